@@ -1,1 +1,3 @@
-//! The knowledge base of maze. It starts no process, uses no network and prints nothing.
+//! The knowledge base of maze.
+
+pub mod tune;

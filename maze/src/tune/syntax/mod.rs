@@ -1,0 +1,58 @@
+//! Reads knobs from a line of source without knowing its language.
+
+mod comment;
+mod literal;
+mod name;
+mod quotes;
+mod spec;
+
+use std::ops::Range;
+
+use super::domain::Domain;
+use super::error::Problem;
+pub(super) use literal::same_literal;
+use spec::Spec;
+
+pub(super) const MARKER: &str = "maze:";
+
+/// Longer lines are generated or minified, and scanning them would take quadratic time.
+const MAX_LINE_BYTES: usize = 4096;
+
+pub(super) struct FoundKnob {
+    pub name: String,
+    /// Where the literal is in the line.
+    pub span: Range<usize>,
+    pub value: f64,
+    pub domain: Domain,
+    pub category: Option<String>,
+}
+
+/// The knobs of one line, from left to right. Block comments allow more than one.
+pub(super) fn knobs_in(line: &str) -> Result<Vec<FoundKnob>, Problem> {
+    let mut knobs = Vec::new();
+    if line.len() > MAX_LINE_BYTES || !line.contains(MARKER) {
+        return Ok(knobs);
+    }
+    for comment in comment::marked_comments(line) {
+        if !spec::is_attempted(comment.spec) {
+            continue;
+        }
+        let code = &line[comment.code.clone()];
+        let spec = match (Spec::parse(comment.spec), code.trim().is_empty(), comment.opens_with_marker) {
+            // A knob that was commented out, or a sentence about knobs.
+            (_, true, false) | (Err(Problem::UnexpectedWord(_)), true, _) => continue,
+            (Err(Problem::UnexpectedWord(_)), _, false) => continue,
+            (spec, true, true) => return Err(spec.err().unwrap_or(Problem::NoValue)),
+            (spec, false, _) => spec?,
+        };
+        let (span, domain) = literal::locate(code, &spec.values)?;
+        knobs.push(FoundKnob {
+            name: name::name_before(&code[..span.start]).to_owned(),
+            value: domain.read(&code[span.clone()]).ok_or(Problem::NoValue)?,
+            span: comment.code.start + span.start..comment.code.start + span.end,
+            domain,
+            category: spec.category.map(str::to_owned),
+        });
+    }
+    Ok(knobs)
+}
