@@ -1,0 +1,243 @@
+//! Everything that status, advice and briefs need to know about a run, folded one experiment at a time.
+//!
+//! Its size is bounded, so those commands cost the same after ten experiments as after a hundred thousand.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::experiment::{Experiment, Id, Millis, Reason, Status, Usage};
+use crate::metric::{Metric, share};
+use crate::stats::Estimate;
+use crate::text;
+
+const WINS_KEPT: usize = 12;
+const TRIES_KEPT: usize = 8;
+const REFUSALS_KEPT: usize = 6;
+const NEAR_MISSES_KEPT: usize = 8;
+const MAX_CATEGORIES: usize = 200;
+/// The weight that a category's earlier results keep each time that it is tried again.
+const CATEGORY_MEMORY: f64 = 0.75;
+
+/// An experiment in brief.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Note {
+    pub id: Id,
+    pub value: Option<f64>,
+    pub commit: String,
+    pub category: String,
+    pub description: String,
+    pub outcome: String,
+    /// The relative gain over the best before it: positive is better.
+    pub gain: Option<f64>,
+    pub why: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Digest {
+    pub run: String,
+    pub experiments: usize,
+    pub kept: usize,
+    pub discarded: usize,
+    pub crashed: usize,
+    pub usage: Usage,
+    pub finished_at: Option<Millis>,
+    /// The latest segment. Numbers from earlier ones are not comparable with it.
+    pub segment: SegmentDigest,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SegmentDigest {
+    pub number: u32,
+    pub metric: Metric,
+    pub baseline: Option<Note>,
+    pub best: Option<Note>,
+    pub last_kept: Option<Id>,
+    /// Experiments that say something about their idea, and how many of them came after the last gain.
+    pub informative: usize,
+    pub since_improvement: usize,
+    /// The gains along the golden path, added up, in the metric's units.
+    pub gain: Estimate,
+    pub noise: Option<f64>,
+    pub improvements: usize,
+    pub wins: VecDeque<Note>,
+    pub near_misses: Vec<Note>,
+    pub refused: usize,
+    pub refusals: VecDeque<Note>,
+    pub categories: BTreeMap<String, CategoryDigest>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct CategoryDigest {
+    pub tried: usize,
+    pub kept: usize,
+    pub crashed: usize,
+    /// What its keeps gained, in the metric's units.
+    pub gain: f64,
+    /// Relative gain and number of tries, both weighted towards the latest.
+    pub recent_gain: f64,
+    pub recent_tries: f64,
+    pub latest: VecDeque<Note>,
+}
+
+impl Digest {
+    pub fn of<'a>(experiments: impl IntoIterator<Item = &'a Experiment>) -> Self {
+        let mut digest = Self::default();
+        experiments.into_iter().for_each(|experiment| digest.add(experiment));
+        digest
+    }
+
+    /// The JSON fields that `maze status` and the summary of a run have in common.
+    pub fn headline(&self) -> serde_json::Map<String, serde_json::Value> {
+        let segment = &self.segment;
+        let mark = |note: &Option<Note>| {
+            note.as_ref().map(|note| json!({"id": note.id, "value": note.value, "commit": note.commit}))
+        };
+        let gain = segment
+            .relative_gain()
+            .map(|relative| json!({"value": segment.gain.value, "margin": segment.gain.margin, "relative": relative}));
+        let fields = [
+            ("run", json!(self.run)),
+            ("metric", json!(segment.metric.name)),
+            ("direction", json!(segment.metric.direction)),
+            ("experiments", json!(self.experiments)),
+            ("kept", json!(self.kept)),
+            ("discarded", json!(self.discarded)),
+            ("crashed", json!(self.crashed)),
+            ("segment", json!(segment.number)),
+            ("baseline", json!(mark(&segment.baseline))),
+            ("best", json!(mark(&segment.best))),
+            ("gain", json!(gain)),
+            ("noise", json!(segment.noise)),
+            ("since_improvement", json!(segment.since_improvement)),
+            ("usage", json!(self.usage)),
+        ];
+        fields.into_iter().map(|(key, value)| (key.into(), value)).collect()
+    }
+
+    pub fn add(&mut self, experiment: &Experiment) {
+        if self.experiments == 0 || experiment.segment != self.segment.number {
+            self.run.clone_from(&experiment.run);
+            self.segment =
+                SegmentDigest { number: experiment.segment, metric: experiment.metric.clone(), ..Default::default() };
+        }
+        self.experiments += 1;
+        match experiment.status {
+            Status::Keep => self.kept += 1,
+            Status::Discard => self.discarded += 1,
+            Status::Crash => self.crashed += 1,
+        }
+        if let Some(detail) = &experiment.detail {
+            self.usage += detail.usage;
+            self.finished_at = Some(detail.finished_at);
+        }
+        if experiment.is_informative() {
+            self.segment.add(experiment);
+        }
+    }
+}
+
+impl SegmentDigest {
+    pub fn best_value(&self) -> Option<f64> {
+        self.best.as_ref()?.value
+    }
+
+    pub fn baseline_value(&self) -> Option<f64> {
+        self.baseline.as_ref()?.value
+    }
+
+    /// The whole gain as a share of the baseline.
+    pub fn relative_gain(&self) -> Option<f64> {
+        Some(share(self.gain.value, self.baseline_value()?))
+    }
+
+    fn add(&mut self, experiment: &Experiment) {
+        let kept = experiment.status == Status::Keep;
+        let detail = experiment.detail.as_deref();
+        let gain = self.gain_of(experiment);
+        let note = Note {
+            id: experiment.id,
+            value: experiment.value,
+            commit: experiment.commit.clone(),
+            category: experiment.category.clone(),
+            description: text::clip(&experiment.description, 160),
+            outcome: text::clip(experiment.outcome(), 24),
+            gain: gain.zip(self.best_value()).map(|(gain, best)| share(gain.value, best)),
+            why: detail.map(|detail| text::clip(&detail.why, 240)).unwrap_or_default(),
+        };
+        self.informative += 1;
+        self.noise = detail.and_then(|detail| detail.noise).or(self.noise);
+        if kept {
+            self.last_kept = Some(experiment.id);
+        }
+        if kept && self.baseline.is_none() && experiment.value.is_some() {
+            (self.baseline, self.best, self.since_improvement) = (Some(note.clone()), Some(note), 0);
+            return;
+        }
+        // maze's own keeps were confirmed against the champion, even if the machine has drifted since the baseline.
+        let win = gain.filter(|gain| kept && (gain.value > 0.0 || detail.is_some()));
+        self.since_improvement += 1;
+        if let Some(gain) = win {
+            self.gain = self.gain.plus(gain);
+            self.improvements += 1;
+            self.since_improvement = 0;
+            self.best = Some(note.clone());
+            push_bounded(&mut self.wins, note.clone(), WINS_KEPT);
+        } else if experiment.is_refused() {
+            self.refused += 1;
+            push_bounded(&mut self.refusals, note.clone(), REFUSALS_KEPT);
+        }
+        self.update_near_misses(experiment, &note);
+        self.add_to_category(experiment, note, win.map(|gain| gain.value));
+    }
+
+    fn gain_of(&self, experiment: &Experiment) -> Option<Estimate> {
+        let value = experiment.valid_value()?;
+        let against_best =
+            self.best_value().map(|best| Estimate { value: self.metric.direction.gain(best, value), margin: 0.0 });
+        experiment.detail.as_ref().and_then(|detail| detail.gain).or(against_best)
+    }
+
+    /// Keeps the discards that came closest. A tie changed nothing, and so is no near miss.
+    fn update_near_misses(&mut self, experiment: &Experiment, note: &Note) {
+        if let Some(detail) = &experiment.detail {
+            self.near_misses.retain(|miss| !detail.members.contains(&miss.id));
+        }
+        let Some(gain) = note.gain.filter(|&gain| gain != 0.0 && experiment.status == Status::Discard) else { return };
+        let close = match experiment.reason {
+            Some(reason) => gain > 0.0 && matches!(reason, Reason::Unproven | Reason::Outranked),
+            None => -gain < 0.05 * self.relative_gain().unwrap_or(0.0).min(0.2),
+        };
+        if close {
+            self.near_misses.retain(|miss| miss.description != note.description);
+            self.near_misses.insert(0, note.clone());
+            self.near_misses.truncate(NEAR_MISSES_KEPT);
+        }
+    }
+
+    fn add_to_category(&mut self, experiment: &Experiment, note: Note, won: Option<f64>) {
+        if !self.categories.contains_key(&note.category) {
+            if self.categories.len() == MAX_CATEGORIES {
+                return;
+            }
+            self.categories.insert(note.category.clone(), CategoryDigest::default());
+        }
+        let Some(category) = self.categories.get_mut(&note.category) else { return };
+        category.tried += 1;
+        category.kept += usize::from(experiment.status == Status::Keep);
+        category.crashed += usize::from(experiment.status == Status::Crash);
+        category.gain += won.unwrap_or(0.0);
+        category.recent_gain =
+            category.recent_gain * CATEGORY_MEMORY + won.and(note.gain).unwrap_or(0.0).clamp(0.0, 1.0);
+        category.recent_tries = category.recent_tries * CATEGORY_MEMORY + 1.0;
+        push_bounded(&mut category.latest, note, TRIES_KEPT);
+    }
+}
+
+pub(crate) fn push_bounded<T>(queue: &mut VecDeque<T>, item: T, limit: usize) {
+    if queue.len() >= limit {
+        queue.pop_front();
+    }
+    queue.push_back(item);
+}

@@ -1,0 +1,48 @@
+//! File writes that a crash or a full disk cannot leave half done.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+
+/// Whether a write must survive a power cut, or only the death of the process.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Durability {
+    Flushed,
+    Cached,
+}
+
+/// Replaces a file in one step: readers see the old content or the new, never a mixture.
+pub fn replace(path: &Path, content: &[u8], durability: Durability) -> io::Result<()> {
+    let mut neighbour = path.as_os_str().to_owned();
+    neighbour.push(".tmp");
+    let written = File::create(&neighbour).and_then(|mut file| {
+        file.write_all(content)?;
+        if durability == Durability::Flushed { file.sync_data() } else { Ok(()) }
+    });
+    written.and_then(|()| fs::rename(&neighbour, path)).inspect_err(|_| drop(fs::remove_file(&neighbour)))
+}
+
+/// Appends all of `content` or none of it.
+pub fn append(mut file: &File, content: &[u8]) -> io::Result<()> {
+    let before = file.metadata()?.len();
+    file.write_all(content).inspect_err(|_| drop(file.set_len(before)))
+}
+
+/// Turns "no such file" into `None`.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Decodes text as editors save it: UTF-8 or UTF-16 with or without a mark, else Windows-1252.
+pub fn decode(bytes: &[u8]) -> String {
+    let encoding = match std::str::from_utf8(bytes) {
+        _ if bytes.get(1) == Some(&0) => encoding_rs::UTF_16LE,
+        _ if bytes.first() == Some(&0) => encoding_rs::UTF_16BE,
+        Ok(_) => encoding_rs::UTF_8,
+        Err(_) => encoding_rs::WINDOWS_1252,
+    };
+    encoding.decode(bytes).0.into_owned()
+}

@@ -1,0 +1,87 @@
+//! The number being improved, and arithmetic that holds in either direction.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr};
+
+/// Named values from one benchmark run.
+pub type Metrics = BTreeMap<String, f64>;
+
+/// The duration of the benchmark command, which maze measures itself.
+pub const WALL_SECONDS: &str = "wall_s";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Direction {
+    #[default]
+    Lower,
+    Higher,
+}
+
+impl Direction {
+    /// Maps a value to a scale on which lower is better. It is its own inverse.
+    pub fn cost(self, value: f64) -> f64 {
+        match self {
+            Self::Lower => value,
+            Self::Higher => 0.0 - value,
+        }
+    }
+
+    /// Positive when `to` is better than `from`.
+    pub fn gain(self, from: f64, to: f64) -> f64 {
+        self.cost(from) - self.cost(to)
+    }
+
+    /// The gain as a share of where it started. Any move away from zero counts as 100%.
+    pub fn relative_gain(self, from: f64, to: f64) -> f64 {
+        share(self.gain(from, to), from)
+    }
+}
+
+/// `amount` as a share of the size of `whole`, finite even when `whole` is zero.
+pub fn share(amount: f64, whole: f64) -> f64 {
+    match (amount == 0.0, whole == 0.0) {
+        (true, _) => 0.0,
+        (false, true) => amount.signum(),
+        (false, false) => amount / whole.abs(),
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Metric {
+    #[serde(rename = "metric")]
+    pub name: String,
+    pub direction: Direction,
+}
+
+impl Metric {
+    /// Whether the name suggests a time or a rate, which anything else running on the machine would disturb.
+    pub fn is_timing(&self) -> bool {
+        const WORDS: &str = "s ms us µs ns sec secs second seconds millis micros nanos time runtime latency duration \
+                             elapsed wall throughput qps rps tps fps ops speed speedup flops gflops tflops p50 p90 p95 p99";
+        let name = self.name.to_lowercase();
+        name.split(|c: char| !c.is_alphanumeric()).any(|part| WORDS.split_whitespace().any(|word| word == part))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn gains_are_positive_for_improvements_whatever_the_sign() {
+        assert_eq!(Direction::Lower.relative_gain(-2.0, -3.0), 0.5);
+        assert_eq!(Direction::Higher.relative_gain(-2.0, -1.0), 0.5);
+        assert_eq!(Direction::Higher.relative_gain(0.0, 3.0), 1.0);
+        assert_eq!(Direction::Lower.relative_gain(0.0, 0.0), 0.0);
+    }
+
+    #[test]
+    fn timings_are_recognised_by_whole_words() {
+        let timing = |name: &str| Metric { name: name.into(), direction: Direction::Lower }.is_timing();
+        assert!(timing("wall_s") && timing("total_µs") && timing("p99.latency"));
+        assert!(!timing("loss") && !timing("rmse") && !timing("status"));
+    }
+}

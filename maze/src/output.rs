@@ -1,0 +1,223 @@
+//! Reads metrics out of a benchmark's output, a line at a time and in bounded memory.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::metric::Metrics;
+use crate::text;
+
+const MAX_METRICS: usize = 200;
+const MAX_NAME_BYTES: usize = 100;
+const MAX_JSON_BYTES: usize = 1 << 20;
+
+/// How plainly a line says that it is a metric. A value is only replaced by one stated at least as plainly, so that
+/// a stray `loss: 3.2` from a logger cannot override `METRIC loss=1.1`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Form {
+    OnStderr,
+    Plain,
+    Declared,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reading {
+    /// Values as printed: they may be NaN or infinite.
+    pub metrics: Metrics,
+    /// How many `METRIC` lines gave the primary metric, and the first few distinct values among them.
+    pub declarations: usize,
+    pub declared_values: Vec<f64>,
+}
+
+pub struct Scanner {
+    primary: String,
+    wanted: BTreeSet<String>,
+    found: BTreeMap<String, (Form, f64)>,
+    /// A JSON object that is being printed over several lines.
+    open_object: Option<String>,
+    reading: Reading,
+}
+
+impl Scanner {
+    /// The `wanted` names are recorded even when the output holds more names than the limit.
+    pub fn new(primary: &str, wanted: impl IntoIterator<Item = String>) -> Self {
+        let wanted = wanted.into_iter().chain([primary.to_owned()]).collect();
+        Self { primary: primary.into(), wanted, found: BTreeMap::new(), open_object: None, reading: Reading::default() }
+    }
+
+    /// Reads whole lines. A progress bar's carriage return ends a line too.
+    pub fn lines(&mut self, lines: &str, stream: Stream) {
+        if self.open_object.is_some() || b":={".iter().any(|mark| lines.as_bytes().contains(mark)) {
+            lines.split(['\n', '\r']).for_each(|line| self.line(line, stream));
+        }
+    }
+
+    fn line(&mut self, raw: &str, stream: Stream) {
+        let cleaned = if raw.contains(|c: char| c.is_control() && c != '\t') { &text::printable(raw) } else { raw };
+        let line = cleaned.trim_start_matches('\u{feff}').trim();
+        let plain = if stream == Stream::Stdout { Form::Plain } else { Form::OnStderr };
+        if let Some(pairs) = after_keyword(line, "METRIC") {
+            self.declaration(pairs);
+        } else if stream == Stream::Stdout && self.json_line(cleaned.trim_end()) {
+        } else if let Some((name, value)) = line.split_once(':')
+            && let Some(value) = number_with_unit(value)
+        {
+            self.record(name.trim_end(), value, plain);
+        }
+    }
+
+    pub fn finish(mut self) -> Reading {
+        // A benchmark that declares its metrics has said which ones matter; the rest is chatter.
+        let declares = self.reading.declarations > 0;
+        let matters = |name: &String, form| !declares || form == Form::Declared || self.wanted.contains(name);
+        let found = self.found.into_iter().filter(|(name, (form, _))| matters(name, *form));
+        self.reading.metrics = found.map(|(name, (_, value))| (name, value)).collect();
+        self.reading
+    }
+
+    fn declaration(&mut self, pairs: &str) {
+        let pairs = pairs.split('=').map(str::trim).collect::<Vec<_>>().join("=");
+        for (name, value) in pairs.split_whitespace().filter_map(|pair| pair.split_once('=')) {
+            let value = number_with_unit(value.trim_end_matches([',', ';'])).unwrap_or(f64::NAN);
+            self.record(name, value, Form::Declared);
+            if name == self.primary {
+                self.reading.declarations += 1;
+                let values = &mut self.reading.declared_values;
+                if values.len() < 4 && !values.iter().any(|seen| seen.total_cmp(&value).is_eq()) {
+                    values.push(value);
+                }
+            }
+        }
+    }
+
+    /// Returns whether the line belongs to a JSON object.
+    fn json_line(&mut self, line: &str) -> bool {
+        if line.starts_with('{') || (self.open_object.is_none() && line.trim_start().starts_with('{')) {
+            self.open_object = Some(String::new());
+        }
+        let Some(mut object) = self.open_object.take() else { return false };
+        object.push_str(line);
+        if line.ends_with('}') && object.matches('{').count() <= object.matches('}').count() || line == "}" {
+            if let Ok(value) = serde_json::from_str(&quote_non_finite(&object)) {
+                self.record_json("", &value);
+            }
+        } else if object.len() < MAX_JSON_BYTES {
+            self.open_object = Some(object);
+        }
+        line.trim_start().starts_with(['{', '}', '"'])
+    }
+
+    fn record_json(&mut self, name: &str, value: &serde_json::Value) {
+        let number = match value {
+            serde_json::Value::Object(fields) => {
+                for (key, value) in fields {
+                    let nested = !name.is_empty() && name != "metrics";
+                    self.record_json(&if nested { format!("{name}.{key}") } else { key.clone() }, value);
+                }
+                return;
+            }
+            serde_json::Value::String(text) => text.parse().ok(),
+            other => other.as_f64(),
+        };
+        if let Some(number) = number {
+            self.record(name, number, Form::Plain);
+        }
+    }
+
+    fn record(&mut self, name: &str, value: f64, form: Form) {
+        if let Some(slot) = self.found.get_mut(name) {
+            if form >= slot.0 {
+                *slot = (form, value);
+            }
+        } else if self.wanted.contains(name)
+            || (form > Form::OnStderr && self.found.len() < MAX_METRICS && is_name(name))
+        {
+            self.found.insert(name.into(), (form, value));
+        }
+    }
+}
+
+/// What follows the keyword. It may come after a progress bar that never ended its line.
+fn after_keyword<'a>(line: &'a str, keyword: &str) -> Option<&'a str> {
+    let (before, rest) = line.split_once(keyword)?;
+    let stands_alone = !before.ends_with(|c: char| c.is_ascii_uppercase() || matches!(c, '_' | '"' | '\''));
+    // A shell trace repeats the command that prints the line.
+    let is_trace = before.starts_with('+') || before.trim_end().ends_with("echo");
+    (stands_alone && !is_trace && rest.starts_with([' ', '\t']) && rest.contains('=')).then_some(rest)
+}
+
+fn is_name(name: &str) -> bool {
+    (1..=MAX_NAME_BYTES).contains(&name.len())
+        && name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_alphanumeric() || "_.-/@".contains(c))
+}
+
+/// A number, optionally followed by a short unit such as `ms` or `%`.
+fn number_with_unit(text: &str) -> Option<f64> {
+    let text = text.trim();
+    text.parse().ok().or_else(|| {
+        let digits = text.trim_end_matches(|c: char| c.is_alphabetic() || "%/".contains(c));
+        digits.trim_end().parse().ok().filter(|_| text.len() - digits.len() <= 8)
+    })
+}
+
+/// Python prints NaN and Infinity bare, which JSON parsers refuse along with the rest of the object.
+fn quote_non_finite(json: &str) -> String {
+    ["NaN", "Infinity", "-Infinity"]
+        .iter()
+        .fold(json.to_owned(), |json, word| json.replace(&format!(": {word}"), &format!(": \"{word}\"")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn scan(output: &str) -> Reading {
+        let mut scanner = Scanner::new("loss", []);
+        scanner.lines(output, Stream::Stdout);
+        scanner.finish()
+    }
+
+    #[test]
+    fn every_documented_form_is_read() {
+        for output in [
+            "METRIC loss=9\nMETRIC loss=0.5",
+            "METRIC rows=3 loss = 5e-1",
+            "---\nloss:      0.500000",
+            "loss: 0.5 ms",
+            "\x1b[1;32mMETRIC loss=\x1b[0m0.5\x1b[K",
+            "100%|████| 9/9 [00:01]METRIC loss=0.5",
+            "starting\n{\"loss\": 0.5, \"other\": NaN}",
+            "{\n  \"notes\": {\n    \"a\": 1\n  },\n  \"metrics\": {\"loss\": 0.5}\n}",
+            "{ unbalanced\nloss: 0.5",
+            "METRIC loss=0.5\nloss: 7\n+ echo METRIC loss=3",
+        ] {
+            assert_eq!(scan(output).metrics.get("loss"), Some(&0.5), "{output}");
+        }
+    }
+
+    #[test]
+    fn an_unreadable_last_value_is_not_replaced_by_an_earlier_one() {
+        assert!(scan("METRIC loss=1\nMETRIC loss=").metrics["loss"].is_nan());
+        assert!(scan("METRIC loss=1,5").metrics["loss"].is_nan());
+    }
+
+    #[test]
+    fn a_flood_of_names_cannot_crowd_out_the_metric() {
+        let flood: String = (0..1000).map(|step| format!("step{step}: 1\n")).collect();
+        let reading = scan(&(flood + "loss: 2"));
+        assert_eq!((reading.metrics.len(), reading.metrics["loss"]), (MAX_METRICS + 1, 2.0));
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn the_last_declared_value_wins_over_any_noise(noise in "[ -~\n\u{1b}é{}]{0,200}", value in -1e9..1e9f64) {
+            proptest::prop_assert_eq!(scan(&format!("{noise}\nMETRIC loss={value}")).metrics["loss"], value);
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Small-sample statistics.
+
+use serde::{Deserialize, Serialize};
+use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
+
+use crate::text;
+
+/// NaN for no values. Identical values give exactly that value, which a plain sum would not.
+pub fn mean(values: &[f64]) -> f64 {
+    let first = values.first().copied().unwrap_or(f64::NAN);
+    first + values.iter().map(|value| value - first).sum::<f64>() / values.len() as f64
+}
+
+/// NaN for no values.
+pub fn median(values: &[f64]) -> f64 {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    match sorted.len() {
+        0 => f64::NAN,
+        n => f64::midpoint(sorted[(n - 1) / 2], sorted[n / 2]),
+    }
+}
+
+/// The sample variance, or zero for fewer than two values.
+pub fn variance(values: &[f64]) -> f64 {
+    if values.len() < 2 {
+        return 0.0;
+    }
+    let centre = mean(values);
+    values.iter().map(|value| (value - centre).powi(2)).sum::<f64>() / (values.len() - 1) as f64
+}
+
+/// The t value with the same tail probability as `z` has under a normal distribution.
+pub fn t_for_z(z: f64, degrees_of_freedom: f64) -> f64 {
+    let probability = Normal::standard().cdf(z).min(1.0 - 1e-12);
+    StudentsT::new(0.0, 1.0, degrees_of_freedom.max(1.0)).map_or(z, |t| t.inverse_cdf(probability))
+}
+
+/// The z value of a two-sided 95% interval.
+pub const Z_95: f64 = 1.959_964;
+
+/// A quantity with the half-width of its 95% interval.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Estimate {
+    pub value: f64,
+    pub margin: f64,
+}
+
+impl Estimate {
+    pub fn new(value: f64, standard_error: f64, degrees_of_freedom: f64) -> Self {
+        Self { value, margin: standard_error * t_for_z(Z_95, degrees_of_freedom) }
+    }
+
+    /// The sum of two independent estimates.
+    pub fn plus(self, other: Self) -> Self {
+        Self { value: self.value + other.value, margin: self.margin.hypot(other.margin) }
+    }
+}
+
+impl std::fmt::Display for Estimate {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.margin == 0.0 {
+            return f.write_str(&text::number(self.value));
+        }
+        write!(f, "{} ± {}", text::significant(self.value, 3), text::significant(self.margin, 2))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn identical_values_have_exactly_no_spread() {
+        assert_eq!(mean(&[0.1; 3]), 0.1);
+        assert_eq!(variance(&[0.1; 3]), 0.0);
+    }
+
+    #[test]
+    fn t_values_match_the_tables() {
+        assert!((t_for_z(Z_95, 4.0) - 2.7764).abs() < 1e-3);
+        assert!((t_for_z(Z_95, 30.0) - 2.0423).abs() < 1e-3);
+    }
+}

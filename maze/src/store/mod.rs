@@ -1,0 +1,153 @@
+//! `maze.db`: the log and the journal in one place, for queries.
+
+mod merge;
+mod rows;
+mod sync;
+
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use sync::{Sources, Synced};
+
+use crate::digest::Digest;
+use crate::experiment::{Experiment, Id};
+use crate::journal::Measurement;
+use crate::log::LogError;
+
+/// Each entry takes the database from the version that is its index to the next.
+const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error(
+        "maze.db has format {0}, which is newer than this maze understands. Upgrade maze; the file was not changed"
+    )]
+    Newer(u32),
+    #[error("{path}: {cause}")]
+    Log { path: String, cause: LogError },
+    #[error("cannot use maze.db")]
+    Sqlite(#[from] rusqlite::Error),
+    #[error("maze.db holds a record that maze cannot read")]
+    Json(#[from] serde_json::Error),
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+impl StoreError {
+    pub fn is_disk_full(&self) -> bool {
+        self.code() == Some(rusqlite::ErrorCode::DiskFull)
+    }
+
+    pub fn is_corrupt(&self) -> bool {
+        use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
+        matches!(self.code(), Some(DatabaseCorrupt | NotADatabase)) || matches!(self, Self::Json(_))
+    }
+
+    fn code(&self) -> Option<rusqlite::ErrorCode> {
+        if let Self::Sqlite(error) = self { error.sqlite_error_code() } else { None }
+    }
+}
+
+pub type Result<T> = std::result::Result<T, StoreError>;
+
+pub struct Store {
+    db: Connection,
+}
+
+impl Store {
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::prepare(Connection::open(path)?)
+    }
+
+    /// A store that leaves nothing on disk, for reading a log in passing.
+    pub fn in_memory() -> Result<Self> {
+        Self::prepare(Connection::open_in_memory()?)
+    }
+
+    fn prepare(mut db: Connection) -> Result<Self> {
+        db.busy_timeout(BUSY_TIMEOUT)?;
+        if version(&db)? < MIGRATIONS.len() {
+            use_write_ahead_log(&db)?;
+            let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            for migration in &MIGRATIONS[version(&transaction)?..] {
+                transaction.execute_batch(migration)?;
+            }
+            transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
+            transaction.commit()?;
+        }
+        // A power cut may cost the last commits, which the next sync repeats, but never the database.
+        db.pragma_update(None, "synchronous", "NORMAL")?;
+        Ok(Self { db })
+    }
+
+    /// The names of all runs, the one with the latest experiment last.
+    pub fn runs(&self) -> Result<Vec<String>> {
+        Ok(state(&self.db, "runs")?.unwrap_or_default())
+    }
+
+    pub fn digest(&self, run: &str) -> Result<Option<Digest>> {
+        state(&self.db, &digest_key(run))
+    }
+
+    pub fn experiments(&self, run: &str) -> Result<Vec<Experiment>> {
+        Ok(rows::select(&self.db, "run = ?", [run])?.into_iter().map(|entry| entry.experiment).collect())
+    }
+
+    pub fn experiment(&self, id: Id) -> Result<Option<Experiment>> {
+        Ok(rows::select(&self.db, "id = ?", [id])?.pop().map(|entry| entry.experiment))
+    }
+
+    /// maze's own latest experiments that the log lacks, oldest first. Rows that someone removed from the middle of
+    /// the log are not among them: putting those back at the end would misstate the order of events.
+    pub fn unlogged(&self) -> Result<Vec<Experiment>> {
+        let filter = "NOT in_log AND detail IS NOT NULL AND seq > coalesce(
+            (SELECT seq FROM experiments WHERE in_log AND detail IS NOT NULL ORDER BY seq DESC LIMIT 1), -1)";
+        Ok(rows::select(&self.db, filter, [])?.into_iter().map(|entry| entry.experiment).collect())
+    }
+
+    pub fn measurements(&self, id: Id) -> Result<Vec<Measurement>> {
+        let mut query =
+            self.db.prepare_cached("SELECT record FROM measurements WHERE experiment = ? ORDER BY rowid")?;
+        let records = query.query_map([id], |row| row.get::<_, String>(0))?;
+        records.map(|record| Ok(serde_json::from_str(&record?)?)).collect()
+    }
+}
+
+fn version(db: &Connection) -> Result<usize> {
+    let version: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    if version as usize > MIGRATIONS.len() { Err(StoreError::Newer(version)) } else { Ok(version as usize) }
+}
+
+/// SQLite does not wait for other connections when it changes the journal mode, so this does.
+fn use_write_ahead_log(db: &Connection) -> Result<()> {
+    let mut attempts = 0;
+    loop {
+        match db.pragma_update(None, "journal_mode", "WAL") {
+            Err(error) if attempts < 500 && error.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseBusy) => {
+                attempts += 1;
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            outcome => return Ok(outcome?),
+        }
+    }
+}
+
+fn digest_key(run: &str) -> String {
+    format!("digest {run}")
+}
+
+fn state<T: DeserializeOwned>(db: &Connection, key: &str) -> Result<Option<T>> {
+    let mut query = db.prepare_cached("SELECT value FROM state WHERE key = ?")?;
+    let json: Option<String> = query.query_row([key], |row| row.get(0)).optional()?;
+    Ok(json.map(|json| serde_json::from_str(&json)).transpose()?)
+}
+
+fn set_state(db: &Connection, key: &str, value: &impl Serialize) -> Result<()> {
+    db.prepare_cached("INSERT OR REPLACE INTO state VALUES (?, ?)")?.execute((key, serde_json::to_string(value)?))?;
+    Ok(())
+}

@@ -1,0 +1,305 @@
+//! Brings the database up to date with the log and the journal, reading only what is new when it can.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use rusqlite::{Connection, TransactionBehavior};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::merge::{Ids, merge};
+use super::rows::{self, Entry};
+use super::{Result, Store, StoreError, digest_key, set_state, state};
+use crate::categories::{self, CategorySet};
+use crate::digest::Digest;
+use crate::experiment::{DEFAULT_RUN, Experiment, Id, Reason, Status};
+use crate::files;
+use crate::journal::{self, Event};
+use crate::log::{self, Hints, Layout, LogError, Reading};
+
+/// Below this many rows, more rows may change what is inferred from a log, so it is read whole each time.
+const SETTLED_ROWS: usize = 200;
+const MAX_LOG_BYTES: u64 = 512 << 20;
+/// A file changed more recently than this could change again without its time stamp moving.
+const CLOCK_TICK: Duration = Duration::from_millis(20);
+
+pub struct Sources<'a> {
+    pub log: &'a Path,
+    pub journal: Option<&'a Path>,
+    pub hints: &'a Hints,
+    pub categories: Option<&'a CategorySet>,
+}
+
+#[derive(Debug)]
+pub struct Synced {
+    pub experiments: usize,
+    pub added: usize,
+    pub next_id: Id,
+    pub layout: Option<Layout>,
+    pub categories: Option<CategorySet>,
+    pub inferred: Vec<String>,
+    /// Warnings that no earlier sync gave.
+    pub warnings: Vec<String>,
+}
+
+/// How far the last sync got, and on what terms.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Cursor {
+    terms: String,
+    stamp: Option<Stamp>,
+    log_bytes: usize,
+    log_hash: u64,
+    journal_bytes: u64,
+    experiments: usize,
+    next_id: Id,
+    has_own_runs: bool,
+    layout: Option<Layout>,
+    categories: Option<CategorySet>,
+    inferred: Vec<String>,
+    warned: HashSet<u64>,
+}
+
+type Stamp = [i64; 4];
+
+impl Store {
+    pub fn sync(&mut self, sources: &Sources) -> Result<Synced> {
+        let terms =
+            format!("{} {:?} {:?} {:?}", env!("CARGO_PKG_VERSION"), sources.log, sources.hints, sources.categories);
+        let stamp = stamp(sources.log)?;
+        let journal_bytes = sources.journal.and_then(|path| fs::metadata(path).ok()).map_or(0, |file| file.len());
+        // A cursor from another version may not parse; everything is then read again.
+        let load = |db: &Connection| state::<Cursor>(db, "cursor").ok().flatten().unwrap_or_default();
+        let cursor = load(&self.db);
+        if cursor.terms == terms && stamp.is_some() && cursor.stamp == stamp && cursor.journal_bytes == journal_bytes {
+            return Ok(cursor.report(0, Vec::new()));
+        }
+        let transaction = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let mut cursor = load(&transaction);
+        let before = cursor.experiments;
+        // The log is read before the journal, so that every row of maze's own is already known to be its own.
+        let bytes = read_log(sources.log)?;
+        let mut syncing = Syncing { db: &transaction, sources, cursor: &mut cursor };
+        let appended = if syncing.cursor.terms == terms { syncing.extend(&bytes)? } else { None };
+        let mut warnings = match appended {
+            Some(warnings) => warnings,
+            None => syncing.rebuild(&bytes)?,
+        };
+        warnings.retain(|warning| cursor.warned.insert(xxh3_64(warning.as_bytes())));
+        (cursor.terms, cursor.stamp, cursor.log_bytes, cursor.log_hash) = (terms, stamp, bytes.len(), xxh3_64(&bytes));
+        set_state(&transaction, "cursor", &cursor)?;
+        transaction.commit()?;
+        let added = cursor.experiments.saturating_sub(before);
+        Ok(cursor.report(added, warnings))
+    }
+}
+
+impl Cursor {
+    fn report(self, added: usize, warnings: Vec<String>) -> Synced {
+        let Self { experiments, next_id, layout, categories, inferred, .. } = self;
+        Synced { experiments, added, next_id, layout, categories, inferred, warnings }
+    }
+}
+
+/// What tells that the file has not changed, or `None` when nothing can.
+fn stamp(path: &Path) -> Result<Option<Stamp>> {
+    let Some(file) = files::if_present(fs::metadata(path))? else { return Ok(Some([0; 4])) };
+    let coarse_clock = file.ctime_nsec() == 0;
+    let tick = if coarse_clock { Duration::from_secs(2) } else { CLOCK_TICK };
+    let at_rest = SystemTime::now().duration_since(file.modified()?).map_or(true, |age| age > tick);
+    Ok(at_rest.then(|| [file.ino() as i64, file.len() as i64, file.ctime(), file.ctime_nsec()]))
+}
+
+fn read_log(path: &Path) -> Result<Vec<u8>> {
+    let refuse = |cause: String| StoreError::Log { path: path.display().to_string(), cause: LogError(cause) };
+    if fs::metadata(path).is_ok_and(|file| file.len() > MAX_LOG_BYTES) {
+        return Err(refuse(format!(
+            "the file is over the limit of {} MB. Split it into smaller logs",
+            MAX_LOG_BYTES >> 20
+        )));
+    }
+    Ok(files::if_present(fs::read(path))
+        .map_err(|error| refuse(format!("cannot read it: {error}")))?
+        .unwrap_or_default())
+}
+
+struct Syncing<'a> {
+    db: &'a Connection,
+    sources: &'a Sources<'a>,
+    cursor: &'a mut Cursor,
+}
+
+impl Syncing<'_> {
+    /// Adds appended rows and events. `None` means that more than that has changed.
+    fn extend(&mut self, bytes: &[u8]) -> Result<Option<Vec<String>>> {
+        let cursor = &*self.cursor;
+        let Some((old, new)) = bytes.split_at_checked(cursor.log_bytes) else { return Ok(None) };
+        let settled = cursor.has_own_runs || cursor.experiments >= SETTLED_ROWS;
+        let journal_shrank = self
+            .sources
+            .journal
+            .is_some_and(|path| fs::metadata(path).map_or(0, |file| file.len()) < cursor.journal_bytes);
+        if !(new.is_empty() || (settled && old.ends_with(b"\n"))) || journal_shrank || xxh3_64(old) != cursor.log_hash {
+            return Ok(None);
+        }
+        let Some(reading) = cursor.layout.as_ref().and_then(|layout| layout.read_appended(new)) else {
+            return Ok(None);
+        };
+        // Only entries at the very end can be placed again without disturbing the order.
+        let trailing =
+            "NOT in_log AND seq > coalesce((SELECT seq FROM experiments WHERE in_log ORDER BY seq DESC LIMIT 1), -1)";
+        let mut known = rows::select(self.db, trailing, [])?;
+        let counted = known.len();
+        let may_be_restored = !rows::select(
+            self.db,
+            "NOT in_log AND detail IS NULL AND seq IN (SELECT seq FROM experiments WHERE NOT in_log LIMIT 1)",
+            [],
+        )?
+        .is_empty();
+        let (own, reserved) = self.read_journal(self.cursor.journal_bytes)?;
+        let opens_segment = own.iter().any(|entry| entry.opens_segment);
+        if may_be_restored || opens_segment || reserved.iter().any(|&id| id < self.cursor.next_id) {
+            return Ok(None);
+        }
+        known.extend(own);
+        let mut ids = Ids { next: self.cursor.next_id, reserved };
+        let in_order: Vec<Id> = known.iter().map(|entry| entry.experiment.id).collect();
+        let mut entries = merge(known, reading.rows, &mut ids);
+        let undisturbed = entries.iter().zip(&in_order).take(counted).all(|(entry, &id)| entry.experiment.id == id);
+        let renumbered =
+            entries.iter().any(|entry| entry.experiment.detail.is_none() && entry.experiment.id < self.cursor.next_id);
+        if !undisturbed || renumbered {
+            return Ok(None);
+        }
+        for entry in entries.drain(..counted).filter(|entry| entry.in_log) {
+            self.db.execute("UPDATE experiments SET in_log = 1 WHERE id = ?", [entry.experiment.id])?;
+        }
+        self.cursor.layout = reading.layout;
+        self.store(entries, state(self.db, "runs")?.unwrap_or_default(), &ids)?;
+        Ok(Some(reading.warnings))
+    }
+
+    fn rebuild(&mut self, bytes: &[u8]) -> Result<Vec<String>> {
+        self.db.execute("DELETE FROM measurements", [])?;
+        let (own, mut reserved) = self.read_journal(0)?;
+        let mut known = rows::select(self.db, "true", [])?;
+        let stored_own: HashSet<Id> =
+            known.iter().filter(|entry| entry.experiment.detail.is_some()).map(|entry| entry.experiment.id).collect();
+        let reading = self.read_whole(bytes, own.last().map(|entry| &entry.experiment))?;
+        self.cursor.has_own_runs = !own.is_empty();
+        known.extend(own.into_iter().filter(|entry| !stored_own.contains(&entry.experiment.id)));
+        reserved.extend(stored_own);
+        let mut ids = Ids { next: 0, reserved };
+        let mut entries = merge(known, reading.rows, &mut ids);
+        // Rows that maze did not write belong to the run that they sit in, or lead up to.
+        let first_run =
+            entries.iter().find(|entry| entry.experiment.detail.is_some()).map(|entry| entry.experiment.run.clone());
+        for entry in entries.iter_mut().take_while(|entry| entry.experiment.detail.is_none()) {
+            if entry.experiment.run.is_empty() {
+                entry.experiment.run = first_run.clone().unwrap_or_else(|| DEFAULT_RUN.into());
+            }
+        }
+        self.cursor.categories = self.sources.categories.cloned().or_else(|| choose_categories(&entries));
+        (self.cursor.layout, self.cursor.inferred, self.cursor.experiments) = (reading.layout, reading.inferred, 0);
+        self.db.execute_batch("DELETE FROM experiments; DELETE FROM state WHERE key LIKE 'digest %'")?;
+        self.store(entries, Vec::new(), &ids)?;
+        Ok(reading.warnings)
+    }
+
+    /// What the user did not say about the metric, maze's own latest experiment does.
+    fn read_whole(&self, bytes: &[u8], latest_own: Option<&Experiment>) -> Result<Reading> {
+        let mut hints = self.sources.hints.clone();
+        if let Some(own) = latest_own.filter(|_| hints.metric.is_none()) {
+            hints = Hints {
+                metric: Some(own.metric.name.clone()),
+                direction: hints.direction.or(Some(own.metric.direction)),
+            };
+        }
+        log::read(bytes, &hints)
+            .map_err(|cause| StoreError::Log { path: self.sources.log.display().to_string(), cause })
+    }
+
+    /// Stores the measurements after `offset`, and returns the finished experiments and the ids handed out.
+    fn read_journal(&mut self, offset: u64) -> Result<(Vec<Entry>, HashSet<Id>)> {
+        let (mut own, mut reserved) = (Vec::new(), HashSet::new());
+        let Some(path) = self.sources.journal else { return Ok((own, reserved)) };
+        let mut insert = self.db.prepare_cached("INSERT INTO measurements VALUES (?, ?, ?, ?)")?;
+        let mut failure = None;
+        self.cursor.journal_bytes = journal::read(path, offset, |event| match event {
+            Event::Launched(launch) => drop(reserved.insert(launch.id)),
+            Event::Finished(finish) => {
+                let opens_segment = finish.opens.is_some();
+                reserved.extend(opens_segment.then_some(finish.experiment.id));
+                own.push(Entry {
+                    experiment: finish.experiment,
+                    opens_segment,
+                    category_stated: true,
+                    ..Entry::default()
+                });
+            }
+            Event::Measured(run) => {
+                let record = serde_json::to_string(&run).unwrap_or_default();
+                failure = failure.take().or(insert.execute((run.id, run.purpose.to_string(), run.value, record)).err());
+            }
+            _ => {}
+        })?;
+        failure.map_or(Ok((own, reserved)), |error| Err(error.into()))
+    }
+
+    /// Appends entries to the table, and folds them into the digests of their runs.
+    fn store(&mut self, mut entries: Vec<Entry>, mut runs: Vec<String>, ids: &Ids) -> Result<()> {
+        let mut digests: BTreeMap<String, Digest> = BTreeMap::new();
+        let categories = self.cursor.categories.clone().unwrap_or(CategorySet::General);
+        for entry in &mut entries {
+            if entry.experiment.run.is_empty() {
+                entry.experiment.run = runs.last().map_or(DEFAULT_RUN, String::as_str).into();
+            }
+            let run = entry.experiment.run.clone();
+            if runs.last() != Some(&run) {
+                runs.retain(|other| *other != run);
+                runs.push(run.clone());
+            }
+            let stored = if digests.contains_key(&run) { None } else { state(self.db, &digest_key(&run))? };
+            let digest = digests.entry(run).or_insert_with(|| stored.unwrap_or_default());
+            complete(entry, digest, &categories);
+            digest.add(&entry.experiment);
+        }
+        rows::insert(self.db, &entries)?;
+        for (run, digest) in &digests {
+            set_state(self.db, &digest_key(run), digest)?;
+        }
+        self.cursor.experiments += entries.len();
+        self.cursor.next_id = ids.reserved.iter().map(|id| id + 1).fold(ids.next, Id::max);
+        set_state(self.db, "runs", &runs)
+    }
+}
+
+fn choose_categories(entries: &[Entry]) -> Option<CategorySet> {
+    // The choice rests on what others wrote: maze's own descriptions only follow from an earlier choice.
+    let foreign = entries.iter().rev().filter(|entry| entry.experiment.detail.is_none()).take(SETTLED_ROWS);
+    Some(CategorySet::choose(
+        &entries.last()?.experiment.metric,
+        foreign.map(|entry| entry.experiment.description.as_str()),
+    ))
+}
+
+/// Fills in what follows from an experiment's place in its run: segment, parent, category and techniques.
+fn complete(entry: &mut Entry, before: &Digest, categories: &CategorySet) {
+    let experiment = &mut entry.experiment;
+    let is_first = before.experiments == 0;
+    let opens = !is_first && (entry.opens_segment || experiment.metric != before.segment.metric);
+    experiment.segment = before.segment.number + u32::from(opens);
+    let last_kept = before.segment.last_kept.filter(|_| !opens);
+    if experiment.detail.is_none() && (experiment.reason.is_none() || experiment.parent.is_none()) {
+        experiment.parent = last_kept;
+    }
+    let is_baseline =
+        experiment.reason == Some(Reason::Baseline) || (last_kept.is_none() && experiment.status == Status::Keep);
+    let labels = categories.label(&experiment.description);
+    if !entry.category_stated {
+        experiment.category = if is_baseline { categories::BASELINE.into() } else { labels.category };
+    }
+    experiment.techniques = if is_baseline { Vec::new() } else { labels.techniques };
+}
