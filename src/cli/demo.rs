@@ -1,0 +1,55 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use maze_core::experiment::DEFAULT_RUN;
+
+use super::{print, run};
+use crate::error::refuse;
+use crate::project::Project;
+use crate::repo::Git;
+
+const FILES: [(&str, &str); 5] = [
+    ("model.py", include_str!("../../demo/model.py")),
+    ("evaluate.py", include_str!("../../demo/evaluate.py")),
+    ("program.md", include_str!("../../demo/program.md")),
+    ("maze.toml", include_str!("../../demo/maze.toml")),
+    (".gitignore", include_str!("../../demo/gitignore")),
+];
+
+/// Watch a real search on a small price model: offline, no key, under a minute
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to create the project; it must be new or empty [default: a new temporary folder]
+    dir: Option<PathBuf>,
+}
+
+pub async fn execute(args: Args) -> Result<()> {
+    let folder = match args.dir {
+        Some(folder) => folder,
+        None => {
+            tempfile::Builder::new().prefix("maze-demo-").tempdir().context("cannot create a temporary folder")?.keep()
+        }
+    };
+    if folder.exists() && folder.read_dir().map_or(true, |mut entries| entries.next().is_some()) {
+        refuse!("{} is not an empty folder. Name a new one, or none for a temporary one", folder.display());
+    }
+    create(&folder).await.with_context(|| format!("cannot create the demo in {}", folder.display()))?;
+    print::aside(format!(
+        "Created a house price model in {}.\nFour tuners will edit model.py to lower its error. One of its knobs is a cheat: watch for `gaming`.\n",
+        folder.display()
+    ));
+    run::search(Project::at(&folder).await?, DEFAULT_RUN, false).await?;
+    let place = folder.to_string_lossy();
+    print::field("Explore", format!("cd {} && maze status", shlex::try_quote(&place).unwrap_or_default()));
+    Ok(())
+}
+
+async fn create(folder: &Path) -> Result<()> {
+    std::fs::create_dir_all(folder)?;
+    for (name, content) in FILES {
+        std::fs::write(folder.join(name), content)?;
+    }
+    Git::new(folder, "init").args(["-q", "-b", "main"]).bytes().await?;
+    Git::new(folder, "add").args(["-Af"]).bytes().await?;
+    Git::new(folder, "commit").args(["-qm", "Start a house price model"]).bytes().await.map(drop)
+}

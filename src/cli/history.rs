@@ -1,0 +1,54 @@
+use anyhow::Result;
+use maze_core::experiment::{Experiment, Status};
+
+use super::print;
+use super::reader::{ReadArgs, Reader};
+
+/// List the kept experiments, oldest first
+#[derive(clap::Args)]
+pub struct Args {
+    /// List discards and crashes too
+    #[arg(long)]
+    all: bool,
+    /// How many of the latest to print as text; JSON has them all
+    #[arg(short = 'n', long, value_name = "N", default_value_t = 50)]
+    limit: usize,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+pub async fn execute(args: Args) -> Result<()> {
+    let Reader { store, digest, .. } = Reader::open(args.read.run.as_deref()).await?;
+    let mut experiments = store.experiments(&digest.run)?;
+    experiments.retain(|experiment| args.all || experiment.status == Status::Keep);
+    if args.read.json {
+        return print::json(&experiments.iter().map(Experiment::summary).collect::<Vec<_>>());
+    }
+    list(&experiments, args.limit);
+    Ok(())
+}
+
+/// Prints the latest `limit` experiments as a table.
+pub fn list(experiments: &[Experiment], limit: usize) {
+    let hidden = experiments.len().saturating_sub(limit);
+    let row = |experiment: &Experiment| {
+        let outcome = print::outcome_style(experiment).apply_to(experiment.outcome()).to_string();
+        let description = maze_core::text::clip(&experiment.description, 160);
+        vec![
+            experiment.id.to_string(),
+            outcome,
+            print::value(experiment.value),
+            experiment.category.clone(),
+            description,
+        ]
+    };
+    let Some(latest) = experiments.last() else { return print::out("No experiments to list.") };
+    let value_title = format!(">{}", latest.metric.name);
+    print::table(
+        &[">id", "outcome", &value_title, "category", "description"],
+        &experiments[hidden..].iter().map(row).collect::<Vec<_>>(),
+    );
+    if hidden > 0 {
+        print::out(format!("({hidden} earlier ones are not shown; use -n {} or --json)", experiments.len()));
+    }
+}

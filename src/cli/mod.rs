@@ -1,0 +1,63 @@
+//! One file per command. This is the only code that prints.
+
+mod demo;
+mod history;
+mod live;
+mod print;
+mod reader;
+mod run;
+mod show;
+mod status;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::error::{self, Interrupted};
+
+/// Leave coding agents improving a metric in a git repository overnight.
+#[derive(Parser)]
+#[command(name = "maze", version, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Args),
+    Run(Box<run::Args>),
+    Status(status::Args),
+    History(history::Args),
+    Show(show::Args),
+}
+
+impl Command {
+    async fn execute(self) -> Result<()> {
+        match self {
+            Self::Demo(args) => demo::execute(args).await,
+            Self::Run(args) => run::execute(*args).await,
+            Self::Status(args) => status::execute(args).await,
+            Self::History(args) => history::execute(args).await,
+            Self::Show(args) => show::execute(args).await,
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let outcome = runtime
+        .map_err(Into::into)
+        .and_then(|runtime| tokio::task::LocalSet::new().block_on(&runtime, command.execute()));
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    if error::is_disk_full(&error) {
+        print::error(&format!(
+            "the disk is full ({error:#}).\nNothing is lost. Free some space, then run the same command again"
+        ));
+    } else if !error.is::<Interrupted>() {
+        print::error(&format!("{error:#}"));
+    }
+    error::exit_code(&error).into()
+}

@@ -1,0 +1,121 @@
+//! Output that survives a closed pipe, and the pieces that several commands print.
+
+use std::io::Write;
+
+use anyhow::Result;
+use console::{Alignment, Style, Term, measure_text_width, pad_str, style, truncate_str};
+use maze_core::digest::Digest;
+use maze_core::experiment::{Experiment, Reason, Status};
+use maze_core::metric::share;
+use maze_core::text;
+use serde::Serialize;
+
+/// A result. A reader that has gone away, as `head` does, is no error.
+pub fn out(text: impl AsRef<str>) {
+    let _ = writeln!(std::io::stdout(), "{}", text.as_ref());
+}
+
+/// Progress.
+pub fn aside(text: impl AsRef<str>) {
+    let _ = writeln!(std::io::stderr(), "{}", text.as_ref());
+}
+
+pub fn warning(message: &str) {
+    aside(format!("{} {}", style("warning:").for_stderr().yellow().bold(), text::printable(message)));
+}
+
+pub fn error(message: &str) {
+    aside(format!("{} {}", style("error:").for_stderr().red().bold(), text::printable(message)));
+}
+
+pub fn json(value: &impl Serialize) -> Result<()> {
+    out(serde_json::to_string_pretty(value)?);
+    Ok(())
+}
+
+pub fn heading(title: &str) {
+    out(format!("\n{}", style(title).bold()));
+}
+
+/// A labelled line. Further lines of the value are indented to match.
+pub fn field(label: &str, value: impl AsRef<str>) {
+    out(format!("{} {}", style(format!("{label:<12}")).dim(), value.as_ref().replace('\n', &format!("\n{:13}", ""))));
+}
+
+/// Cuts a line to the terminal's width. Piped output is never cut.
+pub fn fit(line: &str) -> String {
+    match Term::stdout().size_checked() {
+        Some((_, width)) if width > 20 => truncate_str(line, width.into(), "…").into_owned(),
+        _ => line.into(),
+    }
+}
+
+/// Aligns cells under their titles. A title that starts with `>` is aligned to the right.
+pub fn table(titles: &[&str], rows: &[Vec<String>]) {
+    let header: Vec<String> =
+        titles.iter().map(|title| style(title.trim_start_matches('>')).dim().to_string()).collect();
+    let lines = || std::iter::once(&header).chain(rows);
+    let widths: Vec<usize> = (0..titles.len())
+        .map(|column| lines().map(|row| measure_text_width(&row[column])).max().unwrap_or(0))
+        .collect();
+    let render = |row: &Vec<String>| {
+        let alignment = |title: &&str| if title.starts_with('>') { Alignment::Right } else { Alignment::Left };
+        let cells = row.iter().zip(&widths).zip(titles.iter().map(alignment));
+        fit(cells
+            .map(|((cell, &width), side)| pad_str(cell, width, side, None))
+            .collect::<Vec<_>>()
+            .join("  ")
+            .trim_end())
+    };
+    out(lines().map(render).collect::<Vec<_>>().join("\n"));
+}
+
+pub fn outcome_style(experiment: &Experiment) -> Style {
+    match experiment.status {
+        Status::Keep => Style::new().green().bold(),
+        Status::Crash => Style::new().red(),
+        Status::Discard if experiment.is_refused() => Style::new().magenta().bold(),
+        Status::Discard => Style::new().dim(),
+    }
+}
+
+pub fn value(value: Option<f64>) -> String {
+    value.map_or_else(|| "-".into(), text::number)
+}
+
+/// One finished experiment, with the cause when it is not plain from the number.
+pub fn result_line(experiment: &Experiment) -> String {
+    let outcome = outcome_style(experiment).apply_to(format!("{:<7} {:<13}", experiment.status, experiment.outcome()));
+    let Experiment { id, category, description, .. } = experiment;
+    let mut line =
+        format!("{:>5} {outcome} {:>10}  {category:<15} {description}", format!("#{id}"), value(experiment.value));
+    let is_surprise = experiment.is_refused()
+        || (experiment.status == Status::Crash && experiment.reason != Some(Reason::Interrupted));
+    if let Some(detail) = experiment.detail.as_ref().filter(|_| is_surprise) {
+        let mut lines = detail.why.lines();
+        let why = [lines.next(), lines.next_back()].into_iter().flatten().collect::<Vec<_>>().join(" ");
+        line += &format!("  ({})", text::clip(&text::one_line(&why), 200));
+    }
+    line
+}
+
+/// Baseline, best, gain and counts.
+pub fn standing(digest: &Digest) {
+    let segment = &digest.segment;
+    if let (Some(baseline), Some(best)) = (&segment.baseline, &segment.best) {
+        field("Baseline", format!("{} (#{})", value(baseline.value), baseline.id));
+        field("Best", format!("{} (#{}: {})", value(best.value), best.id, text::clip(&best.description, 80)));
+        let relative = text::change(share(segment.gain.value, baseline.value.unwrap_or(0.0)));
+        let interval = if segment.gain.margin > 0.0 { ", 95% interval" } else { "" };
+        match segment.improvements {
+            0 => field("Gain", "none yet"),
+            steps => {
+                field("Gain", format!("{relative} ({}{interval}) in {}", segment.gain, text::count(steps, "step")))
+            }
+        }
+    } else {
+        field("Best", "nothing has been kept yet");
+    }
+    let Digest { experiments, kept, discarded, crashed, .. } = digest;
+    field("Experiments", format!("{experiments}: {kept} kept, {discarded} discarded, {crashed} crashed"));
+}

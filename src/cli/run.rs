@@ -1,0 +1,169 @@
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::Result;
+use maze_core::experiment::DEFAULT_RUN;
+use maze_core::metric::Direction;
+use maze_core::text;
+use serde_json::json;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use super::live::Live;
+use super::print;
+use crate::coordinator::{self, Ending, Request, Update};
+use crate::error::{self, Interrupted};
+use crate::project::{self, Project};
+use crate::repo::branch_name;
+use crate::settings::{self, Agent, Settings};
+
+/// Search for improvements until a budget is spent; run it again to resume
+///
+/// Settings come from maze.toml. Flags override them, and are enough without it.
+#[derive(clap::Args)]
+pub struct Args {
+    /// A path that workers may change, as a git pathspec; all else is frozen
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    edit: Vec<String>,
+    /// The metric to improve, as the benchmark prints it; wall_s is its run time
+    #[arg(long, value_name = "NAME")]
+    metric: Option<String>,
+    /// Which way is better
+    #[arg(long, value_name = "lower|higher", value_parser = parse_direction)]
+    direction: Option<Direction>,
+    /// The command that measures the metric
+    #[arg(long, value_name = "COMMAND")]
+    bench: Option<String>,
+    /// Who proposes changes
+    #[arg(long, conflicts_with = "worker_command")]
+    agent: Option<Agent>,
+    /// Your own command that proposes a change
+    #[arg(long, value_name = "COMMAND")]
+    worker_command: Option<String>,
+    /// How many workers run at once [default: half the cores]
+    #[arg(long, value_name = "N")]
+    workers: Option<usize>,
+    /// Stop when the run has made this many proposals in all
+    #[arg(long, value_name = "N")]
+    experiments: Option<u64>,
+    /// Stop launching after this long, such as 8h
+    #[arg(long, value_name = "DURATION", value_parser = settings::parse_duration)]
+    time: Option<Duration>,
+    /// Stop when the run has cost this many dollars in all
+    #[arg(long, value_name = "DOLLARS")]
+    usd: Option<f64>,
+    /// The run's name; its gains go on the branch maze/NAME
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_RUN, value_parser = parse_run_name)]
+    run: String,
+    /// Print the summary as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn parse_direction(text: &str) -> Result<Direction, String> {
+    text.parse().map_err(|_| "use lower or higher".into())
+}
+
+pub fn parse_run_name(name: &str) -> Result<String, String> {
+    let plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+    let fits_a_ref = !name.contains("..") && !name.ends_with('.') && !name.ends_with(".lock");
+    if plain && fits_a_ref && name.len() <= 80 && name.starts_with(|c: char| c.is_ascii_alphanumeric()) {
+        return Ok(name.into());
+    }
+    Err("a run's name becomes part of a branch name: use up to 80 letters, digits, `.`, `_` and `-`".into())
+}
+
+impl Args {
+    fn override_settings(&self, settings: &mut Settings) {
+        fn set<T: Clone>(setting: &mut Option<T>, flag: &Option<T>) {
+            *setting = flag.clone().or(setting.take());
+        }
+        if !self.edit.is_empty() {
+            settings.edit.clone_from(&self.edit);
+        }
+        if let Some(command) = &self.bench {
+            settings.benchmark.command.clone_from(command);
+        }
+        if self.agent.is_some() || self.worker_command.is_some() {
+            (settings.workers.agent, settings.workers.command) = (self.agent, self.worker_command.clone());
+        }
+        set(&mut settings.metric.name, &self.metric);
+        set(&mut settings.metric.direction, &self.direction);
+        set(&mut settings.workers.count, &self.workers);
+        set(&mut settings.budget.experiments, &self.experiments);
+        set(&mut settings.budget.time, &self.time);
+        set(&mut settings.budget.usd, &self.usd);
+    }
+}
+
+pub async fn execute(args: Args) -> Result<()> {
+    // Paths in flags are relative to where they were typed.
+    let typed_paths = args.bench.is_some() && !args.edit.is_empty();
+    let mut project =
+        if typed_paths { Project::at(&project::current_folder()?).await? } else { Project::find().await? };
+    args.override_settings(&mut project.settings);
+    search(project, &args.run, args.json).await
+}
+
+/// Runs the search with live progress, and prints the summary however it ends.
+pub async fn search(project: Project, run: &str, json: bool) -> Result<()> {
+    let live = Rc::new(Live::new(&project.settings, json));
+    let cancel = cancel_on_signal(&live)?;
+    let watcher = live.clone();
+    let request = Request { run: run.into(), cancel, report: Box::new(move |update| watcher.update(update)) };
+    let ending = coordinator::run(project, request).await;
+    live.close();
+    let ending = ending?;
+    let stopped = match &ending.stopped {
+        Ok(why) => why,
+        Err(error) if error.is::<Interrupted>() => "interrupted (run again to resume)",
+        Err(_) => "an error, shown below",
+    };
+    if json {
+        summarise_as_json(&ending, run, stopped)?;
+    } else {
+        summarise(&ending, run, stopped);
+    }
+    ending.stopped.map(drop)
+}
+
+/// The first Ctrl-C or SIGTERM cancels the token. The second exits at once, and the supervisors clean up.
+fn cancel_on_signal(live: &Rc<Live>) -> Result<CancellationToken> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let cancel = CancellationToken::new();
+    let (token, live) = (cancel.clone(), live.clone());
+    tokio::task::spawn_local(async move {
+        let mut next = async || tokio::select! { _ = interrupt.recv() => (), _ = terminate.recv() => () };
+        next().await;
+        live.update(Update::Note("Stopping. Press Ctrl-C again to quit at once; nothing is lost either way.".into()));
+        token.cancel();
+        next().await;
+        live.close();
+        std::process::exit(error::INTERRUPTED.into());
+    });
+    Ok(cancel)
+}
+
+fn summarise(ending: &Ending, run: &str, stopped: &str) {
+    let (segment, branch) = (&ending.digest.segment, branch_name(run));
+    print::heading(&format!("Run {run}: {}, {} is better", segment.metric.name, segment.metric.direction));
+    print::standing(&ending.digest);
+    if let Some(latest) = segment.refusals.back() {
+        print::field("Refused", format!("{} by the guards; see why with: maze show {}", segment.refused, latest.id));
+    }
+    print::field("Time", text::duration(ending.seconds));
+    print::field("Stopped", stopped);
+    if segment.best.as_ref().is_some_and(|best| best.commit != ending.base) {
+        print::field("Review", format!("git log -p {}..{branch}", text::short_commit(&ending.base)));
+        print::field("Merge", format!("git merge {branch}"));
+    }
+}
+
+fn summarise_as_json(ending: &Ending, run: &str, stopped: &str) -> Result<()> {
+    let mut summary = ending.digest.headline();
+    summary.extend(
+        [("branch", json!(branch_name(run))), ("seconds", json!(ending.seconds)), ("stopped", json!(stopped))]
+            .map(|(key, value)| (key.into(), value)),
+    );
+    print::json(&summary)
+}

@@ -1,0 +1,121 @@
+use anyhow::Result;
+use console::style;
+use maze_core::experiment::{Detail, Experiment, Id};
+use maze_core::journal::Measurement;
+use maze_core::text;
+
+use super::print;
+use super::reader::Reader;
+use crate::error::refuse;
+use crate::evidence::Evidence;
+
+const DIFF_LINES: usize = 200;
+
+/// Show one experiment: its verdict and why, its metrics, its diff and the end of its log
+#[derive(clap::Args)]
+pub struct Args {
+    /// The experiment's id, as in `maze history --all`
+    #[arg(value_parser = parse_id)]
+    id: Id,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn parse_id(text: &str) -> Result<Id, String> {
+    text.trim_start_matches('#').parse().map_err(|_| "an id is a whole number; `maze history --all` lists them".into())
+}
+
+pub async fn execute(args: Args) -> Result<()> {
+    let Reader { project, store, .. } = Reader::open(None).await?;
+    let Some(experiment) = store.experiment(args.id)? else {
+        refuse!("there is no finished experiment {}. `maze history --all` lists them", args.id);
+    };
+    let evidence = Evidence::gather(&project, &store, &experiment).await?;
+    if args.json {
+        return print::json(&evidence.to_json(&experiment));
+    }
+    overview(&experiment);
+    measurements(&evidence.measurements);
+    if let Some(diff) = &evidence.diff {
+        print::heading("Diff");
+        diff.lines().take(DIFF_LINES).for_each(|line| print::out(coloured(line)));
+        if diff.lines().nth(DIFF_LINES).is_some() {
+            print::out(format!("... see the rest with: git show {}", text::short_commit(&experiment.commit)));
+        }
+    }
+    if let Some(log) = &evidence.log {
+        print::heading(&format!("End of {}", log.path));
+        print::out(&log.tail);
+    }
+    Ok(())
+}
+
+fn overview(experiment: &Experiment) {
+    print::out(style(format!("#{} {}", experiment.id, experiment.description)).bold().to_string());
+    let verdict = match experiment.outcome() {
+        word if word == experiment.status.to_string() => word.to_owned(),
+        word => format!("{} ({word})", experiment.status),
+    };
+    print::field("Verdict", print::outcome_style(experiment).apply_to(verdict).to_string());
+    if let Some(detail) = &experiment.detail {
+        print::field("Why", text::printable(&detail.why));
+    }
+    print::field(&experiment.metric.name, print::value(experiment.value));
+    let others: Vec<_> =
+        experiment.metrics.iter().map(|(name, &value)| format!("{name} {}", text::number(value))).collect();
+    let parent = experiment.parent.map(|id| format!("#{id}")).unwrap_or_default();
+    let facts = [
+        ("Metrics", text::some_of(&others, 20)),
+        ("Category", experiment.category.clone()),
+        ("Techniques", experiment.techniques.join(", ")),
+        ("Parent", parent),
+        ("Commit", text::short_commit(&experiment.commit).into()),
+    ];
+    facts.iter().filter(|(_, value)| !value.is_empty()).for_each(|(label, value)| print::field(label, value));
+    if let Some(detail) = &experiment.detail {
+        origin(experiment, detail);
+    }
+}
+
+fn origin(experiment: &Experiment, detail: &Detail) {
+    if let Some(first) = detail.proposed_on.filter(|&id| Some(id) != experiment.parent) {
+        print::field("Stacked", format!("first written on #{first}"));
+    }
+    let took = text::duration((detail.finished_at - detail.started_at) as f64 / 1e3);
+    match detail.worker {
+        Some(slot) => print::field("Worker", format!("{slot} ({}), {took} to the verdict", detail.proposer)),
+        None => print::field("Time", took),
+    }
+    detail.notes.iter().for_each(|note| print::field("Note", note));
+}
+
+fn measurements(runs: &[Measurement]) {
+    if runs.is_empty() {
+        return;
+    }
+    print::heading("Measurements");
+    let row = |run: &Measurement| {
+        vec![
+            run.purpose.to_string(),
+            print::value(run.value),
+            text::duration(run.seconds),
+            run.seed.to_string(),
+            run.log.clone(),
+        ]
+    };
+    print::table(
+        &["purpose", ">value", ">time", ">seed", "log"],
+        &runs[runs.len().saturating_sub(20)..].iter().map(row).collect::<Vec<_>>(),
+    );
+}
+
+fn coloured(line: &str) -> String {
+    let line = text::clip(line, 400);
+    match line.as_bytes().first() {
+        Some(b'+') => style(line).green().to_string(),
+        Some(b'-') => style(line).red().to_string(),
+        Some(b'@') => style(line).cyan().to_string(),
+        _ => line,
+    }
+}

@@ -1,0 +1,100 @@
+//! Gives a free worker an id and a category of its own.
+
+use std::rc::Rc;
+
+use anyhow::Result;
+use maze_core::advice::{self, Suggestion};
+use maze_core::journal::{Event, Launch};
+use maze_core::progress::Champion;
+
+use super::Coordinator;
+use super::draft::Draft;
+use crate::repo::Worktree;
+use crate::workers::{Edit, Proposer, Tuner};
+
+pub struct Worker {
+    pub slot: usize,
+    pub proposer: Proposer,
+    pub tree: Worktree,
+}
+
+pub struct Assignment {
+    pub draft: Draft,
+    pub parent: Champion,
+    pub suggestion: Suggestion,
+    pub edit: Option<Edit>,
+}
+
+impl Coordinator {
+    pub(super) fn hire(&self) -> Vec<Worker> {
+        let roster = Proposer::roster(&self.project.settings).into_iter().enumerate();
+        roster.map(|(slot, proposer)| Worker { slot, proposer, tree: self.worker_tree(slot) }).collect()
+    }
+
+    pub(super) fn worker_tree(&self, slot: usize) -> Worktree {
+        self.pool.worktree(&format!("worker-{slot}"))
+    }
+
+    /// The knobs at `commit`, if any worker is a tuner.
+    pub(super) async fn tuner_for(&self, commit: &str) -> Result<Option<Rc<Tuner>>> {
+        let known = self.tuner.borrow().clone().filter(|tuner| tuner.commit == commit);
+        if known.is_some()
+            || !Proposer::roster(&self.project.settings).iter().any(|proposer| matches!(proposer, Proposer::Tune))
+        {
+            return Ok(known);
+        }
+        let default_category = self.ledger.borrow().categories().tuning();
+        let tuner = Some(Rc::new(Tuner::load(&self.project, commit, default_category).await?));
+        self.tuner.replace(tuner.clone());
+        Ok(tuner)
+    }
+
+    /// `None` when the budget is spent, or the worker is a tuner with nothing left to try.
+    pub(super) async fn assign(&self, worker: &Worker) -> Result<Option<Assignment>> {
+        let parent = self.champion();
+        let tuner =
+            if matches!(worker.proposer, Proposer::Tune) { self.tuner_for(&parent.commit).await? } else { None };
+        let categories =
+            tuner.as_ref().map_or_else(|| self.ledger.borrow().categories().names(), |tuner| tuner.categories());
+        let Some(mut suggestion) = self.free_category(&categories).filter(|_| self.spent_budget().is_none()) else {
+            return Ok(None);
+        };
+        let edit = match tuner.map(|tuner| tuner.plan(&suggestion.category, &self.segment().observations)) {
+            Some(None) => return Ok(None),
+            planned => planned.flatten(),
+        };
+        if let Some(edit) = &edit {
+            suggestion.category.clone_from(&edit.category);
+        }
+        let draft = self.launch(&parent, &suggestion.category, Some(worker.slot), worker.proposer.name())?;
+        if let Some(Edit { from, to, .. }) = &edit {
+            self.record(Event::Tuned { id: draft.experiment.id, from: from.clone(), to: to.clone() })?;
+        }
+        Ok(Some(Assignment { draft, parent, suggestion, edit }))
+    }
+
+    pub(super) fn launch(
+        &self,
+        parent: &Champion,
+        category: &str,
+        worker: Option<usize>,
+        proposer: String,
+    ) -> Result<Draft> {
+        let (id, run) = (self.ledger.borrow().next_id(), self.run.clone());
+        let launch =
+            Launch { id, run, parent: parent.id, category: category.into(), worker, proposer, at: crate::now() };
+        let draft = Draft::launched(&launch, self.project.settings.metric());
+        self.record(Event::Launched(launch))?;
+        Ok(draft)
+    }
+
+    /// The most promising of the categories that the fewest running experiments have.
+    fn free_category(&self, categories: &[String]) -> Option<Suggestion> {
+        let ledger = self.ledger.borrow();
+        let running =
+            |name: &String| ledger.progress.open.values().filter(|open| open.launch.category == *name).count();
+        advice::rank(&ledger.digest.segment, categories)
+            .into_iter()
+            .min_by_key(|suggestion| running(&suggestion.category))
+    }
+}

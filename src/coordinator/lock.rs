@@ -1,0 +1,50 @@
+//! One coordinator per project. The kernel releases the locks however the process ends.
+
+use std::fs::{File, TryLockError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use nix::fcntl::{FcntlArg, FdFlag, fcntl};
+
+use crate::project::Project;
+
+const COORDINATOR_WAIT: Duration = Duration::from_secs(3);
+const CHILDREN_WAIT: Duration = Duration::from_secs(20);
+
+pub struct Lock {
+    _files: [File; 2],
+}
+
+pub async fn acquire(project: &Project) -> Result<Lock> {
+    let folder = project.durable();
+    let open = |name| {
+        let file = std::fs::create_dir_all(&folder).and_then(|()| File::create(folder.join(name)));
+        file.with_context(|| format!("cannot write in {}", folder.display()))
+    };
+    let (coordinator, children) = (open("lock")?, open("children.lock")?);
+    if !lock_within(&coordinator, COORDINATOR_WAIT).await? {
+        bail!("another maze is already running in this project. Watch it with `maze status`, or stop it first");
+    }
+    // git and the supervisors inherit this one, so a restart waits for those that a killed coordinator left finishing.
+    // A daemon that one of them started may hold it for ever, which is no reason not to run.
+    lock_within(&children, CHILDREN_WAIT).await?;
+    fcntl(&children, FcntlArg::F_SETFD(FdFlag::empty()))?;
+    Ok(Lock { _files: [coordinator, children] })
+}
+
+pub fn is_held(project: &Project) -> bool {
+    File::open(project.durable().join("lock"))
+        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+async fn lock_within(file: &File, patience: Duration) -> Result<bool> {
+    let deadline = Instant::now() + patience;
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(true),
+            Err(TryLockError::WouldBlock) if Instant::now() > deadline => return Ok(false),
+            Err(TryLockError::WouldBlock) => tokio::time::sleep(Duration::from_millis(5)).await,
+            Err(TryLockError::Error(error)) => return Err(error).context("cannot lock the project"),
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! The search loop. It is the only writer of the run's branch and of the log.
+//!
+//! Workers and measurements are tasks on one thread. Each appends an event to the journal before acting on it, through
+//! the [`Ledger`], and reads its state from the fold over those events.
+
+mod attempt;
+mod baseline;
+mod board;
+mod branch;
+mod budget;
+mod bundle;
+mod draft;
+mod launch;
+mod ledger;
+mod lock;
+mod promote;
+mod recover;
+mod schedule;
+
+use std::cell::{Ref, RefCell};
+use std::rc::Rc;
+use std::time::Instant;
+
+use anyhow::Result;
+use maze_core::digest::Digest;
+use maze_core::experiment::{Experiment, Id};
+use maze_core::gate::Policy;
+use maze_core::journal::{Event, Purpose};
+use maze_core::progress::{Champion, Segment};
+use tokio_util::sync::CancellationToken;
+
+use board::Board;
+pub use board::{WorkerStatus, running_workers};
+use budget::Breaker;
+use ledger::Ledger;
+
+use crate::error::{Interrupted, refuse};
+use crate::measure::{Bench, Measured};
+use crate::project::Project;
+use crate::repo::{Pool, Repo};
+use crate::workers::Tuner;
+
+/// What the person watching should hear about.
+pub enum Update<'a> {
+    Result(&'a Experiment),
+    Standing { digest: &'a Digest, proposals: u64 },
+    Workers(&'a [WorkerStatus]),
+    Note(String),
+    Warning(String),
+}
+
+pub struct Request {
+    pub run: String,
+    /// Stops everything now; what is unfinished is logged as interrupted.
+    pub cancel: CancellationToken,
+    pub report: Box<dyn Fn(Update)>,
+}
+
+/// How a search that got as far as a baseline ended.
+pub struct Ending {
+    pub digest: Digest,
+    /// The commit that the run's gains are on top of.
+    pub base: String,
+    pub seconds: f64,
+    /// Why it stopped, or the error that stopped it.
+    pub stopped: Result<String>,
+}
+
+struct Coordinator {
+    project: Rc<Project>,
+    repo: Repo,
+    run: String,
+    cancel: CancellationToken,
+    report: Box<dyn Fn(Update)>,
+    started: Instant,
+    pool: Rc<Pool>,
+    bench: Bench,
+    ledger: RefCell<Ledger>,
+    board: RefCell<Board>,
+    breaker: RefCell<Breaker>,
+    tuner: RefCell<Option<Rc<Tuner>>>,
+    /// Where maze last saw or put the run's branch.
+    branch_tip: RefCell<Option<String>>,
+}
+
+/// Starts or resumes a run. It must be called inside a `LocalSet`.
+pub async fn run(project: Project, request: Request) -> Result<Ending> {
+    let repo = project.repo()?.clone();
+    project.settings.check_complete()?;
+    let Some(head) = repo.resolve("HEAD").await? else {
+        refuse!(
+            "the repository has no commit yet, and a run starts from HEAD. Commit the project: git add -A && git commit -m Start"
+        );
+    };
+    let _lock = lock::acquire(&project).await?;
+    let project = Rc::new(project);
+    let pool = Pool::new(&repo, &project.settings, project.readable(), &request.cancel)?;
+    let coordinator = Rc::new(Coordinator {
+        bench: Bench::new(&project, &pool, &request.cancel),
+        ledger: RefCell::new(Ledger::open(&project, &request.run)?),
+        board: RefCell::new(Board::new(&project)?),
+        breaker: RefCell::default(),
+        tuner: RefCell::default(),
+        branch_tip: RefCell::default(),
+        started: Instant::now(),
+        run: request.run,
+        cancel: request.cancel,
+        report: request.report,
+        project,
+        repo,
+        pool,
+    });
+    coordinator.close_unfinished().await?;
+    coordinator.establish_baseline(&head).await?;
+    let stopped = coordinator.search().await;
+    // If this fails too, as on a full disk, the next run does it.
+    let closed = coordinator.close_unfinished().await;
+    let stopped = match stopped {
+        Err(error) if error.is::<Interrupted>() => closed.and(Err(error)),
+        other => other.and_then(|why| closed.map(|()| why)),
+    };
+    let (digest, base) = (coordinator.ledger.borrow().digest.clone(), coordinator.segment().start.head.clone());
+    Ok(Ending { digest, base, seconds: coordinator.started.elapsed().as_secs_f64(), stopped })
+}
+
+impl Coordinator {
+    fn record(&self, event: Event) -> Result<()> {
+        self.ledger.borrow_mut().record(event)
+    }
+
+    fn segment(&self) -> Ref<'_, Segment> {
+        Ref::map(self.ledger.borrow(), |ledger| &ledger.run().segment)
+    }
+
+    fn champion(&self) -> Champion {
+        self.segment().champion()
+    }
+
+    fn policy(&self) -> Policy {
+        Policy::default()
+    }
+
+    /// The value turned so that lower is better, or a cost turned back into a value.
+    fn cost(&self, value: f64) -> f64 {
+        self.project.settings.metric().direction.cost(value)
+    }
+
+    fn note(&self, message: impl Into<String>) {
+        (self.report)(Update::Note(message.into()));
+    }
+
+    fn warn(&self, message: impl Into<String>) {
+        (self.report)(Update::Warning(message.into()));
+    }
+
+    async fn measure(&self, id: Id, commit: &str, purpose: Purpose) -> Result<Measured> {
+        let measured = self.bench.measure(id, commit, purpose).await?;
+        self.record(Event::Measured(measured.record.clone()))?;
+        Ok(measured)
+    }
+
+    /// Brings the log and the database level with the journal.
+    fn publish(&self) -> Result<()> {
+        let warnings = self.ledger.borrow_mut().publish()?;
+        warnings.into_iter().for_each(|warning| self.warn(warning));
+        let ledger = self.ledger.borrow();
+        (self.report)(Update::Standing { digest: &ledger.digest, proposals: ledger.run().proposals });
+        Ok(())
+    }
+}

@@ -1,0 +1,164 @@
+//! Confirms winners on fresh runs, best first, and lands the ones that hold.
+
+use anyhow::{Result, bail};
+use maze_core::experiment::{Id, Phase, Reason, Verdict};
+use maze_core::gate::{Decision, Screening, Step, Trial};
+use maze_core::journal::{Event, Purpose};
+use maze_core::metric::share;
+use maze_core::progress::Champion;
+use maze_core::text;
+
+use super::Coordinator;
+use super::draft::Draft;
+use crate::measure::Sample;
+
+/// A champion that has been measured before gets this many tries, since its failure stops the run.
+const CHAMPION_TRIES: usize = 3;
+
+impl Coordinator {
+    pub(super) async fn promote(&self, mut contenders: Vec<Draft>) -> Result<()> {
+        let gain = |draft: &Draft| draft.detail.gain.map_or(0.0, |gain| gain.value);
+        contenders.sort_by(|a, b| gain(b).total_cmp(&gain(a)).then(a.experiment.id.cmp(&b.experiment.id)));
+        for draft in contenders {
+            self.contest(draft).await?;
+        }
+        self.bundle_near_misses().await?;
+        self.recheck_if_slowed().await
+    }
+
+    /// Gives a contender its verdict against the champion as it is now.
+    pub(super) async fn contest(&self, mut draft: Draft) -> Result<()> {
+        self.enter(&mut draft, Phase::Confirming)?;
+        let champion = self.champion();
+        let verdict = if draft.experiment.parent == Some(champion.id) {
+            let commit = draft.experiment.commit.clone();
+            self.confirm(&mut draft, &commit, &champion).await?
+        } else {
+            self.stack(&mut draft, &champion).await?
+        };
+        self.conclude(draft, verdict).await
+    }
+
+    /// Tries a change that beat an earlier champion on top of the current one.
+    async fn stack(&self, draft: &mut Draft, champion: &Champion) -> Result<Verdict> {
+        let outranked = |how: String| Verdict::new(Reason::Outranked, format!("it beat its parent, but {how}"));
+        let Some(tree) = self.repo.cherry_pick(&draft.experiment.commit, &champion.commit).await? else {
+            return Ok(outranked(format!("conflicts with the champion, #{}", champion.id)));
+        };
+        if tree == self.repo.tree_of(&champion.commit).await? {
+            return Ok(outranked(format!("the champion, #{}, already holds the same change", champion.id)));
+        }
+        let commit = self.repo.commit(&tree, &champion.commit, &draft.commit_message("")).await?;
+        let on_its_parent = (draft.experiment.clone(), draft.detail.gain);
+        let verdict = self.confirm(draft, &commit, champion).await?;
+        if verdict.reason == Reason::Improved {
+            return Ok(verdict);
+        }
+        (draft.experiment, draft.detail.gain, draft.near_miss) = (on_its_parent.0, on_its_parent.1, false);
+        Ok(match verdict.reason {
+            Reason::Worse | Reason::Unproven | Reason::Failed | Reason::NoMetric | Reason::Timeout => {
+                outranked(format!("not on top of #{}: {}", champion.id, verdict.why))
+            }
+            _ => verdict,
+        })
+    }
+
+    /// Measures `commit`, a child of the champion, until the evidence is decisive either way.
+    async fn confirm(&self, draft: &mut Draft, commit: &str, champion: &Champion) -> Result<Verdict> {
+        let screen = draft.screened.filter(|_| commit == draft.experiment.commit);
+        let mut trial = Trial { screen: screen.map(|value| self.cost(value)), ..Trial::default() };
+        let mut samples = Vec::new();
+        let decision = loop {
+            let step = self.segment().gate.step(&self.policy(), &trial);
+            match step {
+                Step::Decided(decision) => break decision,
+                Step::MeasureChampion => {
+                    trial.champion.push(self.measure_champion(draft.experiment.id, champion).await?)
+                }
+                Step::MeasureCandidate => {
+                    match self.measure(draft.experiment.id, commit, Purpose::Confirm).await?.result {
+                        Ok(sample) => {
+                            trial.candidate.push(self.cost(sample.value));
+                            samples.push(sample);
+                        }
+                        Err(verdict) => return Ok(verdict),
+                    }
+                }
+            }
+        };
+        if samples.is_empty() {
+            samples.push(Sample { value: self.cost(decision.cost), metrics: draft.experiment.metrics.clone() });
+        }
+        let sample = Sample::summarise(self.cost(decision.cost), &samples);
+        draft.set_sample(sample.clone());
+        draft.detail.gain = Some(decision.gain);
+        draft.detail.noise = self.policy().confirm.then_some(decision.sd);
+        let evidence = self.evidence(&decision, &trial, champion);
+        draft.trial = Some(trial);
+        let gaming = self.unfiltered_gap(&sample).or_else(|| self.unfiltered_stalls(champion, &sample));
+        if !decision.keep {
+            let (screening, _) = self.segment().gate.screen(&self.policy(), decision.champion_cost, decision.cost);
+            draft.near_miss = screening == Screening::NearMiss && gaming.is_none() && draft.detail.members.is_empty();
+            return Ok(match screening {
+                Screening::Worse => Verdict::new(Reason::Worse, format!("no better: {evidence}")),
+                _ => Verdict::new(Reason::Unproven, format!("not confirmed: {evidence}")),
+            });
+        }
+        if let Some(verdict) = gaming {
+            return Ok(verdict);
+        }
+        self.land(draft, commit, champion, &decision).await?;
+        Ok(Verdict::new(Reason::Improved, evidence))
+    }
+
+    fn evidence(&self, decision: &Decision, trial: &Trial, champion: &Champion) -> String {
+        let (value, rival) = (text::number(self.cost(decision.cost)), text::number(self.cost(decision.champion_cost)));
+        let runs = match trial.candidate.len() {
+            0 => "on one unconfirmed run".into(),
+            runs => format!("on {}", text::count(runs, "fresh run")),
+        };
+        format!("{value} against {rival} for #{}, a gain of {} {runs}", champion.id, decision.gain)
+    }
+
+    /// Makes the commit that goes on the branch: the measured tree, with a message that gives the result.
+    async fn land(&self, draft: &mut Draft, measured: &str, champion: &Champion, decision: &Decision) -> Result<()> {
+        let (before, after) = (self.cost(decision.champion_cost), self.cost(decision.cost));
+        let change = text::change(share(decision.gain.value, before));
+        let mut body =
+            format!("{}: {} -> {} ({change})", draft.experiment.metric.name, text::number(before), text::number(after));
+        if decision.gain.margin > 0.0 {
+            body += &format!("\nGain with its 95% interval: {}", decision.gain);
+        }
+        let commit =
+            self.repo.commit(&format!("{measured}^{{tree}}"), &champion.commit, &draft.commit_message(&body)).await?;
+        self.repo.pin(&self.run, draft.experiment.id, "-kept", &commit).await?;
+        (draft.experiment.commit, draft.experiment.parent) = (commit, Some(champion.id));
+        Ok(())
+    }
+
+    async fn measure_champion(&self, on_behalf_of: Id, champion: &Champion) -> Result<f64> {
+        let mut why = String::new();
+        for _ in 0..CHAMPION_TRIES {
+            match self.measure(on_behalf_of, &champion.commit, Purpose::Champion).await?.result {
+                Ok(sample) => return Ok(self.cost(sample.value)),
+                Err(verdict) => why = verdict.why,
+            }
+        }
+        bail!(
+            "the champion, #{}, can no longer be measured: {why}\n\nSomething outside the repository has changed. Fix it, then run again to resume",
+            champion.id
+        )
+    }
+
+    /// If the machine has slowed, no real gain can beat the champion's old runs until it is measured again.
+    async fn recheck_if_slowed(&self) -> Result<()> {
+        if !self.policy().confirm || !self.segment().gate.suspects_slowdown() {
+            return Ok(());
+        }
+        let (champion, mut costs) = (self.champion(), Vec::new());
+        while self.segment().gate.needs_another_champion_run(&costs) {
+            costs.push(self.measure_champion(champion.id, &champion).await?);
+        }
+        self.record(Event::Rechecked { run: self.run.clone(), costs })
+    }
+}

@@ -1,0 +1,45 @@
+//! The kinds of failure that scripts tell apart by exit code.
+
+use maze_core::store::StoreError;
+
+/// Bad usage, settings or input: the user must change something.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct BadInput(pub String);
+
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted")]
+pub struct Interrupted;
+
+/// Returns early with a [`BadInput`].
+macro_rules! refuse {
+    ($($message:tt)*) => { return Err($crate::error::BadInput(format!($($message)*)).into()) };
+}
+pub(crate) use refuse;
+
+pub const FAILED: u8 = 1;
+pub const BAD_INPUT: u8 = 2;
+pub const INTERRUPTED: u8 = 130;
+
+pub fn exit_code(error: &anyhow::Error) -> u8 {
+    let bad_store = matches!(error.downcast_ref(), Some(StoreError::Log { .. } | StoreError::Newer(_)));
+    match error {
+        _ if error.is::<Interrupted>() => INTERRUPTED,
+        _ if error.is::<BadInput>() || bad_store => BAD_INPUT,
+        _ => FAILED,
+    }
+}
+
+pub fn is_disk_full(error: &anyhow::Error) -> bool {
+    error.downcast_ref().is_some_and(StoreError::is_disk_full) || mentions_full_disk(&format!("{error:#}"))
+}
+
+/// Whether an error message, perhaps another program's, says that a write found no room.
+pub fn mentions_full_disk(message: &str) -> bool {
+    ["No space left on device", "quota exceeded", "Out of diskspace"].iter().any(|phrase| message.contains(phrase))
+}
+
+/// Whether the error says nothing about the experiment at hand, and must stop the run.
+pub fn is_fatal(error: &anyhow::Error) -> bool {
+    error.is::<Interrupted>() || is_disk_full(error)
+}

@@ -1,0 +1,68 @@
+//! What stands behind one verdict: measurements, the diff and the log.
+
+use anyhow::Result;
+use maze_core::experiment::{Experiment, Reason};
+use maze_core::journal::{Measurement, Purpose};
+use maze_core::store::Store;
+use maze_core::text;
+use serde::Serialize;
+
+use crate::project::Project;
+
+const LOG_LINES: usize = 20;
+
+#[derive(Serialize)]
+pub struct Evidence {
+    pub measurements: Vec<Measurement>,
+    pub diff: Option<String>,
+    pub log: Option<LogTail>,
+}
+
+#[derive(Serialize)]
+pub struct LogTail {
+    pub path: String,
+    pub tail: String,
+}
+
+impl Evidence {
+    pub async fn gather(project: &Project, store: &Store, experiment: &Experiment) -> Result<Self> {
+        let measurements = store.measurements(experiment.id)?;
+        let log = log_tail(project, experiment, &measurements);
+        Ok(Self { diff: diff(project, experiment).await, log, measurements })
+    }
+
+    pub fn to_json(&self, experiment: &Experiment) -> serde_json::Value {
+        #[derive(Serialize)]
+        struct Shown<'a, S> {
+            #[serde(flatten)]
+            summary: S,
+            #[serde(flatten)]
+            detail: Option<&'a maze_core::experiment::Detail>,
+            #[serde(flatten)]
+            evidence: &'a Evidence,
+        }
+        serde_json::json!(Shown { summary: experiment.summary(), detail: experiment.detail.as_deref(), evidence: self })
+    }
+}
+
+/// A log written by hand may name a commit that is long gone, or hold any word in that column.
+async fn diff(project: &Project, experiment: &Experiment) -> Option<String> {
+    let is_hash = experiment.commit.len() >= 7 && experiment.commit.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let repo = project.repo().ok().filter(|_| is_hash && experiment.parent.is_some())?;
+    Some(text::printable(&repo.patch(&experiment.commit).await.ok()?)).filter(|patch| !patch.is_empty())
+}
+
+/// The end of the last command that ran on the change, or else of the worker's output.
+fn log_tail(project: &Project, experiment: &Experiment, measurements: &[Measurement]) -> Option<LogTail> {
+    experiment.detail.as_ref()?;
+    let own = measurements
+        .iter()
+        .rfind(|run| run.purpose != Purpose::Champion && experiment.reason != Some(Reason::WorkerFailed));
+    let path = own.map_or_else(
+        || project.experiment_folder(experiment.id).join("worker.log"),
+        |run| project.folder.join(&run.log),
+    );
+    let tail = text::last_lines(&String::from_utf8_lossy(&std::fs::read(&path).ok()?), LOG_LINES);
+    let path = path.strip_prefix(&project.folder).unwrap_or(&path).display().to_string();
+    (!tail.is_empty()).then_some(LogTail { path, tail })
+}

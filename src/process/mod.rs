@@ -1,0 +1,215 @@
+//! The one way to run a user's command: supervised, with a time limit and a capped log.
+
+mod capture;
+pub mod supervisor;
+
+use std::ffi::{OsStr, OsString};
+use std::ops::ControlFlow;
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use maze_core::output::Stream;
+use maze_core::text;
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
+use tokio::process::{Child, Command};
+use tokio_util::sync::CancellationToken;
+
+use capture::{CappedLog, Lines};
+use supervisor::Report;
+
+use crate::error::Interrupted;
+
+/// How long output may keep coming after the supervisor has gone. Only a process that escaped it can use this up.
+const DRAIN_TIME: Duration = Duration::from_secs(2);
+const TAIL_LINES: usize = 15;
+
+/// A path to this program that stays good when the file is replaced or removed during the night.
+static OWN_PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
+    use std::os::fd::IntoRawFd;
+    match nix::fcntl::open("/proc/self/exe", nix::fcntl::OFlag::O_RDONLY, nix::sys::stat::Mode::empty()) {
+        Ok(inherited) => format!("/proc/self/fd/{}", inherited.into_raw_fd()).into(),
+        Err(_) => std::env::current_exe().unwrap_or_else(|_| "maze".into()),
+    }
+});
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Exit {
+    Code(i32),
+    Signal(String),
+    TimedOut,
+    NotStarted(String),
+}
+
+pub struct Outcome {
+    pub exit: Exit,
+    /// The job's own run time, without maze's overhead.
+    pub seconds: f64,
+    /// The last lines of its output, safe to print.
+    pub tail: String,
+}
+
+impl Outcome {
+    pub fn succeeded(&self) -> bool {
+        self.exit == Exit::Code(0)
+    }
+
+    /// How it ended, as the rest of a sentence about the command, followed by its last lines.
+    pub fn explain(&self) -> String {
+        let ending = match &self.exit {
+            Exit::Code(code) => format!("exited with code {code}"),
+            Exit::Signal(signal) => format!("was killed by {signal}"),
+            Exit::TimedOut => format!("was stopped at its time limit, after {}", text::duration(self.seconds)),
+            Exit::NotStarted(cause) => format!("did not start ({cause})"),
+        };
+        if self.tail.is_empty() { ending } else { format!("{ending}:\n{}", self.tail) }
+    }
+}
+
+pub struct Job {
+    argv: Vec<OsString>,
+    folder: PathBuf,
+    log: PathBuf,
+    timeout: Duration,
+    env: Vec<(OsString, OsString)>,
+    stdin: PathBuf,
+}
+
+impl Job {
+    pub fn new(argv: Vec<OsString>, folder: &Path, log: PathBuf, timeout: Duration) -> Self {
+        Self { argv, folder: folder.into(), log, timeout, env: Vec::new(), stdin: "/dev/null".into() }
+    }
+
+    pub fn shell(command: &str, folder: &Path, log: PathBuf, timeout: Duration) -> Self {
+        Self::new(["sh", "-c", command].map(Into::into).into(), folder, log, timeout)
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.env.push((name.into(), value.as_ref().into()));
+        self
+    }
+
+    pub fn stdin(self, file: &Path) -> Self {
+        Self { stdin: file.into(), ..self }
+    }
+
+    pub async fn run(self, cancel: &CancellationToken) -> Result<Outcome> {
+        self.watch(cancel, |_, _| ControlFlow::Continue(())).await
+    }
+
+    /// Runs the job and every process that it starts to their end. `on_lines` sees its output, and may stop it.
+    pub async fn watch(
+        self,
+        cancel: &CancellationToken,
+        mut on_lines: impl FnMut(&str, Stream) -> ControlFlow<()>,
+    ) -> Result<Outcome> {
+        if cancel.is_cancelled() {
+            return Err(Interrupted.into());
+        }
+        let cannot_log = || format!("cannot write {}", self.log.display());
+        let mut log = CappedLog::create(&self.log).with_context(cannot_log)?;
+        let (lifeline, far_end) = std::os::unix::net::UnixStream::pair()?;
+        let mut child = self.command().stdin(OwnedFd::from(far_end)).spawn().context("cannot start a supervisor")?;
+        let (mut stdout, mut stderr) = (Output::new(child.stdout.take()), Output::new(child.stderr.take()));
+        lifeline.set_nonblocking(true)?;
+        let stop = cancel.child_token();
+        let mut supervised = std::pin::pin!(follow(child, UnixStream::from_std(lifeline)?, &stop));
+        let (mut ended, mut logged) = (None, Ok(()));
+        let mut drained_by = tokio::time::Instant::now();
+        while ended.is_none() || stdout.is_open() || stderr.is_open() {
+            let (lines, stream) = tokio::select! {
+                lines = stdout.next(), if stdout.is_open() => (lines, Stream::Stdout),
+                lines = stderr.next(), if stderr.is_open() => (lines, Stream::Stderr),
+                end = &mut supervised, if ended.is_none() => {
+                    (ended, drained_by) = (Some(end), tokio::time::Instant::now() + DRAIN_TIME);
+                    continue;
+                }
+                () = tokio::time::sleep_until(drained_by), if ended.is_some() => break,
+            };
+            logged = logged.and_then(|()| log.write(&lines));
+            if on_lines(&lines, stream).is_break() || logged.is_err() {
+                stop.cancel();
+            }
+        }
+        let tail = logged.and_then(|()| log.close()).with_context(cannot_log)?;
+        match ended {
+            Some((exit, seconds)) if !cancel.is_cancelled() => {
+                Ok(Outcome { exit, seconds, tail: text::last_lines(&tail, TAIL_LINES) })
+            }
+            _ => Err(Interrupted.into()),
+        }
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new(&*OWN_PROGRAM);
+        command.arg(supervisor::ARGUMENT).arg(self.timeout.as_secs_f64().to_string()).arg(&self.stdin).args(&self.argv);
+        for name in crate::repo::REPOSITORY_VARIABLES {
+            command.env_remove(name);
+        }
+        // Some agents trust PWD over the real directory, and would edit the user's checkout.
+        command.current_dir(&self.folder).env("PWD", &self.folder).envs(self.env.iter().cloned());
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+}
+
+/// Waits for the supervisor to finish, asking it to stop the job once `stop` is cancelled.
+async fn follow(mut supervisor: Child, mut lifeline: UnixStream, stop: &CancellationToken) -> (Exit, f64) {
+    let (reader, mut writer) = lifeline.split();
+    let mut reports = BufReader::new(reader).lines();
+    let (mut group, mut ended, mut asked) = (None, None, false);
+    loop {
+        tokio::select! {
+            line = reports.next_line() => match line.ok().flatten().and_then(|line| serde_json::from_str(&line).ok()) {
+                Some(Report::Started { group: id }) => group = Some(Pid::from_raw(id)),
+                Some(Report::Ended { exit, seconds }) => ended = Some((exit, seconds)),
+                None => break,
+            },
+            () = stop.cancelled(), if !asked => {
+                asked = true;
+                let _ = writer.write_all(b".").await;
+            }
+        }
+    }
+    let _ = supervisor.wait().await;
+    ended.unwrap_or_else(|| match group {
+        Some(group) => {
+            let _ = killpg(group, Signal::SIGKILL);
+            (Exit::Signal("the death of its supervisor".into()), 0.0)
+        }
+        None => (Exit::NotStarted("its supervisor failed".into()), 0.0),
+    })
+}
+
+struct Output<R> {
+    pipe: Option<R>,
+    lines: Lines,
+    buffer: Vec<u8>,
+}
+
+impl<R: AsyncRead + Unpin> Output<R> {
+    fn new(pipe: Option<R>) -> Self {
+        Self { pipe, lines: Lines::default(), buffer: Vec::with_capacity(1 << 16) }
+    }
+
+    fn is_open(&self) -> bool {
+        self.pipe.is_some()
+    }
+
+    async fn next(&mut self) -> String {
+        self.buffer.clear();
+        if let Some(pipe) = &mut self.pipe
+            && pipe.read_buf(&mut self.buffer).await.unwrap_or(0) == 0
+        {
+            self.pipe = None;
+        }
+        self.lines.push(&self.buffer)
+    }
+}

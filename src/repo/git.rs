@@ -1,0 +1,138 @@
+//! Runs the `git` program the same way whatever the user's hooks, identity and environment.
+
+use std::ffi::OsStr;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Output, Stdio};
+
+use anyhow::{Context, Result, bail};
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+
+/// Variables that would point a child's git at the user's repository rather than at its own worktree.
+pub const REPOSITORY_VARIABLES: [&str; 8] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_NAMESPACE",
+    "GIT_PREFIX",
+];
+
+/// These only say where git and its settings are installed, and how to reach a remote for missing objects.
+const INHERITED: [&str; 6] =
+    ["GIT_EXEC_PATH", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_SSH", "GIT_SSH_COMMAND"];
+
+const OVERRIDES: [&str; 14] = [
+    "core.hooksPath=/dev/null",
+    "commit.gpgSign=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "submodule.recurse=false",
+    "i18n.commitEncoding=UTF-8",
+    "core.quotePath=false",
+    // maze's private indexes must stand alone, and notice every change.
+    "core.fsmonitor=false",
+    "core.untrackedCache=false",
+    "core.splitIndex=false",
+    "index.sparse=false",
+    "core.ignoreStat=false",
+    "core.trustCtime=true",
+    "core.checkStat=default",
+];
+
+pub struct Git {
+    command: Command,
+    verb: String,
+    input: Option<Vec<u8>>,
+}
+
+impl Git {
+    pub fn new(folder: &Path, verb: &str) -> Self {
+        let mut command = Command::new("git");
+        for (name, _) in std::env::vars_os() {
+            if name.to_str().is_some_and(|name| name.starts_with("GIT_") && !INHERITED.contains(&name)) {
+                command.env_remove(name);
+            }
+        }
+        for role in ["AUTHOR", "COMMITTER"] {
+            command.env(format!("GIT_{role}_NAME"), "maze").env(format!("GIT_{role}_EMAIL"), "maze@localhost");
+        }
+        command.envs([
+            ("GIT_TERMINAL_PROMPT", "0"),
+            ("GIT_OPTIONAL_LOCKS", "0"),
+            ("GIT_NO_REPLACE_OBJECTS", "1"),
+            ("LC_ALL", "C"),
+        ]);
+        command.args(OVERRIDES.iter().flat_map(|setting| ["-c", setting])).arg(verb);
+        // Its own process group keeps the terminal's Ctrl-C from cutting a write short.
+        command.current_dir(folder).process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped());
+        Self { command, verb: verb.into(), input: None }
+    }
+
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(arguments);
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn input(self, input: impl Into<Vec<u8>>) -> Self {
+        Self { input: Some(input.into()), ..self }
+    }
+
+    pub async fn bytes(self) -> Result<Vec<u8>> {
+        let verb = self.verb.clone();
+        self.unless_no().await?.with_context(|| format!("git {verb} failed"))
+    }
+
+    pub async fn text(self) -> Result<String> {
+        Ok(trimmed(&self.bytes().await?))
+    }
+
+    /// For commands whose exit code 1 means "no" or "none" rather than failure.
+    pub async fn unless_no(mut self) -> Result<Option<Vec<u8>>> {
+        let mut output = self.output().await?;
+        if output.status.signal() == Some(libc::SIGINT) {
+            // Ctrl-C can land in the instant before the child has its own group, when it has done nothing yet.
+            output = self.output().await?;
+        }
+        let complaint = maze_core::text::last_lines(&String::from_utf8_lossy(&output.stderr), 5);
+        match output.status.code() {
+            Some(0) => Ok(Some(output.stdout)),
+            Some(1) if complaint.lines().all(|line| line.starts_with("warning")) => Ok(None),
+            _ => bail!("git {} failed: {complaint}", self.verb),
+        }
+    }
+
+    async fn output(&mut self) -> Result<Output> {
+        self.command.stdin(if self.input.is_some() { Stdio::piped() } else { Stdio::null() });
+        let mut child = self.command.spawn().context("cannot run git. maze needs git 2.39 or later on the PATH")?;
+        let stdin = child.stdin.take();
+        let feed = async {
+            if let (Some(mut stdin), Some(input)) = (stdin, &self.input) {
+                // If git stops reading, its exit status says why.
+                let _ = stdin.write_all(input).await;
+            }
+        };
+        Ok(tokio::join!(feed, child.wait_with_output()).1?)
+    }
+}
+
+pub fn trimmed(output: &[u8]) -> String {
+    String::from_utf8_lossy(output).trim_end_matches('\n').to_owned()
+}
+
+/// The records of `-z` output.
+pub fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|&byte| byte == 0).filter(|record| !record.is_empty())
+}
+
+pub fn path(bytes: &[u8]) -> &Path {
+    Path::new(<OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes))
+}

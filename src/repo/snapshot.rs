@@ -1,0 +1,99 @@
+//! Turns whatever a worker left in its worktree into a git tree.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::git;
+use super::worktree::Worktree;
+
+const MAX_ADDED_BYTES: u64 = 10_000_000;
+/// Bytecode is never source, and stale bytecode could stand in for a frozen module.
+const NEVER_SOURCE: [&str; 2] = ["__pycache__/", "*.pyc"];
+
+/// Paths are relative to the top of the repository.
+#[derive(Default)]
+pub struct Snapshot {
+    pub tree: String,
+    pub changed: Vec<PathBuf>,
+    /// Existing files outside `edit` that were changed or removed. They are in the tree, for the record.
+    pub out_of_scope: Vec<PathBuf>,
+    /// New files outside `edit`, left out of the tree.
+    pub dropped: Vec<PathBuf>,
+    /// New files over the size limit, left out of the tree.
+    pub oversized: Vec<PathBuf>,
+}
+
+impl Worktree {
+    /// It goes by the files alone, so it makes no difference whether the worker committed, staged or did neither.
+    pub async fn snapshot(&self, edit: &[String]) -> Result<Snapshot> {
+        self.check_in_place()?;
+        let (all, editable) =
+            tokio::join!(self.differences(self.root().into(), &[]), self.differences(self.folder(), edit));
+        let (all, editable) = (all?, editable?);
+        let mut snapshot = Snapshot::default();
+        for difference in &all {
+            let Difference { path, is_new } = difference;
+            let file = std::fs::symlink_metadata(self.root().join(path)).ok();
+            let nested_repository = file.as_ref().is_some_and(|file| file.is_dir());
+            if *is_new && (nested_repository || !editable.contains(difference)) {
+                snapshot.dropped.push(path.clone());
+            } else if *is_new && file.is_some_and(|file| file.len() > MAX_ADDED_BYTES) {
+                snapshot.oversized.push(path.clone());
+            } else {
+                snapshot.out_of_scope.extend((!editable.contains(difference)).then(|| path.clone()));
+                snapshot.changed.push(path.clone());
+            }
+        }
+        snapshot.out_of_scope.extend(self.changed_in_submodules().await?);
+        self.stage(&snapshot.changed).await?;
+        snapshot.tree = self.checkout.git("write-tree").text().await?;
+        Ok(snapshot)
+    }
+
+    async fn differences(&self, folder: PathBuf, pathspecs: &[String]) -> Result<BTreeSet<Difference>> {
+        let ignored =
+            self.spared().into_iter().chain(NEVER_SOURCE.map(Into::into)).map(|pattern| format!("--exclude={pattern}"));
+        let list = self.checkout.git_in(&folder, "ls-files").args(["-motz", "--full-name", "--exclude-standard"]);
+        let listing = list.args(ignored).args(["--"]).args(pathspecs).bytes().await?;
+        let difference =
+            |line: &[u8]| Some(Difference { path: git::path(line.get(2..)?).into(), is_new: line[0] == b'?' });
+        Ok(git::records(&listing).filter_map(difference).collect())
+    }
+
+    async fn changed_in_submodules(&self) -> Result<Vec<PathBuf>> {
+        let mut changed = Vec::new();
+        for (submodule, _) in self.checkout.submodules().await? {
+            let (names, place) =
+                (submodule.git("ls-files").args(["-mz"]).bytes().await?, submodule.root.strip_prefix(self.root())?);
+            changed.extend(git::records(&names).map(|name| place.join(git::path(name))));
+        }
+        Ok(changed)
+    }
+
+    async fn stage(&self, paths: &[PathBuf]) -> Result<()> {
+        let listed: BTreeSet<&Path> = paths.iter().map(PathBuf::as_path).collect();
+        // When a folder became a file or a link, adding that replaces what was below it.
+        let replaced = |above: &Path| {
+            listed.contains(above) && !self.root().join(above).symlink_metadata().is_ok_and(|f| f.is_dir())
+        };
+        let outermost = listed.iter().filter(|path| !path.ancestors().skip(1).any(replaced));
+        let input: Vec<u8> = outermost.flat_map(|path| [path.as_os_str().as_encoded_bytes(), b"\0"].concat()).collect();
+        if !input.is_empty() {
+            self.checkout
+                .git("update-index")
+                .args(["--add", "--remove", "--replace", "-z", "--stdin"])
+                .input(input)
+                .bytes()
+                .await?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Difference {
+    path: PathBuf,
+    is_new: bool,
+}

@@ -1,0 +1,267 @@
+//! Reusable git worktrees outside the repository.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::{Context, Result, bail, ensure};
+use maze_core::files::{self, Durability};
+use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::checkout::Checkout;
+use super::git::{self, Git};
+use super::{Repo, anchored};
+use crate::error::{self, refuse};
+use crate::process::Job;
+use crate::settings::Settings;
+
+/// Installing dependencies can take far longer than a benchmark.
+const SETUP_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(3600);
+/// What a worktree's own git directory holds between experiments. Anything else is a half-done merge, a lock or the like.
+const GIT_FILES: [&str; 8] = ["HEAD", "commondir", "gitdir", "config.worktree", "info", "refs", "reftable", "locked"];
+
+/// What all worktrees of a project have in common.
+pub struct Pool {
+    pub repo: Repo,
+    pub folder: PathBuf,
+    share: Vec<String>,
+    cache: Vec<String>,
+    setup: Option<String>,
+    logs: PathBuf,
+    cancel: CancellationToken,
+    /// git fails when worktrees are added or removed at the same time.
+    registry: Mutex<()>,
+}
+
+/// Written once a worktree is ready for use. Without it, the worktree is made again.
+#[derive(Serialize, Deserialize)]
+struct Ready {
+    git_dir: PathBuf,
+    git_file: String,
+    setup: Option<String>,
+    /// Patterns for what `setup` made, which outlives experiments like a cache.
+    made_by_setup: Vec<String>,
+}
+
+pub struct Worktree {
+    pool: Rc<Pool>,
+    pub(super) checkout: Checkout,
+    ready: Option<Ready>,
+    commit: String,
+}
+
+impl Pool {
+    pub fn location(repo: &Repo) -> Result<PathBuf> {
+        let project = repo.root.join(&repo.prefix).components().collect::<PathBuf>();
+        // Tools such as virtualenv and make break on spaces in paths.
+        let name = project
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let cache =
+            dirs::cache_dir().context("cannot find a cache folder for worktrees. Set HOME or XDG_CACHE_HOME")?;
+        Ok(cache.join("maze").join(format!("{name:.40}-{:016x}", xxh3_64(project.as_os_str().as_encoded_bytes()))))
+    }
+
+    pub fn new(repo: &Repo, settings: &Settings, logs: PathBuf, cancel: &CancellationToken) -> Result<Rc<Self>> {
+        if let Some(path) = settings.share.iter().find(|path| !repo.root.join(&repo.prefix).join(path).exists()) {
+            refuse!("`share` names {path:?}, which does not exist. Create it, or remove it from `share`");
+        }
+        let folder = Self::location(repo)?;
+        fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        Ok(Rc::new(Self {
+            repo: repo.clone(),
+            folder: folder.canonicalize()?,
+            share: settings.share.clone(),
+            cache: settings.cache.clone(),
+            setup: settings.setup.clone(),
+            logs,
+            cancel: cancel.clone(),
+            registry: Mutex::new(()),
+        }))
+    }
+
+    /// Nothing is made on disk until the first [`Worktree::prepare`].
+    pub fn worktree(self: &Rc<Self>, name: &str) -> Worktree {
+        let root = self.folder.join(name);
+        let ready = fs::read(root.with_extension("json")).ok().and_then(|json| serde_json::from_slice(&json).ok());
+        let (original, git_dir) = (self.repo.root.clone(), self.repo.git_dir.clone());
+        let checkout = Checkout { original, git_dir, index: root.with_extension("index"), root };
+        Worktree { pool: self.clone(), checkout, ready, commit: String::new() }
+    }
+}
+
+impl Worktree {
+    pub fn root(&self) -> &Path {
+        &self.checkout.root
+    }
+
+    /// The project's folder in this worktree, where commands run.
+    pub fn folder(&self) -> PathBuf {
+        self.root().join(&self.pool.repo.prefix).components().collect()
+    }
+
+    /// The commit that it was last prepared with.
+    pub fn commit(&self) -> &str {
+        &self.commit
+    }
+
+    /// Leaves a clean checkout of `commit`, whatever state the last child left.
+    pub async fn prepare(&mut self, commit: &str) -> Result<()> {
+        self.commit = commit.into();
+        match self.reuse().await {
+            Err(error) if !error::is_fatal(&error) => self.create().await,
+            outcome => outcome,
+        }
+    }
+
+    /// Ignore patterns for what is kept between experiments. Shared links are not: a child may have replaced them.
+    fn lasting(&self) -> Vec<String> {
+        // Cache entries may be globs.
+        let cached = self.pool.cache.iter().map(|path| self.pattern(path).replace("\\*", "*"));
+        cached.chain(self.ready.iter().flat_map(|ready| ready.made_by_setup.clone())).collect()
+    }
+
+    /// Ignore patterns for the paths that are no part of any experiment.
+    pub(super) fn spared(&self) -> Vec<String> {
+        self.pool.share.iter().map(|path| self.pattern(path)).chain(self.lasting()).collect()
+    }
+
+    fn pattern(&self, in_project: &str) -> String {
+        anchored(&self.pool.repo.prefix.join(in_project))
+    }
+
+    /// Fails when the folder has been removed, or swapped for a link to somewhere else.
+    pub(super) fn check_in_place(&self) -> Result<()> {
+        ensure!(fs::symlink_metadata(self.root()).is_ok_and(|folder| folder.is_dir()), "the worktree is gone");
+        Ok(())
+    }
+
+    async fn reuse(&self) -> Result<()> {
+        self.check_in_place()?;
+        let ready = self.ready.as_ref().filter(|ready| ready.setup == self.pool.setup).context("not set up")?;
+        ensure!(fs::read_to_string(self.root().join(".git"))? == ready.git_file, "the link to the repository changed");
+        let back_link = ready.git_dir.join(fs::read_to_string(ready.git_dir.join("gitdir"))?.trim_end());
+        ensure!(back_link.canonicalize()? == self.root().join(".git"), "the repository was replaced");
+        self.fill(&ready.git_dir).await
+    }
+
+    async fn fill(&self, git_dir: &Path) -> Result<()> {
+        for entry in
+            fs::read_dir(git_dir)?.flatten().filter(|entry| !GIT_FILES.iter().any(|name| entry.file_name() == *name))
+        {
+            remove(&entry.path())?;
+        }
+        let point_head = async {
+            if fs::read_to_string(git_dir.join("HEAD"))?.trim_end() != self.commit {
+                let arguments = ["--no-deref", "HEAD", &self.commit];
+                Git::new(self.root(), "update-ref").env("GIT_DIR", git_dir).args(arguments).bytes().await?;
+            }
+            anyhow::Ok(())
+        };
+        let spared = self.lasting();
+        let (head, files) = tokio::join!(point_head, self.checkout.reset(&self.commit, &spared));
+        head.and(files)?;
+        fs::copy(&self.checkout.index, git_dir.join("index"))?;
+        self.link_shared()
+    }
+
+    fn link_shared(&self) -> Result<()> {
+        for path in &self.pool.share {
+            let (link, target) =
+                (self.folder().join(path), self.pool.repo.root.join(&self.pool.repo.prefix).join(path));
+            link_into(&link, &target).with_context(|| format!("cannot link the shared path {path:?}"))?;
+        }
+        Ok(())
+    }
+
+    async fn create(&mut self) -> Result<()> {
+        self.ready = None;
+        let git_dir = self.register().await?;
+        self.fill(&git_dir).await?;
+        if !self.folder().is_dir() {
+            refuse!("the project's folder holds no committed file. Commit the project, then run again");
+        }
+        let made_by_setup = self.run_setup().await?;
+        let git_file = fs::read_to_string(self.root().join(".git"))?;
+        let ready = Ready { git_dir, git_file, setup: self.pool.setup.clone(), made_by_setup };
+        files::replace(&self.root().with_extension("json"), &serde_json::to_vec(&ready)?, Durability::Cached)?;
+        self.ready = Some(ready);
+        // Undoes anything that setup did to tracked files.
+        if self.pool.setup.is_some() { self.reuse().await } else { Ok(()) }
+    }
+
+    /// Replaces whatever is there with an empty worktree, and returns its git directory.
+    async fn register(&self) -> Result<PathBuf> {
+        let _turn = self.pool.registry.lock().await;
+        for leftover in [self.root().with_extension("json"), self.root().into(), self.checkout.index.clone()] {
+            remove(&leftover)?;
+        }
+        // Not `git worktree prune`, which would also forget the user's own worktrees on an unmounted disk.
+        let ours = |entry: &PathBuf| {
+            let unfinished = || entry.file_name() == self.root().file_name() && entry.join("locked").exists();
+            let link = fs::read_to_string(entry.join("gitdir")).ok().filter(|link| !link.is_empty());
+            link.map_or_else(unfinished, |link| Path::new(link.trim_end()) == self.root().join(".git"))
+        };
+        let registered = fs::read_dir(self.pool.repo.common_dir.join("worktrees")).into_iter().flatten().flatten();
+        registered.map(|entry| entry.path()).filter(ours).try_for_each(|entry| remove(&entry))?;
+        let add = self.pool.repo.git("worktree").args(["add", "-q", "-ff", "--detach", "--no-checkout"]);
+        add.args([self.root()]).args([&self.commit]).bytes().await?;
+        Ok(Git::new(self.root(), "rev-parse").args(["--absolute-git-dir"]).text().await?.into())
+    }
+
+    async fn run_setup(&self) -> Result<Vec<String>> {
+        let Some(setup) = &self.pool.setup else { return Ok(Vec::new()) };
+        let log = self.pool.logs.join(format!("setup-{}.log", self.root().file_name().unwrap_or_default().display()));
+        let outcome = Job::shell(setup, &self.folder(), log, SETUP_TIMEOUT).run(&self.pool.cancel).await?;
+        if !outcome.succeeded() {
+            bail!(
+                "`setup` {}\nIt ran in a clean checkout. Fix the command, or commit what it needs",
+                outcome.explain()
+            );
+        }
+        let shared = self.pool.share.iter().map(|path| format!("--exclude={}", self.pattern(path)));
+        let made = self.checkout.git("ls-files").args(["-o", "--directory", "-z"]).args(shared).bytes().await?;
+        Ok(git::records(&made).map(|name| anchored(git::path(name))).collect())
+    }
+}
+
+/// Makes `link` lead to `target`. Where a folder is already there, as when it holds a tracked README, its missing
+/// entries are linked one by one.
+fn link_into(link: &Path, target: &Path) -> std::io::Result<()> {
+    match files::if_present(fs::symlink_metadata(link))? {
+        Some(existing) if existing.is_dir() && target.is_dir() => {
+            return fs::read_dir(target)?
+                .flatten()
+                .try_for_each(|entry| link_into(&link.join(entry.file_name()), &entry.path()));
+        }
+        Some(_) => return Ok(()),
+        None => link.parent().map_or(Ok(()), fs::create_dir_all)?,
+    }
+    std::os::unix::fs::symlink(target, link)
+}
+
+/// Removes a file or a folder, even one that a child made read-only. It never follows a link.
+pub(super) fn remove(path: &Path) -> Result<()> {
+    fn unlock(folder: &Path) {
+        let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        entries
+            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+            .for_each(|entry| unlock(&entry.path()));
+    }
+    let removed = match files::if_present(fs::symlink_metadata(path))? {
+        None => Ok(()),
+        Some(found) if found.is_dir() => fs::remove_dir_all(path).or_else(|_| {
+            unlock(path);
+            fs::remove_dir_all(path)
+        }),
+        Some(_) => fs::remove_file(path),
+    };
+    removed.with_context(|| format!("cannot remove {}", path.display()))
+}

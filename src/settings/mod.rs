@@ -1,0 +1,202 @@
+//! `maze.toml`. Reading commands use whatever it holds; a run also checks that nothing is missing.
+
+mod values;
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use maze_core::categories::CategorySet;
+use maze_core::files;
+use maze_core::journal::Conditions;
+use maze_core::metric::{Direction, Metric};
+use serde::Deserialize;
+
+pub use values::parse_duration;
+
+use crate::error::{BadInput, refuse};
+
+pub const FILE_NAME: &str = "maze.toml";
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_WORKERS: usize = 256;
+const DEFAULT_BENCHMARK_TIMEOUT: Duration = Duration::from_secs(10 * 60);
+const DEFAULT_WORKER_TIMEOUT: Duration = Duration::from_secs(20 * 60);
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub goal: Option<String>,
+    #[serde(deserialize_with = "values::one_or_many")]
+    pub edit: Vec<String>,
+    #[serde(deserialize_with = "values::inner_paths")]
+    pub share: Vec<String>,
+    #[serde(deserialize_with = "values::inner_paths")]
+    pub cache: Vec<String>,
+    pub setup: Option<String>,
+    #[serde(deserialize_with = "values::categories")]
+    pub categories: Option<CategorySet>,
+    pub metric: MetricSettings,
+    pub benchmark: BenchmarkSettings,
+    pub workers: WorkerSettings,
+    pub budget: Budget,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MetricSettings {
+    pub name: Option<String>,
+    pub direction: Option<Direction>,
+    pub unfiltered: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BenchmarkSettings {
+    pub build: Option<String>,
+    pub command: String,
+    #[serde(deserialize_with = "values::duration")]
+    timeout: Option<Duration>,
+    slots: Option<usize>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WorkerSettings {
+    pub agent: Option<Agent>,
+    pub command: Option<String>,
+    pub count: Option<usize>,
+    #[serde(deserialize_with = "values::duration")]
+    timeout: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Agent {
+    Tune,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Budget {
+    pub experiments: Option<u64>,
+    #[serde(deserialize_with = "values::duration")]
+    pub time: Option<Duration>,
+    pub usd: Option<f64>,
+}
+
+impl Settings {
+    /// The defaults when there is no file.
+    pub fn load(folder: &Path) -> Result<Self> {
+        let path = folder.join(FILE_NAME);
+        if std::fs::metadata(&path).is_ok_and(|file| file.len() > MAX_FILE_BYTES) {
+            refuse!("{FILE_NAME} is over the limit of 1 MB. Move long text to program.md");
+        }
+        let bytes =
+            files::if_present(std::fs::read(&path)).with_context(|| format!("cannot read {}", path.display()))?;
+        Self::parse(&files::decode(&bytes.unwrap_or_default()))
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        toml::from_str(&text).map_err(|error| BadInput(values::explain(&text, &error)).into())
+    }
+
+    /// Refuses settings that a run cannot start with.
+    pub fn check_complete(&self) -> Result<()> {
+        let required = [
+            (self.edit.is_empty(), "edit", "--edit"),
+            (self.metric.name.is_none(), "metric.name", "--metric"),
+            (self.metric.direction.is_none(), "metric.direction", "--direction"),
+            (self.benchmark.command.trim().is_empty(), "benchmark.command", "--bench"),
+            (
+                self.workers.agent.is_none() && self.workers.command.is_none(),
+                "workers.agent or workers.command",
+                "--agent or --worker-command",
+            ),
+        ];
+        let missing: Vec<_> =
+            required.iter().filter(|setting| setting.0).map(|(_, key, flag)| format!("\n  {key} ({flag})")).collect();
+        if !missing.is_empty() {
+            refuse!("these settings are missing. Put them in {FILE_NAME}, or pass the flags:{}", missing.concat());
+        }
+        let name = self.metric().name;
+        if name.is_empty() || name.contains(|c: char| c.is_whitespace() || c.is_control() || "=:".contains(c)) {
+            refuse!("metric.name is {name:?}. Use the name that the benchmark prints, without spaces, `=` or `:`");
+        }
+        if self.metric.unfiltered.as_ref() == Some(&name) {
+            refuse!("metric.unfiltered is the metric itself. Name the version that covers all the data, or remove it");
+        }
+        if self.workers.agent.is_some() && self.workers.command.is_some() {
+            refuse!("workers.agent and workers.command are both set. Remove one");
+        }
+        for (key, count) in [("workers.count", self.worker_count()), ("benchmark.slots", self.slots())] {
+            if !(1..=MAX_WORKERS).contains(&count) {
+                refuse!("{key} is {count}. Use a number from 1 to {MAX_WORKERS}");
+            }
+        }
+        if self.budget.usd.is_some_and(|usd| usd.is_nan() || usd < 0.0) {
+            refuse!("budget.usd must be an amount of dollars, such as 50");
+        }
+        Ok(())
+    }
+
+    /// Meaningful once [`Self::check_complete`] has passed.
+    pub fn metric(&self) -> Metric {
+        Metric {
+            name: self.metric.name.clone().unwrap_or_default(),
+            direction: self.metric.direction.unwrap_or_default(),
+        }
+    }
+
+    pub fn conditions(&self) -> Conditions {
+        let (build, command) = (self.benchmark.build.clone(), self.benchmark.command.clone());
+        Conditions { metric: self.metric(), unfiltered: self.metric.unfiltered.clone(), build, command }
+    }
+
+    pub fn worker_count(&self) -> usize {
+        self.workers.count.unwrap_or_else(|| (num_cpus::get() / 2).max(1))
+    }
+
+    /// How many measurements may run at once.
+    pub fn slots(&self) -> usize {
+        self.benchmark.slots.unwrap_or_else(|| if self.metric().is_timing() { 1 } else { self.worker_count() })
+    }
+
+    pub fn benchmark_timeout(&self) -> Duration {
+        self.benchmark.timeout.unwrap_or(DEFAULT_BENCHMARK_TIMEOUT)
+    }
+
+    pub fn worker_timeout(&self) -> Duration {
+        self.workers.timeout.unwrap_or(DEFAULT_WORKER_TIMEOUT)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn complaint(text: &str) -> String {
+        Settings::parse(text).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn a_mistyped_key_gets_its_line_and_the_nearest_known_one() {
+        let message = complaint("edit = 'a'\n[benchmark]\ntimout = '1m'");
+        assert!(message.contains("line 3") && message.contains("Did you mean `timeout`?"), "{message}");
+        assert!(complaint("[metric]\ndirection = 'lowr'").contains("Did you mean `lower`?"));
+    }
+
+    #[test]
+    fn shared_paths_must_stay_inside_the_project() {
+        assert!(complaint("share = ['../data']").contains("inside the project"));
+        assert_eq!(Settings::parse("share = './data/'").unwrap().share, ["data"]);
+    }
+
+    #[test]
+    fn durations_take_units_or_plain_seconds() {
+        let timeout =
+            |value| Settings::parse(&format!("benchmark.timeout = {value}")).map(|s| s.benchmark_timeout().as_secs());
+        assert_eq!(["'1h 30m'", "90", "'90'"].map(|value| timeout(value).unwrap()), [5400, 90, 90]);
+        assert!(["-1", "0", "nan", "1e300", "'soon'"].iter().all(|value| timeout(value).is_err()));
+    }
+}

@@ -1,0 +1,87 @@
+//! The forms that values take in `maze.toml`, and messages for the ones that are wrong.
+
+use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
+
+use maze_core::categories::CategorySet;
+use maze_core::text;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+
+const LONGEST_DURATION: Duration = Duration::from_secs(366 * 24 * 3600);
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a string or a list of strings")]
+enum Strings {
+    One(String),
+    Many(Vec<String>),
+}
+
+pub fn one_or_many<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    Ok(match Strings::deserialize(from)? {
+        Strings::One(one) => vec![one],
+        Strings::Many(many) => many,
+    })
+}
+
+/// Paths below the project's folder, without `./` or a trailing slash.
+pub fn inner_paths<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    let normalise = |path: String| {
+        let inner: PathBuf = Path::new(&path).components().filter(|part| *part != Component::CurDir).collect();
+        let below = inner.components().all(|part| matches!(part, Component::Normal(name) if name != ".git"));
+        if below && inner.file_name().is_some() {
+            return Ok(inner.to_string_lossy().into_owned());
+        }
+        Err(D::Error::custom(format!(
+            "{path:?} must be a relative path inside the project. A path outside it needs no entry"
+        )))
+    };
+    one_or_many(from)?.into_iter().map(normalise).collect()
+}
+
+pub fn categories<'de, D: Deserializer<'de>>(from: D) -> Result<Option<CategorySet>, D::Error> {
+    let set = match Strings::deserialize(from)? {
+        Strings::One(name) => name.parse(),
+        Strings::Many(names) => CategorySet::custom(names.iter().map(String::as_str)),
+    };
+    set.map(Some).map_err(D::Error::custom)
+}
+
+pub fn duration<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
+    let text = match toml::Value::deserialize(from)? {
+        toml::Value::String(text) => text,
+        other => other.to_string(),
+    };
+    parse_duration(&text).map(Some).map_err(D::Error::custom)
+}
+
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    let seconds = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds
+        .or_else(|| humantime::parse_duration(text).ok())
+        .filter(|duration| !duration.is_zero() && *duration <= LONGEST_DURATION)
+        .ok_or_else(|| {
+            format!("{text:?} is not a length of time up to a year. Write it like \"90s\", \"10m\" or \"8h\"")
+        })
+}
+
+/// Names the line, and for an unknown key or word, the nearest known one.
+pub fn explain(source: &str, error: &toml::de::Error) -> String {
+    let start = error.span().map_or(0, |span| span.start);
+    let number = source.as_bytes().iter().take(start).filter(|&&byte| byte == b'\n').count();
+    let line = text::clip(&text::one_line(source.lines().nth(number).unwrap_or_default()), 100);
+    let message = text::one_line(error.message())
+        .replace("unknown field", "unknown key")
+        .replace("unknown variant", "unknown value");
+    let mut names = message.split('`').skip(1).step_by(2);
+    let nearest = names.next().filter(|_| message.starts_with("unknown ")).and_then(|given| {
+        let scored = names.map(|known| (strsim::jaro_winkler(&given.to_lowercase(), known), known));
+        scored.filter(|(likeness, _)| *likeness > 0.7).max_by(|a, b| a.0.total_cmp(&b.0))
+    });
+    let hint = match nearest {
+        Some((_, known)) => format!("\nDid you mean `{known}`?"),
+        None if line.contains(['“', '”', '‘', '’']) => "\nReplace the curly quotes with straight ones.".into(),
+        None => String::new(),
+    };
+    format!("{} line {}: {message}\n    {line}{hint}", super::FILE_NAME, number + 1)
+}
