@@ -11,6 +11,17 @@ pub fn mean(values: &[f64]) -> f64 {
     first + values.iter().map(|value| value - first).sum::<f64>() / values.len() as f64
 }
 
+/// The mean of measurements, without the digits that dividing adds. Identical values are left exactly as they are.
+pub fn tidy_mean(values: &[f64]) -> f64 {
+    if variance(values) == 0.0 { mean(values) } else { tidy(mean(values), variance(values).sqrt()) }
+}
+
+/// Rounds away digits that are a thousand times finer than the noise `sd`.
+pub fn tidy(value: f64, sd: f64) -> f64 {
+    let decimals = (3.0 - sd.log10().floor()).clamp(0.0, 300.0) as usize;
+    if sd > 0.0 { format!("{value:.decimals$}").parse().unwrap_or(value) } else { value }
+}
+
 /// NaN for no values.
 pub fn median(values: &[f64]) -> f64 {
     let mut sorted = values.to_vec();

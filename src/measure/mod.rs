@@ -31,10 +31,11 @@ impl Sample {
     /// Stands for several runs: the value that the gate settled on, with the mean of each secondary metric.
     pub fn summarise(value: f64, samples: &[Self]) -> Self {
         let mean = |name: &String| {
-            stats::mean(&samples.iter().filter_map(|sample| sample.metrics.get(name).copied()).collect::<Vec<_>>())
+            stats::tidy_mean(&samples.iter().filter_map(|sample| sample.metrics.get(name).copied()).collect::<Vec<_>>())
         };
         let names = samples.iter().flat_map(|sample| sample.metrics.keys());
-        Self { value, metrics: names.map(|name| (name.clone(), mean(name))).collect() }
+        let sd = stats::variance(&samples.iter().map(|sample| sample.value).collect::<Vec<_>>()).sqrt();
+        Self { value: stats::tidy(value, sd), metrics: names.map(|name| (name.clone(), mean(name))).collect() }
     }
 }
 

@@ -40,16 +40,18 @@ pub enum StoreError {
 
 impl StoreError {
     pub fn is_disk_full(&self) -> bool {
-        self.code() == Some(rusqlite::ErrorCode::DiskFull)
+        let Self::Sqlite(error) = self else { return false };
+        // The index of the write-ahead log is the first file that SQLite must grow, and it has its own code.
+        let codes = [rusqlite::ffi::SQLITE_FULL, rusqlite::ffi::SQLITE_IOERR_SHMSIZE];
+        error.sqlite_error().is_some_and(|error| codes.contains(&error.extended_code))
     }
 
     pub fn is_corrupt(&self) -> bool {
         use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
-        matches!(self.code(), Some(DatabaseCorrupt | NotADatabase)) || matches!(self, Self::Json(_))
-    }
-
-    fn code(&self) -> Option<rusqlite::ErrorCode> {
-        if let Self::Sqlite(error) = self { error.sqlite_error_code() } else { None }
+        match self {
+            Self::Sqlite(error) => matches!(error.sqlite_error_code(), Some(DatabaseCorrupt | NotADatabase)),
+            other => matches!(other, Self::Json(_)),
+        }
     }
 }
 

@@ -1,0 +1,7 @@
+//! Tests of the real binary against real git, each in a repository and a home folder of its own.
+
+mod project;
+mod repositories;
+mod search;
+mod survival;
+mod tuning;
