@@ -63,6 +63,6 @@ fn log_tail(project: &Project, experiment: &Experiment, measurements: &[Measurem
         |run| project.folder.join(&run.log),
     );
     let tail = text::last_lines(&String::from_utf8_lossy(&std::fs::read(&path).ok()?), LOG_LINES);
-    let path = path.strip_prefix(&project.folder).unwrap_or(&path).display().to_string();
+    let path = project.shorten(&path).display().to_string();
     (!tail.is_empty()).then_some(LogTail { path, tail })
 }

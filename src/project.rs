@@ -4,14 +4,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use maze_core::categories::CategorySet;
+use maze_core::digest::Digest;
 use maze_core::experiment::Id;
 use maze_core::files::{self, Durability};
 use maze_core::log::{self, Hints};
 use maze_core::metric::Direction;
-use maze_core::store::{Sources, Store, Synced};
+use maze_core::store::{self, Sources, Store, StoreError, Synced};
+use maze_core::{detectors, text};
 use serde::{Deserialize, Serialize};
 
-use crate::error::BadInput;
+use crate::error::{BadInput, refuse};
 use crate::repo::Repo;
 use crate::settings::{self, Settings};
 
@@ -20,11 +22,14 @@ pub const WORKER_STATUS: &str = "worker_status.json";
 pub const PROGRAM: &str = "program.md";
 const READABLE: &str = ".maze";
 const CHOICES: &str = "choices.json";
+/// Logs that a run extends without being told to. Any other file with a likely name may be something else entirely.
+const ADOPTED_LOGS: [&str; 3] = [log::DEFAULT_NAME, "autoresearch.jsonl", ".auto/log.jsonl"];
 
-/// What flags have said about the log. It is remembered, and overrides `maze.toml` until the next run.
+/// What flags have said about the log. It is remembered, and overrides `maze.toml`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Choices {
+    pub log: Option<PathBuf>,
     pub metric: Option<String>,
     pub direction: Option<Direction>,
     pub categories: Option<CategorySet>,
@@ -34,6 +39,7 @@ pub struct Project {
     pub folder: PathBuf,
     pub settings: Settings,
     pub log: PathBuf,
+    choices: Choices,
     /// Or git's reason why there is none.
     repo: Result<Repo, String>,
 }
@@ -43,26 +49,34 @@ impl Project {
     pub async fn find() -> Result<Self> {
         let here = current_folder()?;
         let top = here.ancestors().find(|folder| folder.join(".git").exists());
-        let within_reach = here.ancestors().take_while(|folder| top.is_none_or(|top| folder.starts_with(top)));
+        let mut within_reach = here.ancestors().take_while(|folder| top.is_none_or(|top| folder.starts_with(top)));
         let is_project = |folder: &&Path| {
-            let set_up = [settings::FILE_NAME, DATABASE].iter().any(|name| folder.join(name).exists());
-            set_up || ((top.is_some() || *folder == here) && folder.join(log::DEFAULT_NAME).exists())
+            let holds = |names: &[&str]| names.iter().any(|name| folder.join(name).exists());
+            holds(&[settings::FILE_NAME, DATABASE]) || ((top.is_some() || *folder == here) && holds(&ADOPTED_LOGS))
         };
-        Self::at(within_reach.into_iter().find(is_project).unwrap_or(&here)).await
+        Self::at(within_reach.find(is_project).unwrap_or(&here)).await
     }
 
     pub async fn at(folder: &Path) -> Result<Self> {
         let folder = folder.canonicalize().with_context(|| format!("cannot open {}", folder.display()))?;
         let repo = Repo::containing(&folder).await.map_err(|error| format!("{error:#}"));
-        Ok(Self { settings: Settings::load(&folder)?, log: folder.join(log::DEFAULT_NAME), repo, folder })
+        let mut project = Self { settings: Settings::load(&folder)?, log: PathBuf::new(), choices: Choices::default(), repo, folder };
+        project.choices = project.remembered();
+        let chosen = project.choices.log.as_ref().map(|name| project.folder.join(name));
+        project.log = chosen.unwrap_or_else(|| project.likely_log());
+        Ok(project)
+    }
+
+    /// Only a project that is not set up for runs looks further than the logs that a run would extend.
+    fn likely_log(&self) -> PathBuf {
+        let existing = ADOPTED_LOGS.iter().map(|name| self.folder.join(name)).find(|path| path.exists());
+        let found = || log::find(&self.folder).into_iter().next().filter(|_| self.settings.benchmark.command.is_empty());
+        existing.or_else(found).unwrap_or_else(|| self.folder.join(log::DEFAULT_NAME))
     }
 
     pub fn repo(&self) -> Result<&Repo> {
         self.repo.as_ref().map_err(|cause| {
-            BadInput(format!(
-                "this needs a git repository ({cause}).\nMake one with: git init && git add -A && git commit -m Start"
-            ))
-            .into()
+            BadInput(format!("this needs a git repository ({cause}).\nMake one with: git init && git add -A && git commit -m Start")).into()
         })
     }
 
@@ -89,16 +103,13 @@ impl Project {
         self.durable().join("journal.jsonl")
     }
 
-    /// Keeps the database and the like out of `git status`.
-    fn exclude_generated(&self) -> Result<()> {
-        let names = [DATABASE, "maze.db-wal", "maze.db-shm", WORKER_STATUS, "worker_status.json.tmp", READABLE];
-        self.repo.as_ref().map_or(Ok(()), |repo| repo.exclude(&names))
+    /// A path as the user would type it in the project's folder.
+    pub fn shorten<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.folder).unwrap_or(path)
     }
 
-    /// Keeps the log out of `git status` too, once maze writes it. That changes nothing if the user tracks it.
-    pub fn exclude_log(&self) -> Result<()> {
-        let name = self.log.strip_prefix(&self.folder).ok().and_then(Path::to_str);
-        self.repo()?.exclude(name.as_slice())
+    pub fn log_name(&self) -> String {
+        text::one_line(&self.shorten(&self.log).to_string_lossy())
     }
 
     /// Whether a path, given from the top of the repository, only steers or records the search.
@@ -108,52 +119,115 @@ impl Project {
         path == self.log || names.iter().any(|name| path.starts_with(self.folder.join(name)))
     }
 
+    pub fn has_settings(&self) -> bool {
+        self.folder.join(settings::FILE_NAME).exists()
+    }
+
     pub fn has_results(&self) -> bool {
         self.log.exists() || self.journal().exists() || self.folder.join(DATABASE).exists()
     }
 
-    fn choices(&self) -> Choices {
-        let json = std::fs::read(self.durable().join(CHOICES)).unwrap_or_default();
-        serde_json::from_slice(&json).unwrap_or_default()
+    /// Checks a log that the user named, and returns the name to remember it by.
+    pub fn name_log(&self, file: &Path) -> Result<PathBuf> {
+        let found = if file.is_dir() { log::find(file).into_iter().next() } else { Some(file.into()) };
+        let Some(path) = found.and_then(|path| path.canonicalize().ok()) else {
+            refuse!("there is no log at {}. Check the path, or leave it out to look for the usual names", file.display());
+        };
+        if self.journal().exists() && self.log.canonicalize().is_ok_and(|current| current != path) {
+            refuse!("this project's runs are logged in {}. Read another log from an empty folder", self.log_name());
+        }
+        Ok(self.shorten(&path).into())
     }
 
-    pub fn remember(&self, new: Choices) -> Result<()> {
-        let (old, path) = (self.choices(), self.durable().join(CHOICES));
-        let Choices { metric, direction, categories } = old.clone();
-        let merged = Choices {
-            metric: new.metric.or(metric),
-            direction: new.direction.or(direction),
-            categories: new.categories.or(categories),
-        };
-        if merged == old {
+    /// Refuses a `--metric` that the log does not hold, before it can be stored or remembered.
+    pub fn check_log_has(&self, metric: &str) -> Result<()> {
+        let layout = log::read(&store::read_log(&self.log)?, &self.hints()).ok().and_then(|reading| reading.layout);
+        if let Some(layout) = layout.filter(|layout| !layout.has_metric(metric)) {
+            let candidates = text::some_of(&layout.metric_candidates(), 12);
+            refuse!("{} has no metric named {metric:?}. Give --metric one of: {candidates}", self.log_name());
+        }
+        Ok(())
+    }
+
+    /// Overrides earlier choices with those that `new` makes. What was said of another log is forgotten.
+    pub fn choose(&mut self, new: Choices) {
+        let log = new.log.as_ref().map_or(self.log.clone(), |name| self.folder.join(name));
+        let old = if log == self.log { self.choices.clone() } else { Choices::default() };
+        let (metric, categories) = (new.metric.or(old.metric), new.categories.or(old.categories));
+        self.choices = Choices { log: new.log.or(old.log), direction: new.direction.or(old.direction), metric, categories };
+        self.log = log;
+    }
+
+    /// Settles the log and the metric of a run, so that other commands read it the same way without its flags.
+    pub fn choose_for_run(&mut self) -> Result<()> {
+        let (metric, log) = (self.settings.metric(), self.choices.log.clone().unwrap_or_else(|| self.shorten(&self.likely_log()).into()));
+        self.choose(Choices { log: Some(log.clone()), metric: Some(metric.name), direction: Some(metric.direction), categories: None });
+        if self.settings.categories.is_some() {
+            self.choices.categories = None;
+        }
+        // Excluding it changes nothing if the user tracks it.
+        self.repo()?.exclude(log.to_str().filter(|_| log.is_relative()).as_slice())?;
+        self.remember()
+    }
+
+    fn remembered(&self) -> Choices {
+        serde_json::from_slice(&std::fs::read(self.durable().join(CHOICES)).unwrap_or_default()).unwrap_or_default()
+    }
+
+    pub fn remember(&self) -> Result<()> {
+        if self.choices == self.remembered() {
             return Ok(());
         }
-        std::fs::create_dir_all(self.durable())?;
-        files::replace(&path, &serde_json::to_vec(&merged)?, Durability::Flushed)
-            .with_context(|| format!("cannot write {}", path.display()))
+        let (path, json) = (self.durable().join(CHOICES), serde_json::to_vec(&self.choices)?);
+        let written = std::fs::create_dir_all(self.durable()).and_then(|()| files::replace(&path, &json, Durability::Flushed));
+        written.with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// Opens the database, up to date.
     pub fn open_store(&self) -> Result<(Store, Synced)> {
-        self.exclude_generated()?;
-        let opened = Store::open(&self.folder.join(DATABASE)).map_err(Into::into).and_then(|mut store| {
+        if let Ok(repo) = &self.repo {
+            repo.exclude(&[DATABASE, "maze.db-wal", "maze.db-shm", WORKER_STATUS, "worker_status.json.tmp", READABLE])?;
+        }
+        let open = || -> Result<_> {
+            let mut store = Store::open(&self.folder.join(DATABASE))?;
+            store.keep_notes_in(&self.durable().join("notes.json"))?;
             let synced = self.sync(&mut store)?;
             Ok((store, synced))
-        });
-        opened.map_err(|error: anyhow::Error| match error.downcast_ref() {
-            Some(cause) if maze_core::store::StoreError::is_corrupt(cause) => {
-                error.context("maze.db is damaged. Move it aside, and maze rebuilds it from the log and the journal")
-            }
-            _ => error,
+        };
+        open().map_err(|error| match error.downcast_ref().is_some_and(StoreError::is_corrupt) {
+            true => error.context("maze.db is damaged. Move it aside, and maze rebuilds it from the log and the journal"),
+            false => error,
         })
     }
 
+    fn hints(&self) -> Hints {
+        let stated = &self.settings.metric;
+        Hints { metric: self.choices.metric.clone().or(stated.name.clone()), direction: self.choices.direction.or(stated.direction) }
+    }
+
     pub fn sync(&self, store: &mut Store) -> Result<Synced> {
-        let (choices, stated) = (self.choices(), &self.settings.metric);
-        let hints =
-            Hints { metric: choices.metric.or(stated.name.clone()), direction: choices.direction.or(stated.direction) };
-        let (journal, categories) = (self.journal(), choices.categories.as_ref().or(self.settings.categories.as_ref()));
-        Ok(store.sync(&Sources { log: &self.log, journal: Some(&journal), hints: &hints, categories })?)
+        Ok(store.sync(&Sources {
+            log: &self.log,
+            journal: Some(&self.journal()),
+            hints: &self.hints(),
+            categories: self.choices.categories.as_ref().or(self.settings.categories.as_ref()),
+            unfiltered: self.settings.metric.unfiltered.as_deref(),
+        })?)
+    }
+
+    pub fn categories(&self, synced: &Synced) -> CategorySet {
+        let stated = || self.settings.categories.clone();
+        synced.categories.clone().or_else(stated).unwrap_or_else(|| CategorySet::choose(&self.settings.metric(), std::iter::empty()))
+    }
+
+    /// A run's digest. Techniques that it shows to be spent become insights.
+    pub fn digest(&self, store: &mut Store, run: Option<&str>) -> Result<Digest> {
+        let mut digest = run.map(|run| store.digest(run)).transpose()?.flatten().unwrap_or_default();
+        if digest.experiments == 0 {
+            digest.segment.metric = self.settings.metric();
+        }
+        store.note_retired(&detectors::retired(&digest.segment, &self.settings.detectors), crate::now())?;
+        Ok(digest)
     }
 }
 

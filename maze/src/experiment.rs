@@ -95,6 +95,9 @@ pub struct Experiment {
     /// Secondary metrics.
     pub metrics: Metrics,
     pub techniques: Vec<String>,
+    /// The setting at which each technique was tried. It is derived from the description on its way into a digest.
+    #[serde(skip)]
+    pub settings: Vec<Option<String>>,
     /// The log's own word for the status, when maze does not know it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub status_word: Option<String>,

@@ -4,6 +4,7 @@
 
 pub mod advice;
 pub mod categories;
+pub mod detectors;
 pub mod digest;
 pub mod experiment;
 pub mod files;

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use maze_core::experiment::{Experiment, Status};
 
-use super::print;
+use super::{chart, print};
 use super::reader::{ReadArgs, Reader};
 
 /// List the kept experiments, oldest first
@@ -20,10 +20,13 @@ pub struct Args {
 pub async fn execute(args: Args) -> Result<()> {
     let Reader { store, digest, .. } = Reader::open(args.read.run.as_deref()).await?;
     let mut experiments = store.experiments(&digest.run)?;
+    let latest_segment = experiments.partition_point(|experiment| experiment.segment < digest.segment.number);
+    let chart = chart::running_best(&experiments[latest_segment..]);
     experiments.retain(|experiment| args.all || experiment.status == Status::Keep);
     if args.read.json {
         return print::json(&experiments.iter().map(Experiment::summary).collect::<Vec<_>>());
     }
+    chart.iter().for_each(print::out);
     list(&experiments, args.limit);
     Ok(())
 }

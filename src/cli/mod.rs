@@ -1,6 +1,12 @@
 //! One file per command. This is the only code that prints.
 
+mod category;
+mod chart;
 mod demo;
+mod insights;
+mod next;
+mod notes;
+mod sync;
 mod history;
 mod live;
 mod print;
@@ -31,6 +37,13 @@ enum Command {
     Status(status::Args),
     History(history::Args),
     Show(show::Args),
+    Next(next::Args),
+    Category(category::Args),
+    Sync(sync::Args),
+    Insight(notes::InsightArgs),
+    Insights(insights::Args),
+    Strategy(notes::StrategyArgs),
+    Idea(notes::IdeaArgs),
 }
 
 impl Command {
@@ -40,6 +53,13 @@ impl Command {
             Self::Run(args) => run::execute(*args).await,
             Self::Status(args) => status::execute(args).await,
             Self::History(args) => history::execute(args).await,
+            Self::Next(args) => next::execute(args).await,
+            Self::Category(args) => category::execute(args).await,
+            Self::Sync(args) => sync::execute(args).await,
+            Self::Insight(args) => notes::insight(args).await,
+            Self::Insights(args) => insights::execute(args).await,
+            Self::Strategy(args) => notes::strategy(args).await,
+            Self::Idea(args) => notes::idea(args).await,
             Self::Show(args) => show::execute(args).await,
         }
     }

@@ -33,6 +33,15 @@ pub fn json(value: &impl Serialize) -> Result<()> {
     Ok(())
 }
 
+/// Prints `value` for programs or `text` for people.
+pub fn either(as_json: bool, value: &impl Serialize, text: impl AsRef<str>) -> Result<()> {
+    if as_json {
+        return json(value);
+    }
+    out(text);
+    Ok(())
+}
+
 pub fn heading(title: &str) {
     out(format!("\n{}", style(title).bold()));
 }

@@ -1,8 +1,10 @@
 //! What every reading command starts with: the project, synced, and one of its runs.
 
 use anyhow::Result;
+use maze_core::advice::Advisor;
+use maze_core::categories::CategorySet;
 use maze_core::digest::Digest;
-use maze_core::store::Store;
+use maze_core::store::{Store, Synced};
 
 use super::print;
 use crate::error::refuse;
@@ -21,25 +23,45 @@ pub struct ReadArgs {
 pub struct Reader {
     pub project: Project,
     pub store: Store,
+    pub synced: Synced,
     pub digest: Digest,
+    pub categories: CategorySet,
 }
 
 impl Reader {
+    /// For commands that report on results. It says what was inferred the first time that a log is read.
     pub async fn open(run: Option<&str>) -> Result<Self> {
         let project = Project::find().await?;
-        if !project.has_results() {
+        if !project.has_results() && !project.has_settings() {
             refuse!(
-                "there are no results in {}. Start a search with `maze run`, or see one with `maze demo`",
+                "there are no results in {}.\nStart a search with `maze run`, see one with `maze demo`, or name a log with `maze sync FILE`",
                 project.folder.display()
             );
         }
-        let (store, synced) = project.open_store()?;
-        synced.warnings.iter().for_each(|warning| print::warning(warning));
+        let reader = Self::of(project, run)?;
+        if reader.synced.added == reader.synced.experiments {
+            reader.synced.inferred.iter().for_each(print::aside);
+        }
+        Ok(reader)
+    }
+
+    /// For notes, which may be written before there is any result.
+    pub async fn for_notes() -> Result<Self> {
+        Self::of(Project::find().await?, None)
+    }
+
+    pub fn of(project: Project, run: Option<&str>) -> Result<Self> {
+        let (mut store, synced) = project.open_store()?;
+        synced.warnings.iter().for_each(|warning| print::warning(&format!("{}: {warning}", project.log_name())));
         let runs = store.runs()?;
         if let Some(name) = run.filter(|name| !runs.iter().any(|known| known == name)) {
             refuse!("there is no run named {name:?}. The runs are: {}", runs.join(", "));
         }
-        let digest = run.or(runs.last().map(String::as_str)).map(|name| store.digest(name)).transpose()?;
-        Ok(Self { project, store, digest: digest.flatten().unwrap_or_default() })
+        let digest = project.digest(&mut store, run.or(runs.last().map(String::as_str)))?;
+        Ok(Self { categories: project.categories(&synced), project, store, synced, digest })
+    }
+
+    pub fn advisor(&self) -> Advisor<'_> {
+        Advisor::new(&self.digest.segment, &self.categories, &self.project.settings.detectors)
     }
 }

@@ -1,12 +1,19 @@
 use anyhow::Result;
+use console::style;
+use maze_core::detectors::{Alert, AlertKind};
+use maze_core::digest::{CategoryDigest, SegmentDigest};
+use maze_core::metric::share;
 use maze_core::text;
 use serde_json::json;
 
 use super::print;
 use super::reader::{ReadArgs, Reader};
-use crate::coordinator::running_workers;
+use crate::coordinator::{WorkerStatus, running_workers};
 
-/// Show the best result so far, and who is working on what
+const MOST_CATEGORIES: usize = 14;
+const MOST_WORKERS: usize = 16;
+
+/// Show the best result, what each category has gained, alerts, and who is working on what
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -14,31 +21,72 @@ pub struct Args {
 }
 
 pub async fn execute(args: Args) -> Result<()> {
-    let Reader { project, digest, .. } = Reader::open(args.read.run.as_deref()).await?;
-    let (segment, workers) = (&digest.segment, running_workers(&project));
+    let reader = Reader::open(args.read.run.as_deref()).await?;
+    let (digest, segment) = (&reader.digest, &reader.digest.segment);
+    let (alerts, workers) = (reader.advisor().alerts(), running_workers(&reader.project));
     if args.read.json {
-        return print::json(&json!({
-            "run": digest.run,
-            "metric": segment.metric.name,
-            "direction": segment.metric.direction,
-            "experiments": digest.experiments,
-            "kept": digest.kept,
-            "discarded": digest.discarded,
-            "crashed": digest.crashed,
-            "best": segment.best.as_ref().map(|best| json!({"id": best.id, "value": best.value, "commit": best.commit})),
-            "since_improvement": segment.since_improvement,
-            "alerts": segment.refusals.iter().filter(|note| note.outcome == "gaming").map(|note| json!({"kind": "gaming", "message": note.why})).collect::<Vec<_>>(),
-            "workers": workers,
-        }));
+        return print::json(&as_json(&reader));
     }
-    print::field("Run", format!("{}: {}, {} is better", digest.run, segment.metric.name, segment.metric.direction));
-    print::standing(&digest);
-    print::field("Last gain", format!("{} ago", text::count(segment.since_improvement, "experiment")));
-    for status in workers {
-        print::field(
-            &format!("Worker {}", status.worker),
-            format!("#{} {} ({})", status.id, status.phase, status.category),
-        );
+    if digest.experiments == 0 {
+        print::out("No experiments yet. Start a search with `maze run`.");
+        return Ok(());
     }
+    let since = if segment.number > 0 { format!("; figures are for segment {}", segment.number) } else { String::new() };
+    print::field("Metric", format!("{}, {} is better (run {}{since})", segment.metric.name, segment.metric.direction, digest.run));
+    print::standing(digest);
+    let event = if segment.improvements > 0 { "the last gain" } else { "the baseline" };
+    print::field("Since", format!("{} since {event}", text::count(segment.since_improvement, "experiment")));
+    categories(segment);
+    show_alerts(&alerts);
+    show_workers(&workers);
     Ok(())
+}
+
+pub fn as_json(reader: &Reader) -> serde_json::Value {
+    let mut status = reader.digest.headline();
+    status.insert("categories".into(), json!(reader.digest.segment.scoreboard()));
+    status.insert("alerts".into(), json!(reader.advisor().alerts()));
+    status.insert("workers".into(), json!(running_workers(&reader.project)));
+    status.into()
+}
+
+fn categories(segment: &SegmentDigest) {
+    let row = |name: &String, record: &CategoryDigest| {
+        let part = if record.gain > 0.0 { text::percent(share(record.gain, segment.gain.value)) } else { "-".into() };
+        let latest = record.last_win.as_ref().map(|win| format!("#{} {}", win.id, text::clip(&win.description, 50)));
+        vec![text::clip(name, 24), record.tried.to_string(), record.kept.to_string(), record.crashed.to_string(), part, latest.unwrap_or_default()]
+    };
+    let scores = segment.scoreboard();
+    let rows: Vec<_> = scores.iter().take(MOST_CATEGORIES).map(|score| row(&score.category, &segment.categories[&score.category])).collect();
+    if !rows.is_empty() {
+        print::out("");
+        print::table(&["category", ">tried", ">kept", ">crashed", ">of gain", "latest gain"], &rows);
+    }
+}
+
+pub fn show_alerts(alerts: &[Alert]) {
+    if !alerts.is_empty() {
+        print::out("");
+    }
+    for Alert { kind, message } in alerts {
+        let title = match kind {
+            AlertKind::Convergence => "CONVERGENCE ALERT:",
+            AlertKind::Gaming => "GAMING ALERT:",
+            AlertKind::DiminishingReturns => "Diminishing returns from",
+        };
+        print::out(format!("{} {}", style(title).yellow().bold(), text::one_line(message)));
+    }
+}
+
+fn show_workers(workers: &[WorkerStatus]) {
+    if workers.is_empty() {
+        return;
+    }
+    let row = |status: &WorkerStatus| {
+        let running = text::duration(((crate::now() - status.started_at.as_millisecond()) as f64 / 1e3).max(0.0));
+        let WorkerStatus { worker, id, phase, category, description, .. } = status;
+        vec![worker.to_string(), format!("#{id}"), phase.to_string(), running, category.clone(), text::clip(description, 60)]
+    };
+    print::heading(&format!("Running: {}", text::count(workers.len(), "experiment")));
+    print::table(&[">worker", ">id", "phase", ">for", "category", ""], &workers.iter().take(MOST_WORKERS).map(row).collect::<Vec<_>>());
 }

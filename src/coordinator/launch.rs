@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use anyhow::Result;
-use maze_core::advice::{self, Suggestion};
+use maze_core::advice::{Advisor, Suggestion};
 use maze_core::journal::{Event, Launch};
 use maze_core::progress::Champion;
 
@@ -54,9 +54,8 @@ impl Coordinator {
         let parent = self.champion();
         let tuner =
             if matches!(worker.proposer, Proposer::Tune) { self.tuner_for(&parent.commit).await? } else { None };
-        let categories =
-            tuner.as_ref().map_or_else(|| self.ledger.borrow().categories().names(), |tuner| tuner.categories());
-        let Some(mut suggestion) = self.free_category(&categories).filter(|_| self.spent_budget().is_none()) else {
+        
+        let Some(mut suggestion) = self.free_category(tuner.as_deref()).filter(|_| self.spent_budget().is_none()) else {
             return Ok(None);
         };
         let edit = match tuner.map(|tuner| tuner.plan(&suggestion.category, &self.segment().observations)) {
@@ -89,12 +88,14 @@ impl Coordinator {
     }
 
     /// The most promising of the categories that the fewest running experiments have.
-    fn free_category(&self, categories: &[String]) -> Option<Suggestion> {
+    fn free_category(&self, tuner: Option<&Tuner>) -> Option<Suggestion> {
         let ledger = self.ledger.borrow();
         let running =
             |name: &String| ledger.progress.open.values().filter(|open| open.launch.category == *name).count();
-        advice::rank(&ledger.digest.segment, categories)
-            .into_iter()
-            .min_by_key(|suggestion| running(&suggestion.category))
+        let categories = ledger.categories();
+        let advisor = Advisor::new(&ledger.digest.segment, &categories, &self.project.settings.detectors);
+        // A tuner has only the categories of its knobs, and cannot make the shift that convergence calls for.
+        let ranking = tuner.map_or_else(|| advisor.ranking(), |tuner| advisor.rank(tuner.categories()));
+        Some(advisor.suggestion(&ranking.into_iter().min_by_key(running)?))
     }
 }

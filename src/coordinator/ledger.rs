@@ -14,7 +14,7 @@ use maze_core::log::Layout;
 use maze_core::progress::{Progress, Run};
 use maze_core::store::{Store, Synced};
 
-use crate::project::{Choices, DATABASE, Project};
+use crate::project::{DATABASE, Project};
 
 /// More than any row that maze writes.
 const LOG_TAIL_BYTES: u64 = 8 << 10;
@@ -40,13 +40,7 @@ impl Ledger {
             }
         })?;
         progress.runs.entry(run.into()).or_default();
-        let metric = project.settings.metric();
-        project.remember(Choices {
-            metric: Some(metric.name),
-            direction: Some(metric.direction),
-            ..Choices::default()
-        })?;
-        project.exclude_log()?;
+        
         let (store, synced) = project.open_store()?;
         let ledger = Self {
             project: project.clone(),
@@ -70,7 +64,7 @@ impl Ledger {
     }
 
     pub fn categories(&self) -> CategorySet {
-        self.synced.categories.clone().unwrap_or(CategorySet::General)
+        self.project.categories(&self.synced)
     }
 
     pub fn record(&mut self, event: Event) -> Result<()> {
@@ -90,7 +84,7 @@ impl Ledger {
             (self.store, _) = self.project.open_store()?;
         }
         self.synced = self.project.sync(&mut self.store)?;
-        self.digest = self.store.digest(&self.run)?.unwrap_or_default();
+        self.digest = self.project.digest(&mut self.store, Some(&self.run))?;
         let missing = self.store.unlogged()?;
         self.append_rows(&missing).with_context(|| format!("cannot write {}", self.project.log.display()))?;
         Ok(std::mem::take(&mut self.synced.warnings))

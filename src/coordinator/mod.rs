@@ -84,7 +84,7 @@ struct Coordinator {
 }
 
 /// Starts or resumes a run. It must be called inside a `LocalSet`.
-pub async fn run(project: Project, request: Request) -> Result<Ending> {
+pub async fn run(mut project: Project, request: Request) -> Result<Ending> {
     let repo = project.repo()?.clone();
     project.settings.check_complete()?;
     let Some(head) = repo.resolve("HEAD").await? else {
@@ -93,6 +93,7 @@ pub async fn run(project: Project, request: Request) -> Result<Ending> {
         );
     };
     let _lock = lock::acquire(&project).await?;
+    project.choose_for_run()?;
     let project = Rc::new(project);
     let pool = Pool::new(&repo, &project.settings, project.readable(), &request.cancel)?;
     let coordinator = Rc::new(Coordinator {

@@ -134,7 +134,7 @@ impl Bench {
     /// Also notes the job's log in the record.
     fn job(&self, command: &str, tree: &Worktree, name: &str, record: &mut Measurement) -> Job {
         let log = unused_log(self.project.experiment_folder(record.id), name);
-        record.log = log.strip_prefix(&self.project.folder).unwrap_or(&log).to_string_lossy().into_owned();
+        record.log = self.project.shorten(&log).to_string_lossy().into_owned();
         Job::shell(command, &tree.folder(), log, self.project.settings.benchmark_timeout())
             .env("MAZE_SEED", record.seed.to_string())
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use maze_core::categories::CategorySet;
+use maze_core::detectors::Thresholds;
 use maze_core::files;
 use maze_core::journal::Conditions;
 use maze_core::metric::{Direction, Metric};
@@ -39,6 +40,7 @@ pub struct Settings {
     pub benchmark: BenchmarkSettings,
     pub workers: WorkerSettings,
     pub budget: Budget,
+    pub detectors: Thresholds,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -98,7 +100,9 @@ impl Settings {
 
     fn parse(text: &str) -> Result<Self> {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        toml::from_str(&text).map_err(|error| BadInput(values::explain(&text, &error)).into())
+        let settings: Self = toml::from_str(&text).map_err(|error| BadInput(values::explain(&text, &error)))?;
+        settings.detectors.check().map_err(BadInput)?;
+        Ok(settings)
     }
 
     /// Refuses settings that a run cannot start with.

@@ -1,5 +1,6 @@
 //! Tests of the real binary against real git, each in a repository and a home folder of its own.
 
+mod knowledge;
 mod project;
 mod repositories;
 mod search;

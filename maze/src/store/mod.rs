@@ -1,17 +1,21 @@
 //! `maze.db`: the log and the journal in one place, for queries.
 
+mod insights;
 mod merge;
+mod notes;
 mod rows;
 mod sync;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use sync::{Sources, Synced};
+pub use insights::Insight;
+pub use notes::Idea;
+pub use sync::{Sources, Synced, read_log};
 
 use crate::digest::Digest;
 use crate::experiment::{Experiment, Id};
@@ -30,6 +34,8 @@ pub enum StoreError {
     Newer(u32),
     #[error("{path}: {cause}")]
     Log { path: String, cause: LogError },
+    #[error("{} is damaged ({cause}). It holds your insights, strategy and ideas: repair it, or move it aside", path.display())]
+    Export { path: PathBuf, cause: serde_json::Error },
     #[error("cannot use maze.db")]
     Sqlite(#[from] rusqlite::Error),
     #[error("maze.db holds a record that maze cannot read")]
@@ -59,6 +65,7 @@ pub type Result<T> = std::result::Result<T, StoreError>;
 
 pub struct Store {
     db: Connection,
+    export: Option<PathBuf>,
 }
 
 impl Store {
@@ -84,7 +91,7 @@ impl Store {
         }
         // A power cut may cost the last commits, which the next sync repeats, but never the database.
         db.pragma_update(None, "synchronous", "NORMAL")?;
-        Ok(Self { db })
+        Ok(Self { db, export: None })
     }
 
     /// The names of all runs, the one with the latest experiment last.

@@ -72,6 +72,7 @@ fn entry(row: &rusqlite::Row) -> Result<Entry> {
         status_word: optional(10)?,
         category: text(11)?,
         techniques: text(12)?.split_whitespace().map(Into::into).collect(),
+        settings: Vec::new(),
         description: text(13)?,
         metrics: serde_json::from_str(&text(14)?)?,
         detail: optional(15)?.map(|json| serde_json::from_str(&json)).transpose()?,

@@ -26,11 +26,14 @@ const MAX_LOG_BYTES: u64 = 512 << 20;
 /// A file changed more recently than this could change again without its time stamp moving.
 const CLOCK_TICK: Duration = Duration::from_millis(20);
 
+#[derive(Debug)]
 pub struct Sources<'a> {
     pub log: &'a Path,
     pub journal: Option<&'a Path>,
     pub hints: &'a Hints,
     pub categories: Option<&'a CategorySet>,
+    /// The secondary metric that covers all the data.
+    pub unfiltered: Option<&'a str>,
 }
 
 #[derive(Debug)]
@@ -67,7 +70,7 @@ type Stamp = [i64; 4];
 impl Store {
     pub fn sync(&mut self, sources: &Sources) -> Result<Synced> {
         let terms =
-            format!("{} {:?} {:?} {:?}", env!("CARGO_PKG_VERSION"), sources.log, sources.hints, sources.categories);
+            format!("{} {sources:?}", env!("CARGO_PKG_VERSION"));
         let stamp = stamp(sources.log)?;
         let journal_bytes = sources.journal.and_then(|path| fs::metadata(path).ok()).map_or(0, |file| file.len());
         // A cursor from another version may not parse; everything is then read again.
@@ -112,7 +115,7 @@ fn stamp(path: &Path) -> Result<Option<Stamp>> {
     Ok(at_rest.then(|| [file.ino() as i64, file.len() as i64, file.ctime(), file.ctime_nsec()]))
 }
 
-fn read_log(path: &Path) -> Result<Vec<u8>> {
+pub fn read_log(path: &Path) -> Result<Vec<u8>> {
     let refuse = |cause: String| StoreError::Log { path: path.display().to_string(), cause: LogError(cause) };
     if fs::metadata(path).is_ok_and(|file| file.len() > MAX_LOG_BYTES) {
         return Err(refuse(format!(
@@ -264,7 +267,7 @@ impl Syncing<'_> {
             let stored = if digests.contains_key(&run) { None } else { state(self.db, &digest_key(&run))? };
             let digest = digests.entry(run).or_insert_with(|| stored.unwrap_or_default());
             complete(entry, digest, &categories);
-            digest.add(&entry.experiment);
+            digest.add(&entry.experiment, self.sources.unfiltered);
         }
         rows::insert(self.db, &entries)?;
         for (run, digest) in &digests {
@@ -302,4 +305,5 @@ fn complete(entry: &mut Entry, before: &Digest, categories: &CategorySet) {
         experiment.category = if is_baseline { categories::BASELINE.into() } else { labels.category };
     }
     experiment.techniques = if is_baseline { Vec::new() } else { labels.techniques };
+    experiment.settings = labels.configurations;
 }

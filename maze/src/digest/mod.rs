@@ -2,13 +2,18 @@
 //!
 //! Its size is bounded, so those commands cost the same after ten experiments as after a hundred thousand.
 
+pub mod trend;
+
 use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use trend::{Step, Trend};
+
+use crate::detectors::implausible;
 use crate::experiment::{Experiment, Id, Millis, Reason, Status, Usage};
-use crate::metric::{Metric, share};
+use crate::metric::{Metric, Metrics, share};
 use crate::stats::Estimate;
 use crate::text;
 
@@ -16,6 +21,7 @@ const WINS_KEPT: usize = 12;
 const TRIES_KEPT: usize = 8;
 const REFUSALS_KEPT: usize = 6;
 const NEAR_MISSES_KEPT: usize = 8;
+const ALERTS_KEPT: usize = 3;
 const MAX_CATEGORIES: usize = 200;
 /// The weight that a category's earlier results keep each time that it is tried again.
 const CATEGORY_MEMORY: f64 = 0.75;
@@ -66,6 +72,23 @@ pub struct SegmentDigest {
     pub refused: usize,
     pub refusals: VecDeque<Note>,
     pub categories: BTreeMap<String, CategoryDigest>,
+    pub trend: Trend,
+    pub batch_size: usize,
+    pub largest_gain: f64,
+    pub baseline_metrics: Metrics,
+    pub best_metrics: Metrics,
+    /// Doubts about results that others kept, and maze's own latest refusals for gaming with their positions.
+    pub suspicions: VecDeque<String>,
+    pub caught_gaming: VecDeque<(usize, String)>,
+}
+
+#[derive(Serialize)]
+pub struct Score {
+    pub category: String,
+    pub tried: usize,
+    pub kept: usize,
+    pub crashed: usize,
+    pub gain: f64,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -79,14 +102,21 @@ pub struct CategoryDigest {
     pub recent_gain: f64,
     pub recent_tries: f64,
     pub latest: VecDeque<Note>,
+    pub last_win: Option<Note>,
+}
+
+impl Note {
+    /// The outcome, and how the value compared with the best at the time.
+    pub fn result(&self) -> String {
+        match (self.outcome.as_str(), self.gain) {
+            ("worse" | "improved", Some(gain)) => text::change(gain),
+            (outcome, Some(gain)) => format!("{outcome}, {}", text::change(gain)),
+            (outcome, None) => outcome.into(),
+        }
+    }
 }
 
 impl Digest {
-    pub fn of<'a>(experiments: impl IntoIterator<Item = &'a Experiment>) -> Self {
-        let mut digest = Self::default();
-        experiments.into_iter().for_each(|experiment| digest.add(experiment));
-        digest
-    }
 
     /// The JSON fields that `maze status` and the summary of a run have in common.
     pub fn headline(&self) -> serde_json::Map<String, serde_json::Value> {
@@ -116,7 +146,8 @@ impl Digest {
         fields.into_iter().map(|(key, value)| (key.into(), value)).collect()
     }
 
-    pub fn add(&mut self, experiment: &Experiment) {
+    /// `unfiltered` names the secondary metric that covers all the data, if the settings do.
+    pub fn add(&mut self, experiment: &Experiment, unfiltered: Option<&str>) {
         if self.experiments == 0 || experiment.segment != self.segment.number {
             self.run.clone_from(&experiment.run);
             self.segment =
@@ -133,7 +164,7 @@ impl Digest {
             self.finished_at = Some(detail.finished_at);
         }
         if experiment.is_informative() {
-            self.segment.add(experiment);
+            self.segment.add(experiment, unfiltered);
         }
     }
 }
@@ -152,7 +183,18 @@ impl SegmentDigest {
         Some(share(self.gain.value, self.baseline_value()?))
     }
 
-    fn add(&mut self, experiment: &Experiment) {
+    /// The categories that were tried, those that gained most first.
+    pub fn scoreboard(&self) -> Vec<Score> {
+        let score = |(name, record): (&String, &CategoryDigest)| {
+            let CategoryDigest { tried, kept, crashed, gain, .. } = *record;
+            Score { category: name.clone(), tried, kept, crashed, gain }
+        };
+        let mut scores: Vec<_> = self.categories.iter().map(score).collect();
+        scores.sort_by(|a, b| b.gain.total_cmp(&a.gain).then(b.tried.cmp(&a.tried)));
+        scores
+    }
+
+    fn add(&mut self, experiment: &Experiment, unfiltered: Option<&str>) {
         let kept = experiment.status == Status::Keep;
         let detail = experiment.detail.as_deref();
         let gain = self.gain_of(experiment);
@@ -168,28 +210,50 @@ impl SegmentDigest {
         };
         self.informative += 1;
         self.noise = detail.and_then(|detail| detail.noise).or(self.noise);
+        self.batch_size = self.batch_size.max(detail.and_then(|detail| detail.worker).map_or(1, |slot| slot + 1));
         if kept {
             self.last_kept = Some(experiment.id);
         }
         if kept && self.baseline.is_none() && experiment.value.is_some() {
             (self.baseline, self.best, self.since_improvement) = (Some(note.clone()), Some(note), 0);
+            (self.baseline_metrics, self.best_metrics) = (experiment.metrics.clone(), experiment.metrics.clone());
             return;
         }
         // maze's own keeps were confirmed against the champion, even if the machine has drifted since the baseline.
         let win = gain.filter(|gain| kept && (gain.value > 0.0 || detail.is_some()));
         self.since_improvement += 1;
         if let Some(gain) = win {
-            self.gain = self.gain.plus(gain);
-            self.improvements += 1;
-            self.since_improvement = 0;
-            self.best = Some(note.clone());
-            push_bounded(&mut self.wins, note.clone(), WINS_KEPT);
+            self.add_win(experiment, &note, gain, unfiltered);
         } else if experiment.is_refused() {
-            self.refused += 1;
-            push_bounded(&mut self.refusals, note.clone(), REFUSALS_KEPT);
+            self.add_refusal(experiment, &note);
+        }
+        if let Some(value) = experiment.value.filter(|_| experiment.status != Status::Crash) {
+            let (gain, share) = (win.map_or(0.0, |gain| gain.value), win.and(note.gain).unwrap_or(0.0));
+            let best = self.best_value().unwrap_or(value);
+            self.trend.add(experiment, &Step { value, gain, share, position: self.informative, best });
         }
         self.update_near_misses(experiment, &note);
         self.add_to_category(experiment, note, win.map(|gain| gain.value));
+    }
+
+    fn add_win(&mut self, experiment: &Experiment, note: &Note, gain: Estimate, unfiltered: Option<&str>) {
+        let unchecked = experiment.value.filter(|_| experiment.detail.is_none());
+        if let Some(doubt) = unchecked.and_then(|value| implausible::doubt(self, experiment, value, unfiltered)) {
+            push_bounded(&mut self.suspicions, doubt, ALERTS_KEPT);
+        }
+        (self.gain, self.largest_gain) = (self.gain.plus(gain), self.largest_gain.max(gain.value));
+        (self.improvements, self.since_improvement) = (self.improvements + 1, 0);
+        (self.best, self.best_metrics) = (Some(note.clone()), experiment.metrics.clone());
+        push_bounded(&mut self.wins, note.clone(), WINS_KEPT);
+    }
+
+    fn add_refusal(&mut self, experiment: &Experiment, note: &Note) {
+        self.refused += 1;
+        push_bounded(&mut self.refusals, note.clone(), REFUSALS_KEPT);
+        if experiment.reason == Some(Reason::Gaming) {
+            let message = format!("#{} ({}) was refused. {}", note.id, text::clip(&note.description, 60), note.why);
+            push_bounded(&mut self.caught_gaming, (self.informative, message), ALERTS_KEPT);
+        }
     }
 
     fn gain_of(&self, experiment: &Experiment) -> Option<Estimate> {
@@ -231,6 +295,9 @@ impl SegmentDigest {
         category.recent_gain =
             category.recent_gain * CATEGORY_MEMORY + won.and(note.gain).unwrap_or(0.0).clamp(0.0, 1.0);
         category.recent_tries = category.recent_tries * CATEGORY_MEMORY + 1.0;
+        if won.is_some() {
+            category.last_win = Some(note.clone());
+        }
         push_bounded(&mut category.latest, note, TRIES_KEPT);
     }
 }

@@ -1,0 +1,95 @@
+use anyhow::Result;
+use console::style;
+use maze_core::advice::Suggestion;
+use maze_core::detectors::AlertKind;
+use maze_core::digest::Note;
+use maze_core::text;
+use serde_json::json;
+
+use super::reader::{ReadArgs, Reader};
+use super::{print, status};
+
+const TRIES_SHOWN: usize = 3;
+const NEAR_MISSES_SHOWN: usize = 4;
+const INSIGHTS_SHOWN: usize = 5;
+const IDEAS_SHOWN: usize = 3;
+
+/// Say what to try next and why, and what to leave alone
+#[derive(clap::Args)]
+pub struct Args {
+    /// How many categories to suggest
+    #[arg(short = 'n', long, value_name = "N", default_value_t = 4)]
+    limit: usize,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+pub async fn execute(args: Args) -> Result<()> {
+    let reader = Reader::open(args.read.run.as_deref()).await?;
+    if args.read.json {
+        return print::json(&as_json(&reader, args.limit)?);
+    }
+    let (advisor, segment) = (reader.advisor(), &reader.digest.segment);
+    match &segment.best {
+        Some(best) => {
+            let (metric, value) = (&segment.metric, print::value(best.value));
+            print::out(format!("To beat: {} {value} (#{}), {} is better", metric.name, best.id, metric.direction));
+        }
+        None => print::out("Nothing has been kept yet: measure the unchanged code first, as a baseline."),
+    }
+    if let Some(strategy) = reader.store.strategy()? {
+        print::out(format!("Strategy: {strategy}"));
+    }
+    let mut alerts = advisor.alerts();
+    alerts.retain(|alert| alert.kind != AlertKind::DiminishingReturns);
+    status::show_alerts(&alerts);
+    (1..).zip(suggestions(&reader, args.limit)).for_each(|(rank, suggestion)| show(rank, &suggestion));
+    list("Near misses, worth combining or refining", advisor.near_misses(NEAR_MISSES_SHOWN).iter().map(note_line));
+    list("Avoid for now", advisor.avoid.iter().map(|retired| format!("{}: {}", retired.technique, retired.why)));
+    list("Backlog", reader.store.backlog()?.iter().take(IDEAS_SHOWN).map(|idea| text::clip(&idea.text, 200)));
+    let insights = reader.store.insights()?;
+    let lasting = insights.iter().rev().filter(|insight| insight.source != "detector").take(INSIGHTS_SHOWN);
+    list("Insights", lasting.map(|insight| format!("{}: {}", insight.id, text::clip(&insight.text, 200))));
+    Ok(())
+}
+
+pub fn as_json(reader: &Reader, limit: usize) -> Result<serde_json::Value> {
+    let advisor = reader.advisor();
+    Ok(json!({
+        "suggestions": suggestions(reader, limit),
+        "avoid": advisor.avoid,
+        "alerts": advisor.alerts(),
+        "near_misses": advisor.near_misses(NEAR_MISSES_SHOWN),
+        "strategy": reader.store.strategy()?,
+        "ideas": reader.store.backlog()?.into_iter().take(IDEAS_SHOWN).collect::<Vec<_>>(),
+    }))
+}
+
+fn suggestions(reader: &Reader, limit: usize) -> Vec<Suggestion> {
+    let advisor = reader.advisor();
+    advisor.ranking().iter().take(limit).map(|category| advisor.suggestion(category)).collect()
+}
+
+fn show(rank: usize, suggestion: &Suggestion) {
+    let covers = suggestion.covers.map(|covers| format!(" ({covers})")).unwrap_or_default();
+    print::out(format!("\n{rank}. {}{covers}\n   Why: {}", style(&suggestion.category).bold(), suggestion.why));
+    if !suggestion.untried.is_empty() {
+        print::out(format!("   Not tried: {}", suggestion.untried.join(", ")));
+    }
+    for note in &suggestion.tried[suggestion.tried.len().saturating_sub(TRIES_SHOWN)..] {
+        print::out(print::fit(&format!("   Tried: {}", note_line(note))));
+    }
+}
+
+fn note_line(note: &Note) -> String {
+    format!("#{} {} ({})", note.id, text::clip(&note.description, 100), note.result())
+}
+
+fn list(title: &str, lines: impl Iterator<Item = String>) {
+    for (index, line) in lines.enumerate() {
+        if index == 0 {
+            print::heading(title);
+        }
+        print::out(format!("- {line}"));
+    }
+}
