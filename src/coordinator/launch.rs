@@ -43,8 +43,8 @@ impl Coordinator {
         {
             return Ok(known);
         }
-        let default_category = self.ledger.borrow().categories().tuning();
-        let tuner = Some(Rc::new(Tuner::load(&self.project, commit, default_category).await?));
+        let categories = self.ledger.borrow().categories();
+        let tuner = Some(Rc::new(Tuner::load(&self.project, commit, categories.tuning()).await?));
         self.tuner.replace(tuner.clone());
         Ok(tuner)
     }

@@ -49,7 +49,7 @@ impl StoreError {
         let Self::Sqlite(error) = self else { return false };
         // The index of the write-ahead log is the first file that SQLite must grow, and it has its own code.
         let codes = [rusqlite::ffi::SQLITE_FULL, rusqlite::ffi::SQLITE_IOERR_SHMSIZE];
-        error.sqlite_error().is_some_and(|error| codes.contains(&error.extended_code))
+        error.sqlite_error().is_some_and(|error| codes.contains(&error.extended_code.get()))
     }
 
     pub fn is_corrupt(&self) -> bool {

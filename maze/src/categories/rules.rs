@@ -1,0 +1,121 @@
+//! Loads the embedded rule files and finds their phrases in a description.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hasher};
+use std::sync::LazyLock;
+
+use super::tokens::{Kind, Tokens, key};
+
+pub static ML: LazyLock<Rules> = LazyLock::new(|| Rules::parse(include_str!("rules/ml.txt")));
+pub static PERFORMANCE: LazyLock<Rules> = LazyLock::new(|| Rules::parse(include_str!("rules/performance.txt")));
+pub static GENERAL: LazyLock<Rules> = LazyLock::new(|| Rules::parse(include_str!("rules/general.txt")));
+
+const LONGEST_PHRASE: usize = 4;
+
+pub struct Category {
+    pub name: &'static str,
+    pub covers: &'static str,
+    pub techniques: Vec<&'static str>,
+    /// The name of a fundamental shift, and an example.
+    pub shift: Option<(&'static str, &'static str)>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Rule {
+    pub category: usize,
+    pub weight: f32,
+    pub technique: Option<&'static str>,
+}
+
+/// A rule's phrase, found at the tokens `first..end`.
+pub struct Match {
+    pub rule: Rule,
+    pub first: usize,
+    pub end: usize,
+}
+
+#[derive(Default)]
+pub struct Rules {
+    pub categories: Vec<Category>,
+    phrases: HashMap<u64, Rule, BuildHasherDefault<Prehashed>>,
+}
+
+impl Rules {
+    /// Panics on a malformed line: the files are embedded, and a test loads each.
+    fn parse(file: &'static str) -> Self {
+        let mut rules = Self::default();
+        for line in file.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+            rules.add(line).unwrap_or_else(|| panic!("malformed category rule: {line}"));
+        }
+        rules
+    }
+
+    fn add(&mut self, line: &'static str) -> Option<()> {
+        if let Some(heading) = line.strip_prefix('[') {
+            let (name, covers) = heading.split_once("] ")?;
+            self.categories.push(Category { name, covers, techniques: Vec::new(), shift: None });
+            return Some(());
+        }
+        let index = self.categories.len().checked_sub(1)?;
+        let category = &mut self.categories[index];
+        let (head, phrases) = line.split_once(':')?;
+        if let Some(shift) = head.strip_prefix("> ") {
+            category.shift = Some((shift, phrases.trim()));
+            return Some(());
+        }
+        let (technique, weight) = head.split_once(' ').map_or((None, head), |(tag, weight)| (Some(tag), weight));
+        category.techniques.extend(technique);
+        let rule = Rule { category: index, weight: weight.parse().ok()?, technique };
+        let mut letters = String::new();
+        for phrase in phrases.split(',').chain(technique) {
+            letters.clear();
+            letters.extend(phrase.chars().filter(char::is_ascii_alphanumeric));
+            if !letters.is_empty() {
+                self.phrases.insert(key(&letters), rule);
+            }
+        }
+        Some(())
+    }
+
+    pub fn category(&self, name: &str) -> Option<&Category> {
+        self.categories.iter().find(|category| category.name.eq_ignore_ascii_case(name))
+    }
+
+    /// The longest phrases from left to right, without overlaps.
+    pub fn matches(&self, tokens: &Tokens) -> Vec<Match> {
+        let mut found = Vec::new();
+        let mut first = 0;
+        while first < tokens.list.len() {
+            let words = (first..first + LONGEST_PHRASE).take_while(|&at| tokens.is(at, Kind::Word)).count();
+            let find = |phrase, end| self.phrases.get(&key(phrase)).map(|&rule| Match { rule, first, end });
+            let longest = (first + 1..=first + words).rev().find_map(|end| find(tokens.phrase(first, end), end));
+            let unnumbered = || {
+                let word = tokens.text(first);
+                let name = word.trim_end_matches(|c: char| c.is_ascii_digit());
+                (words > 0 && name.len() < word.len()).then(|| find(name, first + 1))?
+            };
+            let next = longest.or_else(unnumbered);
+            first = next.as_ref().map_or(first + 1, |next| next.end);
+            found.extend(next);
+        }
+        found
+    }
+}
+
+/// The keys are hashes already.
+#[derive(Default)]
+struct Prehashed(u64);
+
+impl Hasher for Prehashed {
+    fn finish(&self) -> u64 {
+        self.0
+    }
+
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = bytes.iter().fold(self.0, |hash, &byte| hash.rotate_left(8) ^ u64::from(byte));
+    }
+
+    fn write_u64(&mut self, key: u64) {
+        self.0 = key;
+    }
+}
