@@ -1,15 +1,30 @@
-//! Reads and extends experiment logs.
+//! Reads and extends experiment logs, however they were written and saved.
+
+mod cells;
+mod columns;
+mod encoding;
+mod find;
+mod infer;
+mod jsonl;
+mod numbers;
+mod table;
+#[cfg(test)]
+mod tests;
+mod warnings;
+mod words;
+mod write;
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
 
-use crate::experiment::{Experiment, Id, Status};
+use self::encoding::Saving;
+pub use self::find::find;
+use self::infer::Choice;
+use self::table::Table;
+use self::warnings::Warnings;
+use crate::experiment::Experiment;
 use crate::metric::{Direction, Metric};
-use crate::text;
 
 pub const DEFAULT_NAME: &str = "results.tsv";
-const MAX_SECONDARY_COLUMNS: usize = 24;
-const OWN_COLUMNS: [&str; 7] = ["status", "description", "category", "id", "parent", "run", "reason"];
 
 /// What the user or the settings say about a log. It overrides inference.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -35,7 +50,7 @@ pub struct Row {
     pub fingerprint: u64,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Reading {
     pub rows: Vec<Row>,
     /// Absent when the file holds no header yet.
@@ -49,101 +64,107 @@ pub struct Reading {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Layout {
     pub metric: Metric,
-    columns: Vec<String>,
+    /// The column or key that holds the metric.
+    source: Option<String>,
+    candidates: Vec<String>,
+    form: Form,
+    saving: Saving,
+    lines: usize,
+    /// Whether the metric was chosen with rows to look at.
+    has_rows: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+enum Form {
+    Table(Table),
+    Jsonl,
+}
+
+/// The rows under one header or config line. Until a metric is chosen, all their numbers are in `metrics`.
+struct Section {
+    form: Form,
+    /// The names of the numeric columns, in the log's order.
+    names: Vec<String>,
+    stated_name: Option<String>,
+    stated_direction: Option<Direction>,
+    rows: Vec<Row>,
+}
+
+impl Section {
+    fn new(form: Form) -> Self {
+        Self { form, names: Vec::new(), stated_name: None, stated_direction: None, rows: Vec::new() }
+    }
 }
 
 pub fn read(bytes: &[u8], hints: &Hints) -> Result<Reading, LogError> {
-    let text = crate::files::decode(bytes);
-    let (header, body) = text.split_once('\n').unwrap_or((&text, ""));
-    if header.trim().is_empty() {
-        return Ok(Reading { rows: Vec::new(), layout: None, inferred: Vec::new(), warnings: Vec::new() });
+    let (text, saving) = encoding::decode(bytes)?;
+    let mut warnings = Warnings::default();
+    let sections =
+        if jsonl::is_jsonl(&text) { jsonl::read(&text, 0, &mut warnings)? } else { table::read(&text, &mut warnings)? };
+    let (mut reading, lines, last) = (Reading::default(), count_lines(&text), sections.len().saturating_sub(1));
+    for (index, mut section) in sections.into_iter().enumerate() {
+        let has_rows = !section.rows.is_empty();
+        if !has_rows && index < last {
+            continue;
+        }
+        let previous = reading.layout.as_ref().map(|layout| &layout.metric);
+        let Choice { metric, source, notes } = match infer::choose(&section, hints, previous) {
+            Ok(choice) => choice,
+            Err(_) if !has_rows => break,
+            Err(error) => return Err(error),
+        };
+        infer::apply(&mut section, &metric, source.as_deref());
+        for note in notes {
+            if !reading.inferred.contains(&note) {
+                reading.inferred.push(note);
+            }
+        }
+        if reading.rows.is_empty() {
+            reading.rows = section.rows;
+        } else {
+            reading.rows.append(&mut section.rows);
+        }
+        let (candidates, form) = (section.names, section.form);
+        reading.layout = Some(Layout { metric, source, candidates, form, saving, lines, has_rows });
     }
-    let columns: Vec<String> = header.split('\t').map(|name| name.trim().to_owned()).collect();
-    let name = hints.metric.clone().filter(|name| columns.contains(name)).or_else(|| columns.get(1).cloned());
-    let (Some(name), Some(direction)) = (name, hints.direction) else {
-        return Err(LogError("cannot tell the metric and its direction: set them under [metric] in maze.toml".into()));
-    };
-    Ok(Layout { metric: Metric { name, direction }, columns }.read_rows(body))
+    reading.warnings = warnings.finish();
+    Ok(reading)
 }
 
 impl Layout {
-    /// The layout of a new log, whose secondary columns are the baseline's other metrics.
-    pub fn new(baseline: &Experiment) -> Self {
-        let secondary =
-            baseline.metrics.keys().map(String::as_str).filter(|name| *name != "commit" && !OWN_COLUMNS.contains(name));
-        let columns = ["commit", &baseline.metric.name]
-            .into_iter()
-            .chain(secondary.take(MAX_SECONDARY_COLUMNS))
-            .chain(OWN_COLUMNS);
-        Self { metric: baseline.metric.clone(), columns: columns.map(Into::into).collect() }
-    }
-
-    /// The bytes that start a log which so far holds only `tail`: nothing, or blank lines and comments.
-    pub fn header(&self, tail: &[u8]) -> Vec<u8> {
-        (if tail.is_empty() || tail.ends_with(b"\n") { String::new() } else { "\n".into() }
-            + &self.columns.join("\t")
-            + "\n")
-            .into_bytes()
-    }
-
-    /// The bytes to append for an experiment. `tail` is the log's last few bytes, which may lack a line ending.
-    pub fn render(&self, experiment: &Experiment, tail: &[u8]) -> Vec<u8> {
-        let cell = |column: &String| match column.as_str() {
-            "commit" => text::short_commit(&experiment.commit).to_owned(),
-            "status" => experiment.status.to_string(),
-            "description" => inert(&experiment.description),
-            "category" => inert(&experiment.category),
-            "id" => experiment.id.to_string(),
-            "parent" => experiment.parent.map(|id| id.to_string()).unwrap_or_default(),
-            "run" => inert(&experiment.run),
-            "reason" => experiment.outcome().to_owned(),
-            name if name == experiment.metric.name => {
-                experiment.value.map(|value| value.to_string()).unwrap_or_default()
-            }
-            name => experiment.metrics.get(name).map(f64::to_string).unwrap_or_default(),
-        };
-        let opening = if tail.is_empty() || tail.ends_with(b"\n") { "" } else { "\n" };
-        format!("{opening}{}\n", self.columns.iter().map(cell).collect::<Vec<_>>().join("\t")).into_bytes()
-    }
-
     /// Reads bytes appended after a complete line. `None` means that the whole log must be read again.
     pub fn read_appended(&self, bytes: &[u8]) -> Option<Reading> {
-        Some(self.clone().read_rows(std::str::from_utf8(bytes).ok()?))
-    }
-
-    fn read_rows(self, body: &str) -> Reading {
-        let rows = body.lines().filter(|line| !line.trim().is_empty()).map(|line| self.row(line)).collect();
-        Reading { rows, layout: Some(self), inferred: Vec::new(), warnings: Vec::new() }
-    }
-
-    fn row(&self, line: &str) -> Row {
-        let mut experiment = Experiment { metric: self.metric.clone(), ..Experiment::default() };
-        let mut id: Option<Id> = None;
-        for (column, cell) in self.columns.iter().zip(line.split('\t').map(str::trim)) {
-            let number = cell.parse::<f64>().ok().filter(|value| value.is_finite());
-            match column.as_str() {
-                "commit" => experiment.commit = text::one_line(cell),
-                "status" => experiment.status = cell.parse().unwrap_or_default(),
-                "description" => experiment.description = text::one_line(cell),
-                "category" => experiment.category = text::one_line(cell),
-                "id" => id = cell.parse().ok(),
-                "parent" => experiment.parent = cell.parse().ok(),
-                "run" => experiment.run = text::one_line(cell),
-                "reason" => experiment.reason = cell.parse().ok(),
-                name if name == self.metric.name => experiment.value = number,
-                name => experiment.metrics.extend(number.map(|value| (name.to_owned(), value))),
-            }
+        if bytes.is_empty() {
+            return Some(Reading { layout: Some(self.clone()), ..Reading::default() });
         }
-        experiment.value = experiment.value.filter(|&value| value != 0.0 || experiment.status != Status::Crash);
-        experiment.id = id.unwrap_or_default();
-        let numbered = id.is_some() && experiment.reason.is_some();
-        let opens_segment = experiment.reason == Some(crate::experiment::Reason::Baseline);
-        Row { experiment, numbered, opens_segment, fingerprint: xxh3_64(line.as_bytes()) }
+        let text = self.saving.decode_appended(bytes).filter(|_| self.has_rows)?;
+        let mut warnings = Warnings::default();
+        let sections = match &self.form {
+            Form::Table(table) => table::read_appended(table, text, self.lines, &mut warnings)?,
+            Form::Jsonl => jsonl::read(text, self.lines, &mut warnings).ok()?,
+        };
+        let [mut section] = <[Section; 1]>::try_from(sections).ok()?;
+        let restates = section.stated_name.is_some() || section.stated_direction.is_some();
+        if restates || section.names.iter().any(|name| !self.candidates.contains(name)) {
+            return None;
+        }
+        infer::apply(&mut section, &self.metric, self.source.as_deref());
+        let layout = Self { form: section.form, lines: self.lines + count_lines(text), ..self.clone() };
+        Some(Reading { rows: section.rows, layout: Some(layout), inferred: Vec::new(), warnings: warnings.finish() })
+    }
+
+    /// Whether the log holds a metric of this name, in any case.
+    pub fn has_metric(&self, name: &str) -> bool {
+        self.metric_candidates().iter().any(|candidate| words::same_name(candidate, name))
+    }
+
+    /// The metric, then the other numeric columns.
+    pub fn metric_candidates(&self) -> Vec<String> {
+        let others = self.candidates.iter().filter(|name| !words::same_name(name, &self.metric.name));
+        self.source.as_ref().map(|_| &self.metric.name).into_iter().chain(others).cloned().collect()
     }
 }
 
-/// Text that a spreadsheet will not take for a formula or the start of a quotation.
-fn inert(cell: &str) -> String {
-    let cell = text::one_line(cell);
-    if cell.starts_with(['=', '+', '-', '@', '"']) { format!("'{cell}") } else { cell }
+fn count_lines(text: &str) -> usize {
+    text.bytes().filter(|&byte| byte == b'\n').count()
 }
