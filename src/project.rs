@@ -60,7 +60,8 @@ impl Project {
     pub async fn at(folder: &Path) -> Result<Self> {
         let folder = folder.canonicalize().with_context(|| format!("cannot open {}", folder.display()))?;
         let repo = Repo::containing(&folder).await.map_err(|error| format!("{error:#}"));
-        let mut project = Self { settings: Settings::load(&folder)?, log: PathBuf::new(), choices: Choices::default(), repo, folder };
+        let mut project =
+            Self { settings: Settings::load(&folder)?, log: PathBuf::new(), choices: Choices::default(), repo, folder };
         project.choices = project.remembered();
         let chosen = project.choices.log.as_ref().map(|name| project.folder.join(name));
         project.log = chosen.unwrap_or_else(|| project.likely_log());
@@ -70,13 +71,17 @@ impl Project {
     /// Only a project that is not set up for runs looks further than the logs that a run would extend.
     fn likely_log(&self) -> PathBuf {
         let existing = ADOPTED_LOGS.iter().map(|name| self.folder.join(name)).find(|path| path.exists());
-        let found = || log::find(&self.folder).into_iter().next().filter(|_| self.settings.benchmark.command.is_empty());
+        let found =
+            || log::find(&self.folder).into_iter().next().filter(|_| self.settings.benchmark.command.is_empty());
         existing.or_else(found).unwrap_or_else(|| self.folder.join(log::DEFAULT_NAME))
     }
 
     pub fn repo(&self) -> Result<&Repo> {
         self.repo.as_ref().map_err(|cause| {
-            BadInput(format!("this needs a git repository ({cause}).\nMake one with: git init && git add -A && git commit -m Start")).into()
+            BadInput(format!(
+                "this needs a git repository ({cause}).\nMake one with: git init && git add -A && git commit -m Start"
+            ))
+            .into()
         })
     }
 
@@ -131,7 +136,10 @@ impl Project {
     pub fn name_log(&self, file: &Path) -> Result<PathBuf> {
         let found = if file.is_dir() { log::find(file).into_iter().next() } else { Some(file.into()) };
         let Some(path) = found.and_then(|path| path.canonicalize().ok()) else {
-            refuse!("there is no log at {}. Check the path, or leave it out to look for the usual names", file.display());
+            refuse!(
+                "there is no log at {}. Check the path, or leave it out to look for the usual names",
+                file.display()
+            );
         };
         if self.journal().exists() && self.log.canonicalize().is_ok_and(|current| current != path) {
             refuse!("this project's runs are logged in {}. Read another log from an empty folder", self.log_name());
@@ -154,14 +162,23 @@ impl Project {
         let log = new.log.as_ref().map_or(self.log.clone(), |name| self.folder.join(name));
         let old = if log == self.log { self.choices.clone() } else { Choices::default() };
         let (metric, categories) = (new.metric.or(old.metric), new.categories.or(old.categories));
-        self.choices = Choices { log: new.log.or(old.log), direction: new.direction.or(old.direction), metric, categories };
+        self.choices =
+            Choices { log: new.log.or(old.log), direction: new.direction.or(old.direction), metric, categories };
         self.log = log;
     }
 
     /// Settles the log and the metric of a run, so that other commands read it the same way without its flags.
     pub fn choose_for_run(&mut self) -> Result<()> {
-        let (metric, log) = (self.settings.metric(), self.choices.log.clone().unwrap_or_else(|| self.shorten(&self.likely_log()).into()));
-        self.choose(Choices { log: Some(log.clone()), metric: Some(metric.name), direction: Some(metric.direction), categories: None });
+        let (metric, log) = (
+            self.settings.metric(),
+            self.choices.log.clone().unwrap_or_else(|| self.shorten(&self.likely_log()).into()),
+        );
+        self.choose(Choices {
+            log: Some(log.clone()),
+            metric: Some(metric.name),
+            direction: Some(metric.direction),
+            categories: None,
+        });
         if self.settings.categories.is_some() {
             self.choices.categories = None;
         }
@@ -179,7 +196,8 @@ impl Project {
             return Ok(());
         }
         let (path, json) = (self.durable().join(CHOICES), serde_json::to_vec(&self.choices)?);
-        let written = std::fs::create_dir_all(self.durable()).and_then(|()| files::replace(&path, &json, Durability::Flushed));
+        let written =
+            std::fs::create_dir_all(self.durable()).and_then(|()| files::replace(&path, &json, Durability::Flushed));
         written.with_context(|| format!("cannot write {}", path.display()))
     }
 
@@ -195,14 +213,19 @@ impl Project {
             Ok((store, synced))
         };
         open().map_err(|error| match error.downcast_ref().is_some_and(StoreError::is_corrupt) {
-            true => error.context("maze.db is damaged. Move it aside, and maze rebuilds it from the log and the journal"),
+            true => {
+                error.context("maze.db is damaged. Move it aside, and maze rebuilds it from the log and the journal")
+            }
             false => error,
         })
     }
 
     fn hints(&self) -> Hints {
         let stated = &self.settings.metric;
-        Hints { metric: self.choices.metric.clone().or(stated.name.clone()), direction: self.choices.direction.or(stated.direction) }
+        Hints {
+            metric: self.choices.metric.clone().or(stated.name.clone()),
+            direction: self.choices.direction.or(stated.direction),
+        }
     }
 
     pub fn sync(&self, store: &mut Store) -> Result<Synced> {
@@ -217,7 +240,11 @@ impl Project {
 
     pub fn categories(&self, synced: &Synced) -> CategorySet {
         let stated = || self.settings.categories.clone();
-        synced.categories.clone().or_else(stated).unwrap_or_else(|| CategorySet::choose(&self.settings.metric(), std::iter::empty()))
+        synced
+            .categories
+            .clone()
+            .or_else(stated)
+            .unwrap_or_else(|| CategorySet::choose(&self.settings.metric(), std::iter::empty()))
     }
 
     /// A run's digest. Techniques that it shows to be spent become insights.

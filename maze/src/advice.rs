@@ -34,13 +34,21 @@ pub struct Advisor<'a> {
 
 impl<'a> Advisor<'a> {
     pub fn new(segment: &'a SegmentDigest, set: &'a CategorySet, thresholds: &Thresholds) -> Self {
-        Self { segment, set, convergence: detectors::convergence(segment, thresholds), avoid: detectors::retired(segment, thresholds) }
+        Self {
+            segment,
+            set,
+            convergence: detectors::convergence(segment, thresholds),
+            avoid: detectors::retired(segment, thresholds),
+        }
     }
 
     /// What convergence calls for, if the search has converged.
     pub fn demand(&self) -> Option<String> {
-        let shifts: Vec<_> = self.set.shifts().iter().map(|shift| format!("{} ({})", shift.name, shift.example)).collect();
-        self.convergence.as_ref().map(|seen| format!("{seen}. Stop refining, and make a fundamental shift: {}", shifts.join("; ")))
+        let shifts: Vec<_> =
+            self.set.shifts().iter().map(|shift| format!("{} ({})", shift.name, shift.example)).collect();
+        self.convergence
+            .as_ref()
+            .map(|seen| format!("{seen}. Stop refining, and make a fundamental shift: {}", shifts.join("; ")))
     }
 
     pub fn alerts(&self) -> Vec<Alert> {
@@ -60,7 +68,8 @@ impl<'a> Advisor<'a> {
             if let Some(first) = ranked.iter().position(|name| shifts.iter().any(|shift| shift.category == *name)) {
                 ranked[..=first].rotate_right(1);
             }
-            if let Some(tuning) = ranked.iter().position(|name| name == self.set.tuning()).filter(|_| ranked.len() > 1) {
+            if let Some(tuning) = ranked.iter().position(|name| name == self.set.tuning()).filter(|_| ranked.len() > 1)
+            {
                 let tuning = ranked.remove(tuning);
                 ranked.extend((ranked.len() >= SLOTS_WITHOUT_TUNING).then_some(tuning));
             }
@@ -70,7 +79,8 @@ impl<'a> Advisor<'a> {
 
     /// Orders categories by an upper confidence bound on their recent gain.
     pub fn rank(&self, mut names: Vec<String>) -> Vec<String> {
-        let payoff = |name: &String| self.record(name).map_or(0.0, |record| record.recent_gain / record.recent_tries.max(1.0));
+        let payoff =
+            |name: &String| self.record(name).map_or(0.0, |record| record.recent_gain / record.recent_tries.max(1.0));
         let best_payoff = names.iter().map(payoff).fold(f64::MIN_POSITIVE, f64::max);
         let score = |name: &String| {
             let tried = self.record(name).map_or(0, |record| record.tried);
@@ -85,7 +95,8 @@ impl<'a> Advisor<'a> {
             };
             promise + EXPLORATION * neglect * fit
         };
-        let scores: std::collections::HashMap<String, f64> = names.iter().map(|name| (name.clone(), score(name))).collect();
+        let scores: std::collections::HashMap<String, f64> =
+            names.iter().map(|name| (name.clone(), score(name))).collect();
         names.sort_by(|a, b| scores[b].total_cmp(&scores[a]));
         names
     }
@@ -98,7 +109,9 @@ impl<'a> Advisor<'a> {
         let history = record.map_or_else(|| "not tried yet".into(), |record| self.track_record(record));
         Suggestion {
             category: category.into(),
-            why: self.shift(category).map_or(history.clone(), |shift| format!("the search has converged, so change the {}; {history}", shift.name)),
+            why: self.shift(category).map_or(history.clone(), |shift| {
+                format!("the search has converged, so change the {}; {history}", shift.name)
+            }),
             covers: self.set.covers(category),
             tried: record.iter().flat_map(|record| record.latest.iter().cloned()).collect(),
             untried,
@@ -128,6 +141,9 @@ impl<'a> Advisor<'a> {
         };
         let part = text::percent(share(record.gain, self.segment.gain.value));
         let latest = text::percent(win.gain.unwrap_or(0.0));
-        format!("{} of {} kept, {part} of the gain so far; the latest was #{} (+{latest})", record.kept, record.tried, win.id)
+        format!(
+            "{} of {} kept, {part} of the gain so far; the latest was #{} (+{latest})",
+            record.kept, record.tried, win.id
+        )
     }
 }

@@ -34,7 +34,9 @@ pub async fn execute(args: Args) -> Result<()> {
     let suggestion = reader.advisor().suggestion(name);
     if args.read.json {
         let listed: Vec<_> = experiments.iter().map(Experiment::summary).collect();
-        return print::json(&json!({"category": name, "covers": suggestion.covers, "untried": suggestion.untried, "experiments": listed}));
+        return print::json(
+            &json!({"category": name, "covers": suggestion.covers, "untried": suggestion.untried, "experiments": listed}),
+        );
     }
     print::out(format!("{name}: {}", suggestion.why));
     if !suggestion.untried.is_empty() {

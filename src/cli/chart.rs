@@ -29,7 +29,8 @@ pub fn running_best(experiments: &[Experiment]) -> Option<String> {
     };
     let label_width = text::number(low).len().max(text::number(high).len());
     let row = |level: usize| {
-        let label = [(0, low), (HEIGHT - 1, high)].iter().find(|(at, _)| *at == level).map(|(_, value)| text::number(*value));
+        let label =
+            [(0, low), (HEIGHT - 1, high)].iter().find(|(at, _)| *at == level).map(|(_, value)| text::number(*value));
         let bars: String = (0..WIDTH).map(|column| EIGHTHS[height(column).saturating_sub(level * 8).min(8)]).collect();
         format!("{:>label_width$} │{}\n", label.unwrap_or_default(), bars.trim_end())
     };

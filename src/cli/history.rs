@@ -1,8 +1,8 @@
 use anyhow::Result;
 use maze_core::experiment::{Experiment, Status};
 
-use super::{chart, print};
 use super::reader::{ReadArgs, Reader};
+use super::{chart, print};
 
 /// List the kept experiments, oldest first
 #[derive(clap::Args)]

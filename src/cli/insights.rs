@@ -18,5 +18,9 @@ pub async fn execute(args: Args) -> Result<()> {
     let mut insights = Reader::for_notes().await?.store.insights()?;
     insights.retain(|insight| args.all || insight.status == "active");
     let lines: Vec<_> = insights.iter().map(|insight| format!("{}: {}", insight.id, insight.text)).collect();
-    print::either(args.json, &insights, if lines.is_empty() { "No insights yet. Add one: maze insight \"...\"".into() } else { lines.join("\n") })
+    print::either(
+        args.json,
+        &insights,
+        if lines.is_empty() { "No insights yet. Add one: maze insight \"...\"".into() } else { lines.join("\n") },
+    )
 }

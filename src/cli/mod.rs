@@ -3,17 +3,17 @@
 mod category;
 mod chart;
 mod demo;
+mod history;
 mod insights;
+mod live;
 mod next;
 mod notes;
-mod sync;
-mod history;
-mod live;
 mod print;
 mod reader;
 mod run;
 mod show;
 mod status;
+mod sync;
 
 use std::process::ExitCode;
 

@@ -62,7 +62,11 @@ pub async fn strategy(args: StrategyArgs) -> Result<()> {
         store.set_strategy(&if text.trim().is_empty() { String::new() } else { tidy(&text)? }, crate::now())?;
     }
     let strategy = store.strategy()?;
-    print::either(args.json, &json!({"strategy": strategy}), strategy.as_deref().unwrap_or("No strategy. Set one: maze strategy \"...\""))
+    print::either(
+        args.json,
+        &json!({"strategy": strategy}),
+        strategy.as_deref().unwrap_or("No strategy. Set one: maze strategy \"...\""),
+    )
 }
 
 pub async fn idea(args: IdeaArgs) -> Result<()> {

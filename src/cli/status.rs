@@ -31,8 +31,12 @@ pub async fn execute(args: Args) -> Result<()> {
         print::out("No experiments yet. Start a search with `maze run`.");
         return Ok(());
     }
-    let since = if segment.number > 0 { format!("; figures are for segment {}", segment.number) } else { String::new() };
-    print::field("Metric", format!("{}, {} is better (run {}{since})", segment.metric.name, segment.metric.direction, digest.run));
+    let since =
+        if segment.number > 0 { format!("; figures are for segment {}", segment.number) } else { String::new() };
+    print::field(
+        "Metric",
+        format!("{}, {} is better (run {}{since})", segment.metric.name, segment.metric.direction, digest.run),
+    );
     print::standing(digest);
     let event = if segment.improvements > 0 { "the last gain" } else { "the baseline" };
     print::field("Since", format!("{} since {event}", text::count(segment.since_improvement, "experiment")));
@@ -54,10 +58,21 @@ fn categories(segment: &SegmentDigest) {
     let row = |name: &String, record: &CategoryDigest| {
         let part = if record.gain > 0.0 { text::percent(share(record.gain, segment.gain.value)) } else { "-".into() };
         let latest = record.last_win.as_ref().map(|win| format!("#{} {}", win.id, text::clip(&win.description, 50)));
-        vec![text::clip(name, 24), record.tried.to_string(), record.kept.to_string(), record.crashed.to_string(), part, latest.unwrap_or_default()]
+        vec![
+            text::clip(name, 24),
+            record.tried.to_string(),
+            record.kept.to_string(),
+            record.crashed.to_string(),
+            part,
+            latest.unwrap_or_default(),
+        ]
     };
     let scores = segment.scoreboard();
-    let rows: Vec<_> = scores.iter().take(MOST_CATEGORIES).map(|score| row(&score.category, &segment.categories[&score.category])).collect();
+    let rows: Vec<_> = scores
+        .iter()
+        .take(MOST_CATEGORIES)
+        .map(|score| row(&score.category, &segment.categories[&score.category]))
+        .collect();
     if !rows.is_empty() {
         print::out("");
         print::table(&["category", ">tried", ">kept", ">crashed", ">of gain", "latest gain"], &rows);
@@ -85,8 +100,18 @@ fn show_workers(workers: &[WorkerStatus]) {
     let row = |status: &WorkerStatus| {
         let running = text::duration(((crate::now() - status.started_at.as_millisecond()) as f64 / 1e3).max(0.0));
         let WorkerStatus { worker, id, phase, category, description, .. } = status;
-        vec![worker.to_string(), format!("#{id}"), phase.to_string(), running, category.clone(), text::clip(description, 60)]
+        vec![
+            worker.to_string(),
+            format!("#{id}"),
+            phase.to_string(),
+            running,
+            category.clone(),
+            text::clip(description, 60),
+        ]
     };
     print::heading(&format!("Running: {}", text::count(workers.len(), "experiment")));
-    print::table(&[">worker", ">id", "phase", ">for", "category", ""], &workers.iter().take(MOST_WORKERS).map(row).collect::<Vec<_>>());
+    print::table(
+        &[">worker", ">id", "phase", ">for", "category", ""],
+        &workers.iter().take(MOST_WORKERS).map(row).collect::<Vec<_>>(),
+    );
 }

@@ -36,7 +36,12 @@ pub struct Args {
 pub async fn execute(args: Args) -> Result<()> {
     let mut project = Project::find().await?;
     let log = args.file.map(|file| project.name_log(&file)).transpose()?;
-    project.choose(Choices { log, metric: args.metric.clone(), direction: args.direction, categories: args.categories });
+    project.choose(Choices {
+        log,
+        metric: args.metric.clone(),
+        direction: args.direction,
+        categories: args.categories,
+    });
     if let Some(name) = &args.metric {
         project.check_log_has(name)?;
     }
@@ -52,7 +57,12 @@ pub async fn execute(args: Args) -> Result<()> {
             "direction": metric.direction, "categories": categories, "inferred": synced.inferred,
         }));
     }
-    print::out(format!("{}: {} ({} new)", project.log_name(), text::count(synced.experiments, "experiment"), synced.added));
+    print::out(format!(
+        "{}: {} ({} new)",
+        project.log_name(),
+        text::count(synced.experiments, "experiment"),
+        synced.added
+    ));
     if let Some(categories) = categories {
         print::field("Metric", format!("{}, {} is better", metric.name, metric.direction));
         print::field("Categories", categories);

@@ -54,8 +54,9 @@ impl Coordinator {
         let parent = self.champion();
         let tuner =
             if matches!(worker.proposer, Proposer::Tune) { self.tuner_for(&parent.commit).await? } else { None };
-        
-        let Some(mut suggestion) = self.free_category(tuner.as_deref()).filter(|_| self.spent_budget().is_none()) else {
+
+        let Some(mut suggestion) = self.free_category(tuner.as_deref()).filter(|_| self.spent_budget().is_none())
+        else {
             return Ok(None);
         };
         let edit = match tuner.map(|tuner| tuner.plan(&suggestion.category, &self.segment().observations)) {

@@ -40,7 +40,7 @@ impl Ledger {
             }
         })?;
         progress.runs.entry(run.into()).or_default();
-        
+
         let (store, synced) = project.open_store()?;
         let ledger = Self {
             project: project.clone(),

@@ -7,7 +7,9 @@ use crate::project::{Project, SUM, text};
 pub type Logged<'a> = (f64, &'a str, &'a str);
 
 pub fn write_log(project: &Project, rows: &[Logged]) {
-    let lines = (0xabc0000..).zip(rows).map(|(commit, (value, status, text)): (u32, _)| format!("{commit:x}\t{value}\t{status}\t{text}\n"));
+    let lines = (0xabc0000..)
+        .zip(rows)
+        .map(|(commit, (value, status, text)): (u32, _)| format!("{commit:x}\t{value}\t{status}\t{text}\n"));
     project.write("results.tsv", &format!("commit\tval_loss\tstatus\tdescription\n{}", lines.collect::<String>()));
 }
 
@@ -35,7 +37,9 @@ fn sync_follows_appends_corrections_and_half_written_lines_in_short_and_long_log
         let project = with_log(&rows);
         let count = rows.len() as u64;
         assert_eq!(count_and_best(&project), (count, 0.7));
-        for (line, expected) in [("abc\t0.", (count, 0.7)), ("5\tkeep\twider n", (count + 1, 0.5)), ("et\n", (count + 1, 0.5))] {
+        for (line, expected) in
+            [("abc\t0.", (count, 0.7)), ("5\tkeep\twider n", (count + 1, 0.5)), ("et\n", (count + 1, 0.5))]
+        {
             project.write("results.tsv", &(project.read("results.tsv") + line));
             assert_eq!(count_and_best(&project), expected);
         }
@@ -83,7 +87,9 @@ fn an_unknown_status_is_a_discard_with_one_warning() {
 #[test]
 fn convergence_demands_a_shift_and_benches_tuning() {
     let project = with_log(&[&START[..], &[(0.8, "discard", "huber loss"); 10]].concat());
-    assert!(project.maze(&["status"]).contains("CONVERGENCE ALERT") && project.maze(&["next"]).contains("model family"));
+    assert!(
+        project.maze(&["status"]).contains("CONVERGENCE ALERT") && project.maze(&["next"]).contains("model family")
+    );
     let suggested = column(&project.json(&["next", "-n", "4"])["suggestions"], "category");
     assert!(suggested[0] == "algorithm" || suggested[0] == "data" || suggested[0] == "target", "{suggested:?}");
     assert!(!suggested.contains(&"hyperparameters".into()));
@@ -93,7 +99,11 @@ fn convergence_demands_a_shift_and_benches_tuning() {
 
 #[test]
 fn a_spent_technique_is_avoided_and_becomes_one_insight() {
-    let tries = [(0.701, "discard", "dropout 0.1"), (0.699, "keep", "Dropout 0.1 -> 0.2"), (0.704, "discard", "try dropout=0.3")];
+    let tries = [
+        (0.701, "discard", "dropout 0.1"),
+        (0.699, "keep", "Dropout 0.1 -> 0.2"),
+        (0.704, "discard", "try dropout=0.3"),
+    ];
     let project = with_log(&[&START[..], &tries].concat());
     assert_eq!(column(&project.json(&["next"])["avoid"], "technique"), ["dropout"]);
     write_log(&project, &[&START[..], &tries, &[(0.8, "discard", "dropout 0.4")]].concat());
@@ -103,7 +113,10 @@ fn a_spent_technique_is_avoided_and_becomes_one_insight() {
 #[test]
 fn an_unfiltered_column_exposes_a_kept_cheat() {
     let project = Project::empty();
-    project.write("results.tsv", "commit\tmae\traw_mae\tstatus\tdescription\na\t10\t10\tkeep\tbaseline\nb\t8\t11\tkeep\twinsorize\n");
+    project.write(
+        "results.tsv",
+        "commit\tmae\traw_mae\tstatus\tdescription\na\t10\t10\tkeep\tbaseline\nb\t8\t11\tkeep\twinsorize\n",
+    );
     assert_eq!(column(&project.json(&["status"])["alerts"], "kind"), ["gaming"]);
 }
 
@@ -130,5 +143,8 @@ fn notes_and_verdicts_survive_a_deleted_database_and_an_edited_log() {
     std::fs::remove_file(project.folder.join("maze.db")).unwrap();
     assert_eq!(project.json(&["history", "--all"]), before);
     let advice = project.maze(&["next"]);
-    assert!(["p001: Ratios'); DROP", "Stay with trees", "Try a forest"].iter().all(|note| advice.contains(note)), "{advice}");
+    assert!(
+        ["p001: Ratios'); DROP", "Stay with trees", "Try a forest"].iter().all(|note| advice.contains(note)),
+        "{advice}"
+    );
 }

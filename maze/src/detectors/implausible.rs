@@ -17,16 +17,24 @@ const RESULTS_BEFORE_A_LEAP: usize = 4;
 pub fn doubt(segment: &SegmentDigest, experiment: &Experiment, value: f64, unfiltered: Option<&str>) -> Option<String> {
     let (metric, best, baseline) = (&segment.metric, segment.best_value()?, segment.baseline_value()?);
     let score = (value, &experiment.metrics);
-    let contradiction = unfiltered.or_else(|| unfiltered_column(experiment)).filter(|name| experiment.metrics.contains_key(*name)).and_then(|name| {
-        guards::unfiltered_gap(metric, name, (baseline, &segment.baseline_metrics), score)
-            .or_else(|| guards::unfiltered_stalls(metric, name, (best, &segment.best_metrics), score))
-    });
+    let contradiction = unfiltered
+        .or_else(|| unfiltered_column(experiment))
+        .filter(|name| experiment.metrics.contains_key(*name))
+        .and_then(|name| {
+            guards::unfiltered_gap(metric, name, (baseline, &segment.baseline_metrics), score)
+                .or_else(|| guards::unfiltered_stalls(metric, name, (best, &segment.best_metrics), score))
+        });
     let seen = if let Some(verdict) = contradiction {
         verdict.why
     } else if is_perfect(segment, baseline, value) {
         format!("{} is a perfect {}", metric.name, text::number(value))
     } else if is_leap(segment, best, value) {
-        format!("{} leapt from {} to {}, far beyond any other result", metric.name, text::number(best), text::number(value))
+        format!(
+            "{} leapt from {} to {}, far beyond any other result",
+            metric.name,
+            text::number(best),
+            text::number(value)
+        )
     } else {
         return None;
     };
@@ -39,7 +47,8 @@ fn unfiltered_column(experiment: &Experiment) -> Option<&str> {
         let name = name.to_lowercase();
         let marks = ["raw", "unfiltered", "unclipped", "untrimmed"];
         let words = || name.split(['_', '-', '.', ' ']);
-        let rest: String = words().filter(|word| !marks.contains(word) && !["val", "filtered", "clipped"].contains(word)).collect();
+        let rest: String =
+            words().filter(|word| !marks.contains(word) && !["val", "filtered", "clipped"].contains(word)).collect();
         (words().any(|word| marks.contains(&word)), rest)
     };
     let (_, metric) = core(&experiment.metric.name);
@@ -51,7 +60,8 @@ fn is_perfect(segment: &SegmentDigest, baseline: f64, value: f64) -> bool {
     match segment.metric.direction {
         Direction::Lower => baseline > 0.0 && value == 0.0,
         Direction::Higher => {
-            let is_percentage = ["acc", "pct", "percent", "rate"].iter().any(|word| segment.metric.name.to_lowercase().contains(word));
+            let is_percentage =
+                ["acc", "pct", "percent", "rate"].iter().any(|word| segment.metric.name.to_lowercase().contains(word));
             baseline >= 0.0 && (value == 1.0 || (is_percentage && value == 100.0))
         }
     }

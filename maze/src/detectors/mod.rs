@@ -9,8 +9,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::digest::trend::{MAX_TRIES, MAX_WINDOW, Technique, Try};
 use crate::digest::SegmentDigest;
+use crate::digest::trend::{MAX_TRIES, MAX_WINDOW, Technique, Try};
 use crate::metric::share;
 use crate::text;
 
@@ -48,7 +48,10 @@ impl Default for Thresholds {
 
 impl Thresholds {
     pub fn check(&self) -> Result<(), String> {
-        let counts = [("convergence_window", self.convergence_window, MAX_WINDOW), ("diminishing_configurations", self.diminishing_configurations, MAX_TRIES)];
+        let counts = [
+            ("convergence_window", self.convergence_window, MAX_WINDOW),
+            ("diminishing_configurations", self.diminishing_configurations, MAX_TRIES),
+        ];
         if let Some((key, _, most)) = counts.iter().find(|(_, count, most)| !(1..=*most).contains(count)) {
             return Err(format!("detectors.{key} must be from 1 to {most}"));
         }
@@ -87,7 +90,11 @@ pub fn convergence(segment: &SegmentDigest, thresholds: &Thresholds) -> Option<S
     let direction = segment.metric.direction;
     let relative = share(gained, direction.cost(direction.cost(segment.best_value()?) + gained));
     let stalled = relative < thresholds.convergence_gain && gained <= thresholds.convergence_share * segment.gain.value;
-    let amount = if gained > 0.0 { format!("improved the best by only {}", text::percent(relative)) } else { "did not improve the best".into() };
+    let amount = if gained > 0.0 {
+        format!("improved the best by only {}", text::percent(relative))
+    } else {
+        "did not improve the best".into()
+    };
     stalled.then(|| format!("the last {window} measured experiments {amount}"))
 }
 
@@ -108,7 +115,8 @@ fn exhausted(segment: &SegmentDigest, technique: &Technique, thresholds: &Thresh
         return None;
     }
     // Newest first, back to the technique's last large gain.
-    let small: Vec<&Try> = technique.tries.iter().rev().take_while(|attempt| attempt.share < thresholds.diminishing_gain).collect();
+    let small: Vec<&Try> =
+        technique.tries.iter().rev().take_while(|attempt| attempt.share < thresholds.diminishing_gain).collect();
     let settings = small.iter().map(|attempt| &attempt.setting).collect::<BTreeSet<_>>().len();
     let together: f64 = small.iter().map(|attempt| attempt.gain).sum();
     let negligible = together == 0.0 || together < thresholds.diminishing_share * segment.gain.value;
@@ -139,11 +147,14 @@ mod tests {
 
     /// Runs the check with costs as given, negated for a higher-is-better metric, and shifted across zero.
     fn at_every_sign(history: &[Tried], check: impl Fn(&SegmentDigest) -> bool) -> bool {
-        let answers = [(Direction::Lower, 0.0), (Direction::Higher, 0.0), (Direction::Lower, -1.5), (Direction::Higher, -1.5)]
-            .map(|(direction, shift)| {
-                let moved = history.iter().map(|&(cost, status, name, setting)| (direction.cost(cost + shift), status, name, setting));
-                check(&digest_of(direction, moved).segment)
-            });
+        let answers =
+            [(Direction::Lower, 0.0), (Direction::Higher, 0.0), (Direction::Lower, -1.5), (Direction::Higher, -1.5)]
+                .map(|(direction, shift)| {
+                    let moved = history
+                        .iter()
+                        .map(|&(cost, status, name, setting)| (direction.cost(cost + shift), status, name, setting));
+                    check(&digest_of(direction, moved).segment)
+                });
         assert!(answers.iter().all(|&answer| answer == answers[0]), "{answers:?}");
         answers[0]
     }
@@ -154,7 +165,9 @@ mod tests {
 
     #[test]
     fn convergence_takes_ten_measured_experiments_without_a_real_gain() {
-        let converged = |rest: &[Tried]| at_every_sign(&after_a_good_start(rest), |s| convergence(s, &Thresholds::default()).is_some());
+        let converged = |rest: &[Tried]| {
+            at_every_sign(&after_a_good_start(rest), |s| convergence(s, &Thresholds::default()).is_some())
+        };
         let ending = |value, status: Status| [flat(9), vec![(value, status, "", "")]].concat();
         assert!(converged(&flat(10)) && converged(&ending(0.6999, Keep)));
         assert!(!converged(&flat(9)) && !converged(&ending(0.0, Crash)) && !converged(&ending(0.6, Keep)));
@@ -168,10 +181,14 @@ mod tests {
 
     #[test]
     fn a_technique_is_retired_by_three_settings_until_that_lapses() {
-        let is_retired = |rest: &[Tried]| at_every_sign(&after_a_good_start(rest), |s| !retired(s, &Thresholds::default()).is_empty());
+        let is_retired = |rest: &[Tried]| {
+            at_every_sign(&after_a_good_start(rest), |s| !retired(s, &Thresholds::default()).is_empty())
+        };
         let tries = [(0.71, Discard, "dropout", "1"), (0.699, Keep, "dropout", "2"), (0.72, Discard, "dropout", "3")];
         assert!(is_retired(&tries) && is_retired(&[&tries[..], &flat(9)].concat()));
-        assert!(!is_retired(&tries[..2]) && !is_retired(&[tries[0]; 3]) && !is_retired(&[tries[0], tries[2], tries[1]]));
+        assert!(
+            !is_retired(&tries[..2]) && !is_retired(&[tries[0]; 3]) && !is_retired(&[tries[0], tries[2], tries[1]])
+        );
         assert!(!is_retired(&[&tries[..], &flat(10)].concat()));
         assert!(!is_retired(&[&tries[..], &[(0.6, Keep, "", "")]].concat()));
     }

@@ -117,7 +117,6 @@ impl Note {
 }
 
 impl Digest {
-
     /// The JSON fields that `maze status` and the summary of a run have in common.
     pub fn headline(&self) -> serde_json::Map<String, serde_json::Value> {
         let segment = &self.segment;

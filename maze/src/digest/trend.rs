@@ -58,7 +58,12 @@ impl Trend {
             let Some(technique) = self.techniques.get_mut(name) else { continue };
             // Where no setting is named, each wording counts as one.
             let setting = experiment.settings.get(index).and_then(Option::as_deref).unwrap_or(&experiment.description);
-            let attempt = Try { id: experiment.id, setting: text::clip(setting, 60).to_lowercase(), gain: step.gain, share: step.share };
+            let attempt = Try {
+                id: experiment.id,
+                setting: text::clip(setting, 60).to_lowercase(),
+                gain: step.gain,
+                share: step.share,
+            };
             push_bounded(&mut technique.tries, attempt, MAX_TRIES);
             (technique.position, technique.best_then) = (step.position, step.best);
         }
@@ -69,7 +74,8 @@ impl Trend {
             self.ever_tried.insert(name.into());
         }
         if self.techniques.len() >= TECHNIQUES_FOLLOWED {
-            let stalest = self.techniques.iter().min_by_key(|(_, technique)| technique.position).map(|(name, _)| name.clone());
+            let stalest =
+                self.techniques.iter().min_by_key(|(_, technique)| technique.position).map(|(name, _)| name.clone());
             self.techniques.remove(&stalest.unwrap_or_default());
         }
         self.techniques.insert(name.into(), Technique::default());

@@ -19,15 +19,19 @@ pub struct Insight {
 impl Store {
     pub fn insights(&self) -> Result<Vec<Insight>> {
         let mut query = self.db.prepare_cached("SELECT id, text, status, source FROM insights ORDER BY rowid")?;
-        let insight = |row: &rusqlite::Row| Ok(Insight { id: row.get(0)?, text: row.get(1)?, status: row.get(2)?, source: row.get(3)? });
+        let insight = |row: &rusqlite::Row| {
+            Ok(Insight { id: row.get(0)?, text: row.get(1)?, status: row.get(2)?, source: row.get(3)? })
+        };
         Ok(query.query_map([], insight)?.collect::<rusqlite::Result<_>>()?)
     }
 
     /// Returns its id, which is the old one if the same text is already there.
     pub fn add_insight(&mut self, text: &str, now: Millis) -> Result<String> {
-        self.change_notes(|db| match db.query_row("SELECT id FROM insights WHERE text = ?", [text], |row| row.get(0)).optional()? {
-            Some(id) => Ok(id),
-            None => insert(db, text, "user", None, now),
+        self.change_notes(|db| {
+            match db.query_row("SELECT id FROM insights WHERE text = ?", [text], |row| row.get(0)).optional()? {
+                Some(id) => Ok(id),
+                None => insert(db, text, "user", None, now),
+            }
         })
     }
 
@@ -39,7 +43,13 @@ impl Store {
         for retired in retired {
             if is_new(&self.db, retired)? {
                 let text = format!("Diminishing returns from {}: {}", retired.technique, retired.why);
-                self.change_notes(|db| if is_new(db, retired)? { insert(db, &text, "detector", Some(&retired.technique), now).map(drop) } else { Ok(()) })?;
+                self.change_notes(|db| {
+                    if is_new(db, retired)? {
+                        insert(db, &text, "detector", Some(&retired.technique), now).map(drop)
+                    } else {
+                        Ok(())
+                    }
+                })?;
             }
         }
         Ok(())

@@ -30,8 +30,10 @@ impl Store {
             return Ok(());
         }
         let transaction = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        if let (None, Some(json)) = (state::<bool>(&transaction, RESTORED)?, files::if_present(std::fs::read(export))?) {
-            let tables = serde_json::from_slice(&json).map_err(|cause| StoreError::Export { path: export.into(), cause })?;
+        if let (None, Some(json)) = (state::<bool>(&transaction, RESTORED)?, files::if_present(std::fs::read(export))?)
+        {
+            let tables =
+                serde_json::from_slice(&json).map_err(|cause| StoreError::Export { path: export.into(), cause })?;
             restore(&transaction, &tables)?;
         }
         set_state(&transaction, RESTORED, &true)?;
@@ -52,18 +54,23 @@ impl Store {
 
     /// The latest strategy, unless that was set to nothing.
     pub fn strategy(&self) -> Result<Option<String>> {
-        let latest = self.db.query_row("SELECT text FROM strategy ORDER BY id DESC LIMIT 1", [], |row| row.get(0)).optional()?;
+        let latest =
+            self.db.query_row("SELECT text FROM strategy ORDER BY id DESC LIMIT 1", [], |row| row.get(0)).optional()?;
         Ok(latest.filter(|text: &String| !text.is_empty()))
     }
 
     pub fn set_strategy(&mut self, text: &str, now: Millis) -> Result<()> {
-        self.change_notes(|db| Ok(db.execute("INSERT INTO strategy (text, created_at) VALUES (?, ?)", (text, now)).map(drop)?))
+        self.change_notes(|db| {
+            Ok(db.execute("INSERT INTO strategy (text, created_at) VALUES (?, ?)", (text, now)).map(drop)?)
+        })
     }
 
     /// Ideas that no experiment has taken yet, oldest first.
     pub fn backlog(&self) -> Result<Vec<Idea>> {
         let mut query = self.db.prepare_cached("SELECT id, text FROM ideas WHERE taken_by IS NULL ORDER BY id")?;
-        Ok(query.query_map([], |row| Ok(Idea { id: row.get(0)?, text: row.get(1)? }))?.collect::<rusqlite::Result<_>>()?)
+        Ok(query
+            .query_map([], |row| Ok(Idea { id: row.get(0)?, text: row.get(1)? }))?
+            .collect::<rusqlite::Result<_>>()?)
     }
 
     /// An idea that is already waiting is not added again.
@@ -74,7 +81,9 @@ impl Store {
     }
 
     pub fn take_idea(&mut self, idea: i64, experiment: Id) -> Result<()> {
-        self.change_notes(|db| Ok(db.execute("UPDATE ideas SET taken_by = ? WHERE id = ?", (experiment, idea)).map(drop)?))
+        self.change_notes(|db| {
+            Ok(db.execute("UPDATE ideas SET taken_by = ? WHERE id = ?", (experiment, idea)).map(drop)?)
+        })
     }
 }
 
@@ -93,11 +102,14 @@ fn dump(db: &Connection) -> Result<Map<String, Value>> {
 
 fn restore(db: &Connection, tables: &Map<String, Value>) -> Result<()> {
     for table in TABLES {
-        let known: Vec<String> = db.prepare(&format!("SELECT * FROM {table}"))?.column_names().into_iter().map(Into::into).collect();
+        let known: Vec<String> =
+            db.prepare(&format!("SELECT * FROM {table}"))?.column_names().into_iter().map(Into::into).collect();
         for row in tables.get(table).and_then(Value::as_array).into_iter().flatten() {
             // Column names come from the schema, never from the file.
-            let (columns, cells): (Vec<&str>, Vec<Sql>) = known.iter().filter_map(|name| Some((name.as_str(), to_sql(row.get(name)?)))).unzip();
-            let insert = format!("INSERT INTO {table} ({}) VALUES ({})", columns.join(","), vec!["?"; cells.len()].join(","));
+            let (columns, cells): (Vec<&str>, Vec<Sql>) =
+                known.iter().filter_map(|name| Some((name.as_str(), to_sql(row.get(name)?)))).unzip();
+            let insert =
+                format!("INSERT INTO {table} ({}) VALUES ({})", columns.join(","), vec!["?"; cells.len()].join(","));
             db.prepare_cached(&insert)?.execute(params_from_iter(cells))?;
         }
     }

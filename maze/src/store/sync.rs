@@ -69,8 +69,7 @@ type Stamp = [i64; 4];
 
 impl Store {
     pub fn sync(&mut self, sources: &Sources) -> Result<Synced> {
-        let terms =
-            format!("{} {sources:?}", env!("CARGO_PKG_VERSION"));
+        let terms = format!("{} {sources:?}", env!("CARGO_PKG_VERSION"));
         let stamp = stamp(sources.log)?;
         let journal_bytes = sources.journal.and_then(|path| fs::metadata(path).ok()).map_or(0, |file| file.len());
         // A cursor from another version may not parse; everything is then read again.
