@@ -45,10 +45,10 @@ impl<'a> Advisor<'a> {
     /// What convergence calls for, if the search has converged.
     pub fn demand(&self) -> Option<String> {
         let shifts: Vec<_> =
-            self.set.shifts().iter().map(|shift| format!("{} ({})", shift.name, shift.example)).collect();
+            self.set.shifts().iter().map(|shift| format!("\n- {}: {}", shift.name, shift.example)).collect();
         self.convergence
             .as_ref()
-            .map(|seen| format!("{seen}. Stop refining, and make a fundamental shift: {}", shifts.join("; ")))
+            .map(|seen| format!("{seen}. Stop refining, and make a fundamental shift:{}", shifts.concat()))
     }
 
     pub fn alerts(&self) -> Vec<Alert> {
@@ -103,8 +103,7 @@ impl<'a> Advisor<'a> {
 
     pub fn suggestion(&self, category: &str) -> Suggestion {
         let record = self.record(category);
-        let mut untried = self.set.techniques(category);
-        untried.retain(|technique| !self.segment.trend.ever_tried.contains(*technique));
+        let mut untried = self.set.untried(category, &self.segment.trend.ever_tried);
         untried.truncate(UNTRIED_NAMED);
         let history = record.map_or_else(|| "not tried yet".into(), |record| self.track_record(record));
         Suggestion {
@@ -139,6 +138,9 @@ impl<'a> Advisor<'a> {
             let all = self.segment.informative.saturating_sub(1);
             return format!("no gain yet, from {} of {}", record.tried, text::count(all, "experiment"));
         };
+        if self.segment.suspicions.iter().any(|(id, _)| *id == win.id) {
+            return format!("its latest gain, #{}, is suspect", win.id);
+        }
         let part = text::percent(share(record.gain, self.segment.gain.value));
         let latest = text::percent(win.gain.unwrap_or(0.0));
         format!(

@@ -89,7 +89,7 @@ pub fn show_alerts(alerts: &[Alert]) {
             AlertKind::Gaming => "GAMING ALERT:",
             AlertKind::DiminishingReturns => "Diminishing returns from",
         };
-        print::out(format!("{} {}", style(title).yellow().bold(), text::one_line(message)));
+        print::out(format!("{} {}", style(title).yellow().bold(), text::printable(message)));
     }
 }
 

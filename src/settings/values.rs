@@ -69,7 +69,8 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
 pub fn explain(source: &str, error: &toml::de::Error) -> String {
     let start = error.span().map_or(0, |span| span.start);
     let number = source.as_bytes().iter().take(start).filter(|&&byte| byte == b'\n').count();
-    let line = text::clip(&text::one_line(source.lines().nth(number).unwrap_or_default()), 100);
+    let line_as_saved = source.lines().nth(number).unwrap_or_default();
+    let line = text::clip(&text::one_line(line_as_saved), 100);
     let message = text::one_line(error.message())
         .replace("unknown field", "unknown key")
         .replace("unknown variant", "unknown value");
@@ -81,6 +82,7 @@ pub fn explain(source: &str, error: &toml::de::Error) -> String {
     let hint = match nearest {
         Some((_, known)) => format!("\nDid you mean `{known}`?"),
         None if line.contains(['“', '”', '‘', '’']) => "\nReplace the curly quotes with straight ones.".into(),
+        None if line_as_saved.contains('\u{a0}') => "\nReplace the no-break space in it with an ordinary one.".into(),
         None => String::new(),
     };
     format!("{} line {}: {message}\n    {line}{hint}", super::FILE_NAME, number + 1)

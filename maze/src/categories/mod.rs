@@ -95,6 +95,18 @@ impl CategorySet {
         self.built_in(category).map(|category| category.techniques.clone()).unwrap_or_default()
     }
 
+    /// A category's techniques that are not among `tried`, without those for another kind of project than `tried` shows:
+    /// gradient boosting is no advice for someone training a language model.
+    pub fn untried(&self, category: &str, tried: &std::collections::BTreeSet<String>) -> Vec<&'static str> {
+        let kinds = &rules::ML.kinds;
+        let evidence = |kind: &Vec<&str>| kind.iter().filter(|technique| tried.contains(**technique)).count();
+        let most = kinds.iter().map(evidence).max().unwrap_or(0);
+        let unsuited: Vec<_> = kinds.iter().filter(|kind| 3 * evidence(kind) < most).flatten().collect();
+        let mut techniques = self.techniques(category);
+        techniques.retain(|technique| !tried.contains(*technique) && !unsuited.contains(&technique));
+        techniques
+    }
+
     /// The fundamental shifts to demand on convergence.
     pub fn shifts(&self) -> Vec<Shift> {
         const UNTRIED: (&str, &str) = ("new direction", "try an idea unlike any tried in this category so far");
@@ -141,11 +153,11 @@ impl std::str::FromStr for CategorySet {
 
     /// Reads `ml`, `performance`, `general` or a list separated by commas.
     fn from_str(text: &str) -> Result<Self, String> {
-        match text.trim() {
+        match text.trim().to_lowercase().as_str() {
             "ml" => Ok(Self::Ml),
             "performance" => Ok(Self::Performance),
             "general" => Ok(Self::General),
-            list if list.contains(',') => Self::custom(list.split(',')),
+            list if list.contains(',') => Self::custom(text.split(',')),
             other => {
                 Err(format!("`{other}` is no set of categories: use ml, performance, general, or a list of names"))
             }

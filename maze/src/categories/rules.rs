@@ -37,6 +37,8 @@ pub struct Match {
 #[derive(Default)]
 pub struct Rules {
     pub categories: Vec<Category>,
+    /// Groups of techniques that suit one kind of project and not the others.
+    pub kinds: Vec<Vec<&'static str>>,
     phrases: HashMap<u64, Rule, BuildHasherDefault<Prehashed>>,
 }
 
@@ -54,6 +56,10 @@ impl Rules {
         if let Some(heading) = line.strip_prefix('[') {
             let (name, covers) = heading.split_once("] ")?;
             self.categories.push(Category { name, covers, techniques: Vec::new(), shift: None });
+            return Some(());
+        }
+        if line.starts_with('@') {
+            self.kinds.push(line.split_once(": ")?.1.split(", ").collect());
             return Some(());
         }
         let index = self.categories.len().checked_sub(1)?;

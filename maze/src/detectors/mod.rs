@@ -131,7 +131,7 @@ fn exhausted(segment: &SegmentDigest, technique: &Technique, thresholds: &Thresh
 pub fn gaming(segment: &SegmentDigest) -> Vec<String> {
     let memory = GAMING_MEMORY.max(BATCHES_BEFORE_LAPSE * segment.batch_size);
     let caught = segment.caught_gaming.iter().filter(|(position, _)| segment.informative - position < memory);
-    segment.suspicions.iter().chain(caught.map(|(_, message)| message)).cloned().collect()
+    segment.suspicions.iter().map(|(_, message)| message).chain(caught.map(|(_, message)| message)).cloned().collect()
 }
 
 #[cfg(test)]

@@ -78,7 +78,7 @@ pub struct SegmentDigest {
     pub baseline_metrics: Metrics,
     pub best_metrics: Metrics,
     /// Doubts about results that others kept, and maze's own latest refusals for gaming with their positions.
-    pub suspicions: VecDeque<String>,
+    pub suspicions: VecDeque<(Id, String)>,
     pub caught_gaming: VecDeque<(usize, String)>,
 }
 
@@ -238,7 +238,7 @@ impl SegmentDigest {
     fn add_win(&mut self, experiment: &Experiment, note: &Note, gain: Estimate, unfiltered: Option<&str>) {
         let unchecked = experiment.value.filter(|_| experiment.detail.is_none());
         if let Some(doubt) = unchecked.and_then(|value| implausible::doubt(self, experiment, value, unfiltered)) {
-            push_bounded(&mut self.suspicions, doubt, ALERTS_KEPT);
+            push_bounded(&mut self.suspicions, (note.id, doubt), ALERTS_KEPT);
         }
         (self.gain, self.largest_gain) = (self.gain.plus(gain), self.largest_gain.max(gain.value));
         (self.improvements, self.since_improvement) = (self.improvements + 1, 0);
@@ -291,8 +291,9 @@ impl SegmentDigest {
         category.kept += usize::from(experiment.status == Status::Keep);
         category.crashed += usize::from(experiment.status == Status::Crash);
         category.gain += won.unwrap_or(0.0);
+        let believed = won.filter(|_| self.suspicions.back().is_none_or(|(id, _)| *id != note.id));
         category.recent_gain =
-            category.recent_gain * CATEGORY_MEMORY + won.and(note.gain).unwrap_or(0.0).clamp(0.0, 1.0);
+            category.recent_gain * CATEGORY_MEMORY + believed.and(note.gain).unwrap_or(0.0).clamp(0.0, 1.0);
         category.recent_tries = category.recent_tries * CATEGORY_MEMORY + 1.0;
         if won.is_some() {
             category.last_win = Some(note.clone());
