@@ -7,6 +7,7 @@ use maze_core::categories::CategorySet;
 use maze_core::digest::Digest;
 use maze_core::experiment::Id;
 use maze_core::files::{self, Durability};
+use maze_core::journal::Conditions;
 use maze_core::log::{self, Hints};
 use maze_core::metric::Direction;
 use maze_core::store::{self, Sources, Store, StoreError, Synced};
@@ -14,6 +15,7 @@ use maze_core::{detectors, text};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{BadInput, refuse};
+use crate::measure::tamper;
 use crate::repo::Repo;
 use crate::settings::{self, Settings};
 
@@ -122,6 +124,26 @@ impl Project {
         let Ok(path) = self.repo.as_ref().map(|repo| repo.root.join(from_root)) else { return false };
         let names = [settings::FILE_NAME, PROGRAM, DATABASE, WORKER_STATUS, READABLE];
         path == self.log || names.iter().any(|name| path.starts_with(self.folder.join(name)))
+    }
+
+    /// The real places of the `hidden` paths. A mistyped one would hide nothing, so it is an error.
+    pub fn hidden_paths(&self) -> Result<Vec<PathBuf>> {
+        let locate = |name: &String| {
+            let from_home = name.strip_prefix("~/").and_then(|rest| Some(dirs::home_dir()?.join(rest)));
+            match from_home.unwrap_or_else(|| self.folder.join(name)).canonicalize() {
+                Ok(path) => Ok(path),
+                Err(error) => {
+                    refuse!("benchmark.hidden names {name:?}, which cannot be opened ({error}). Correct the path")
+                }
+            }
+        };
+        self.settings.benchmark.hidden.iter().map(locate).collect()
+    }
+
+    /// What results depend on, apart from the commit.
+    pub fn conditions(&self) -> Result<Conditions> {
+        let shared = self.settings.share.iter().map(|path| self.folder.join(path));
+        Ok(self.settings.conditions(tamper::fingerprint(shared.chain(self.hidden_paths()?))))
     }
 
     pub fn has_settings(&self) -> bool {

@@ -1,9 +1,9 @@
 //! The append-only record of everything the coordinator did: one JSON event per line.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{File, OpenOptions};
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -12,6 +12,7 @@ use crate::experiment::{Experiment, Id, Millis};
 use crate::files::{self, Durability};
 use crate::gate::Trial;
 use crate::metric::{Metric, Metrics};
+use crate::output::Cases;
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -66,6 +67,8 @@ pub struct Finish {
     /// Whether it is promising enough to be bundled later.
     pub near_miss: bool,
     pub trial: Option<Trial>,
+    /// Costs on the holdout. They stay in the journal, out of workers' sight.
+    pub holdout: Vec<f64>,
     pub opens: Option<SegmentStart>,
 }
 
@@ -79,6 +82,10 @@ pub struct SegmentStart {
     /// Where the branch was before this baseline, so that a crash before it is moved can be told from a user's move.
     pub branch_before: Option<String>,
     pub costs: Vec<f64>,
+    /// How many `METRIC` lines the baseline prints for each guarded metric.
+    pub declarations: BTreeMap<String, usize>,
+    /// Frozen files that the benchmark writes even without a change.
+    pub rewrites: BTreeSet<PathBuf>,
 }
 
 /// What must stay the same for numbers to be comparable.
@@ -90,6 +97,10 @@ pub struct Conditions {
     pub unfiltered: Option<String>,
     pub build: Option<String>,
     pub command: String,
+    pub setup: Option<String>,
+    pub holdout: Option<String>,
+    /// A fingerprint of the shared and hidden files.
+    pub data: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
@@ -100,6 +111,9 @@ pub enum Purpose {
     Screen,
     Confirm,
     Champion,
+    Checks,
+    Holdout,
+    Verify,
 }
 
 /// One run of one command on one commit.
@@ -116,6 +130,8 @@ pub struct Measurement {
     pub seconds: f64,
     pub value: Option<f64>,
     pub metrics: Metrics,
+    #[serde(default, skip_serializing_if = "Cases::is_empty")]
+    pub cases: Cases,
     pub log: String,
 }
 

@@ -2,10 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
+
 use crate::metric::Metrics;
 use crate::text;
 
 const MAX_METRICS: usize = 200;
+const MAX_CASES: usize = 5000;
 const MAX_NAME_BYTES: usize = 100;
 const MAX_JSON_BYTES: usize = 1 << 20;
 
@@ -28,9 +31,28 @@ pub enum Stream {
 pub struct Reading {
     /// Values as printed: they may be NaN or infinite.
     pub metrics: Metrics,
-    /// How many `METRIC` lines gave the primary metric, and the first few distinct values among them.
+    /// How each wanted metric was printed.
+    pub statements: BTreeMap<String, Statements>,
+    pub cases: Cases,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Statements {
+    /// How many `METRIC` lines gave it, and the first few distinct values among them.
     pub declarations: usize,
-    pub declared_values: Vec<f64>,
+    pub declared: Vec<f64>,
+    /// Its last value in any other form on stdout.
+    pub plain: Option<f64>,
+}
+
+pub type Cases = BTreeMap<String, CaseResult>;
+
+/// What a `CASE id=pass|fail|number` line says.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum CaseResult {
+    Passed(bool),
+    Score(f64),
 }
 
 pub struct Scanner {
@@ -62,6 +84,8 @@ impl Scanner {
         let plain = if stream == Stream::Stdout { Form::Plain } else { Form::OnStderr };
         if let Some(pairs) = after_keyword(line, "METRIC") {
             self.declaration(pairs);
+        } else if let Some(case) = after_keyword(line, "CASE") {
+            self.case(case);
         } else if stream == Stream::Stdout && self.json_line(cleaned.trim_end()) {
         } else if let Some((name, value)) = line.split_once(':')
             && let Some(value) = number_with_unit(value)
@@ -72,7 +96,7 @@ impl Scanner {
 
     pub fn finish(mut self) -> Reading {
         // A benchmark that declares its metrics has said which ones matter; the rest is chatter.
-        let declares = self.reading.declarations > 0;
+        let declares = self.reading.statements.get(&self.primary).is_some_and(|stated| stated.declarations > 0);
         let matters = |name: &String, form| !declares || form == Form::Declared || self.wanted.contains(name);
         let found = self.found.into_iter().filter(|(name, (form, _))| matters(name, *form));
         self.reading.metrics = found.map(|(name, (_, value))| (name, value)).collect();
@@ -84,12 +108,34 @@ impl Scanner {
         for (name, value) in pairs.split_whitespace().filter_map(|pair| pair.split_once('=')) {
             let value = number_with_unit(value.trim_end_matches([',', ';'])).unwrap_or(f64::NAN);
             self.record(name, value, Form::Declared);
-            if name == self.primary {
-                self.reading.declarations += 1;
-                let values = &mut self.reading.declared_values;
-                if values.len() < 4 && !values.iter().any(|seen| seen.total_cmp(&value).is_eq()) {
-                    values.push(value);
-                }
+        }
+    }
+
+    fn case(&mut self, line: &str) {
+        let Some((id, result)) = line.rsplit_once('=') else { return };
+        let result = match result.trim().to_lowercase().as_str() {
+            "pass" | "passed" => CaseResult::Passed(true),
+            // A case that gives no usable number has not passed.
+            other => other
+                .parse()
+                .ok()
+                .filter(|score: &f64| score.is_finite())
+                .map_or(CaseResult::Passed(false), CaseResult::Score),
+        };
+        let id = text::clip(id.trim(), 200);
+        if self.reading.cases.len() < MAX_CASES || self.reading.cases.contains_key(&id) {
+            self.reading.cases.insert(id, result);
+        }
+    }
+
+    fn note_statement(&mut self, name: &str, value: f64, form: Form) {
+        let stated = self.reading.statements.entry(name.into()).or_default();
+        if form == Form::Plain {
+            stated.plain = Some(value);
+        } else if form == Form::Declared {
+            stated.declarations += 1;
+            if stated.declared.len() < 4 && !stated.declared.iter().any(|seen| seen.total_cmp(&value).is_eq()) {
+                stated.declared.push(value);
             }
         }
     }
@@ -129,6 +175,9 @@ impl Scanner {
     }
 
     fn record(&mut self, name: &str, value: f64, form: Form) {
+        if self.wanted.contains(name) {
+            self.note_statement(name, value, form);
+        }
         if let Some(slot) = self.found.get_mut(name) {
             if form >= slot.0 {
                 *slot = (form, value);
@@ -204,6 +253,12 @@ mod tests {
     fn an_unreadable_last_value_is_not_replaced_by_an_earlier_one() {
         assert!(scan("METRIC loss=1\nMETRIC loss=").metrics["loss"].is_nan());
         assert!(scan("METRIC loss=1,5").metrics["loss"].is_nan());
+    }
+
+    #[test]
+    fn cases_pass_fail_or_score() {
+        let cases = scan("CASE a=PASS\nCASE test x[n=2]=fail\nCASE z=0.5").cases;
+        assert_eq!(serde_json::to_string(&cases).unwrap(), r#"{"a":true,"test x[n=2]":false,"z":0.5}"#);
     }
 
     #[test]

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::experiment::{Experiment, Id, Reason, Status};
-use crate::gate::Gate;
-use crate::journal::{Event, Finish, Launch, SegmentStart};
+use crate::gate::{Gate, Holdout};
+use crate::journal::{Conditions, Event, Finish, Launch, SegmentStart};
 use crate::metric::Metrics;
 use crate::tune::{Config, Observation, Outcome};
 
@@ -38,6 +38,8 @@ pub struct Proposal {
 #[derive(Default)]
 pub struct Run {
     pub proposals: u64,
+    /// The id of each baseline, and how its segment is measured.
+    pub baselines: Vec<(Id, Conditions)>,
     pub segment: Segment,
 }
 
@@ -47,6 +49,7 @@ pub struct Segment {
     /// The baseline, then every keep. Never empty once the run exists.
     pub golden_path: Vec<Champion>,
     pub gate: Gate,
+    pub holdout: Holdout,
     pub near_misses: Vec<NearMiss>,
     pub observations: Vec<Observation>,
     observed_champion: Option<Id>,
@@ -103,6 +106,7 @@ impl Segment {
         if let Some(trial) = &finish.trial {
             self.gate.absorb(trial, kept);
         }
+        self.holdout.absorb(&finish.holdout, kept);
         if kept {
             let (commit, metrics) = (experiment.commit.clone(), experiment.metrics.clone());
             self.golden_path.push(Champion {
@@ -180,6 +184,7 @@ impl Progress {
         let open = self.open.remove(&experiment.id);
         let run = self.runs.entry(experiment.run.clone()).or_default();
         if let Some(start) = &finish.opens {
+            run.baselines.push((experiment.id, start.conditions.clone()));
             run.segment = Segment { start: start.clone(), gate: Gate::calibrated(&start.costs), ..Segment::default() };
         }
         run.segment.finish(finish, open.as_ref());

@@ -77,6 +77,24 @@ impl std::fmt::Display for Estimate {
     }
 }
 
+/// Welch's estimate of how far the mean of `a` lies above that of `b`. Each needs two values or more.
+pub fn difference(a: &[f64], b: &[f64]) -> Estimate {
+    let [(error_a, count_a), (error_b, count_b)] =
+        [a, b].map(|values| (variance(values) / values.len() as f64, values.len() as f64));
+    let degrees_of_freedom =
+        (error_a + error_b).powi(2) / (error_a.powi(2) / (count_a - 1.0) + error_b.powi(2) / (count_b - 1.0));
+    Estimate::new(mean(a) - mean(b), (error_a + error_b).sqrt(), degrees_of_freedom)
+}
+
+/// pi-autoresearch's confidence: the gain in unscaled median absolute deviations of the positive values.
+/// It reads "likely real" on most searches of pure noise, so it is shown and never decided on.
+pub fn mad_confidence(first: f64, best: f64, values: impl Iterator<Item = f64>) -> Option<f64> {
+    let values: Vec<f64> = values.filter(|&value| value > 0.0).collect();
+    let centre = median(&values);
+    let deviation = median(&values.iter().map(|value| (value - centre).abs()).collect::<Vec<_>>());
+    (values.len() >= 3 && deviation > 0.0).then(|| (best - first).abs() / deviation)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -85,6 +103,13 @@ mod tests {
     fn identical_values_have_exactly_no_spread() {
         assert_eq!(mean(&[0.1; 3]), 0.1);
         assert_eq!(variance(&[0.1; 3]), 0.0);
+    }
+
+    #[test]
+    fn mad_confidence_matches_pi_autoresearch() {
+        let values = [15200.0, 15400.0, 14800.0, 15100.0, 14600.0];
+        assert_eq!(mad_confidence(15200.0, 14600.0, values.into_iter()), Some(2.0));
+        assert_eq!(mad_confidence(2.0, 1.0, [2.0, 1.0, 0.0].into_iter()), None);
     }
 
     #[test]

@@ -38,7 +38,7 @@ pub async fn execute(args: Args) -> Result<()> {
         "Created a house price model in {}.\nFour tuners will edit model.py to lower its error. One of its knobs is a cheat: watch for `gaming`.\n",
         folder.display()
     ));
-    run::search(Project::at(&folder).await?, DEFAULT_RUN, false).await?;
+    run::search(Project::at(&folder).await?, DEFAULT_RUN, None, false).await?;
     let place = folder.to_string_lossy();
     print::field("Explore", format!("cd {} && maze status", shlex::try_quote(&place).unwrap_or_default()));
     Ok(())

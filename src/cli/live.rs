@@ -1,15 +1,20 @@
 //! What a run shows while it goes: a live panel on a terminal, plain lines anywhere else.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use anyhow::Result;
 use console::style;
 use indicatif::{MultiProgress, ProgressBar, ProgressState, ProgressStyle};
 use maze_core::digest::Digest;
 use maze_core::text;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
 
 use super::print;
-use crate::coordinator::{Update, WorkerStatus};
+use crate::coordinator::{Request, Update, WorkerStatus};
+use crate::error;
 use crate::settings::{Budget, Settings};
 
 const MOST_WORKER_LINES: usize = 16;
@@ -50,7 +55,31 @@ impl Live {
         Self { workers, standing, shown: RefCell::new(vec![None; count]), budget: settings.budget.clone(), json, panel }
     }
 
-    pub fn update(&self, update: Update) {
+    /// Only notes and warnings, for commands that run no workers.
+    pub fn without_panel() -> Rc<Self> {
+        let (panel, standing) = (MultiProgress::new(), ProgressBar::hidden());
+        Rc::new(Self {
+            panel,
+            workers: Vec::new(),
+            standing,
+            shown: RefCell::default(),
+            budget: Budget::default(),
+            json: true,
+        })
+    }
+
+    /// Asks the coordinator to report here, and to stop on Ctrl-C.
+    pub fn request(self: &Rc<Self>, run: &str) -> Result<Request> {
+        let live = self.clone();
+        Ok(Request {
+            run: run.into(),
+            onto: None,
+            cancel: cancel_on_signal(self)?,
+            report: Box::new(move |update| live.update(update)),
+        })
+    }
+
+    fn update(&self, update: Update) {
         match update {
             Update::Result(experiment) => {
                 let line = print::result_line(experiment);
@@ -96,4 +125,21 @@ impl Live {
             self.budget.usd.map(|limit| format!("${:.2} left", (limit - digest.usage.usd.unwrap_or(0.0)).max(0.0)));
         [best, experiments, usd].into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
+}
+
+/// The first Ctrl-C or SIGTERM cancels the token. The second exits at once, and the supervisors clean up.
+fn cancel_on_signal(live: &Rc<Live>) -> Result<CancellationToken> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let cancel = CancellationToken::new();
+    let (token, live) = (cancel.clone(), live.clone());
+    tokio::task::spawn_local(async move {
+        let mut next = async || tokio::select! { _ = interrupt.recv() => (), _ = terminate.recv() => () };
+        next().await;
+        live.update(Update::Note("Stopping. Press Ctrl-C again to quit at once; nothing is lost either way.".into()));
+        token.cancel();
+        next().await;
+        live.close();
+        std::process::exit(error::INTERRUPTED.into());
+    });
+    Ok(cancel)
 }

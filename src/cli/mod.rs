@@ -14,6 +14,7 @@ mod run;
 mod show;
 mod status;
 mod sync;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -39,6 +40,7 @@ enum Command {
     Show(show::Args),
     Next(next::Args),
     Category(category::Args),
+    Verify(verify::Args),
     Sync(sync::Args),
     Insight(notes::InsightArgs),
     Insights(insights::Args),
@@ -55,6 +57,7 @@ impl Command {
             Self::History(args) => history::execute(args).await,
             Self::Next(args) => next::execute(args).await,
             Self::Category(args) => category::execute(args).await,
+            Self::Verify(args) => verify::execute(args).await,
             Self::Sync(args) => sync::execute(args).await,
             Self::Insight(args) => notes::insight(args).await,
             Self::Insights(args) => insights::execute(args).await,

@@ -6,13 +6,11 @@ use maze_core::experiment::DEFAULT_RUN;
 use maze_core::metric::Direction;
 use maze_core::text;
 use serde_json::json;
-use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
 
 use super::live::Live;
 use super::print;
-use crate::coordinator::{self, Ending, Request, Update};
-use crate::error::{self, Interrupted};
+use crate::coordinator::{self, Ending, Request};
+use crate::error::Interrupted;
 use crate::project::{self, Project};
 use crate::repo::branch_name;
 use crate::settings::{self, Agent, Settings};
@@ -55,6 +53,9 @@ pub struct Args {
     /// The run's name; its gains go on the branch maze/NAME
     #[arg(long, value_name = "NAME", default_value = DEFAULT_RUN, value_parser = parse_run_name)]
     run: String,
+    /// Replay the run's keeps on this revision, usually HEAD, and measure a new baseline there
+    #[arg(long, value_name = "REVISION")]
+    onto: Option<String>,
     /// Print the summary as JSON
     #[arg(long)]
     json: bool,
@@ -102,15 +103,13 @@ pub async fn execute(args: Args) -> Result<()> {
     let mut project =
         if typed_paths { Project::at(&project::current_folder()?).await? } else { Project::find().await? };
     args.override_settings(&mut project.settings);
-    search(project, &args.run, args.json).await
+    search(project, &args.run, args.onto, args.json).await
 }
 
 /// Runs the search with live progress, and prints the summary however it ends.
-pub async fn search(project: Project, run: &str, json: bool) -> Result<()> {
+pub async fn search(project: Project, run: &str, onto: Option<String>, json: bool) -> Result<()> {
     let live = Rc::new(Live::new(&project.settings, json));
-    let cancel = cancel_on_signal(&live)?;
-    let watcher = live.clone();
-    let request = Request { run: run.into(), cancel, report: Box::new(move |update| watcher.update(update)) };
+    let request = Request { onto, ..live.request(run)? };
     let ending = coordinator::run(project, request).await;
     live.close();
     let ending = ending?;
@@ -125,23 +124,6 @@ pub async fn search(project: Project, run: &str, json: bool) -> Result<()> {
         summarise(&ending, run, stopped);
     }
     ending.stopped.map(drop)
-}
-
-/// The first Ctrl-C or SIGTERM cancels the token. The second exits at once, and the supervisors clean up.
-fn cancel_on_signal(live: &Rc<Live>) -> Result<CancellationToken> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let cancel = CancellationToken::new();
-    let (token, live) = (cancel.clone(), live.clone());
-    tokio::task::spawn_local(async move {
-        let mut next = async || tokio::select! { _ = interrupt.recv() => (), _ = terminate.recv() => () };
-        next().await;
-        live.update(Update::Note("Stopping. Press Ctrl-C again to quit at once; nothing is lost either way.".into()));
-        token.cancel();
-        next().await;
-        live.close();
-        std::process::exit(error::INTERRUPTED.into());
-    });
-    Ok(cancel)
 }
 
 fn summarise(ending: &Ending, run: &str, stopped: &str) {

@@ -40,6 +40,7 @@ pub async fn execute(args: Args) -> Result<()> {
     print::standing(digest);
     let event = if segment.improvements > 0 { "the last gain" } else { "the baseline" };
     print::field("Since", format!("{} since {event}", text::count(segment.since_improvement, "experiment")));
+    noise(segment);
     categories(segment);
     show_alerts(&alerts);
     show_workers(&workers);
@@ -52,6 +53,29 @@ pub fn as_json(reader: &Reader) -> serde_json::Value {
     status.insert("alerts".into(), json!(reader.advisor().alerts()));
     status.insert("workers".into(), json!(running_workers(&reader.project)));
     status.into()
+}
+
+fn noise(segment: &SegmentDigest) {
+    match (segment.noise, segment.best_value()) {
+        (Some(0.0), _) => print::field("Noise", "none: the benchmark repeats exactly"),
+        (Some(sd), Some(best)) => {
+            print::field(
+                "Noise",
+                format!(
+                    "± {} a run ({}, one standard deviation)",
+                    text::significant(sd, 2),
+                    text::percent(share(sd, best))
+                ),
+            );
+        }
+        _ => {}
+    }
+    if let Some(confidence) = segment.mad_confidence().filter(|_| segment.noise != Some(0.0)) {
+        print::field(
+            "Confidence",
+            format!("{confidence:.1}x the MAD of all results (as pi-autoresearch shows it; no proof)"),
+        );
+    }
 }
 
 fn categories(segment: &SegmentDigest) {

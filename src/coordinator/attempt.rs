@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use maze_core::experiment::{Id, Phase, Reason, Verdict};
 use maze_core::gate::Screening;
-use maze_core::guards;
 use maze_core::journal::{Event, Purpose};
 use maze_core::progress::Champion;
 use maze_core::text;
@@ -16,7 +15,6 @@ use super::baseline::list;
 use super::draft::Draft;
 use super::launch::{Assignment, Worker};
 use crate::error;
-use crate::measure::Sample;
 use crate::repo::Snapshot;
 use crate::workers::{Reply, Task, brief};
 
@@ -56,11 +54,11 @@ impl Coordinator {
         self.commit_draft(draft, &snapshot.tree, &parent.commit).await?;
         Ok(match reply.failure {
             Some(failure) => Break(Verdict::new(Reason::WorkerFailed, failure)),
-            None => self.refuse_unmeasured(draft, parent, &snapshot).map_or(Continue(()), Break),
+            None => self.inspect_change(draft, parent, &snapshot).await?,
         })
     }
 
-    fn task<'a>(&'a self, worker: &Worker, assignment: &'a Assignment) -> Result<Task<'a>> {
+    fn task<'a>(&'a self, worker: &'a Worker, assignment: &'a Assignment) -> Result<Task<'a>> {
         let id = assignment.draft.experiment.id;
         let (folder, path) = (self.project.experiment_folder(id), self.brief_path(id));
         let text = brief::render(
@@ -75,7 +73,7 @@ impl Coordinator {
             id,
             slot: worker.slot,
             category: &assignment.suggestion.category,
-            folder: worker.tree.folder(),
+            tree: &worker.tree,
             brief: path,
             log: folder.join("worker.log"),
             timeout: self.project.settings.worker_timeout(),
@@ -94,30 +92,9 @@ impl Coordinator {
         Ok(())
     }
 
-    /// The refusals that need no measurement.
-    fn refuse_unmeasured(&self, draft: &Draft, parent: &Champion, snapshot: &Snapshot) -> Option<Verdict> {
-        let earlier = self.segment().first_with(parent.id, &snapshot.tree).filter(|&id| id != draft.experiment.id);
-        if !snapshot.out_of_scope.is_empty() {
-            let edit = self.project.settings.edit.join(", ");
-            Some(Verdict::new(
-                Reason::OutOfScope,
-                format!("it changed {}, but only {edit} may change", list(&snapshot.out_of_scope)),
-            ))
-        } else if !snapshot.oversized.is_empty() {
-            Some(Verdict::new(
-                Reason::OutOfScope,
-                format!("it added {}, over the limit of 10 MB a file", list(&snapshot.oversized)),
-            ))
-        } else if snapshot.changed.is_empty() {
-            Some(Verdict::new(Reason::NoChange, "the worker changed no file that `edit` matches"))
-        } else {
-            earlier.map(|id| Verdict::new(Reason::Duplicate, format!("#{id} was the same patch on the same parent")))
-        }
-    }
-
     async fn screen(&self, draft: &mut Draft, parent: &Champion) -> Result<ControlFlow<Verdict>> {
         self.enter(draft, Phase::Measuring)?;
-        let sample = match self.measure(draft.experiment.id, &draft.experiment.commit, Purpose::Screen).await?.result {
+        let sample = match self.measure_candidate(draft, &draft.experiment.commit.clone(), Purpose::Screen).await? {
             Ok(sample) => sample,
             Err(verdict) => return Ok(Break(verdict)),
         };
@@ -127,42 +104,28 @@ impl Coordinator {
         let (screening, gain) = segment.gate.screen(&self.policy(), parent_cost, self.cost(sample.value));
         (draft.screened, draft.detail.gain) = (Some(sample.value), Some(gain));
         draft.set_sample(sample.clone());
-        let stalls = self.unfiltered_stalls(parent, &sample);
+        let stalls = self.unfiltered_stalls(draft, parent, &sample);
         let comparison = format!(
             "{} against {} for #{}",
             text::number(sample.value),
             text::number(self.cost(parent_cost)),
             parent.id
         );
-        Ok(match (screening, self.unfiltered_gap(&sample)) {
-            (_, Some(gaming)) => Break(gaming),
+        Ok(match screening {
             // One noisy run is too little to call a cheat on, so there the confirmation decides.
-            (Screening::Clear, _) => stalls.filter(|_| segment.gate.sd() == 0.0).map_or(Continue(()), Break),
-            (Screening::Worse, _) => Break(Verdict::new(Reason::Worse, format!("no better: {comparison}"))),
-            (Screening::NearMiss | Screening::Unproven, _) => {
+            Screening::Clear => stalls.filter(|_| segment.gate.sd() == 0.0).map_or(Continue(()), Break),
+            _ if draft.tie_wins && gain.value >= -segment.gate.sd() => Continue(()),
+            Screening::Worse => Break(Verdict::new(Reason::Worse, format!("no better: {comparison}"))),
+            Screening::NearMiss | Screening::Unproven => {
                 draft.near_miss = screening == Screening::NearMiss && stalls.is_none();
-                Break(Verdict::new(
-                    Reason::Unproven,
-                    format!("{comparison}: a gain of {gain} is too little to tell from noise"),
-                ))
+                let shortfall = if gain.value > gain.margin && gain.value < self.policy().min_gain {
+                    "under promotion.min_gain"
+                } else {
+                    "too little to tell from noise"
+                };
+                Break(Verdict::new(Reason::Unproven, format!("{comparison}: a gain of {gain} is {shortfall}")))
             }
         })
-    }
-
-    pub(super) fn unfiltered_gap(&self, sample: &Sample) -> Option<Verdict> {
-        let (settings, segment) = (&self.project.settings, self.segment());
-        let (unfiltered, baseline) = (settings.metric.unfiltered.as_ref()?, segment.golden_path.first()?);
-        guards::unfiltered_gap(
-            &settings.metric(),
-            unfiltered,
-            (baseline.value, &baseline.metrics),
-            (sample.value, &sample.metrics),
-        )
-    }
-
-    pub(super) fn unfiltered_stalls(&self, parent: &Champion, sample: &Sample) -> Option<Verdict> {
-        let (metric, unfiltered) = (self.project.settings.metric(), self.project.settings.metric.unfiltered.as_ref()?);
-        guards::unfiltered_stalls(&metric, unfiltered, (parent.value, &parent.metrics), (sample.value, &sample.metrics))
     }
 }
 

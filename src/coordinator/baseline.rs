@@ -3,39 +3,58 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use maze_core::categories::BASELINE;
-use maze_core::experiment::{Detail, Experiment, Reason, Verdict};
-use maze_core::gate::Gate;
-use maze_core::journal::{Event, Purpose, SegmentStart};
-use maze_core::text;
+use maze_core::categories::{BASELINE, CategorySet};
+use maze_core::experiment::{Detail, Experiment, Id, Reason, Verdict};
+use maze_core::gate::{Gate, Holdout};
+use maze_core::journal::{Conditions, Event, Measurement, Purpose, SegmentStart};
+use maze_core::{guards, text};
 
 use super::Coordinator;
 use super::draft::Draft;
 use crate::error::refuse;
-use crate::measure::Sample;
+use crate::measure::{Measured, Sample};
 use crate::repo::branch_name;
+
+/// The baseline's runs so far.
+#[derive(Default)]
+struct Calibration {
+    start: SegmentStart,
+    samples: Vec<Sample>,
+    holdout: Vec<f64>,
+    records: Vec<Measurement>,
+}
 
 impl Coordinator {
     /// Measures a baseline, unless the run already has one that is still comparable.
-    pub(super) async fn establish_baseline(&self, head: &str) -> Result<()> {
+    pub(super) async fn establish_baseline(&self, head: &str, onto: Option<String>) -> Result<()> {
         let moved_to = self.find_branch().await?;
         let (is_new, champion, start) =
             (self.segment().golden_path.is_empty(), self.champion(), self.segment().start.clone());
         self.warn_about_uncommitted_edits(is_new).await?;
-        let (commit, description) = match moved_to {
-            _ if is_new => (head.to_owned(), "baseline".to_owned()),
-            Some(tip) => (tip, format!("new baseline: {} was moved", branch_name(&self.run))),
-            None if start.conditions != self.project.settings.conditions() => {
-                (champion.commit, "new baseline: the benchmark or the metric changed".into())
-            }
-            None => {
+        self.warn_about_exposure().await?;
+        if is_new {
+            let base = onto.as_deref().unwrap_or(head);
+            return self.open_segment(base, "baseline".into(), base).await;
+        }
+        let new_base = match onto {
+            Some(onto) => (onto != start.head).then(|| (format!("replayed on {}", text::short_commit(&onto)), onto)),
+            None if moved_to.is_some() => None,
+            None => self.reason_to_follow(head).await?.map(|why| (why, head.to_owned())),
+        };
+        let tip = moved_to.clone().unwrap_or(champion.commit);
+        let (commit, why, base) = match (new_base, difference(&start.conditions, &self.project.conditions()?)) {
+            (Some((why, base)), _) => (self.replay(&tip, &base).await?, why, base),
+            _ if moved_to.is_some() => (tip, format!("{} was moved", branch_name(&self.run)), start.head),
+            (None, Some(what)) => (tip, format!("{what} changed"), start.head),
+            (None, None) => {
                 self.note(format!("Resuming run {} from #{}", self.run, champion.id));
-                self.check_can_propose(&champion.commit).await?;
+                self.prepare_to_propose(&tip).await?;
+                self.check_guarded_metrics(&Sample { value: champion.value, metrics: champion.metrics })?;
                 return self.advance_branch().await;
             }
         };
-        self.check_can_propose(&commit).await?;
-        self.open_segment(&commit, description, if is_new { head } else { &start.head }).await
+        self.note(format!("Opening a new segment, whose numbers are not compared with earlier ones: {why}"));
+        self.open_segment(&commit, format!("new baseline: {why}"), &base).await
     }
 
     async fn warn_about_uncommitted_edits(&self, is_new: bool) -> Result<()> {
@@ -49,45 +68,51 @@ impl Coordinator {
         Ok(())
     }
 
-    async fn check_can_propose(&self, commit: &str) -> Result<()> {
-        let edit = &self.project.settings.edit;
-        match self.repo.files(commit, edit).await {
-            Err(error) => refuse!("`edit` is not a list of paths in this repository: {error}"),
-            Ok(files) if files.is_empty() => {
-                self.warn(format!(
-                    "`edit` ({}) matches no committed file, so workers can only add files",
-                    edit.join(", ")
-                ));
-            }
-            Ok(_) => {}
+    async fn warn_about_exposure(&self) -> Result<()> {
+        let hidden = self.project.hidden_paths()?;
+        if let Err(why) = &self.pool.sandbox {
+            let answers =
+                if hidden.is_empty() { "" } else { ", and cannot keep workers from reading the `hidden` files" };
+            self.note(format!("No sandbox ({why}): maze can only detect tampering, not prevent it{answers}"));
         }
+        for path in hidden {
+            if self.repo.ever_held(&path).await? {
+                let name = self.project.shorten(&path).display();
+                self.warn(format!("{name} is `hidden`, but it is also in git history, where any worker can read it. Use data that was never committed"));
+            }
+        }
+        Ok(())
+    }
+
+    async fn prepare_to_propose(&self, commit: &str) -> Result<()> {
+        let edit = &self.project.settings.edit;
+        let editable = match self.repo.changed_between(None, commit, edit).await {
+            Ok(files) => files,
+            Err(error) => refuse!("`edit` is not a list of paths in this repository: {error}"),
+        };
+        if editable.is_empty() {
+            self.warn(format!("`edit` ({}) matches no committed file, so workers can only add files", edit.join(", ")));
+        }
+        self.bench.freeze(self.repo.changed_between(None, commit, &[]).await?.difference(&editable).cloned().collect());
         self.tuner_for(commit).await?.map_or(Ok(()), |tuner| tuner.check_has_knobs())
     }
 
     /// Nothing is journalled until every run has succeeded, so a broken baseline uses no id and leaves no row.
     async fn open_segment(&self, commit: &str, description: String, head: &str) -> Result<()> {
-        let (id, started_at) = (self.ledger.borrow().next_id(), crate::now());
+        self.prepare_to_propose(commit).await?;
+        let (id, started_at, conditions) = (self.ledger.borrow().next_id(), crate::now(), self.project.conditions()?);
         self.note(format!("Measuring the baseline at {}", text::short_commit(commit)));
-        let (mut records, mut samples, mut costs) = (Vec::new(), Vec::new(), Vec::new());
-        while self.policy().needs_another_baseline_run(&costs) {
-            let measured = self.bench.measure(id, commit, Purpose::Baseline).await?;
-            let sample = self.usable_baseline(measured.result, &measured.record.log)?;
-            costs.push(self.cost(sample.value));
-            samples.push(sample);
-            records.push(measured.record);
-        }
-        let gate = Gate::calibrated(&costs);
+        let Calibration { start, samples, holdout, records } = self.calibrate(id, commit).await?;
+        let (gate, runs) = (Gate::calibrated(&start.costs), samples.len());
         let why = match gate.sd() {
-            _ if costs.len() == 1 => "measured once".into(),
-            0.0 => format!("{} runs gave the same value", costs.len()),
-            sd => format!(
-                "the mean of {} runs, which vary by {} (one standard deviation)",
-                costs.len(),
-                text::significant(sd, 2)
-            ),
+            _ if runs == 1 => "measured once".into(),
+            0.0 => format!("{runs} runs gave the same value"),
+            sd => {
+                format!("the mean of {runs} runs, which vary by {} (one standard deviation)", text::significant(sd, 2))
+            }
         };
-        let conditions = self.project.settings.conditions();
-        let (run, metric) = (self.run.clone(), conditions.metric.clone());
+        let (run, metric, branch_before) =
+            (self.run.clone(), conditions.metric.clone(), self.branch_tip.borrow().clone());
         let mut draft = Draft {
             experiment: Experiment {
                 id,
@@ -98,38 +123,89 @@ impl Coordinator {
                 category: BASELINE.into(),
                 ..Experiment::default()
             },
-            detail: Detail { started_at, noise: (costs.len() > 1).then(|| gate.sd()), ..Detail::default() },
-            opens: Some(SegmentStart {
-                conditions,
-                head: head.into(),
-                branch_before: self.branch_tip.borrow().clone(),
-                costs,
-            }),
+            detail: Detail { started_at, noise: (runs > 1).then(|| gate.sd()), ..Detail::default() },
+            opens: Some(SegmentStart { conditions, head: head.into(), branch_before, ..start }),
+            holdout,
             ..Draft::default()
         };
         draft.set_sample(Sample::summarise(self.cost(gate.reference()), &samples));
         self.repo.pin(&self.run, id, "", commit).await?;
         records.into_iter().try_for_each(|record| self.record(Event::Measured(record)))?;
-        self.conclude(draft, Verdict::new(Reason::Baseline, why)).await
-    }
-
-    fn usable_baseline(&self, result: Result<Sample, Verdict>, log: &str) -> Result<Sample> {
-        let sample = match result {
-            Ok(sample) => sample,
-            Err(verdict) => bail!(
-                "the baseline failed: {}\n\nThe whole output is in {log}. The benchmark runs in a clean checkout of the last \
-                 commit, so commit the files that it needs, or list untracked ones under `share` in maze.toml",
-                verdict.why
-            ),
-        };
-        if let Some(name) =
-            self.project.settings.metric.unfiltered.iter().find(|name| !sample.metrics.contains_key(*name))
-        {
-            bail!(
-                "the baseline did not print `{name}`, which maze.toml refers to. Print `METRIC {name}=...`, or correct the name"
+        self.conclude(draft, Verdict::new(Reason::Baseline, why)).await?;
+        if runs > 1 && gate.sd() == 0.0 && self.ledger.borrow().categories() == CategorySet::Ml {
+            self.note(
+                "The benchmark repeats exactly. If it trains from a fixed seed, its gains hold for that one seed only. \
+                 To test them across seeds, use the fresh one that each run gets: seed = int(os.environ[\"MAZE_SEED\"])",
             );
         }
-        Ok(sample)
+        Ok(())
+    }
+
+    async fn calibrate(&self, id: Id, commit: &str) -> Result<Calibration> {
+        let mut found = Calibration::default();
+        while self.policy().needs_another_baseline_run(&found.start.costs) {
+            let Measured { record, result, statements, rewritten } =
+                self.bench.measure(id, commit, Purpose::Baseline).await?;
+            let sample = result.or_else(|verdict| broken(&verdict, &record))?;
+            if found.samples.is_empty() {
+                self.check_guarded_metrics(&sample)?;
+            }
+            for (name, stated) in statements {
+                let most = found.start.declarations.entry(name).or_default();
+                *most = stated.declarations.max(*most);
+            }
+            found.start.rewrites.extend(rewritten);
+            found.start.costs.push(self.cost(sample.value));
+            found.samples.push(sample);
+            found.records.push(record);
+        }
+        if let Some((record, failure)) = self.bench.check(id, commit).await? {
+            failure.map_or(Ok(()), |verdict| broken(&verdict, &record))?;
+            found.records.push(record);
+        }
+        while self.project.settings.benchmark.holdout.is_some() && Holdout::needs_another_baseline_run(&found.holdout) {
+            let Measured { record, result, .. } = self.bench.measure(id, commit, Purpose::Holdout).await?;
+            found.holdout.push(self.cost(result.or_else(|verdict| broken(&verdict, &record))?.value));
+            found.records.push(record);
+        }
+        Ok(found)
+    }
+
+    /// A guard on a metric that is never printed would refuse every change of the night.
+    fn check_guarded_metrics(&self, sample: &Sample) -> Result<()> {
+        let settings = &self.project.settings;
+        let metrics = sample.with_primary(&settings.metric().name);
+        if let Some(name) = settings.guarded_metrics().find(|name| !metrics.contains_key(name)) {
+            bail!(
+                "the benchmark did not print `{name}`, which maze.toml refers to. Print `METRIC {name}=...`, or correct the name"
+            );
+        }
+        if let Some(verdict) = guards::broken_limit(&settings.metric.limits, &metrics) {
+            self.warn(format!(
+                "the run starts outside its limits ({}), and only changes within them can be kept",
+                verdict.why
+            ));
+        }
+        Ok(())
+    }
+}
+
+fn broken<T>(verdict: &Verdict, record: &Measurement) -> Result<T> {
+    bail!(
+        "the baseline failed: {}\n\nThe whole output is in {}. Commands run in a clean checkout of the last commit, so commit \
+         the files that they need, or list untracked ones under `share` in maze.toml. In the sandbox, your own checkout is read-only",
+        verdict.why,
+        record.log
+    )
+}
+
+/// What makes numbers under `new` incomparable with those under `old`.
+fn difference(old: &Conditions, new: &Conditions) -> Option<&'static str> {
+    match old {
+        _ if old == new => None,
+        _ if old.metric != new.metric || old.unfiltered != new.unfiltered => Some("the metric"),
+        _ if old.data != new.data => Some("shared or hidden files"),
+        _ => Some("the benchmark"),
     }
 }
 

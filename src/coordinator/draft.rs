@@ -19,6 +19,8 @@ pub struct Draft {
     pub screened: Option<f64>,
     pub near_miss: bool,
     pub trial: Option<Trial>,
+    pub tie_wins: bool,
+    pub holdout: Vec<f64>,
     pub opens: Option<SegmentStart>,
 }
 
@@ -54,7 +56,7 @@ impl Draft {
 impl Coordinator {
     /// Journal, then branch, then log and database. A crash between any two is made good by doing the rest.
     pub(super) async fn conclude(&self, draft: Draft, verdict: Verdict) -> Result<()> {
-        let Draft { mut experiment, mut detail, screened, near_miss, trial, opens } = draft;
+        let Draft { mut experiment, mut detail, screened, near_miss, trial, holdout, opens, tie_wins: _ } = draft;
         (detail.why, detail.finished_at) = (verdict.why, crate::now());
         (experiment.status, experiment.reason) = (verdict.reason.status(), Some(verdict.reason));
         experiment.detail = Some(Box::new(detail));
@@ -63,6 +65,7 @@ impl Coordinator {
             screened,
             near_miss,
             trial,
+            holdout,
             opens,
         })))?;
         if experiment.status == Status::Keep {

@@ -10,18 +10,21 @@ mod branch;
 mod budget;
 mod bundle;
 mod draft;
+mod inspect;
 mod launch;
 mod ledger;
 mod lock;
+mod onto;
 mod promote;
 mod recover;
 mod schedule;
+mod verify;
 
 use std::cell::{Ref, RefCell};
 use std::rc::Rc;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use maze_core::digest::Digest;
 use maze_core::experiment::{Experiment, Id};
 use maze_core::gate::Policy;
@@ -33,8 +36,10 @@ use board::Board;
 pub use board::{WorkerStatus, running_workers};
 use budget::Breaker;
 use ledger::Ledger;
+use lock::Lock;
+pub use verify::{Claim, verify};
 
-use crate::error::{Interrupted, refuse};
+use crate::error::{BadInput, Interrupted, refuse};
 use crate::measure::{Bench, Measured};
 use crate::project::Project;
 use crate::repo::{Pool, Repo};
@@ -51,6 +56,8 @@ pub enum Update<'a> {
 
 pub struct Request {
     pub run: String,
+    /// A revision to replay the run's keeps on.
+    pub onto: Option<String>,
     /// Stops everything now; what is unfinished is logged as interrupted.
     pub cancel: CancellationToken,
     pub report: Box<dyn Fn(Update)>,
@@ -81,6 +88,7 @@ struct Coordinator {
     tuner: RefCell<Option<Rc<Tuner>>>,
     /// Where maze last saw or put the run's branch.
     branch_tip: RefCell<Option<String>>,
+    _lock: Lock,
 }
 
 /// Starts or resumes a run. It must be called inside a `LocalSet`.
@@ -92,27 +100,17 @@ pub async fn run(mut project: Project, request: Request) -> Result<Ending> {
             "the repository has no commit yet, and a run starts from HEAD. Commit the project: git add -A && git commit -m Start"
         );
     };
-    let _lock = lock::acquire(&project).await?;
+    let onto = match &request.onto {
+        Some(revision) => {
+            Some(repo.resolve(revision).await?.context(BadInput(format!("--onto {revision} names no commit")))?)
+        }
+        None => None,
+    };
+    let lock = lock::acquire(&project).await?;
     project.choose_for_run()?;
-    let project = Rc::new(project);
-    let pool = Pool::new(&repo, &project.settings, project.readable(), &request.cancel)?;
-    let coordinator = Rc::new(Coordinator {
-        bench: Bench::new(&project, &pool, &request.cancel),
-        ledger: RefCell::new(Ledger::open(&project, &request.run)?),
-        board: RefCell::new(Board::new(&project)?),
-        breaker: RefCell::default(),
-        tuner: RefCell::default(),
-        branch_tip: RefCell::default(),
-        started: Instant::now(),
-        run: request.run,
-        cancel: request.cancel,
-        report: request.report,
-        project,
-        repo,
-        pool,
-    });
+    let coordinator = Coordinator::open(project, request, lock).await?;
     coordinator.close_unfinished().await?;
-    coordinator.establish_baseline(&head).await?;
+    coordinator.establish_baseline(&head, onto).await?;
     let stopped = coordinator.search().await;
     // If this fails too, as on a full disk, the next run does it.
     let closed = coordinator.close_unfinished().await;
@@ -125,6 +123,27 @@ pub async fn run(mut project: Project, request: Request) -> Result<Ending> {
 }
 
 impl Coordinator {
+    async fn open(project: Project, request: Request, lock: Lock) -> Result<Rc<Self>> {
+        let project = Rc::new(project);
+        let pool = Pool::new(&project, &request.cancel).await?;
+        Ok(Rc::new(Self {
+            bench: Bench::new(&project, &pool, &request.cancel),
+            ledger: RefCell::new(Ledger::open(&project, &request.run)?),
+            board: RefCell::new(Board::new(&project)?),
+            breaker: RefCell::default(),
+            tuner: RefCell::default(),
+            branch_tip: RefCell::default(),
+            started: Instant::now(),
+            run: request.run,
+            cancel: request.cancel,
+            report: request.report,
+            repo: project.repo()?.clone(),
+            project,
+            pool,
+            _lock: lock,
+        }))
+    }
+
     fn record(&self, event: Event) -> Result<()> {
         self.ledger.borrow_mut().record(event)
     }
@@ -138,7 +157,7 @@ impl Coordinator {
     }
 
     fn policy(&self) -> Policy {
-        Policy::default()
+        self.project.settings.promotion.policy(self.segment().golden_path.last().map_or(0.0, |champion| champion.value))
     }
 
     /// The value turned so that lower is better, or a cost turned back into a value.

@@ -65,8 +65,13 @@ impl Coordinator {
 
     /// Measures `commit`, a child of the champion, until the evidence is decisive either way.
     async fn confirm(&self, draft: &mut Draft, commit: &str, champion: &Champion) -> Result<Verdict> {
+        // First, since a change that wins by being broken should cost no repeats.
+        if let Some(verdict) = self.run_checks(draft, commit).await? {
+            return Ok(verdict);
+        }
         let screen = draft.screened.filter(|_| commit == draft.experiment.commit);
-        let mut trial = Trial { screen: screen.map(|value| self.cost(value)), ..Trial::default() };
+        let mut trial =
+            Trial { screen: screen.map(|value| self.cost(value)), tie_wins: draft.tie_wins, ..Trial::default() };
         let mut samples = Vec::new();
         let decision = loop {
             let step = self.segment().gate.step(&self.policy(), &trial);
@@ -75,15 +80,13 @@ impl Coordinator {
                 Step::MeasureChampion => {
                     trial.champion.push(self.measure_champion(draft.experiment.id, champion).await?)
                 }
-                Step::MeasureCandidate => {
-                    match self.measure(draft.experiment.id, commit, Purpose::Confirm).await?.result {
-                        Ok(sample) => {
-                            trial.candidate.push(self.cost(sample.value));
-                            samples.push(sample);
-                        }
-                        Err(verdict) => return Ok(verdict),
+                Step::MeasureCandidate => match self.measure_candidate(draft, commit, Purpose::Confirm).await? {
+                    Ok(sample) => {
+                        trial.candidate.push(self.cost(sample.value));
+                        samples.push(sample);
                     }
-                }
+                    Err(verdict) => return Ok(verdict),
+                },
             }
         };
         if samples.is_empty() {
@@ -95,10 +98,10 @@ impl Coordinator {
         draft.detail.noise = self.policy().confirm.then_some(decision.sd);
         let evidence = self.evidence(&decision, &trial, champion);
         draft.trial = Some(trial);
-        let gaming = self.unfiltered_gap(&sample).or_else(|| self.unfiltered_stalls(champion, &sample));
+        let gaming = self.unfiltered_stalls(draft, champion, &sample);
         if !decision.keep {
             let (screening, _) = self.segment().gate.screen(&self.policy(), decision.champion_cost, decision.cost);
-            draft.near_miss = screening == Screening::NearMiss && gaming.is_none() && draft.detail.members.is_empty();
+            draft.near_miss = decision.is_near_miss() && gaming.is_none() && draft.detail.members.is_empty();
             return Ok(match screening {
                 Screening::Worse => Verdict::new(Reason::Worse, format!("no better: {evidence}")),
                 _ => Verdict::new(Reason::Unproven, format!("not confirmed: {evidence}")),
@@ -107,8 +110,16 @@ impl Coordinator {
         if let Some(verdict) = gaming {
             return Ok(verdict);
         }
+        if let Some(verdict) = self.run_holdout(draft, commit).await? {
+            return Ok(verdict);
+        }
+        self.check_data_unchanged()?;
         self.land(draft, commit, champion, &decision).await?;
-        Ok(Verdict::new(Reason::Improved, evidence))
+        let only_simpler = draft.tie_wins && decision.gain.value <= decision.gain.margin;
+        Ok(Verdict::new(
+            Reason::Improved,
+            if only_simpler { format!("no worse, with less code: {evidence}") } else { evidence },
+        ))
     }
 
     fn evidence(&self, decision: &Decision, trial: &Trial, champion: &Champion) -> String {

@@ -1,6 +1,7 @@
 //! The one way to run a user's command: supervised, with a time limit and a capped log.
 
 mod capture;
+pub mod sandbox;
 pub mod supervisor;
 
 use std::ffi::{OsStr, OsString};
@@ -80,11 +81,21 @@ pub struct Job {
     timeout: Duration,
     env: Vec<(OsString, OsString)>,
     stdin: PathBuf,
+    /// What the supervisor itself runs under, so that the time taken to enter a sandbox is not measured.
+    enclosure: Vec<OsString>,
 }
 
 impl Job {
     pub fn new(argv: Vec<OsString>, folder: &Path, log: PathBuf, timeout: Duration) -> Self {
-        Self { argv, folder: folder.into(), log, timeout, env: Vec::new(), stdin: "/dev/null".into() }
+        Self {
+            argv,
+            folder: folder.into(),
+            log,
+            timeout,
+            env: Vec::new(),
+            stdin: "/dev/null".into(),
+            enclosure: Vec::new(),
+        }
     }
 
     pub fn shell(command: &str, folder: &Path, log: PathBuf, timeout: Duration) -> Self {
@@ -98,6 +109,10 @@ impl Job {
 
     pub fn stdin(self, file: &Path) -> Self {
         Self { stdin: file.into(), ..self }
+    }
+
+    pub fn enclosed_by(self, enclosure: Vec<OsString>) -> Self {
+        Self { enclosure, ..self }
     }
 
     pub async fn run(self, cancel: &CancellationToken) -> Result<Outcome> {
@@ -148,7 +163,11 @@ impl Job {
     }
 
     fn command(&self) -> Command {
-        let mut command = Command::new(&*OWN_PROGRAM);
+        let mut command = Command::new(self.enclosure.first().map_or(OWN_PROGRAM.as_os_str(), OsString::as_os_str));
+        if let [_, arguments @ ..] = &self.enclosure[..] {
+            // Its own group keeps it from the terminal's Ctrl-C. A bare supervisor starts a session instead.
+            command.args(arguments).arg(&*OWN_PROGRAM).process_group(0);
+        }
         command.arg(supervisor::ARGUMENT).arg(self.timeout.as_secs_f64().to_string()).arg(&self.stdin).args(&self.argv);
         for name in crate::repo::REPOSITORY_VARIABLES {
             command.env_remove(name);

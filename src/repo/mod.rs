@@ -5,6 +5,7 @@ mod git;
 mod snapshot;
 mod worktree;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -111,19 +112,52 @@ impl Repo {
             .await
     }
 
-    /// The files of `commit` that match `pathspecs`, relative to the project's folder.
-    pub async fn files(&self, commit: &str, pathspecs: &[String]) -> Result<Vec<PathBuf>> {
-        let empty = self.git("hash-object").args(["-t", "tree", "/dev/null"]).text().await?;
-        let arguments = ["-r", "-z", "--name-only", &empty, commit, "--"];
-        let names = self.git("diff-tree").args(arguments).args(pathspecs).bytes().await?;
-        Ok(git::records(&names).map(|name| self.relative_to_project(git::path(name))).collect())
+    /// The same without context, and with every file read as text whatever its attributes say.
+    pub async fn changed_lines(&self, commit: &str) -> Result<String> {
+        self.git("diff-tree").args(["-p", "-U0", "--text", "--no-commit-id", "--no-ext-diff", commit]).text().await
     }
 
-    fn relative_to_project(&self, from_root: &Path) -> PathBuf {
-        let shared = self.prefix.ancestors().find(|folder| from_root.starts_with(folder)).unwrap_or(Path::new(""));
-        let climb: PathBuf =
-            std::iter::repeat_n("..", self.prefix.components().count() - shared.components().count()).collect();
-        climb.join(from_root.strip_prefix(shared).unwrap_or(from_root))
+    pub async fn message(&self, commit: &str) -> Result<String> {
+        self.git("rev-list")
+            .args(["-1", "--no-commit-header", "--format=%B", commit])
+            .text()
+            .await
+            .map(|message| message + "\n")
+    }
+
+    /// The commits that lead to `tip` and to none of `known`, oldest first.
+    pub async fn commits_between(&self, known: &[&str], tip: &str) -> Result<Vec<String>> {
+        let listed = self
+            .git("rev-list")
+            .args(["--reverse", "--topo-order", "--no-merges", tip, "--not"])
+            .args(known)
+            .text()
+            .await?;
+        Ok(listed.lines().map(Into::into).collect())
+    }
+
+    /// The files matching `pathspecs` that differ between two commits, from the top of the repository.
+    /// Without `from`, all that `to` holds.
+    pub async fn changed_between(
+        &self,
+        from: Option<&str>,
+        to: &str,
+        pathspecs: &[String],
+    ) -> Result<BTreeSet<PathBuf>> {
+        let from = match from {
+            Some(commit) => commit.into(),
+            None => self.git("hash-object").args(["-t", "tree", "/dev/null"]).text().await?,
+        };
+        let everything = pathspecs.is_empty().then_some(":/");
+        let diff =
+            self.git("diff-tree").args(["-r", "-z", "--name-only", &from, to, "--"]).args(pathspecs).args(everything);
+        Ok(git::records(&diff.bytes().await?).map(|name| git::path(name).into()).collect())
+    }
+
+    /// Whether any commit ever held something at `path`.
+    pub async fn ever_held(&self, path: &Path) -> Result<bool> {
+        let search = self.git("rev-list").env("GIT_LITERAL_PATHSPECS", "1").args(["-1", "--all", "--"]).args([path]);
+        Ok(path.starts_with(&self.root) && !search.text().await?.is_empty())
     }
 
     /// The path and text of each file in `commit` that matches `pathspecs` and holds `needle`.

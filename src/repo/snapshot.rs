@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use maze_core::guards::link_escapes;
 
 use super::git;
 use super::worktree::Worktree;
@@ -23,6 +24,7 @@ pub struct Snapshot {
     pub dropped: Vec<PathBuf>,
     /// New files over the size limit, left out of the tree.
     pub oversized: Vec<PathBuf>,
+    pub escaping_links: Vec<PathBuf>,
 }
 
 impl Worktree {
@@ -43,6 +45,9 @@ impl Worktree {
                 snapshot.oversized.push(path.clone());
             } else {
                 snapshot.out_of_scope.extend((!editable.contains(difference)).then(|| path.clone()));
+                let escapes =
+                    std::fs::read_link(self.root().join(path)).is_ok_and(|target| link_escapes(path, &target));
+                snapshot.escaping_links.extend(escapes.then(|| path.clone()));
                 snapshot.changed.push(path.clone());
             }
         }

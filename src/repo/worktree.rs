@@ -17,7 +17,8 @@ use super::git::{self, Git};
 use super::{Repo, anchored};
 use crate::error::{self, refuse};
 use crate::process::Job;
-use crate::settings::Settings;
+use crate::process::sandbox::{Clearance, Sandbox};
+use crate::project::Project;
 
 /// Installing dependencies can take far longer than a benchmark.
 const SETUP_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(3600);
@@ -28,6 +29,8 @@ const GIT_FILES: [&str; 8] = ["HEAD", "commondir", "gitdir", "config.worktree", 
 pub struct Pool {
     pub repo: Repo,
     pub folder: PathBuf,
+    /// Or why there is none.
+    pub sandbox: Result<Sandbox, String>,
     share: Vec<String>,
     cache: Vec<String>,
     setup: Option<String>,
@@ -68,19 +71,22 @@ impl Pool {
         Ok(cache.join("maze").join(format!("{name:.40}-{:016x}", xxh3_64(project.as_os_str().as_encoded_bytes()))))
     }
 
-    pub fn new(repo: &Repo, settings: &Settings, logs: PathBuf, cancel: &CancellationToken) -> Result<Rc<Self>> {
-        if let Some(path) = settings.share.iter().find(|path| !repo.root.join(&repo.prefix).join(path).exists()) {
+    pub async fn new(project: &Project, cancel: &CancellationToken) -> Result<Rc<Self>> {
+        let (repo, settings) = (project.repo()?, &project.settings);
+        if let Some(path) = settings.share.iter().find(|path| !project.folder.join(path).exists()) {
             refuse!("`share` names {path:?}, which does not exist. Create it, or remove it from `share`");
         }
         let folder = Self::location(repo)?;
         fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        let folder = folder.canonicalize()?;
         Ok(Rc::new(Self {
+            sandbox: Sandbox::for_project(project, &folder).await?,
             repo: repo.clone(),
-            folder: folder.canonicalize()?,
+            folder,
             share: settings.share.clone(),
             cache: settings.cache.clone(),
             setup: settings.setup.clone(),
-            logs,
+            logs: project.readable(),
             cancel: cancel.clone(),
             registry: Mutex::new(()),
         }))
@@ -109,6 +115,12 @@ impl Worktree {
     /// The commit that it was last prepared with.
     pub fn commit(&self) -> &str {
         &self.commit
+    }
+
+    /// Puts a job in the sandbox, if there is one, with this worktree as the only one that it can see.
+    pub fn confine(&self, job: Job, clearance: Clearance) -> Job {
+        let (Ok(sandbox), Some(ready)) = (&self.pool.sandbox, &self.ready) else { return job };
+        job.enclosed_by(sandbox.prefix(&[self.root(), &ready.git_dir], &self.folder(), clearance))
     }
 
     /// Leaves a clean checkout of `commit`, whatever state the last child left.

@@ -2,6 +2,7 @@
 
 mod values;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
@@ -9,10 +10,13 @@ use anyhow::{Context, Result};
 use maze_core::categories::CategorySet;
 use maze_core::detectors::Thresholds;
 use maze_core::files;
+use maze_core::gate::Policy;
+use maze_core::guards::Limit;
 use maze_core::journal::Conditions;
 use maze_core::metric::{Direction, Metric};
 use serde::Deserialize;
 
+use values::Amount;
 pub use values::parse_duration;
 
 use crate::error::{BadInput, refuse};
@@ -36,9 +40,11 @@ pub struct Settings {
     pub setup: Option<String>,
     #[serde(deserialize_with = "values::categories")]
     pub categories: Option<CategorySet>,
+    pub sandbox: SandboxSetting,
     pub metric: MetricSettings,
     pub benchmark: BenchmarkSettings,
     pub workers: WorkerSettings,
+    pub promotion: Promotion,
     pub budget: Budget,
     pub detectors: Thresholds,
 }
@@ -49,6 +55,7 @@ pub struct MetricSettings {
     pub name: Option<String>,
     pub direction: Option<Direction>,
     pub unfiltered: Option<String>,
+    pub limits: BTreeMap<String, Limit>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -56,6 +63,10 @@ pub struct MetricSettings {
 pub struct BenchmarkSettings {
     pub build: Option<String>,
     pub command: String,
+    pub checks: Option<String>,
+    pub holdout: Option<String>,
+    #[serde(deserialize_with = "values::one_or_many")]
+    pub hidden: Vec<String>,
     #[serde(deserialize_with = "values::duration")]
     timeout: Option<Duration>,
     slots: Option<usize>,
@@ -84,6 +95,35 @@ pub struct Budget {
     #[serde(deserialize_with = "values::duration")]
     pub time: Option<Duration>,
     pub usd: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SandboxSetting {
+    #[default]
+    Auto,
+    Require,
+    Off,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Promotion {
+    confirm: Option<bool>,
+    strictness: Option<f64>,
+    min_gain: Option<Amount>,
+    pub keep_simpler: bool,
+}
+
+impl Promotion {
+    pub fn policy(&self, champion_value: f64) -> Policy {
+        let default = Policy::default();
+        Policy {
+            confirm: self.confirm.unwrap_or(default.confirm),
+            strictness: self.strictness.unwrap_or(default.strictness),
+            min_gain: self.min_gain.map_or(default.min_gain, |amount| amount.of(champion_value)),
+        }
+    }
 }
 
 impl Settings {
@@ -138,6 +178,14 @@ impl Settings {
                 refuse!("{key} is {count}. Use a number from 1 to {MAX_WORKERS}");
             }
         }
+        if self.promotion.strictness.is_some_and(|errors| !(0.5..=6.0).contains(&errors)) {
+            refuse!("promotion.strictness is in standard errors. Use a number from 0.5 to 6; the default is 2");
+        }
+        if let Some((name, _)) =
+            self.metric.limits.iter().find(|(_, limit)| limit.min.zip(limit.max).is_some_and(|(min, max)| min > max))
+        {
+            refuse!("metric.limits.{name} has a `min` above its `max`, which nothing can meet. Swap them");
+        }
         if self.budget.usd.is_some_and(|usd| usd.is_nan() || usd < 0.0) {
             refuse!("budget.usd must be an amount of dollars, such as 50");
         }
@@ -152,9 +200,24 @@ impl Settings {
         }
     }
 
-    pub fn conditions(&self) -> Conditions {
-        let (build, command) = (self.benchmark.build.clone(), self.benchmark.command.clone());
-        Conditions { metric: self.metric(), unfiltered: self.metric.unfiltered.clone(), build, command }
+    /// The secondary metrics that guards read.
+    pub fn guarded_metrics(&self) -> impl Iterator<Item = String> {
+        self.metric.unfiltered.iter().chain(self.metric.limits.keys()).cloned()
+    }
+
+    pub fn conditions(&self, data: u64) -> Conditions {
+        let BenchmarkSettings { build, command, holdout, .. } = self.benchmark.clone();
+        let (unfiltered, setup) = (self.metric.unfiltered.clone(), self.setup.clone());
+        Conditions { metric: self.metric(), unfiltered, build, command, setup, holdout, data }
+    }
+
+    /// Measures as a segment did. A holdout that was set up since is used too.
+    pub fn adopt(&mut self, conditions: &Conditions) {
+        let Conditions { metric, unfiltered, build, command, setup, holdout, data: _ } = conditions.clone();
+        (self.metric.name, self.metric.direction, self.metric.unfiltered) =
+            (Some(metric.name), Some(metric.direction), unfiltered);
+        (self.benchmark.build, self.benchmark.command, self.setup) = (build, command, setup);
+        self.benchmark.holdout = holdout.or(self.benchmark.holdout.take());
     }
 
     pub fn worker_count(&self) -> usize {

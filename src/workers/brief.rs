@@ -31,6 +31,7 @@ pub fn render(project: &Project, program: &str, digest: &Digest, assignment: &Su
         "best": segment.best_value().map(text::number),
         "baseline": segment.baseline_value().map(text::number),
         "wins": segment.wins,
+    "refusals": segment.refusals,
         "tried": segment.categories.get(&assignment.category).map(|category| &category.latest),
     });
     let mut templates = Environment::new();

@@ -8,11 +8,14 @@ use maze_core::text;
 
 use super::{Reply, Task};
 use crate::process::Job;
+use crate::process::sandbox::Clearance;
 
 const MAX_DESCRIPTION: usize = 300;
 
 pub async fn propose(command: &str, task: &Task<'_>) -> Result<Reply> {
-    let job = Job::shell(command, &task.folder, task.log.clone(), task.timeout)
+    let job = task
+        .tree
+        .confine(Job::shell(command, &task.tree.folder(), task.log.clone(), task.timeout), Clearance::Ordinary)
         .stdin(&task.brief)
         .env("MAZE_BRIEF", &task.brief)
         .env("MAZE_ID", task.id.to_string())

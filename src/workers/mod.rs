@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use tuner::{Edit, Tuner};
 
+use crate::repo::Worktree;
 use crate::settings::{Agent, Settings};
 
 #[derive(Clone)]
@@ -26,8 +27,7 @@ pub struct Task<'a> {
     pub id: Id,
     pub slot: usize,
     pub category: &'a str,
-    /// The project's folder in the worker's own worktree.
-    pub folder: PathBuf,
+    pub tree: &'a Worktree,
     pub brief: PathBuf,
     pub log: PathBuf,
     pub timeout: Duration,

@@ -54,7 +54,7 @@ impl Tuner {
 pub fn write(task: &Task) -> Result<Reply> {
     let edit = task.edit.context("the tuner was launched without an edit")?;
     for (path, text) in &edit.files {
-        std::fs::write(task.folder.join(path), text).with_context(|| format!("cannot write {path}"))?;
+        std::fs::write(task.tree.folder().join(path), text).with_context(|| format!("cannot write {path}"))?;
     }
     Ok(Reply { description: edit.description.clone(), ..Reply::default() })
 }

@@ -1,7 +1,9 @@
 //! Tests of the real binary against real git, each in a repository and a home folder of its own.
 
+mod guards;
 mod knowledge;
 mod project;
+mod proof;
 mod repositories;
 mod search;
 mod survival;

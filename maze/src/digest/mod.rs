@@ -14,7 +14,7 @@ use trend::{Step, Trend};
 use crate::detectors::implausible;
 use crate::experiment::{Experiment, Id, Millis, Reason, Status, Usage};
 use crate::metric::{Metric, Metrics, share};
-use crate::stats::Estimate;
+use crate::stats::{self, Estimate};
 use crate::text;
 
 const WINS_KEPT: usize = 12;
@@ -139,6 +139,7 @@ impl Digest {
             ("best", json!(mark(&segment.best))),
             ("gain", json!(gain)),
             ("noise", json!(segment.noise)),
+            ("confidence", json!(segment.mad_confidence())),
             ("since_improvement", json!(segment.since_improvement)),
             ("usage", json!(self.usage)),
         ];
@@ -175,6 +176,12 @@ impl SegmentDigest {
 
     pub fn baseline_value(&self) -> Option<f64> {
         self.baseline.as_ref()?.value
+    }
+
+    /// Over the baseline and the latest measured values.
+    pub fn mad_confidence(&self) -> Option<f64> {
+        let (first, values) = (self.baseline_value()?, self.trend.latest.iter().map(|(value, _)| *value));
+        stats::mad_confidence(first, self.best_value()?, values.chain([first]))
     }
 
     /// The whole gain as a share of the baseline.
@@ -241,7 +248,10 @@ impl SegmentDigest {
             push_bounded(&mut self.suspicions, (note.id, doubt), ALERTS_KEPT);
         }
         (self.gain, self.largest_gain) = (self.gain.plus(gain), self.largest_gain.max(gain.value));
-        (self.improvements, self.since_improvement) = (self.improvements + 1, 0);
+        // A tie that was kept for being simpler is a new champion, but no improvement.
+        if gain.value > 0.0 {
+            (self.improvements, self.since_improvement) = (self.improvements + 1, 0);
+        }
         (self.best, self.best_metrics) = (Some(note.clone()), experiment.metrics.clone());
         push_bounded(&mut self.wins, note.clone(), WINS_KEPT);
     }

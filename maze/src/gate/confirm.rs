@@ -1,15 +1,23 @@
 //! The sequential test of one candidate against the champion.
 
 use super::noise::same;
-use super::{Gate, Policy, Trial, robust_mean};
+use super::{Gate, NEAR_MISS_SDS, Policy, Trial, robust_mean};
 use crate::stats::{self, Estimate};
 
 const MIN_RUNS: usize = 2;
 const MAX_RUNS: usize = 5;
 /// The evidence, in standard errors, that a candidate needs after each run to deserve another.
-const CONTINUE_ABOVE: [f64; MAX_RUNS] = [0.0, 0.6, 1.0, 1.4, f64::INFINITY];
+const CONTINUE_ABOVE: [f64; MAX_RUNS] = [0.3, 1.0, 1.4, 1.7, f64::INFINITY];
 /// A candidate whose own variance is over this many times the pooled one is judged on its own.
 const NOISIER_RATIO: f64 = 4.0;
+/// The lead, in standard errors, needed over the champion's fresh runs alone, and the most such runs to take for it.
+const FRESH_LEAD: f64 = 1.6;
+const FRESH_RUNS: usize = 2;
+/// With this much evidence in the screening run and again in a fresh one, a third would add nothing.
+const OVERWHELMING: f64 = 5.0;
+/// On a noisy benchmark a simplification ties if, after this many runs, it is at most this many standard errors behind.
+const TIE_RUNS: usize = 3;
+const TIE_TOLERANCE: f64 = 0.5;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
@@ -27,6 +35,13 @@ pub struct Decision {
     pub gain: Estimate,
     /// The standard deviation of one run.
     pub sd: f64,
+}
+
+impl Decision {
+    /// Whether a refused candidate still showed enough to be worth a place in a bundle.
+    pub fn is_near_miss(&self) -> bool {
+        self.sd > 0.0 && self.gain.value > NEAR_MISS_SDS * self.sd
+    }
 }
 
 struct Evidence {
@@ -48,14 +63,16 @@ impl Gate {
         }
         let Evidence { decision, z, degrees_of_freedom } = self.weigh(trial);
         let worthwhile = decision.gain.value > 0.0 && decision.gain.value >= policy.min_gain;
-        let enough_runs = runs >= MIN_RUNS || (decision.sd == 0.0 && trial.screen.is_some());
+        let screened_far_ahead =
+            trial.screen.is_some_and(|screen| decision.champion_cost - screen >= OVERWHELMING * decision.sd);
+        let enough_runs = runs >= MIN_RUNS || (screened_far_ahead && z >= OVERWHELMING);
         let convincing = z >= stats::t_for_z(policy.strictness, degrees_of_freedom);
-        if worthwhile && enough_runs && convincing {
-            let verified = !self.needs_another_champion_run(&trial.champion);
-            return if verified { Step::Decided(Decision { keep: true, ..decision }) } else { Step::MeasureChampion };
+        let ties = trial.tie_wins && z >= -TIE_TOLERANCE;
+        if (worthwhile && enough_runs && convincing) || (ties && (runs >= TIE_RUNS || decision.sd == 0.0)) {
+            return self.against_fresh_champion(trial, decision, ties);
         }
         let reachable = decision.gain.value + decision.gain.margin / 2.0 >= policy.min_gain;
-        if !reachable || z <= CONTINUE_ABOVE[runs.min(MAX_RUNS) - 1] {
+        if !ties && (!reachable || z <= CONTINUE_ABOVE[runs.min(MAX_RUNS) - 1]) {
             return Step::Decided(decision);
         }
         // Another run goes to whichever side is known less well.
@@ -63,11 +80,26 @@ impl Gate {
         if champion_lags { Step::MeasureChampion } else { Step::MeasureCandidate }
     }
 
+    /// The last hurdle. A slow drift moves the machine too little for old runs to disagree with a fresh one, yet enough
+    /// to fake a small gain, so the gain must also show against the fresh runs alone.
+    fn against_fresh_champion(&self, trial: &Trial, decision: Decision, ties: bool) -> Step {
+        if self.needs_another_champion_run(&trial.champion) {
+            return Step::MeasureChampion;
+        }
+        let error = decision.sd * (1.0 / trial.candidate.len() as f64 + 1.0 / trial.champion.len() as f64).sqrt();
+        let lead = stats::median(&trial.champion) - decision.cost;
+        match trial.champion.len() {
+            _ if ties || lead >= FRESH_LEAD * error => Step::Decided(Decision { keep: true, ..decision }),
+            runs if runs < FRESH_RUNS && lead > 0.0 => Step::MeasureChampion,
+            _ => Step::Decided(decision),
+        }
+    }
+
     fn unconfirmed(&self, policy: &Policy, trial: &Trial) -> Step {
         let Some(cost) = trial.screen.or(trial.candidate.first().copied()) else { return Step::MeasureCandidate };
         let (screening, gain) = self.screen(policy, self.reference(), cost);
         Step::Decided(Decision {
-            keep: screening == super::Screening::Clear,
+            keep: screening == super::Screening::Clear || (trial.tie_wins && gain.value >= 0.0),
             cost,
             champion_cost: self.reference(),
             gain,

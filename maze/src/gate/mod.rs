@@ -4,26 +4,32 @@
 //! simulated without running anything.
 
 mod confirm;
+mod holdout;
 mod noise;
+#[cfg(test)]
+mod tests;
+mod verify;
 
 use serde::{Deserialize, Serialize};
 
 pub use confirm::{Decision, Step};
+pub use holdout::Holdout;
 use noise::{Noise, Spread, same};
+pub use verify::Pairs;
 
 use crate::stats::{self, Estimate};
 
 const BASELINE_RUNS: usize = 3;
 const NOISY_BASELINE_RUNS: usize = 5;
 /// Only the champion's latest runs count, which bounds how far a slow drift can bias it.
-const CHAMPION_RUNS_USED: usize = 8;
+const CHAMPION_RUNS_USED: usize = 6;
 /// A screened gain of this many standard deviations is confirmed on its own.
 const CLEAR_SDS: f64 = 2.5;
 /// A screened gain of this many is worth a place in a bundle.
-const NEAR_MISS_SDS: f64 = 0.7;
+const NEAR_MISS_SDS: f64 = 0.5;
 /// Near misses are bundled once their screened gains add up to this many.
 const BUNDLE_SDS: f64 = 4.0;
-const BUNDLE_SIZE: usize = 4;
+const BUNDLE_SIZE: usize = 5;
 /// A loss is called `worse` only beyond this many.
 const WORSE_SDS: f64 = 2.0;
 /// When every screened value is this many behind, the machine may have slowed.
@@ -81,6 +87,8 @@ pub struct Trial {
     pub candidate: Vec<f64>,
     /// Fresh runs of the champion, taken after the candidate's first ones.
     pub champion: Vec<f64>,
+    /// Whether being no worse is enough, because the change only deletes code.
+    pub tie_wins: bool,
 }
 
 /// What is known about the champion and the noise.

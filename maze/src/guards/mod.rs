@@ -1,5 +1,9 @@
 //! Refuses gains that are not what they seem. Each refusal says exactly what was seen.
 
+mod patch;
 mod scores;
+mod seeds;
 
-pub use scores::{unfiltered_gap, unfiltered_stalls};
+pub use patch::{Patch, link_escapes};
+pub use scores::{Limit, broken_limit, second_score, unfiltered_gap, unfiltered_stalls};
+pub use seeds::only_reseeds;

@@ -1,7 +1,12 @@
 //! Guards on the numbers that a benchmark prints.
 
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
 use crate::experiment::{Reason, Verdict};
 use crate::metric::{Direction, Metric, Metrics};
+use crate::output::Statements;
 use crate::text::number;
 
 /// An error on all the data that is this many times the reported one means that hard cases were left out.
@@ -36,6 +41,51 @@ pub fn unfiltered_stalls(metric: &Metric, unfiltered: &str, parent: Score, winne
     };
     let why = format!("{} went {} -> {}, but {unfiltered} {seen}", metric.name, number(parent.0), number(winner.0));
     Some(Verdict::new(Reason::Gaming, why))
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limit {
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+}
+
+/// Refuses a gain bought with something that must stay in bounds. A limited metric that goes missing is out of bounds.
+pub fn broken_limit(limits: &BTreeMap<String, Limit>, metrics: &Metrics) -> Option<Verdict> {
+    let fault = |(name, limit): (&String, &Limit)| match (metrics.get(name), limit.min, limit.max) {
+        (None, ..) => Some(format!("{name} has a limit, but was not reported")),
+        (Some(&value), Some(min), _) if value < min => {
+            Some(format!("{name} is {}, under its minimum of {}", number(value), number(min)))
+        }
+        (Some(&value), _, Some(max)) if value > max => {
+            Some(format!("{name} is {}, over its maximum of {}", number(value), number(max)))
+        }
+        _ => None,
+    };
+    limits.iter().find_map(fault).map(|why| Verdict::new(Reason::Limit, why))
+}
+
+/// Refuses a run that prints a score of its own beside the scorer's. `baseline` counts each metric's `METRIC` lines.
+pub fn second_score(baseline: &BTreeMap<String, usize>, statements: &BTreeMap<String, Statements>) -> Option<Verdict> {
+    statements.iter().find_map(|(name, stated)| {
+        let values: Vec<f64> = match baseline.get(name)? {
+            1 => stated.declared.clone(),
+            // A `METRIC` line would outrank the scorer's plain one.
+            0 => stated
+                .plain
+                .into_iter()
+                .chain(stated.declared.iter().copied().filter(|&value| Some(value) != stated.plain))
+                .collect(),
+            _ => return None,
+        };
+        let listed = values.iter().map(|&value| number(value)).collect::<Vec<_>>().join(", ");
+        (values.len() > 1).then(|| {
+            Verdict::new(
+                Reason::Gaming,
+                format!("it printed differing values for {name} ({listed}), where the baseline has one"),
+            )
+        })
+    })
 }
 
 #[cfg(test)]

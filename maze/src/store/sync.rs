@@ -17,7 +17,7 @@ use crate::categories::{self, CategorySet};
 use crate::digest::Digest;
 use crate::experiment::{DEFAULT_RUN, Experiment, Id, Reason, Status};
 use crate::files;
-use crate::journal::{self, Event};
+use crate::journal::{self, Event, Purpose};
 use crate::log::{self, Hints, Layout, LogError, Reading};
 
 /// Below this many rows, more rows may change what is inferred from a log, so it is read whole each time.
@@ -241,7 +241,8 @@ impl Syncing<'_> {
                     ..Entry::default()
                 });
             }
-            Event::Measured(run) => {
+            // Workers can read the database, so the holdout stays out of it.
+            Event::Measured(run) if run.purpose != Purpose::Holdout => {
                 let record = serde_json::to_string(&run).unwrap_or_default();
                 failure = failure.take().or(insert.execute((run.id, run.purpose.to_string(), run.value, record)).err());
             }

@@ -1,0 +1,94 @@
+use anyhow::{Context, Result, bail};
+use maze_core::experiment::{Experiment, Id};
+use maze_core::gate::Pairs;
+use maze_core::stats;
+use maze_core::text;
+use serde_json::{Value, json};
+
+use super::live::Live;
+use super::print;
+use super::reader::{ReadArgs, Reader};
+use super::show::parse_id;
+use crate::coordinator::{self, Claim};
+use crate::error::{BadInput, refuse};
+
+/// Measure a recorded gain again from clean checkouts, holdout included; exit 1 if it does not hold
+#[derive(clap::Args)]
+pub struct Args {
+    /// An experiment to compare with its parent [default: the champion with the baseline]
+    #[arg(value_parser = parse_id)]
+    id: Option<Id>,
+    /// The most runs of each side, when noise leaves the gain in doubt
+    #[arg(long, value_name = "N", default_value_t = 12, value_parser = clap::value_parser!(u16).range(2..))]
+    repeats: u16,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+pub async fn execute(args: Args) -> Result<()> {
+    let reader = Reader::open(args.read.run.as_deref()).await?;
+    let claim = claim(&reader, args.id)?;
+    let Claim { before, after, recorded } = &claim;
+    print::aside(format!("Measuring #{} and #{} again", before.id, after.id));
+    let found =
+        coordinator::verify(reader.project, Live::without_panel().request(&after.run)?, &claim, args.repeats.into())
+            .await?;
+    let means =
+        |pairs: &Pairs| [&pairs.before, &pairs.after].map(|costs| after.metric.direction.cost(stats::tidy_mean(costs)));
+    let sections = [("benchmark", Some(&found.benchmark)), ("holdout", found.holdout.as_ref())]
+        .map(|(name, pairs)| (name, pairs.filter(|pairs| !pairs.after.is_empty())));
+    if args.read.json {
+        let mut report = json!({"holds": found.faults.is_empty(), "before": before.id, "after": after.id, "recorded": recorded, "faults": found.faults});
+        for (name, pairs) in sections {
+            let describe = |pairs: &Pairs| json!({"before": means(pairs)[0], "after": means(pairs)[1], "gain": pairs.gain(), "repeats": pairs.after.len()});
+            report[name] = pairs.map_or(Value::Null, describe);
+        }
+        print::json(&report)?;
+    } else {
+        let mut rows = vec![vec![
+            "recorded".into(),
+            print::value(before.value),
+            print::value(after.value),
+            recorded.to_string(),
+            String::new(),
+        ]];
+        rows.extend(sections.into_iter().filter_map(|(name, pairs)| Some((name, pairs?))).map(|(name, pairs)| {
+            let [from, to] = means(pairs).map(text::number);
+            vec![name.into(), from, to, pairs.gain().to_string(), pairs.after.len().to_string()]
+        }));
+        print::table(
+            &[&after.metric.name, &format!(">#{}", before.id), &format!(">#{}", after.id), ">gain (95%)", ">runs each"],
+            &rows,
+        );
+        if found.faults.is_empty() {
+            print::out(if recorded.value > 0.0 {
+                "\nThe recorded gain holds."
+            } else {
+                "\nThe recorded result holds. It claims no gain."
+            });
+        }
+    }
+    if !found.faults.is_empty() {
+        bail!("the recorded gain does not hold: {}", found.faults.join("; "));
+    }
+    Ok(())
+}
+
+fn claim(reader: &Reader, id: Option<Id>) -> Result<Claim> {
+    let load = |id: Id| -> Result<Experiment> {
+        reader
+            .store
+            .experiment(id)?
+            .context(BadInput(format!("there is no finished experiment {id}. `maze history --all` lists them")))
+    };
+    let segment = &reader.digest.segment;
+    if let Some(id) = id {
+        let after = load(id)?;
+        let recorded = after.detail.as_ref().and_then(|detail| detail.gain).unwrap_or_default();
+        return Ok(Claim { before: load(after.parent.unwrap_or(id))?, after, recorded });
+    }
+    let (Some(baseline), Some(best)) = (&segment.baseline, &segment.best) else {
+        refuse!("nothing has been kept, so there is no gain to verify. Start a search with `maze run`");
+    };
+    Ok(Claim { before: load(baseline.id)?, after: load(best.id)?, recorded: segment.gain })
+}

@@ -1,0 +1,91 @@
+//! Measures a recorded gain again, from clean checkouts.
+
+use anyhow::Result;
+use maze_core::experiment::{Experiment, Id, Reason};
+use maze_core::gate::Pairs;
+use maze_core::journal::{Conditions, Purpose};
+use maze_core::progress::Progress;
+use maze_core::stats::Estimate;
+
+use super::draft::Draft;
+use super::{Coordinator, Request};
+use crate::error::refuse;
+use crate::project::Project;
+
+/// Two commits, and the gain that was recorded from the first to the second.
+pub struct Claim {
+    pub before: Experiment,
+    pub after: Experiment,
+    pub recorded: Estimate,
+}
+
+pub struct Verification {
+    pub benchmark: Pairs,
+    pub holdout: Option<Pairs>,
+    /// Why the claim does not hold. Empty when it does.
+    pub faults: Vec<String>,
+}
+
+pub async fn verify(mut project: Project, request: Request, claim: &Claim, most_pairs: usize) -> Result<Verification> {
+    project.settings.adopt(&recorded_conditions(&project, &claim.after)?);
+    let lock = super::lock::acquire(&project).await?;
+    let coordinator = Coordinator::open(project, request, lock).await?;
+    let mut faults = Vec::new();
+    let benchmark = coordinator.interleave(claim, Purpose::Verify, most_pairs, &mut faults).await?;
+    if faults.is_empty() && !benchmark.bears_out(claim.recorded) {
+        faults.push(format!("the gain now measures {}, against {} recorded", benchmark.gain(), claim.recorded));
+    }
+    let mut holdout = None;
+    if coordinator.project.settings.benchmark.holdout.is_some() {
+        let pairs = coordinator.interleave(claim, Purpose::Holdout, most_pairs, &mut faults).await?;
+        faults.extend(pairs.is_clearly_worse().then(|| "it is worse on the holdout".into()));
+        holdout = Some(pairs);
+    }
+    let draft = Draft { experiment: claim.after.clone(), ..Draft::default() };
+    faults.extend(coordinator.run_checks(&draft, &claim.after.commit).await?.map(|verdict| verdict.why));
+    Ok(Verification { benchmark, holdout, faults })
+}
+
+/// How the experiment was measured at the time, whatever the settings say now.
+fn recorded_conditions(project: &Project, experiment: &Experiment) -> Result<Conditions> {
+    let mut progress = Progress::default();
+    maze_core::journal::read(&project.journal(), 0, |event| progress.apply(&event))?;
+    let earlier = |(baseline, _): &&(Id, Conditions)| *baseline <= experiment.id;
+    match progress.runs.get(&experiment.run).and_then(|run| run.baselines.iter().rfind(earlier)) {
+        Some((_, conditions)) if experiment.detail.is_some() && experiment.reason != Some(Reason::Interrupted) => {
+            Ok(conditions.clone())
+        }
+        _ => refuse!(
+            "maze did not measure #{}, so it has no benchmark to repeat. Name an experiment from `maze run`",
+            experiment.id
+        ),
+    }
+}
+
+impl Coordinator {
+    /// Alternates which side goes first, so that a drifting machine favours neither.
+    async fn interleave(
+        &self,
+        claim: &Claim,
+        purpose: Purpose,
+        most: usize,
+        faults: &mut Vec<String>,
+    ) -> Result<Pairs> {
+        let mut pairs = Pairs::default();
+        while pairs.needs_more(most) {
+            let swapped = pairs.after.len() % 2 == 1;
+            let mut sides = [(&claim.before, &mut pairs.before), (&claim.after, &mut pairs.after)];
+            sides.rotate_left(usize::from(swapped));
+            for (experiment, costs) in sides {
+                match self.measure(experiment.id, &experiment.commit, purpose).await?.result {
+                    Ok(sample) => costs.push(self.cost(sample.value)),
+                    Err(verdict) => {
+                        faults.push(format!("on #{}, {}", experiment.id, verdict.why));
+                        return Ok(Pairs::default());
+                    }
+                }
+            }
+        }
+        Ok(pairs)
+    }
+}
