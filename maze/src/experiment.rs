@@ -75,6 +75,10 @@ impl Verdict {
     pub fn new(reason: Reason, why: impl Into<String>) -> Self {
         Self { reason, why: why.into() }
     }
+
+    pub fn gist(&self) -> String {
+        crate::text::gist(&self.why)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -164,6 +168,9 @@ pub struct Detail {
 #[strum(serialize_all = "snake_case")]
 pub enum Phase {
     Proposing,
+    /// Waiting out a rate or usage limit.
+    Paused,
+    Repairing,
     Measuring,
     Waiting,
     Confirming,

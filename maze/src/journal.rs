@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use crate::experiment::{Experiment, Id, Millis};
+use crate::experiment::{Experiment, Id, Millis, Usage};
 use crate::files::{self, Durability};
 use crate::gate::Trial;
 use crate::metric::{Metric, Metrics};
@@ -35,6 +35,15 @@ pub enum Event {
         id: Id,
         from: BTreeMap<String, String>,
         to: BTreeMap<String, String>,
+    },
+    /// A worker's model was paid for. It is recorded at once, so that a crash cannot hide it from the budget.
+    Spent {
+        id: Id,
+        usage: Usage,
+    },
+    /// The worker never got to try, so the experiment spends none of the budget of experiments.
+    Waived {
+        id: Id,
     },
     Measured(Measurement),
     /// The champion was measured again outside any confirmation.

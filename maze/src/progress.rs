@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::experiment::{Experiment, Id, Reason, Status};
+use crate::experiment::{Experiment, Id, Reason, Status, Usage};
 use crate::gate::{Gate, Holdout};
 use crate::journal::{Conditions, Event, Finish, Launch, SegmentStart};
 use crate::metric::Metrics;
@@ -24,6 +24,7 @@ pub struct Progress {
 pub struct Open {
     pub launch: Launch,
     pub proposal: Option<Proposal>,
+    pub usage: Usage,
     /// Its place among the segment's tuner observations.
     observation: Option<usize>,
 }
@@ -38,6 +39,7 @@ pub struct Proposal {
 #[derive(Default)]
 pub struct Run {
     pub proposals: u64,
+    pub usage: Usage,
     /// The id of each baseline, and how its segment is measured.
     pub baselines: Vec<(Id, Conditions)>,
     pub segment: Segment,
@@ -52,6 +54,9 @@ pub struct Segment {
     pub holdout: Holdout,
     pub near_misses: Vec<NearMiss>,
     pub observations: Vec<Observation>,
+    /// How many candidates were screened, and how many of them scored exactly as the baseline did.
+    pub screened: usize,
+    pub screened_as_baseline: usize,
     observed_champion: Option<Id>,
     measured_trees: HashMap<u128, Id>,
 }
@@ -101,6 +106,9 @@ impl Segment {
         let experiment = &finish.experiment;
         let kept = experiment.status == Status::Keep;
         if let Some(value) = finish.screened {
+            self.screened += 1;
+            self.screened_as_baseline +=
+                usize::from(self.golden_path.first().is_some_and(|baseline| baseline.value == value));
             self.gate.note_screen(experiment.metric.direction.cost(value));
         }
         if let Some(trial) = &finish.trial {
@@ -152,18 +160,32 @@ impl Progress {
             Event::Launched(launch) => {
                 self.next_id = self.next_id.max(launch.id + 1);
                 self.runs.entry(launch.run.clone()).or_default().proposals += u64::from(launch.worker.is_some());
-                self.open.insert(launch.id, Open { launch: launch.clone(), proposal: None, observation: None });
+                self.open.insert(
+                    launch.id,
+                    Open { launch: launch.clone(), proposal: None, usage: Usage::default(), observation: None },
+                );
             }
             Event::Proposed { id, commit, tree, description } => {
-                if let Some((open, segment)) = self.open_in_segment(*id) {
+                if let Some((open, Run { segment, .. })) = self.open_in_run(*id) {
                     segment.measured_trees.entry(patch_key(open.launch.parent, tree)).or_insert(*id);
                     open.proposal =
                         Some(Proposal { commit: commit.clone(), tree: tree.clone(), description: description.clone() });
                 }
             }
             Event::Tuned { id, from, to } => {
-                if let Some((open, segment)) = self.open_in_segment(*id) {
+                if let Some((open, Run { segment, .. })) = self.open_in_run(*id) {
                     open.observation = Some(segment.observe(from, to, open.launch.parent));
+                }
+            }
+            Event::Spent { id, usage } => {
+                if let Some((open, run)) = self.open_in_run(*id) {
+                    open.usage += *usage;
+                    run.usage += *usage;
+                }
+            }
+            Event::Waived { id } => {
+                if let Some((_, run)) = self.open_in_run(*id) {
+                    run.proposals = run.proposals.saturating_sub(1);
                 }
             }
             Event::Rechecked { run, costs } => self.runs.entry(run.clone()).or_default().segment.gate.recheck(costs),
@@ -172,10 +194,10 @@ impl Progress {
         }
     }
 
-    fn open_in_segment(&mut self, id: Id) -> Option<(&mut Open, &mut Segment)> {
+    fn open_in_run(&mut self, id: Id) -> Option<(&mut Open, &mut Run)> {
         let open = self.open.get_mut(&id)?;
-        let segment = &mut self.runs.get_mut(&open.launch.run)?.segment;
-        Some((open, segment))
+        let run = self.runs.get_mut(&open.launch.run)?;
+        Some((open, run))
     }
 
     fn finish(&mut self, finish: &Finish) {

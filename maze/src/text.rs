@@ -33,6 +33,12 @@ pub fn last_lines(text: &str, count: usize) -> String {
     lines[lines.len().saturating_sub(count)..].iter().map(|line| clip(line, 300)).collect::<Vec<_>>().join("\n")
 }
 
+/// The first and last lines of an explanation, which for a crash are what failed and its final error.
+pub fn gist(why: &str) -> String {
+    let mut lines = why.lines();
+    clip(&one_line(&[lines.next(), lines.next_back()].into_iter().flatten().collect::<Vec<_>>().join(" ")), 240)
+}
+
 /// Seven significant digits, without trailing zeros.
 pub fn number(value: f64) -> String {
     significant(value, 7)

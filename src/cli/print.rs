@@ -101,9 +101,7 @@ pub fn result_line(experiment: &Experiment) -> String {
     let is_surprise = experiment.is_refused()
         || (experiment.status == Status::Crash && experiment.reason != Some(Reason::Interrupted));
     if let Some(detail) = experiment.detail.as_ref().filter(|_| is_surprise) {
-        let mut lines = detail.why.lines();
-        let why = [lines.next(), lines.next_back()].into_iter().flatten().collect::<Vec<_>>().join(" ");
-        line += &format!("  ({})", text::clip(&text::one_line(&why), 200));
+        line += &format!("  ({})", text::gist(&detail.why));
     }
     line
 }

@@ -35,6 +35,9 @@ pub struct Args {
     /// Who proposes changes
     #[arg(long, conflicts_with = "worker_command")]
     agent: Option<Agent>,
+    /// The agent's model [default: the agent's own]
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
     /// Your own command that proposes a change
     #[arg(long, value_name = "COMMAND")]
     worker_command: Option<String>,
@@ -50,6 +53,12 @@ pub struct Args {
     /// Stop when the run has cost this many dollars in all
     #[arg(long, value_name = "DOLLARS")]
     usd: Option<f64>,
+    /// Stop when the run has used this many tokens in all
+    #[arg(long, value_name = "N")]
+    tokens: Option<u64>,
+    /// Stop when the metric reaches this value
+    #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
+    target: Option<f64>,
     /// The run's name; its gains go on the branch maze/NAME
     #[arg(long, value_name = "NAME", default_value = DEFAULT_RUN, value_parser = parse_run_name)]
     run: String,
@@ -87,12 +96,16 @@ impl Args {
         }
         if self.agent.is_some() || self.worker_command.is_some() {
             (settings.workers.agent, settings.workers.command) = (self.agent, self.worker_command.clone());
+            settings.workers.mix.clear();
         }
         set(&mut settings.metric.name, &self.metric);
         set(&mut settings.metric.direction, &self.direction);
         set(&mut settings.workers.count, &self.workers);
         set(&mut settings.budget.experiments, &self.experiments);
         set(&mut settings.budget.time, &self.time);
+        set(&mut settings.workers.model, &self.model);
+        set(&mut settings.budget.tokens, &self.tokens);
+        set(&mut settings.budget.target, &self.target);
         set(&mut settings.budget.usd, &self.usd);
     }
 }

@@ -1,10 +1,9 @@
 //! One experiment, from the brief to its first measurement.
 
 use std::ops::ControlFlow::{self, Break, Continue};
-use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use maze_core::experiment::{Id, Phase, Reason, Verdict};
+use anyhow::Result;
+use maze_core::experiment::{Phase, Reason, Verdict};
 use maze_core::gate::Screening;
 use maze_core::journal::{Event, Purpose};
 use maze_core::progress::Champion;
@@ -16,70 +15,87 @@ use super::draft::Draft;
 use super::launch::{Assignment, Worker};
 use crate::error;
 use crate::repo::Snapshot;
-use crate::workers::{Reply, Task, brief};
 
 impl Coordinator {
     /// Returns the draft of a clear winner, which still has to be confirmed. Anything else has its verdict.
     pub(super) async fn attempt(&self, worker: &mut Worker, mut assignment: Assignment) -> Result<Option<Draft>> {
         let mut next = self.propose(worker, &mut assignment).await?;
-        let Assignment { mut draft, parent, .. } = assignment;
-        if next.is_continue() {
-            next = self.screen(&mut draft, &parent).await?;
+        if let Break(crash @ Verdict { reason: Reason::Failed | Reason::NoMetric, .. }) = &next
+            && worker.settings.repairs()
+            && let Some(after_repair) = self.repair(worker, &mut assignment, crash).await?
+        {
+            next = after_repair;
         }
+        let mut draft = assignment.draft;
         match next {
             Break(verdict) => self.conclude(draft, verdict).await.map(|()| None),
             Continue(()) => self.enter(&mut draft, Phase::Waiting).map(|()| Some(draft)),
         }
     }
 
-    pub(super) fn brief_path(&self, id: Id) -> PathBuf {
-        self.project.experiment_folder(id).join("brief.md")
-    }
-
     /// Runs the worker and commits what it left, whatever the outcome.
     async fn propose(&self, worker: &mut Worker, assignment: &mut Assignment) -> Result<ControlFlow<Verdict>> {
-        self.enter(&mut assignment.draft, Phase::Proposing)?;
-        worker.tree.prepare(&assignment.parent.commit).await?;
-        let mut reply = worker.proposer.propose(&self.task(worker, assignment)?).await?;
+        let mut failure = self.ask_for_proposal(worker, assignment).await?;
         let Assignment { draft, parent, .. } = assignment;
         let snapshot = match worker.tree.snapshot(&self.project.settings.edit).await {
             Err(error) if !error::is_fatal(&error) => {
-                reply.failure.get_or_insert(format!("the worker wrecked its worktree: {error:#}"));
+                failure.get_or_insert(Verdict::new(
+                    Reason::WorkerFailed,
+                    format!("the worker wrecked its worktree: {error:#}"),
+                ));
                 Snapshot { tree: format!("{}^{{tree}}", parent.commit), ..Snapshot::default() }
             }
             snapshot => snapshot?,
         };
-        self.breaker.borrow_mut().observe(reply.failure.as_ref());
-        describe(draft, &reply, &snapshot);
-        self.commit_draft(draft, &snapshot.tree, &parent.commit).await?;
-        Ok(match reply.failure {
-            Some(failure) => Break(Verdict::new(Reason::WorkerFailed, failure)),
-            None => self.inspect_change(draft, parent, &snapshot).await?,
-        })
+        self.breaker.borrow_mut().observe(failure.as_ref().map(|verdict| &verdict.why));
+        self.judge(draft, parent, &snapshot, failure).await
     }
 
-    fn task<'a>(&'a self, worker: &'a Worker, assignment: &'a Assignment) -> Result<Task<'a>> {
-        let id = assignment.draft.experiment.id;
-        let (folder, path) = (self.project.experiment_folder(id), self.brief_path(id));
-        let text = brief::render(
-            &self.project,
-            &brief::program(&self.project)?,
-            &self.ledger.borrow().digest,
-            &assignment.suggestion,
-        )?;
-        let written = std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&path, text));
-        written.with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(Task {
-            id,
-            slot: worker.slot,
-            category: &assignment.suggestion.category,
-            tree: &worker.tree,
-            brief: path,
-            log: folder.join("worker.log"),
-            timeout: self.project.settings.worker_timeout(),
-            cancel: &self.cancel,
-            edit: assignment.edit.as_ref(),
-        })
+    /// Gives a crashed change back to its worker, once. `None` when that changed nothing, so the crash stands.
+    async fn repair(
+        &self,
+        worker: &Worker,
+        assignment: &mut Assignment,
+        crash: &Verdict,
+    ) -> Result<Option<ControlFlow<Verdict>>> {
+        if self.must_not_spend().is_some() || !self.ask_for_repair(worker, assignment, crash).await? {
+            return Ok(None);
+        }
+        let Assignment { draft, parent, .. } = assignment;
+        let snapshot = match worker.tree.snapshot(&self.project.settings.edit).await {
+            Ok(snapshot) if !snapshot.changed.is_empty() => snapshot,
+            Err(error) if error::is_fatal(&error) => return Err(error),
+            _ => return Ok(None),
+        };
+        self.repo.pin(&self.run, draft.experiment.id, "-crashed", &draft.experiment.commit).await?;
+        draft.detail.notes.push(format!("repaired once, after {}", crash.gist()));
+        self.judge(draft, parent, &snapshot, None).await.map(Some)
+    }
+
+    /// Commits a change, and unless its worker failed, takes it through the guards to its first measurement.
+    pub(super) async fn judge(
+        &self,
+        draft: &mut Draft,
+        parent: &Champion,
+        snapshot: &Snapshot,
+        failure: Option<Verdict>,
+    ) -> Result<ControlFlow<Verdict>> {
+        if draft.experiment.description.is_empty() {
+            let unchanged = snapshot.changed.is_empty();
+            draft.experiment.description =
+                if unchanged { "no description".into() } else { format!("edit {}", list(&snapshot.changed)) };
+        }
+        if !snapshot.dropped.is_empty() {
+            draft.detail.notes.push(format!("new files outside `edit` were dropped: {}", list(&snapshot.dropped)));
+        }
+        self.commit_draft(draft, &snapshot.tree, &parent.commit).await?;
+        if let Some(verdict) = failure {
+            return Ok(Break(verdict));
+        }
+        match self.inspect_change(draft, parent, snapshot).await? {
+            Continue(()) => self.screen(draft, parent).await,
+            refusal => Ok(refusal),
+        }
     }
 
     /// Makes the experiment's commit and pins it.
@@ -126,17 +142,5 @@ impl Coordinator {
                 Break(Verdict::new(Reason::Unproven, format!("{comparison}: a gain of {gain} is {shortfall}")))
             }
         })
-    }
-}
-
-fn describe(draft: &mut Draft, reply: &Reply, snapshot: &Snapshot) {
-    draft.detail.usage += reply.usage;
-    draft.experiment.description = match &reply.description {
-        said if !said.is_empty() => said.clone(),
-        _ if snapshot.changed.is_empty() => "no description".into(),
-        _ => format!("edit {}", list(&snapshot.changed)),
-    };
-    if !snapshot.dropped.is_empty() {
-        draft.detail.notes.push(format!("new files outside `edit` were dropped: {}", list(&snapshot.dropped)));
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use maze_core::text;
 
-use super::Coordinator;
+use super::{Coordinator, lock};
 
 /// This many failures with no success means that the worker never worked.
 const FAILURES_AT_START: usize = 8;
@@ -53,26 +53,44 @@ impl Breaker {
     }
 }
 
+fn spent(what: String, flag: &str) -> String {
+    format!("the budget of {what} is spent (raise {flag} to go on)")
+}
+
 impl Coordinator {
-    /// Which budget is spent, and how to go on. Experiments that are under way still finish.
+    /// Why nothing more may be launched, and how to go on. Experiments that are under way still finish.
     pub(super) fn spent_budget(&self) -> Option<String> {
-        let (budget, ledger) = (&self.project.settings.budget, self.ledger.borrow());
-        let spent = |what: String, flag: &str| format!("the budget of {what} is spent (raise {flag} to go on)");
-        let experiments = budget.experiments.filter(|&limit| ledger.run().proposals >= limit);
-        let usd = budget.usd.filter(|&limit| ledger.digest.usage.usd.unwrap_or(0.0) >= limit);
-        let time = budget.time.filter(|&limit| self.started.elapsed() >= limit);
-        (experiments.map(|limit| spent(text::count(limit as usize, "experiment"), "--experiments")))
-            .or(usd.map(|limit| spent(format!("${limit}"), "--usd")))
-            .or(time.map(|limit| {
-                format!("the time budget of {} is up (run again to go on)", text::duration(limit.as_secs_f64()))
-            }))
+        let budget = &self.project.settings.budget;
+        let experiments = budget.experiments.filter(|&limit| self.ledger.borrow().run().proposals >= limit);
+        let target = budget.target.filter(|&target| self.cost(self.champion().value) <= self.cost(target));
+        (target.map(|target| format!("the target of {} is reached", text::number(target))))
+            .or(experiments.map(|limit| spent(text::count(limit as usize, "experiment"), "--experiments")))
+            .or_else(|| self.must_not_spend())
     }
 
-    /// Sleeps, but not past the time budget or a Ctrl-C.
+    /// The reasons that also rule out a retry or a repair within an experiment.
+    pub(super) fn must_not_spend(&self) -> Option<String> {
+        let (budget, usage) = (&self.project.settings.budget, self.ledger.borrow().run().usage);
+        let usd = budget.usd.filter(|&limit| usage.usd.unwrap_or(0.0) >= limit);
+        let tokens = budget.tokens.filter(|&limit| usage.tokens >= limit);
+        let time = budget.time.filter(|&limit| self.started.elapsed() >= limit);
+        let unbounded = self.warned_of_no_cost.get() && !budget.limits_more_than_dollars();
+        (usd.map(|limit| spent(format!("${limit}"), "--usd")))
+            .or(tokens.map(|limit| spent(text::count(limit as usize, "token"), "--tokens")))
+            .or(time.map(|limit| {
+                format!("the budget of {} is spent (run again, or raise --time)", text::duration(limit.as_secs_f64()))
+            }))
+            .or(unbounded
+                .then(|| "the only budget is in dollars, and a worker reports no cost (add --time or --tokens)".into()))
+            .or_else(|| lock::is_stop_requested(&self.project).then(|| "`maze stop` (run again to resume)".into()))
+    }
+
+    /// Sleeps, but not past a budget, `maze stop` or Ctrl-C.
     pub(super) async fn rest(&self, pause: Duration) {
-        let left =
-            self.project.settings.budget.time.map_or(pause, |limit| limit.saturating_sub(self.started.elapsed()));
-        self.cancel.run_until_cancelled(tokio::time::sleep(pause.min(left))).await;
+        let until = tokio::time::Instant::now() + pause;
+        while tokio::time::Instant::now() < until && !self.cancel.is_cancelled() && self.must_not_spend().is_none() {
+            tokio::time::sleep_until(until.min(tokio::time::Instant::now() + Duration::from_millis(200))).await;
+        }
     }
 }
 

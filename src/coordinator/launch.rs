@@ -6,15 +6,17 @@ use anyhow::Result;
 use maze_core::advice::{Advisor, Suggestion};
 use maze_core::journal::{Event, Launch};
 use maze_core::progress::Champion;
+use maze_core::store::Idea;
 
 use super::Coordinator;
 use super::draft::Draft;
 use crate::repo::Worktree;
-use crate::workers::{Edit, Proposer, Tuner};
+use crate::settings::WorkerSettings;
+use crate::workers::{Edit, Tuner};
 
 pub struct Worker {
     pub slot: usize,
-    pub proposer: Proposer,
+    pub settings: WorkerSettings,
     pub tree: Worktree,
 }
 
@@ -23,12 +25,13 @@ pub struct Assignment {
     pub parent: Champion,
     pub suggestion: Suggestion,
     pub edit: Option<Edit>,
+    pub idea: Option<Idea>,
 }
 
 impl Coordinator {
     pub(super) fn hire(&self) -> Vec<Worker> {
-        let roster = Proposer::roster(&self.project.settings).into_iter().enumerate();
-        roster.map(|(slot, proposer)| Worker { slot, proposer, tree: self.worker_tree(slot) }).collect()
+        let roster = self.project.settings.workers.roster().into_iter().enumerate();
+        roster.map(|(slot, settings)| Worker { slot, settings, tree: self.worker_tree(slot) }).collect()
     }
 
     pub(super) fn worker_tree(&self, slot: usize) -> Worktree {
@@ -38,9 +41,7 @@ impl Coordinator {
     /// The knobs at `commit`, if any worker is a tuner.
     pub(super) async fn tuner_for(&self, commit: &str) -> Result<Option<Rc<Tuner>>> {
         let known = self.tuner.borrow().clone().filter(|tuner| tuner.commit == commit);
-        if known.is_some()
-            || !Proposer::roster(&self.project.settings).iter().any(|proposer| matches!(proposer, Proposer::Tune))
-        {
+        if known.is_some() || !self.project.settings.workers.roster().iter().any(WorkerSettings::is_tuner) {
             return Ok(known);
         }
         let categories = self.ledger.borrow().categories();
@@ -52,8 +53,7 @@ impl Coordinator {
     /// `None` when the budget is spent, or the worker is a tuner with nothing left to try.
     pub(super) async fn assign(&self, worker: &Worker) -> Result<Option<Assignment>> {
         let parent = self.champion();
-        let tuner =
-            if matches!(worker.proposer, Proposer::Tune) { self.tuner_for(&parent.commit).await? } else { None };
+        let tuner = if worker.settings.is_tuner() { self.tuner_for(&parent.commit).await? } else { None };
 
         let Some(mut suggestion) = self.free_category(tuner.as_deref()).filter(|_| self.spent_budget().is_none())
         else {
@@ -66,11 +66,25 @@ impl Coordinator {
         if let Some(edit) = &edit {
             suggestion.category.clone_from(&edit.category);
         }
-        let draft = self.launch(&parent, &suggestion.category, Some(worker.slot), worker.proposer.name())?;
+        let draft = self.launch(&parent, &suggestion.category, Some(worker.slot), worker.settings.name())?;
         if let Some(Edit { from, to, .. }) = &edit {
             self.record(Event::Tuned { id: draft.experiment.id, from: from.clone(), to: to.clone() })?;
         }
-        Ok(Some(Assignment { draft, parent, suggestion, edit }))
+        let idea = if edit.is_none() { self.claim_idea(worker.slot, &suggestion.category)? } else { None };
+        Ok(Some(Assignment { draft, parent, suggestion, edit, idea }))
+    }
+
+    /// The oldest waiting idea in the worker's category. The first worker takes any, so that every idea gets its turn.
+    fn claim_idea(&self, slot: usize, category: &str) -> Result<Option<Idea>> {
+        let (ledger, mut claimed) = (self.ledger.borrow(), self.claimed_ideas.borrow_mut());
+        let mut waiting = ledger.store.backlog()?;
+        waiting.retain(|idea| !claimed.contains(&idea.id));
+        let is_first =
+            || self.project.settings.workers.roster().iter().position(|worker| !worker.is_tuner()) == Some(slot);
+        let fitting = waiting.iter().find(|idea| ledger.categories().label(&idea.text).category == category);
+        let idea = fitting.or_else(|| waiting.first().filter(|_| is_first())).cloned();
+        claimed.extend(idea.iter().map(|idea| idea.id));
+        Ok(idea)
     }
 
     pub(super) fn launch(

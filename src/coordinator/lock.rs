@@ -8,6 +8,7 @@ use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 
 use crate::project::Project;
 
+const STOP: &str = "stop";
 const COORDINATOR_WAIT: Duration = Duration::from_secs(3);
 const CHILDREN_WAIT: Duration = Duration::from_secs(20);
 
@@ -23,7 +24,9 @@ pub async fn acquire(project: &Project) -> Result<Lock> {
     };
     let (coordinator, children) = (open("lock")?, open("children.lock")?);
     if !lock_within(&coordinator, COORDINATOR_WAIT).await? {
-        bail!("another maze is already running in this project. Watch it with `maze status`, or stop it first");
+        bail!(
+            "another maze is already running in this project. Watch it with `maze status`, or end it with `maze stop`"
+        );
     }
     // git and the supervisors inherit this one, so a restart waits for those that a killed coordinator left finishing.
     // A daemon that one of them started may hold it for ever, which is no reason not to run.
@@ -47,4 +50,21 @@ async fn lock_within(file: &File, patience: Duration) -> Result<bool> {
             Err(TryLockError::Error(error)) => return Err(error).context("cannot lock the project"),
         }
     }
+}
+
+/// Asks a running coordinator to launch nothing more. Returns whether there is one.
+pub fn request_stop(project: &Project) -> Result<bool> {
+    let running = is_held(project);
+    if running {
+        File::create(project.durable().join(STOP)).context("cannot ask the run to stop")?;
+    }
+    Ok(running)
+}
+
+pub fn is_stop_requested(project: &Project) -> bool {
+    project.durable().join(STOP).exists()
+}
+
+pub fn clear_stop(project: &Project) {
+    let _ = std::fs::remove_file(project.durable().join(STOP));
 }

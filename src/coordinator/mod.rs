@@ -3,6 +3,7 @@
 //! Workers and measurements are tasks on one thread. Each appends an event to the journal before acting on it, through
 //! the [`Ledger`], and reads its state from the fold over those events.
 
+mod ask;
 mod attempt;
 mod baseline;
 mod board;
@@ -20,7 +21,7 @@ mod recover;
 mod schedule;
 mod verify;
 
-use std::cell::{Ref, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -37,6 +38,7 @@ pub use board::{WorkerStatus, running_workers};
 use budget::Breaker;
 use ledger::Ledger;
 use lock::Lock;
+pub use lock::request_stop;
 pub use verify::{Claim, verify};
 
 use crate::error::{BadInput, Interrupted, refuse};
@@ -88,6 +90,9 @@ struct Coordinator {
     tuner: RefCell<Option<Rc<Tuner>>>,
     /// Where maze last saw or put the run's branch.
     branch_tip: RefCell<Option<String>>,
+    warned_of_no_cost: Cell<bool>,
+    /// Backlog ideas that a running worker has.
+    claimed_ideas: RefCell<Vec<i64>>,
     _lock: Lock,
 }
 
@@ -95,6 +100,8 @@ struct Coordinator {
 pub async fn run(mut project: Project, request: Request) -> Result<Ending> {
     let repo = project.repo()?.clone();
     project.settings.check_complete()?;
+    project.settings.check_workers()?;
+    project.settings.workers.roster().iter().try_for_each(crate::workers::check_ready)?;
     let Some(head) = repo.resolve("HEAD").await? else {
         refuse!(
             "the repository has no commit yet, and a run starts from HEAD. Commit the project: git add -A && git commit -m Start"
@@ -108,6 +115,7 @@ pub async fn run(mut project: Project, request: Request) -> Result<Ending> {
     };
     let lock = lock::acquire(&project).await?;
     project.choose_for_run()?;
+    lock::clear_stop(&project);
     let coordinator = Coordinator::open(project, request, lock).await?;
     coordinator.close_unfinished().await?;
     coordinator.establish_baseline(&head, onto).await?;
@@ -140,6 +148,8 @@ impl Coordinator {
             repo: project.repo()?.clone(),
             project,
             pool,
+            warned_of_no_cost: Cell::new(false),
+            claimed_ideas: RefCell::default(),
             _lock: lock,
         }))
     }

@@ -95,7 +95,7 @@ impl Coordinator {
         let sample = Sample::summarise(self.cost(decision.cost), &samples);
         draft.set_sample(sample.clone());
         draft.detail.gain = Some(decision.gain);
-        draft.detail.noise = self.policy().confirm.then_some(decision.sd);
+        draft.detail.noise = self.policy().confirm.then(|| self.segment().gate.sd_after(&trial, decision.keep));
         let evidence = self.evidence(&decision, &trial, champion);
         draft.trial = Some(trial);
         let gaming = self.unfiltered_stalls(draft, champion, &sample);

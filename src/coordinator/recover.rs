@@ -13,13 +13,14 @@ impl Coordinator {
         self.repo.clear_stale_locks(&self.run);
         self.publish()?;
         let unfinished: Vec<Open> = self.ledger.borrow().progress.open.values().cloned().collect();
-        for Open { launch, proposal, .. } in unfinished {
+        for Open { launch, proposal, usage, .. } in unfinished {
             let (metric, parent) = {
                 let ledger = self.ledger.borrow();
                 let segment = &ledger.progress.runs[&launch.run].segment;
                 (segment.start.conditions.metric.clone(), segment.kept(launch.parent).commit)
             };
             let mut draft = Draft::launched(&launch, metric);
+            draft.detail.usage = usage;
             if let Some(Proposal { commit, description, .. }) = proposal {
                 self.repo.pin(&launch.run, launch.id, "", &commit).await?;
                 (draft.experiment.commit, draft.experiment.description) = (commit, description);

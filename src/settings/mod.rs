@@ -1,6 +1,7 @@
 //! `maze.toml`. Reading commands use whatever it holds; a run also checks that nothing is missing.
 
 mod values;
+mod workers;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -18,6 +19,7 @@ use serde::Deserialize;
 
 use values::Amount;
 pub use values::parse_duration;
+pub use workers::{Agent, WorkerSettings};
 
 use crate::error::{BadInput, refuse};
 
@@ -25,7 +27,6 @@ pub const FILE_NAME: &str = "maze.toml";
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_WORKERS: usize = 256;
 const DEFAULT_BENCHMARK_TIMEOUT: Duration = Duration::from_secs(10 * 60);
-const DEFAULT_WORKER_TIMEOUT: Duration = Duration::from_secs(20 * 60);
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -74,27 +75,21 @@ pub struct BenchmarkSettings {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct WorkerSettings {
-    pub agent: Option<Agent>,
-    pub command: Option<String>,
-    pub count: Option<usize>,
-    #[serde(deserialize_with = "values::duration")]
-    timeout: Option<Duration>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Agent {
-    Tune,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
 pub struct Budget {
     pub experiments: Option<u64>,
     #[serde(deserialize_with = "values::duration")]
     pub time: Option<Duration>,
     pub usd: Option<f64>,
+    pub tokens: Option<u64>,
+    /// A value of the metric that is good enough.
+    pub target: Option<f64>,
+}
+
+impl Budget {
+    /// A target does not count: it may never be reached.
+    pub fn limits_more_than_dollars(&self) -> bool {
+        self.experiments.is_some() || self.time.is_some() || self.tokens.is_some()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -152,11 +147,6 @@ impl Settings {
             (self.metric.name.is_none(), "metric.name", "--metric"),
             (self.metric.direction.is_none(), "metric.direction", "--direction"),
             (self.benchmark.command.trim().is_empty(), "benchmark.command", "--bench"),
-            (
-                self.workers.agent.is_none() && self.workers.command.is_none(),
-                "workers.agent or workers.command",
-                "--agent or --worker-command",
-            ),
         ];
         let missing: Vec<_> =
             required.iter().filter(|setting| setting.0).map(|(_, key, flag)| format!("\n  {key} ({flag})")).collect();
@@ -170,9 +160,7 @@ impl Settings {
         if self.metric.unfiltered.as_ref() == Some(&name) {
             refuse!("metric.unfiltered is the metric itself. Name the version that covers all the data, or remove it");
         }
-        if self.workers.agent.is_some() && self.workers.command.is_some() {
-            refuse!("workers.agent and workers.command are both set. Remove one");
-        }
+        self.workers.check()?;
         for (key, count) in [("workers.count", self.worker_count()), ("benchmark.slots", self.slots())] {
             if !(1..=MAX_WORKERS).contains(&count) {
                 refuse!("{key} is {count}. Use a number from 1 to {MAX_WORKERS}");
@@ -188,6 +176,31 @@ impl Settings {
         }
         if self.budget.usd.is_some_and(|usd| usd.is_nan() || usd < 0.0) {
             refuse!("budget.usd must be an amount of dollars, such as 50");
+        }
+        Ok(())
+    }
+
+    /// Refuses a run with no worker, or with paid ones and nothing that would stop them.
+    pub fn check_workers(&self) -> Result<()> {
+        if !self.workers.is_set() {
+            refuse!(
+                "no worker is set. Put workers.agent or workers.command in {FILE_NAME}, or pass --agent or --worker-command"
+            );
+        }
+        for paid in
+            self.workers.roster().iter().filter(|worker| worker.is_paid() && !self.budget.limits_more_than_dollars())
+        {
+            if self.budget.usd.is_none() {
+                refuse!(
+                    "{} may cost money, so the run needs a budget. Pass --time, --experiments, --usd or --tokens, or set one under [budget]",
+                    paid.name()
+                );
+            } else if !paid.can_report_cost() {
+                refuse!(
+                    "{} reports no cost, so a dollar limit alone would never stop it. Add --time or --tokens, or set workers.price",
+                    paid.name()
+                );
+            }
         }
         Ok(())
     }
@@ -221,7 +234,7 @@ impl Settings {
     }
 
     pub fn worker_count(&self) -> usize {
-        self.workers.count.unwrap_or_else(|| (num_cpus::get() / 2).max(1))
+        self.workers.count()
     }
 
     /// How many measurements may run at once.
@@ -231,10 +244,6 @@ impl Settings {
 
     pub fn benchmark_timeout(&self) -> Duration {
         self.benchmark.timeout.unwrap_or(DEFAULT_BENCHMARK_TIMEOUT)
-    }
-
-    pub fn worker_timeout(&self) -> Duration {
-        self.workers.timeout.unwrap_or(DEFAULT_WORKER_TIMEOUT)
     }
 }
 

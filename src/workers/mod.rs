@@ -1,9 +1,13 @@
 //! Who proposes changes. A worker only ever edits files: maze measures and decides.
 
+mod agents;
+mod api;
 pub mod brief;
 mod command;
+mod said;
 mod tuner;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -11,26 +15,25 @@ use anyhow::Result;
 use maze_core::experiment::{Id, Usage};
 use tokio_util::sync::CancellationToken;
 
+pub use said::Said;
 pub use tuner::{Edit, Tuner};
 
+use crate::process::Job;
+use crate::process::sandbox::Clearance;
 use crate::repo::Worktree;
-use crate::settings::{Agent, Settings};
-
-#[derive(Clone)]
-pub enum Proposer {
-    Command(String),
-    Tune,
-}
+use crate::settings::{Agent, WorkerSettings};
 
 /// What one worker is asked to do.
 pub struct Task<'a> {
+    pub worker: &'a WorkerSettings,
     pub id: Id,
     pub slot: usize,
     pub category: &'a str,
     pub tree: &'a Worktree,
+    /// The `edit` setting.
+    pub pathspecs: &'a [String],
     pub brief: PathBuf,
     pub log: PathBuf,
-    pub timeout: Duration,
     pub cancel: &'a CancellationToken,
     /// The tuner decides before launch, since it may have nothing left to try.
     pub edit: Option<&'a Edit>,
@@ -39,32 +42,53 @@ pub struct Task<'a> {
 /// What a worker said. What it did is read from its worktree.
 #[derive(Default)]
 pub struct Reply {
-    pub description: String,
+    pub said: Said,
     pub usage: Usage,
-    pub failure: Option<String>,
+    pub failure: Option<Failure>,
 }
 
-impl Proposer {
-    /// The proposer in each worker slot.
-    pub fn roster(settings: &Settings) -> Vec<Self> {
-        let proposer = match settings.workers.agent {
-            Some(Agent::Tune) => Self::Tune,
-            None => Self::Command(settings.workers.command.clone().unwrap_or_default()),
+/// Each holds what went wrong, as a clause such as "the worker exited with code 1".
+pub enum Failure {
+    /// It costs this experiment.
+    Failed(String),
+    /// A rate or usage limit: the same experiment waits and starts again.
+    Limited { why: String, retry_after: Option<Duration> },
+    /// A bad key or no login: nothing can work until the user acts.
+    Unauthorized(String),
+}
+
+impl Task<'_> {
+    /// A job in the worker's worktree and sandbox, with the brief on stdin.
+    fn job(&self, argv: Vec<OsString>) -> Job {
+        let job = Job::new(argv, &self.tree.folder(), self.log.clone(), self.worker.timeout())
+            .stdin(&self.brief)
+            .env("MAZE_BRIEF", &self.brief)
+            .env("MAZE_ID", self.id.to_string())
+            .env("MAZE_CATEGORY", self.category)
+            .env("MAZE_WORKER", self.slot.to_string());
+        let job = if self.worker.sees_gpu() {
+            job
+        } else {
+            job.env("CUDA_VISIBLE_DEVICES", "").env("HIP_VISIBLE_DEVICES", "-1")
         };
-        vec![proposer; settings.worker_count()]
+        self.tree.confine(job, Clearance::Ordinary)
     }
 
-    pub fn name(&self) -> String {
-        match self {
-            Self::Command(_) => "command".into(),
-            Self::Tune => "tune".into(),
+    pub async fn run(&self) -> Result<Reply> {
+        match self.worker.agent {
+            None => command::propose(self).await,
+            Some(Agent::Tune) => tuner::write(self),
+            Some(Agent::Api) => api::propose(self).await,
+            Some(agent) => agents::propose(agent, self).await,
         }
     }
+}
 
-    pub async fn propose(&self, task: &Task<'_>) -> Result<Reply> {
-        match self {
-            Self::Command(command) => command::propose(command, task).await,
-            Self::Tune => tuner::write(task),
-        }
+/// Refuses a worker that cannot start, without calling any model.
+pub fn check_ready(worker: &WorkerSettings) -> Result<()> {
+    match worker.agent {
+        None | Some(Agent::Tune) => Ok(()),
+        Some(Agent::Api) => api::check_ready(worker),
+        Some(agent) => agents::check_ready(agent, worker),
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use maze_core::tune::{self, Config, Observation, Space};
 
-use super::{Reply, Task};
+use super::{Reply, Said, Task};
 use crate::error::{BadInput, refuse};
 use crate::project::Project;
 
@@ -56,5 +56,5 @@ pub fn write(task: &Task) -> Result<Reply> {
     for (path, text) in &edit.files {
         std::fs::write(task.tree.folder().join(path), text).with_context(|| format!("cannot write {path}"))?;
     }
-    Ok(Reply { description: edit.description.clone(), ..Reply::default() })
+    Ok(Reply { said: Said::of(&edit.description), ..Reply::default() })
 }

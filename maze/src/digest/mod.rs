@@ -212,7 +212,7 @@ impl SegmentDigest {
             description: text::clip(&experiment.description, 160),
             outcome: text::clip(experiment.outcome(), 24),
             gain: gain.zip(self.best_value()).map(|(gain, best)| share(gain.value, best)),
-            why: detail.map(|detail| text::clip(&detail.why, 240)).unwrap_or_default(),
+            why: detail.map(|detail| text::gist(&detail.why)).unwrap_or_default(),
         };
         self.informative += 1;
         self.noise = detail.and_then(|detail| detail.noise).or(self.noise);
@@ -247,6 +247,7 @@ impl SegmentDigest {
         if let Some(doubt) = unchecked.and_then(|value| implausible::doubt(self, experiment, value, unfiltered)) {
             push_bounded(&mut self.suspicions, (note.id, doubt), ALERTS_KEPT);
         }
+        let gain = self.on_baseline_scale(gain, experiment);
         (self.gain, self.largest_gain) = (self.gain.plus(gain), self.largest_gain.max(gain.value));
         // A tie that was kept for being simpler is a new champion, but no improvement.
         if gain.value > 0.0 {
@@ -254,6 +255,18 @@ impl SegmentDigest {
         }
         (self.best, self.best_metrics) = (Some(note.clone()), experiment.metrics.clone());
         push_bounded(&mut self.wins, note.clone(), WINS_KEPT);
+    }
+
+    /// A gain measured while the machine ran slower or faster than for the baseline is scaled back, so that the steps
+    /// of a timing can never add up to more than all of it.
+    fn on_baseline_scale(&self, gain: Estimate, experiment: &Experiment) -> Estimate {
+        let cost = |value: Option<f64>| self.metric.direction.cost(value.unwrap_or(f64::NAN));
+        let ratio = (cost(self.baseline_value()) - self.gain.value) / (cost(experiment.value) + gain.value);
+        if gain.margin > 0.0 && (0.5..2.0).contains(&ratio) {
+            Estimate { value: gain.value * ratio, margin: gain.margin * ratio }
+        } else {
+            gain
+        }
     }
 
     fn add_refusal(&mut self, experiment: &Experiment, note: &Note) {

@@ -1,10 +1,12 @@
 //! The sequential test of one candidate against the champion.
 
-use super::noise::same;
+use super::noise::{leap, same};
 use super::{Gate, NEAR_MISS_SDS, Policy, Trial, robust_mean};
 use crate::stats::{self, Estimate};
 
 const MIN_RUNS: usize = 2;
+/// After a leap the noise has to be learned again, or the next, smaller gains would be missed.
+const RUNS_AT_A_NEW_LEVEL: usize = 3;
 const MAX_RUNS: usize = 5;
 /// The evidence, in standard errors, that a candidate needs after each run to deserve another.
 const CONTINUE_ABOVE: [f64; MAX_RUNS] = [0.3, 1.0, 1.4, 1.7, f64::INFINITY];
@@ -65,7 +67,10 @@ impl Gate {
         let worthwhile = decision.gain.value > 0.0 && decision.gain.value >= policy.min_gain;
         let screened_far_ahead =
             trial.screen.is_some_and(|screen| decision.champion_cost - screen >= OVERWHELMING * decision.sd);
-        let enough_runs = runs >= MIN_RUNS || (screened_far_ahead && z >= OVERWHELMING);
+        let enough_runs = match leap(decision.champion_cost, decision.sd, decision.cost) {
+            Some(_) if decision.sd > 0.0 => runs >= RUNS_AT_A_NEW_LEVEL,
+            _ => runs >= MIN_RUNS || (screened_far_ahead && z >= OVERWHELMING),
+        };
         let convincing = z >= stats::t_for_z(policy.strictness, degrees_of_freedom);
         let ties = trial.tie_wins && z >= -TIE_TOLERANCE;
         if (worthwhile && enough_runs && convincing) || (ties && (runs >= TIE_RUNS || decision.sd == 0.0)) {

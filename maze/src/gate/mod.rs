@@ -114,6 +114,13 @@ impl Gate {
         self.spread().sd
     }
 
+    /// The same once `trial` is absorbed.
+    pub fn sd_after(&self, trial: &Trial, kept: bool) -> f64 {
+        let mut gate = self.clone();
+        gate.absorb(trial, kept);
+        gate.sd()
+    }
+
     /// The best estimate of the champion's cost.
     pub fn reference(&self) -> f64 {
         robust_mean(&self.champion, self.sd())

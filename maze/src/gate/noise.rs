@@ -8,9 +8,10 @@ use crate::stats;
 const SETS_REMEMBERED: usize = 40;
 /// A set whose variance is over this many times the pooled one holds an outlier, and counts only up to here.
 const OUTLIER_VARIANCE_RATIO: f64 = 6.0;
-/// Noise often scales with the value, so sets measured at a very different level count for little.
+/// Noise often scales with the value. Sets from a level further off than this are scaled to fit, and since that is a
+/// guess, all of them together count for only a few degrees of freedom.
 const NEARBY_RATIO: f64 = 1.5;
-const DISTANT_WEIGHT: f64 = 0.1;
+const DISTANT_WEIGHT: f64 = 2.0;
 /// A score that usually repeats is rounded, and is uncertain by at least this share of the step that it moves in.
 const ROUNDING_SHARE: f64 = 0.4;
 /// Differences this small relative to the value come from the order of floating-point sums.
@@ -40,6 +41,11 @@ pub fn same(a: f64, b: f64) -> bool {
     (a - b).abs() <= FLOAT_DUST * a.abs().max(b.abs())
 }
 
+/// The factor from one level to another, if they are far apart and `from` is well clear of zero.
+pub fn leap(from: f64, sd: f64, to: f64) -> Option<f64> {
+    Some(to / from).filter(|&ratio| from.abs() > 3.0 * sd && ratio > 0.0 && ratio.max(1.0 / ratio) > NEARBY_RATIO)
+}
+
 impl Noise {
     /// Learns from repeated runs of one commit.
     pub fn add(&mut self, runs: &[f64]) {
@@ -61,17 +67,19 @@ impl Noise {
 
     /// The noise of runs whose value is near `level`.
     pub fn at(&self, level: f64) -> Spread {
-        let weight = |set: &Repeats| {
-            let nearby =
-                (set.mean - level).abs() <= (NEARBY_RATIO - 1.0) * set.mean.abs().min(level.abs()) + 10.0 * set.range;
-            set.degrees_of_freedom * if nearby { 1.0 } else { DISTANT_WEIGHT }
+        let scale = |set: &Repeats| leap(set.mean, set.variance.sqrt(), level);
+        let distant: f64 = self.sets.iter().filter(|set| scale(set).is_some()).map(|set| set.degrees_of_freedom).sum();
+        let weigh = |set: &Repeats| match scale(set) {
+            Some(ratio) => (set.degrees_of_freedom * (DISTANT_WEIGHT / distant).min(1.0), set.variance * ratio * ratio),
+            None => (set.degrees_of_freedom, set.variance),
         };
-        let degrees_of_freedom: f64 = self.sets.iter().map(weight).sum();
+        let weighted: Vec<(f64, f64)> = self.sets.iter().map(weigh).collect();
+        let degrees_of_freedom: f64 = weighted.iter().map(|(weight, _)| weight).sum();
         if self.sets.iter().all(|set| set.variance == 0.0) {
             return Spread { sd: 0.0, degrees_of_freedom };
         }
         let pooled = |cap: f64| {
-            self.sets.iter().map(|set| weight(set) * set.variance.min(cap)).sum::<f64>() / degrees_of_freedom
+            weighted.iter().map(|(weight, variance)| weight * variance.min(cap)).sum::<f64>() / degrees_of_freedom
         };
         let variance = (0..8).fold(pooled(f64::MAX), |variance, _| pooled(OUTLIER_VARIANCE_RATIO * variance));
         Spread { sd: variance.sqrt().max(self.rounding_floor()), degrees_of_freedom }
