@@ -9,6 +9,7 @@ mod process;
 mod project;
 mod repo;
 mod settings;
+mod setup;
 mod workers;
 
 use std::process::ExitCode;

@@ -15,7 +15,7 @@ use maze_core::{detectors, text};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{BadInput, refuse};
-use crate::measure::tamper;
+use crate::measure::{SCRATCH_ID, tamper};
 use crate::repo::Repo;
 use crate::settings::{self, Settings};
 
@@ -94,7 +94,11 @@ impl Project {
 
     /// Where an experiment's brief and logs go.
     pub fn experiment_folder(&self, id: Id) -> PathBuf {
-        self.readable().join("experiments").join(id.to_string())
+        if id == SCRATCH_ID {
+            self.readable().join("scratch")
+        } else {
+            self.readable().join("experiments").join(id.to_string())
+        }
     }
 
     /// For what must outlive `git clean -fdx`.
@@ -223,11 +227,15 @@ impl Project {
         written.with_context(|| format!("cannot write {}", path.display()))
     }
 
+    /// Keeps the database and the like out of `git status`.
+    pub fn exclude_generated(&self) -> Result<()> {
+        let names = [DATABASE, "maze.db-wal", "maze.db-shm", WORKER_STATUS, "worker_status.json.tmp", READABLE];
+        self.repo.as_ref().map_or(Ok(()), |repo| repo.exclude(&names))
+    }
+
     /// Opens the database, up to date.
     pub fn open_store(&self) -> Result<(Store, Synced)> {
-        if let Ok(repo) = &self.repo {
-            repo.exclude(&[DATABASE, "maze.db-wal", "maze.db-shm", WORKER_STATUS, "worker_status.json.tmp", READABLE])?;
-        }
+        self.exclude_generated()?;
         let open = || -> Result<_> {
             let mut store = Store::open(&self.folder.join(DATABASE))?;
             store.keep_notes_in(&self.durable().join("notes.json"))?;

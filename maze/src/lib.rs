@@ -15,6 +15,7 @@ pub mod log;
 pub mod metric;
 pub mod output;
 pub mod progress;
+pub mod review;
 pub mod stats;
 pub mod store;
 #[cfg(test)]

@@ -18,6 +18,11 @@ pub fn printable(text: &str) -> String {
     plain
 }
 
+/// One line that Markdown shows as it is.
+pub fn markdown(text: &str) -> String {
+    one_line(text).chars().flat_map(|c| "\\`*[]<|&".contains(c).then_some('\\').into_iter().chain([c])).collect()
+}
+
 /// At most `limit` characters, ending in an ellipsis when cut.
 pub fn clip(text: &str, limit: usize) -> String {
     if text.chars().nth(limit).is_none() {

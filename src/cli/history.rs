@@ -10,9 +10,9 @@ pub struct Args {
     /// List discards and crashes too
     #[arg(long)]
     all: bool,
-    /// How many of the latest to print as text; JSON has them all
-    #[arg(short = 'n', long, value_name = "N", default_value_t = 50)]
-    limit: usize,
+    /// How many of the latest to list [default: 50 as text, all as JSON]
+    #[arg(short = 'n', long, value_name = "N")]
+    limit: Option<usize>,
     #[command(flatten)]
     read: ReadArgs,
 }
@@ -24,10 +24,11 @@ pub async fn execute(args: Args) -> Result<()> {
     let chart = chart::running_best(&experiments[latest_segment..]);
     experiments.retain(|experiment| args.all || experiment.status == Status::Keep);
     if args.read.json {
-        return print::json(&experiments.iter().map(Experiment::summary).collect::<Vec<_>>());
+        let latest = &experiments[args.limit.map_or(0, |limit| experiments.len().saturating_sub(limit))..];
+        return print::json(&latest.iter().map(Experiment::summary).collect::<Vec<_>>());
     }
     chart.iter().for_each(print::out);
-    list(&experiments, args.limit);
+    list(&experiments, args.limit.unwrap_or(50));
     Ok(())
 }
 

@@ -74,13 +74,14 @@ impl Live {
         Ok(Request {
             run: run.into(),
             onto: None,
-            cancel: cancel_on_signal(self)?,
+            cancel: self.cancel_on_signal()?,
             report: Box::new(move |update| live.update(update)),
         })
     }
 
     fn update(&self, update: Update) {
         match update {
+            Update::Result(_) if self.workers.is_empty() => {}
             Update::Result(experiment) => {
                 let line = print::result_line(experiment);
                 self.panel.suspend(|| if self.json { print::aside(line) } else { print::out(line) });
@@ -125,21 +126,23 @@ impl Live {
             self.budget.usd.map(|limit| format!("${:.2} left", (limit - digest.usage.usd.unwrap_or(0.0)).max(0.0)));
         [best, experiments, usd].into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
-}
 
-/// The first Ctrl-C or SIGTERM cancels the token. The second exits at once, and the supervisors clean up.
-fn cancel_on_signal(live: &Rc<Live>) -> Result<CancellationToken> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let cancel = CancellationToken::new();
-    let (token, live) = (cancel.clone(), live.clone());
-    tokio::task::spawn_local(async move {
-        let mut next = async || tokio::select! { _ = interrupt.recv() => (), _ = terminate.recv() => () };
-        next().await;
-        live.update(Update::Note("Stopping. Press Ctrl-C again to quit at once; nothing is lost either way.".into()));
-        token.cancel();
-        next().await;
-        live.close();
-        std::process::exit(error::INTERRUPTED.into());
-    });
-    Ok(cancel)
+    /// The first Ctrl-C or SIGTERM cancels the token. The second exits at once, and the supervisors clean up.
+    pub fn cancel_on_signal(self: &Rc<Self>) -> Result<CancellationToken> {
+        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let cancel = CancellationToken::new();
+        let (token, live) = (cancel.clone(), self.clone());
+        tokio::task::spawn_local(async move {
+            let mut next = async || tokio::select! { _ = interrupt.recv() => (), _ = terminate.recv() => () };
+            next().await;
+            live.update(Update::Note(
+                "Stopping. Press Ctrl-C again to quit at once; nothing is lost either way.".into(),
+            ));
+            token.cancel();
+            next().await;
+            live.close();
+            std::process::exit(error::INTERRUPTED.into());
+        });
+        Ok(cancel)
+    }
 }

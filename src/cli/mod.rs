@@ -3,9 +3,15 @@
 mod category;
 mod chart;
 mod demo;
+mod doctor;
+mod finalize;
+mod flags;
 mod history;
+mod housekeeping;
+mod init;
 mod insights;
 mod live;
+mod mcp;
 mod next;
 mod notes;
 mod print;
@@ -14,6 +20,7 @@ mod run;
 mod show;
 mod status;
 mod sync;
+mod try_change;
 mod verify;
 
 use std::process::ExitCode;
@@ -34,6 +41,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Demo(demo::Args),
+    Init(init::Args),
+    Doctor(doctor::Args),
     Run(Box<run::Args>),
     Status(status::Args),
     History(history::Args),
@@ -41,6 +50,11 @@ enum Command {
     Next(next::Args),
     Category(category::Args),
     Verify(verify::Args),
+    Finalize(finalize::Args),
+    Stop(housekeeping::StopArgs),
+    Clean(housekeeping::CleanArgs),
+    Try(try_change::Args),
+    Mcp(mcp::Args),
     Sync(sync::Args),
     Insight(notes::InsightArgs),
     Insights(insights::Args),
@@ -58,6 +72,13 @@ impl Command {
             Self::Next(args) => next::execute(args).await,
             Self::Category(args) => category::execute(args).await,
             Self::Verify(args) => verify::execute(args).await,
+            Self::Init(args) => init::execute(args).await,
+            Self::Doctor(args) => doctor::execute(args).await,
+            Self::Finalize(args) => finalize::execute(args).await,
+            Self::Stop(args) => housekeeping::stop(args).await,
+            Self::Clean(args) => housekeeping::clean(args).await,
+            Self::Try(args) => try_change::execute(args).await,
+            Self::Mcp(args) => mcp::execute(args).await,
             Self::Sync(args) => sync::execute(args).await,
             Self::Insight(args) => notes::insight(args).await,
             Self::Insights(args) => insights::execute(args).await,

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::reader::{ReadArgs, Reader};
 use super::{print, status};
+use crate::workers::brief::Brief;
 
 const TRIES_SHOWN: usize = 3;
 const NEAR_MISSES_SHOWN: usize = 4;
@@ -20,12 +21,19 @@ pub struct Args {
     /// How many categories to suggest
     #[arg(short = 'n', long, value_name = "N", default_value_t = 4)]
     limit: usize,
+    /// Print the whole brief that a worker would get for the first suggestion
+    #[arg(long)]
+    brief: bool,
     #[command(flatten)]
     read: ReadArgs,
 }
 
 pub async fn execute(args: Args) -> Result<()> {
     let reader = Reader::open(args.read.run.as_deref()).await?;
+    if args.brief {
+        let brief = brief(&reader)?;
+        return print::either(args.read.json, &json!({"brief": brief}), text::printable(&brief));
+    }
     if args.read.json {
         return print::json(&as_json(&reader, args.limit)?);
     }
@@ -53,7 +61,23 @@ pub async fn execute(args: Args) -> Result<()> {
     Ok(())
 }
 
-pub fn as_json(reader: &Reader, limit: usize) -> Result<serde_json::Value> {
+fn brief(reader: &Reader) -> Result<String> {
+    let (advisor, backlog) = (reader.advisor(), reader.store.backlog()?);
+    let assignment = advisor.suggestion(&advisor.ranking().into_iter().next().unwrap_or_default());
+    let (project, store, segment) = (&reader.project, &reader.store, &reader.digest.segment);
+    Brief {
+        project,
+        store,
+        segment,
+        advisor: &advisor,
+        assignment: &assignment,
+        colleagues: Vec::new(),
+        idea: backlog.first(),
+    }
+    .render()
+}
+
+fn as_json(reader: &Reader, limit: usize) -> Result<serde_json::Value> {
     let advisor = reader.advisor();
     Ok(json!({
         "suggestions": suggestions(reader, limit),

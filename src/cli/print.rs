@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use console::{Alignment, Style, Term, measure_text_width, pad_str, style, truncate_str};
 use maze_core::digest::Digest;
-use maze_core::experiment::{Experiment, Reason, Status};
+use maze_core::experiment::{Experiment, Reason, Status, Usage};
 use maze_core::metric::share;
 use maze_core::text;
 use serde::Serialize;
@@ -125,4 +125,14 @@ pub fn standing(digest: &Digest) {
     }
     let Digest { experiments, kept, discarded, crashed, .. } = digest;
     field("Experiments", format!("{experiments}: {kept} kept, {discarded} discarded, {crashed} crashed"));
+    usage(digest.usage);
+}
+
+/// Tokens and cost, if any model was used.
+pub fn usage(usage: Usage) {
+    if usage != Usage::default() {
+        let cost =
+            usage.usd.map_or("the agent reports no cost".into(), |usd| format!("${}", text::significant(usd, 4)));
+        field("Cost", format!("{cost}, {}", text::count(usage.tokens as usize, "token")));
+    }
 }

@@ -1,13 +1,14 @@
 //! What every reading command starts with: the project, synced, and one of its runs.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use maze_core::advice::Advisor;
 use maze_core::categories::CategorySet;
 use maze_core::digest::Digest;
+use maze_core::experiment::{Experiment, Id};
 use maze_core::store::{Store, Synced};
 
 use super::print;
-use crate::error::refuse;
+use crate::error::{BadInput, refuse};
 use crate::project::Project;
 
 #[derive(clap::Args)]
@@ -59,6 +60,17 @@ impl Reader {
         }
         let digest = project.digest(&mut store, run.or(runs.last().map(String::as_str)))?;
         Ok(Self { categories: project.categories(&synced), project, store, synced, digest })
+    }
+
+    pub fn experiment(&self, id: Id) -> Result<Experiment> {
+        self.store
+            .experiment(id)?
+            .context(BadInput(format!("there is no finished experiment {id}. `maze history --all` lists them")))
+    }
+
+    pub fn best(&self) -> Result<Id> {
+        let best = self.digest.segment.best.as_ref().map(|best| best.id);
+        best.context(BadInput("nothing has been kept yet. Start a search with `maze run`".into()))
     }
 
     pub fn advisor(&self) -> Advisor<'_> {

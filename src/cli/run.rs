@@ -2,16 +2,15 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
-use maze_core::experiment::DEFAULT_RUN;
-use maze_core::metric::Direction;
 use maze_core::text;
 use serde_json::json;
 
+use super::flags::{MeasureFlags, RunFlags, set};
 use super::live::Live;
 use super::print;
 use crate::coordinator::{self, Ending, Request};
 use crate::error::Interrupted;
-use crate::project::{self, Project};
+use crate::project::Project;
 use crate::repo::branch_name;
 use crate::settings::{self, Agent, Settings};
 
@@ -20,18 +19,8 @@ use crate::settings::{self, Agent, Settings};
 /// Settings come from maze.toml. Flags override them, and are enough without it.
 #[derive(clap::Args)]
 pub struct Args {
-    /// A path that workers may change, as a git pathspec; all else is frozen
-    #[arg(long, value_name = "PATH", num_args = 1..)]
-    edit: Vec<String>,
-    /// The metric to improve, as the benchmark prints it; wall_s is its run time
-    #[arg(long, value_name = "NAME")]
-    metric: Option<String>,
-    /// Which way is better
-    #[arg(long, value_name = "lower|higher", value_parser = parse_direction)]
-    direction: Option<Direction>,
-    /// The command that measures the metric
-    #[arg(long, value_name = "COMMAND")]
-    bench: Option<String>,
+    #[command(flatten)]
+    measure: MeasureFlags,
     /// Who proposes changes
     #[arg(long, conflicts_with = "worker_command")]
     agent: Option<Agent>,
@@ -59,47 +48,19 @@ pub struct Args {
     /// Stop when the metric reaches this value
     #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
     target: Option<f64>,
-    /// The run's name; its gains go on the branch maze/NAME
-    #[arg(long, value_name = "NAME", default_value = DEFAULT_RUN, value_parser = parse_run_name)]
-    run: String,
-    /// Replay the run's keeps on this revision, usually HEAD, and measure a new baseline there
-    #[arg(long, value_name = "REVISION")]
-    onto: Option<String>,
+    #[command(flatten)]
+    run: RunFlags,
     /// Print the summary as JSON
     #[arg(long)]
     json: bool,
 }
 
-pub fn parse_direction(text: &str) -> Result<Direction, String> {
-    text.parse().map_err(|_| "use lower or higher".into())
-}
-
-pub fn parse_run_name(name: &str) -> Result<String, String> {
-    let plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
-    let fits_a_ref = !name.contains("..") && !name.ends_with('.') && !name.ends_with(".lock");
-    if plain && fits_a_ref && name.len() <= 80 && name.starts_with(|c: char| c.is_ascii_alphanumeric()) {
-        return Ok(name.into());
-    }
-    Err("a run's name becomes part of a branch name: use up to 80 letters, digits, `.`, `_` and `-`".into())
-}
-
 impl Args {
     fn override_settings(&self, settings: &mut Settings) {
-        fn set<T: Clone>(setting: &mut Option<T>, flag: &Option<T>) {
-            *setting = flag.clone().or(setting.take());
-        }
-        if !self.edit.is_empty() {
-            settings.edit.clone_from(&self.edit);
-        }
-        if let Some(command) = &self.bench {
-            settings.benchmark.command.clone_from(command);
-        }
         if self.agent.is_some() || self.worker_command.is_some() {
             (settings.workers.agent, settings.workers.command) = (self.agent, self.worker_command.clone());
             settings.workers.mix.clear();
         }
-        set(&mut settings.metric.name, &self.metric);
-        set(&mut settings.metric.direction, &self.direction);
         set(&mut settings.workers.count, &self.workers);
         set(&mut settings.budget.experiments, &self.experiments);
         set(&mut settings.budget.time, &self.time);
@@ -111,12 +72,9 @@ impl Args {
 }
 
 pub async fn execute(args: Args) -> Result<()> {
-    // Paths in flags are relative to where they were typed.
-    let typed_paths = args.bench.is_some() && !args.edit.is_empty();
-    let mut project =
-        if typed_paths { Project::at(&project::current_folder()?).await? } else { Project::find().await? };
+    let mut project = args.measure.project().await?;
     args.override_settings(&mut project.settings);
-    search(project, &args.run, args.onto, args.json).await
+    search(project, &args.run.run, args.run.onto, args.json).await
 }
 
 /// Runs the search with live progress, and prints the summary however it ends.

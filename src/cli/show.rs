@@ -6,7 +6,6 @@ use maze_core::text;
 
 use super::print;
 use super::reader::Reader;
-use crate::error::refuse;
 use crate::evidence::Evidence;
 
 const DIFF_LINES: usize = 200;
@@ -27,11 +26,9 @@ pub fn parse_id(text: &str) -> Result<Id, String> {
 }
 
 pub async fn execute(args: Args) -> Result<()> {
-    let Reader { project, store, .. } = Reader::open(None).await?;
-    let Some(experiment) = store.experiment(args.id)? else {
-        refuse!("there is no finished experiment {}. `maze history --all` lists them", args.id);
-    };
-    let evidence = Evidence::gather(&project, &store, &experiment).await?;
+    let reader = Reader::open(None).await?;
+    let experiment = reader.experiment(args.id)?;
+    let evidence = Evidence::gather(&reader.project, &reader.store, &experiment).await?;
     if args.json {
         return print::json(&evidence.to_json(&experiment));
     }
@@ -87,6 +84,7 @@ fn origin(experiment: &Experiment, detail: &Detail) {
         Some(slot) => print::field("Worker", format!("{slot} ({}), {took} to the verdict", detail.proposer)),
         None => print::field("Time", took),
     }
+    print::usage(detail.usage);
     detail.notes.iter().for_each(|note| print::field("Note", note));
 }
 

@@ -6,9 +6,9 @@ use maze_core::metric::Direction;
 use maze_core::text;
 use serde_json::json;
 
+use super::flags::parse_direction;
 use super::print;
 use super::reader::Reader;
-use super::run::parse_direction;
 use crate::error::refuse;
 use crate::project::{Choices, Project};
 

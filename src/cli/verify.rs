@@ -1,5 +1,5 @@
-use anyhow::{Context, Result, bail};
-use maze_core::experiment::{Experiment, Id};
+use anyhow::{Result, bail};
+use maze_core::experiment::Id;
 use maze_core::gate::Pairs;
 use maze_core::stats;
 use maze_core::text;
@@ -10,7 +10,6 @@ use super::print;
 use super::reader::{ReadArgs, Reader};
 use super::show::parse_id;
 use crate::coordinator::{self, Claim};
-use crate::error::{BadInput, refuse};
 
 /// Measure a recorded gain again from clean checkouts, holdout included; exit 1 if it does not hold
 #[derive(clap::Args)]
@@ -75,20 +74,11 @@ pub async fn execute(args: Args) -> Result<()> {
 }
 
 fn claim(reader: &Reader, id: Option<Id>) -> Result<Claim> {
-    let load = |id: Id| -> Result<Experiment> {
-        reader
-            .store
-            .experiment(id)?
-            .context(BadInput(format!("there is no finished experiment {id}. `maze history --all` lists them")))
-    };
     let segment = &reader.digest.segment;
-    if let Some(id) = id {
-        let after = load(id)?;
-        let recorded = after.detail.as_ref().and_then(|detail| detail.gain).unwrap_or_default();
-        return Ok(Claim { before: load(after.parent.unwrap_or(id))?, after, recorded });
-    }
-    let (Some(baseline), Some(best)) = (&segment.baseline, &segment.best) else {
-        refuse!("nothing has been kept, so there is no gain to verify. Start a search with `maze run`");
+    let after = reader.experiment(id.map_or_else(|| reader.best(), Ok)?)?;
+    let (before, recorded) = match id {
+        Some(_) => (after.parent, after.detail.as_ref().and_then(|detail| detail.gain).unwrap_or_default()),
+        None => (segment.baseline.as_ref().map(|baseline| baseline.id), segment.gain),
     };
-    Ok(Claim { before: load(baseline.id)?, after: load(best.id)?, recorded: segment.gain })
+    Ok(Claim { before: reader.experiment(before.unwrap_or(after.id))?, after, recorded })
 }

@@ -9,8 +9,8 @@ use maze_core::gate::{Gate, Holdout};
 use maze_core::journal::{Conditions, Event, Measurement, Purpose, SegmentStart};
 use maze_core::{guards, text};
 
-use super::Coordinator;
 use super::draft::Draft;
+use super::{Coordinator, Driver};
 use crate::error::refuse;
 use crate::measure::{Measured, Sample};
 use crate::repo::branch_name;
@@ -26,11 +26,13 @@ struct Calibration {
 
 impl Coordinator {
     /// Measures a baseline, unless the run already has one that is still comparable.
-    pub(super) async fn establish_baseline(&self, head: &str, onto: Option<String>) -> Result<()> {
+    pub(super) async fn establish_baseline(&self, head: &str, onto: Option<String>, driver: Driver) -> Result<()> {
         let moved_to = self.find_branch().await?;
         let (is_new, champion, start) =
             (self.segment().golden_path.is_empty(), self.champion(), self.segment().start.clone());
-        self.warn_about_uncommitted_edits(is_new).await?;
+        if driver == Driver::Workers {
+            self.warn_about_uncommitted_edits(is_new).await?;
+        }
         self.warn_about_exposure().await?;
         if is_new {
             let base = onto.as_deref().unwrap_or(head);
@@ -38,7 +40,8 @@ impl Coordinator {
         }
         let new_base = match onto {
             Some(onto) => (onto != start.head).then(|| (format!("replayed on {}", text::short_commit(&onto)), onto)),
-            None if moved_to.is_some() => None,
+            // Whoever is being judged must not be able to change the benchmark by committing.
+            None if moved_to.is_some() || driver == Driver::User => None,
             None => self.reason_to_follow(head).await?.map(|why| (why, head.to_owned())),
         };
         let tip = moved_to.clone().unwrap_or(champion.commit);
@@ -47,7 +50,7 @@ impl Coordinator {
             _ if moved_to.is_some() => (tip, format!("{} was moved", branch_name(&self.run)), start.head),
             (None, Some(what)) => (tip, format!("{what} changed"), start.head),
             (None, None) => {
-                self.note(format!("Resuming run {} from #{}", self.run, champion.id));
+                self.note(format!("Going on with run {} from #{}", self.run, champion.id));
                 self.prepare_to_propose(&tip).await?;
                 self.check_guarded_metrics(&Sample { value: champion.value, metrics: champion.metrics })?;
                 return self.advance_branch().await;
@@ -146,7 +149,15 @@ impl Coordinator {
         while self.policy().needs_another_baseline_run(&found.start.costs) {
             let Measured { record, result, statements, rewritten } =
                 self.bench.measure(id, commit, Purpose::Baseline).await?;
-            let sample = result.or_else(|verdict| broken(&verdict, &record))?;
+            let sample = match result {
+                Ok(sample) => sample,
+                Err(Verdict { reason, why }) => {
+                    return broken(
+                        &Verdict::new(reason, why.clone() + &self.project.untracked_hint(&why).await),
+                        &record,
+                    );
+                }
+            };
             if found.samples.is_empty() {
                 self.check_guarded_metrics(&sample)?;
             }

@@ -1,7 +1,7 @@
 //! An experiment on its way to a verdict, and the one place where it gets one.
 
 use anyhow::Result;
-use maze_core::experiment::{Detail, Experiment, Status, Verdict};
+use maze_core::experiment::{Detail, Experiment, Reason, Status, Verdict};
 use maze_core::gate::Trial;
 use maze_core::journal::{Event, Finish, Launch, SegmentStart};
 use maze_core::metric::Metric;
@@ -73,6 +73,16 @@ impl Coordinator {
         }
         (self.report)(Update::Result(&experiment));
         self.publish()?;
-        self.update_board(experiment.id, None)
+        self.update_board(experiment.id, None)?;
+        if experiment.reason == Some(Reason::Improved) {
+            let message = format!(
+                "Kept #{}: {}. {}",
+                experiment.id,
+                experiment.description,
+                self.ledger.borrow().digest.sentence()
+            );
+            self.run_hook("keep", self.project.settings.hooks.keep.as_ref(), &message).await;
+        }
+        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use maze_core::experiment::{Reason, Verdict};
+use maze_core::experiment::{Id, Reason, Verdict};
 use maze_core::guards::{self, Patch};
 use maze_core::journal::{Event, Purpose};
 use maze_core::progress::Champion;
@@ -100,8 +100,8 @@ impl Coordinator {
             .filter(|_| claims_gain)
     }
 
-    pub(super) async fn run_checks(&self, draft: &Draft, commit: &str) -> Result<Option<Verdict>> {
-        let Some((record, verdict)) = self.bench.check(draft.experiment.id, commit).await? else { return Ok(None) };
+    pub(super) async fn run_checks(&self, id: Id, commit: &str) -> Result<Option<Verdict>> {
+        let Some((record, verdict)) = self.bench.check(id, commit).await? else { return Ok(None) };
         self.record(Event::Measured(record))?;
         Ok(verdict)
     }

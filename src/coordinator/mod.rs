@@ -11,11 +11,14 @@ mod branch;
 mod budget;
 mod bundle;
 mod draft;
+mod finalize;
 mod inspect;
 mod launch;
 mod ledger;
-mod lock;
+pub mod lock;
+mod night;
 mod onto;
+mod own_change;
 mod promote;
 mod recover;
 mod schedule;
@@ -31,17 +34,19 @@ use maze_core::experiment::{Experiment, Id};
 use maze_core::gate::Policy;
 use maze_core::journal::{Event, Purpose};
 use maze_core::progress::{Champion, Segment};
+use maze_core::text;
 use tokio_util::sync::CancellationToken;
 
 use board::Board;
 pub use board::{WorkerStatus, running_workers};
 use budget::Breaker;
+pub use finalize::{Review, finalize};
 use ledger::Ledger;
 use lock::Lock;
-pub use lock::request_stop;
+pub use own_change::{OwnChange, Tried, try_change};
 pub use verify::{Claim, verify};
 
-use crate::error::{BadInput, Interrupted, refuse};
+use crate::error::{BadInput, Interrupted};
 use crate::measure::{Bench, Measured};
 use crate::project::Project;
 use crate::repo::{Pool, Repo};
@@ -93,44 +98,67 @@ struct Coordinator {
     warned_of_no_cost: Cell<bool>,
     /// Backlog ideas that a running worker has.
     claimed_ideas: RefCell<Vec<i64>>,
+    /// Unknown until there is a reason to check.
+    benchmark_is_blind: Cell<Option<bool>>,
     _lock: Lock,
 }
 
+/// Who makes the changes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Driver {
+    Workers,
+    User,
+}
+
 /// Starts or resumes a run. It must be called inside a `LocalSet`.
-pub async fn run(mut project: Project, request: Request) -> Result<Ending> {
-    let repo = project.repo()?.clone();
-    project.settings.check_complete()?;
-    project.settings.check_workers()?;
-    project.settings.workers.roster().iter().try_for_each(crate::workers::check_ready)?;
-    let Some(head) = repo.resolve("HEAD").await? else {
-        refuse!(
-            "the repository has no commit yet, and a run starts from HEAD. Commit the project: git add -A && git commit -m Start"
-        );
-    };
-    let onto = match &request.onto {
-        Some(revision) => {
-            Some(repo.resolve(revision).await?.context(BadInput(format!("--onto {revision} names no commit")))?)
-        }
-        None => None,
-    };
-    let lock = lock::acquire(&project).await?;
-    project.choose_for_run()?;
-    lock::clear_stop(&project);
-    let coordinator = Coordinator::open(project, request, lock).await?;
-    coordinator.close_unfinished().await?;
-    coordinator.establish_baseline(&head, onto).await?;
+pub async fn run(project: Project, request: Request) -> Result<Ending> {
+    let coordinator = Coordinator::start(project, request, Driver::Workers).await?;
     let stopped = coordinator.search().await;
     // If this fails too, as on a full disk, the next run does it.
-    let closed = coordinator.close_unfinished().await;
+    let closed = coordinator.close_unfinished().await.and_then(|()| coordinator.write_notes());
     let stopped = match stopped {
         Err(error) if error.is::<Interrupted>() => closed.and(Err(error)),
         other => other.and_then(|why| closed.map(|()| why)),
     };
     let (digest, base) = (coordinator.ledger.borrow().digest.clone(), coordinator.segment().start.head.clone());
+    let why = stopped.as_ref().map_or_else(|error| text::gist(&format!("{error:#}")), Clone::clone);
+    coordinator
+        .run_hook(
+            "end",
+            coordinator.project.settings.hooks.end.as_ref(),
+            &format!("{}. Stopped: {why}", digest.sentence()),
+        )
+        .await;
     Ok(Ending { digest, base, seconds: coordinator.started.elapsed().as_secs_f64(), stopped })
 }
 
 impl Coordinator {
+    /// Takes the project's lock, recovers from any crash, and makes sure of a baseline.
+    async fn start(mut project: Project, request: Request, driver: Driver) -> Result<Rc<Self>> {
+        let repo = project.repo()?.clone();
+        project.settings.check_complete()?;
+        let head = repo.head().await?;
+        if driver == Driver::Workers {
+            project.settings.check_workers()?;
+            project.settings.workers.roster().iter().try_for_each(crate::workers::check_ready)?;
+        } else {
+            project.settings.workers = Default::default();
+        }
+        let onto = match &request.onto {
+            Some(revision) => {
+                Some(repo.resolve(revision).await?.context(BadInput(format!("--onto {revision} names no commit")))?)
+            }
+            None => None,
+        };
+        let lock = lock::acquire(&project).await?;
+        lock::clear_stop(&project);
+        project.choose_for_run()?;
+        let coordinator = Self::open(project, request, lock).await?;
+        coordinator.close_unfinished().await?;
+        coordinator.establish_baseline(&head, onto, driver).await?;
+        Ok(coordinator)
+    }
+
     async fn open(project: Project, request: Request, lock: Lock) -> Result<Rc<Self>> {
         let project = Rc::new(project);
         let pool = Pool::new(&project, &request.cancel).await?;
@@ -150,6 +178,7 @@ impl Coordinator {
             pool,
             warned_of_no_cost: Cell::new(false),
             claimed_ideas: RefCell::default(),
+            benchmark_is_blind: Cell::new(None),
             _lock: lock,
         }))
     }

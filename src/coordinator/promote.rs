@@ -23,7 +23,9 @@ impl Coordinator {
             self.contest(draft).await?;
         }
         self.bundle_near_misses().await?;
-        self.recheck_if_slowed().await
+        self.recheck_if_slowed().await?;
+        self.write_notes()?;
+        self.check_benchmark_sees_changes().await
     }
 
     /// Gives a contender its verdict against the champion as it is now.
@@ -66,7 +68,7 @@ impl Coordinator {
     /// Measures `commit`, a child of the champion, until the evidence is decisive either way.
     async fn confirm(&self, draft: &mut Draft, commit: &str, champion: &Champion) -> Result<Verdict> {
         // First, since a change that wins by being broken should cost no repeats.
-        if let Some(verdict) = self.run_checks(draft, commit).await? {
+        if let Some(verdict) = self.run_checks(draft.experiment.id, commit).await? {
             return Ok(verdict);
         }
         let screen = draft.screened.filter(|_| commit == draft.experiment.commit);
@@ -162,7 +164,7 @@ impl Coordinator {
     }
 
     /// If the machine has slowed, no real gain can beat the champion's old runs until it is measured again.
-    async fn recheck_if_slowed(&self) -> Result<()> {
+    pub(super) async fn recheck_if_slowed(&self) -> Result<()> {
         if !self.policy().confirm || !self.segment().gate.suspects_slowdown() {
             return Ok(());
         }

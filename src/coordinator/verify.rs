@@ -1,13 +1,15 @@
 //! Measures a recorded gain again, from clean checkouts.
 
+use std::rc::Rc;
+
 use anyhow::Result;
 use maze_core::experiment::{Experiment, Id, Reason};
 use maze_core::gate::Pairs;
 use maze_core::journal::{Conditions, Purpose};
 use maze_core::progress::Progress;
 use maze_core::stats::Estimate;
+use maze_core::text;
 
-use super::draft::Draft;
 use super::{Coordinator, Request};
 use crate::error::refuse;
 use crate::project::Project;
@@ -26,23 +28,21 @@ pub struct Verification {
     pub faults: Vec<String>,
 }
 
-pub async fn verify(mut project: Project, request: Request, claim: &Claim, most_pairs: usize) -> Result<Verification> {
-    project.settings.adopt(&recorded_conditions(&project, &claim.after)?);
-    let lock = super::lock::acquire(&project).await?;
-    let coordinator = Coordinator::open(project, request, lock).await?;
+pub async fn verify(project: Project, request: Request, claim: &Claim, most_pairs: usize) -> Result<Verification> {
+    let coordinator = Coordinator::reopen(project, request, &claim.after).await?;
+    let sides = [&claim.before, &claim.after].map(|side| (side.id, side.commit.as_str()));
     let mut faults = Vec::new();
-    let benchmark = coordinator.interleave(claim, Purpose::Verify, most_pairs, &mut faults).await?;
+    let benchmark = coordinator.interleave(sides, Purpose::Verify, most_pairs, &mut faults).await?;
     if faults.is_empty() && !benchmark.bears_out(claim.recorded) {
         faults.push(format!("the gain now measures {}, against {} recorded", benchmark.gain(), claim.recorded));
     }
     let mut holdout = None;
     if coordinator.project.settings.benchmark.holdout.is_some() {
-        let pairs = coordinator.interleave(claim, Purpose::Holdout, most_pairs, &mut faults).await?;
+        let pairs = coordinator.interleave(sides, Purpose::Holdout, most_pairs, &mut faults).await?;
         faults.extend(pairs.is_clearly_worse().then(|| "it is worse on the holdout".into()));
         holdout = Some(pairs);
     }
-    let draft = Draft { experiment: claim.after.clone(), ..Draft::default() };
-    faults.extend(coordinator.run_checks(&draft, &claim.after.commit).await?.map(|verdict| verdict.why));
+    faults.extend(coordinator.run_checks(claim.after.id, &claim.after.commit).await?.map(|verdict| verdict.why));
     Ok(Verification { benchmark, holdout, faults })
 }
 
@@ -63,10 +63,17 @@ fn recorded_conditions(project: &Project, experiment: &Experiment) -> Result<Con
 }
 
 impl Coordinator {
-    /// Alternates which side goes first, so that a drifting machine favours neither.
-    async fn interleave(
+    /// Opens the project to measure as it did for `experiment`.
+    pub(super) async fn reopen(mut project: Project, request: Request, experiment: &Experiment) -> Result<Rc<Self>> {
+        project.settings.adopt(&recorded_conditions(&project, experiment)?);
+        let lock = super::lock::acquire(&project).await?;
+        Self::open(project, request, lock).await
+    }
+
+    /// Measures two commits, each on behalf of an experiment. It alternates which side goes first, so that a drifting machine favours neither.
+    pub(super) async fn interleave(
         &self,
-        claim: &Claim,
+        [before, after]: [(Id, &str); 2],
         purpose: Purpose,
         most: usize,
         faults: &mut Vec<String>,
@@ -74,13 +81,13 @@ impl Coordinator {
         let mut pairs = Pairs::default();
         while pairs.needs_more(most) {
             let swapped = pairs.after.len() % 2 == 1;
-            let mut sides = [(&claim.before, &mut pairs.before), (&claim.after, &mut pairs.after)];
+            let mut sides = [(before, &mut pairs.before), (after, &mut pairs.after)];
             sides.rotate_left(usize::from(swapped));
-            for (experiment, costs) in sides {
-                match self.measure(experiment.id, &experiment.commit, purpose).await?.result {
+            for ((id, commit), costs) in sides {
+                match self.measure(id, commit, purpose).await?.result {
                     Ok(sample) => costs.push(self.cost(sample.value)),
                     Err(verdict) => {
-                        faults.push(format!("on #{}, {}", experiment.id, verdict.why));
+                        faults.push(format!("at {}, {}", text::short_commit(commit), verdict.why));
                         return Ok(Pairs::default());
                     }
                 }

@@ -1,5 +1,7 @@
 //! Measures a commit in a clean checkout that no worker has touched.
 
+pub mod blindness;
+mod needs;
 mod sample;
 pub mod tamper;
 
@@ -23,6 +25,9 @@ use crate::process::sandbox::Clearance;
 use crate::process::{Exit, Job, Outcome};
 use crate::project::Project;
 use crate::repo::{Pool, Worktree};
+
+/// Stands for an experiment in measurements that belong to none.
+pub const SCRATCH_ID: Id = -1;
 
 pub struct Measured {
     pub record: Measurement,

@@ -3,6 +3,7 @@
 mod checkout;
 mod git;
 mod snapshot;
+mod working_tree;
 mod worktree;
 
 use std::collections::BTreeSet;
@@ -14,7 +15,10 @@ use maze_core::files::{self, Durability};
 
 pub use git::{Git, REPOSITORY_VARIABLES};
 pub use snapshot::Snapshot;
+pub use working_tree::WorkingTree;
 pub use worktree::{Pool, Worktree};
+
+use crate::error::BadInput;
 
 #[derive(Clone, Debug)]
 pub struct Repo {
@@ -61,6 +65,20 @@ impl Repo {
     pub async fn resolve(&self, revision: &str) -> Result<Option<String>> {
         let arguments = ["-q", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")];
         Ok(self.git("rev-parse").args(arguments).unless_no().await?.map(|id| git::trimmed(&id)))
+    }
+
+    pub async fn head(&self) -> Result<String> {
+        let advice = "the repository has no commit yet, and a run starts from HEAD. Commit the project: git add -A && git commit -m Start";
+        self.resolve("HEAD").await?.context(BadInput(advice.into()))
+    }
+
+    /// A branch that is already there is left as it is: someone may have worked on it.
+    pub async fn create_branch(&self, name: &str, commit: &str) -> Result<()> {
+        let full_name = format!("refs/heads/{name}");
+        if self.resolve(&full_name).await?.is_none() {
+            self.git("update-ref").args([&full_name, commit, ""]).bytes().await?;
+        }
+        Ok(())
     }
 
     pub async fn branch_tip(&self, run: &str) -> Result<Option<String>> {

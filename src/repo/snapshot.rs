@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use maze_core::guards::link_escapes;
 
+use super::checkout::Checkout;
 use super::git;
 use super::worktree::Worktree;
 
@@ -31,13 +32,36 @@ impl Worktree {
     /// It goes by the files alone, so it makes no difference whether the worker committed, staged or did neither.
     pub async fn snapshot(&self, edit: &[String]) -> Result<Snapshot> {
         self.check_in_place()?;
+        self.checkout.snapshot(&Scope { folder: self.folder(), edit, spared: self.spared(), skip: &|_| false }).await
+    }
+
+    /// The tracked files that `pathspecs` match, relative to the project's folder.
+    pub async fn editable_files(&self, pathspecs: &[String]) -> Result<Vec<PathBuf>> {
+        let listing =
+            self.checkout.git_in(&self.folder(), "ls-files").args(["-z", "--"]).args(pathspecs).bytes().await?;
+        Ok(git::records(&listing).map(|name| git::path(name).into()).collect())
+    }
+}
+
+/// Which files a snapshot is about.
+pub(super) struct Scope<'a> {
+    /// The project's folder, which `edit` is relative to.
+    pub folder: PathBuf,
+    pub edit: &'a [String],
+    /// Ignore patterns for untracked paths that are no part of a change, and a test for tracked ones.
+    pub spared: Vec<String>,
+    pub skip: &'a dyn Fn(&Path) -> bool,
+}
+
+impl Checkout {
+    pub(super) async fn snapshot(&self, scope: &Scope<'_>) -> Result<Snapshot> {
         let (all, editable) =
-            tokio::join!(self.differences(self.root().into(), &[]), self.differences(self.folder(), edit));
+            tokio::join!(self.differences(&self.root, &[], scope), self.differences(&scope.folder, scope.edit, scope));
         let (all, editable) = (all?, editable?);
         let mut snapshot = Snapshot::default();
-        for difference in &all {
+        for difference in all.iter().filter(|difference| !(scope.skip)(&difference.path)) {
             let Difference { path, is_new } = difference;
-            let file = std::fs::symlink_metadata(self.root().join(path)).ok();
+            let file = std::fs::symlink_metadata(self.root.join(path)).ok();
             let nested_repository = file.as_ref().is_some_and(|file| file.is_dir());
             if *is_new && (nested_repository || !editable.contains(difference)) {
                 snapshot.dropped.push(path.clone());
@@ -45,22 +69,30 @@ impl Worktree {
                 snapshot.oversized.push(path.clone());
             } else {
                 snapshot.out_of_scope.extend((!editable.contains(difference)).then(|| path.clone()));
-                let escapes =
-                    std::fs::read_link(self.root().join(path)).is_ok_and(|target| link_escapes(path, &target));
+                let escapes = std::fs::read_link(self.root.join(path)).is_ok_and(|target| link_escapes(path, &target));
                 snapshot.escaping_links.extend(escapes.then(|| path.clone()));
                 snapshot.changed.push(path.clone());
             }
         }
         snapshot.out_of_scope.extend(self.changed_in_submodules().await?);
         self.stage(&snapshot.changed).await?;
-        snapshot.tree = self.checkout.git("write-tree").text().await?;
+        snapshot.tree = self.git("write-tree").text().await?;
         Ok(snapshot)
     }
 
-    async fn differences(&self, folder: PathBuf, pathspecs: &[String]) -> Result<BTreeSet<Difference>> {
-        let ignored =
-            self.spared().into_iter().chain(NEVER_SOURCE.map(Into::into)).map(|pattern| format!("--exclude={pattern}"));
-        let list = self.checkout.git_in(&folder, "ls-files").args(["-motz", "--full-name", "--exclude-standard"]);
+    async fn differences(
+        &self,
+        folder: &Path,
+        pathspecs: &[String],
+        scope: &Scope<'_>,
+    ) -> Result<BTreeSet<Difference>> {
+        let ignored = scope
+            .spared
+            .iter()
+            .cloned()
+            .chain(NEVER_SOURCE.map(Into::into))
+            .map(|pattern| format!("--exclude={pattern}"));
+        let list = self.git_in(folder, "ls-files").args(["-motz", "--full-name", "--exclude-standard"]);
         let listing = list.args(ignored).args(["--"]).args(pathspecs).bytes().await?;
         let difference =
             |line: &[u8]| Some(Difference { path: git::path(line.get(2..)?).into(), is_new: line[0] == b'?' });
@@ -69,9 +101,9 @@ impl Worktree {
 
     async fn changed_in_submodules(&self) -> Result<Vec<PathBuf>> {
         let mut changed = Vec::new();
-        for (submodule, _) in self.checkout.submodules().await? {
+        for (submodule, _) in self.submodules().await? {
             let (names, place) =
-                (submodule.git("ls-files").args(["-mz"]).bytes().await?, submodule.root.strip_prefix(self.root())?);
+                (submodule.git("ls-files").args(["-mz"]).bytes().await?, submodule.root.strip_prefix(&self.root)?);
             changed.extend(git::records(&names).map(|name| place.join(git::path(name))));
         }
         Ok(changed)
@@ -81,13 +113,12 @@ impl Worktree {
         let listed: BTreeSet<&Path> = paths.iter().map(PathBuf::as_path).collect();
         // When a folder became a file or a link, adding that replaces what was below it.
         let replaced = |above: &Path| {
-            listed.contains(above) && !self.root().join(above).symlink_metadata().is_ok_and(|f| f.is_dir())
+            listed.contains(above) && !self.root.join(above).symlink_metadata().is_ok_and(|f| f.is_dir())
         };
         let outermost = listed.iter().filter(|path| !path.ancestors().skip(1).any(replaced));
         let input: Vec<u8> = outermost.flat_map(|path| [path.as_os_str().as_encoded_bytes(), b"\0"].concat()).collect();
         if !input.is_empty() {
-            self.checkout
-                .git("update-index")
+            self.git("update-index")
                 .args(["--add", "--remove", "--replace", "-z", "--stdin"])
                 .input(input)
                 .bytes()

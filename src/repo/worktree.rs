@@ -58,7 +58,7 @@ pub struct Worktree {
 }
 
 impl Pool {
-    pub fn location(repo: &Repo) -> Result<PathBuf> {
+    fn location(repo: &Repo) -> Result<PathBuf> {
         let project = repo.root.join(&repo.prefix).components().collect::<PathBuf>();
         // Tools such as virtualenv and make break on spaces in paths.
         let name = project
@@ -90,6 +90,14 @@ impl Pool {
             cancel: cancel.clone(),
             registry: Mutex::new(()),
         }))
+    }
+
+    /// Removes every worktree of the project, and returns how many there were.
+    pub fn remove_all(repo: &Repo) -> Result<usize> {
+        let folder = Self::location(repo)?;
+        let folder = folder.canonicalize().unwrap_or(folder);
+        remove(&folder)?;
+        unregister(repo, &folder)
     }
 
     /// Nothing is made on disk until the first [`Worktree::prepare`].
@@ -214,14 +222,7 @@ impl Worktree {
         for leftover in [self.root().with_extension("json"), self.root().into(), self.checkout.index.clone()] {
             remove(&leftover)?;
         }
-        // Not `git worktree prune`, which would also forget the user's own worktrees on an unmounted disk.
-        let ours = |entry: &PathBuf| {
-            let unfinished = || entry.file_name() == self.root().file_name() && entry.join("locked").exists();
-            let link = fs::read_to_string(entry.join("gitdir")).ok().filter(|link| !link.is_empty());
-            link.map_or_else(unfinished, |link| Path::new(link.trim_end()) == self.root().join(".git"))
-        };
-        let registered = fs::read_dir(self.pool.repo.common_dir.join("worktrees")).into_iter().flatten().flatten();
-        registered.map(|entry| entry.path()).filter(ours).try_for_each(|entry| remove(&entry))?;
+        unregister(&self.pool.repo, self.root())?;
         let add = self.pool.repo.git("worktree").args(["add", "-q", "-ff", "--detach", "--no-checkout"]);
         add.args([self.root()]).args([&self.commit]).bytes().await?;
         Ok(Git::new(self.root(), "rev-parse").args(["--absolute-git-dir"]).text().await?.into())
@@ -241,6 +242,18 @@ impl Worktree {
         let made = self.checkout.git("ls-files").args(["-o", "--directory", "-z"]).args(shared).bytes().await?;
         Ok(git::records(&made).map(|name| anchored(git::path(name))).collect())
     }
+}
+
+/// Makes git forget the worktrees at or below `place`, and returns how many there were. `git worktree prune` would also
+/// forget the user's own worktrees on an unmounted disk.
+fn unregister(repo: &Repo, place: &Path) -> Result<usize> {
+    let is_ours = |entry: &PathBuf| {
+        let unfinished = || entry.file_name() == place.file_name() && entry.join("locked").exists();
+        let link = fs::read_to_string(entry.join("gitdir")).ok().filter(|link| !link.is_empty());
+        link.map_or_else(unfinished, |link| Path::new(link.trim_end()).starts_with(place))
+    };
+    let registered = fs::read_dir(repo.common_dir.join("worktrees")).into_iter().flatten().flatten();
+    registered.map(|entry| entry.path()).filter(is_ours).try_fold(0, |count, entry| remove(&entry).map(|()| count + 1))
 }
 
 /// Makes `link` lead to `target`. Where a folder is already there, as when it holds a tracked README, its missing

@@ -47,6 +47,7 @@ pub struct Settings {
     pub workers: WorkerSettings,
     pub promotion: Promotion,
     pub budget: Budget,
+    pub hooks: Hooks,
     pub detectors: Thresholds,
 }
 
@@ -70,7 +71,7 @@ pub struct BenchmarkSettings {
     pub hidden: Vec<String>,
     #[serde(deserialize_with = "values::duration")]
     timeout: Option<Duration>,
-    slots: Option<usize>,
+    pub slots: Option<usize>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -108,6 +109,13 @@ pub struct Promotion {
     strictness: Option<f64>,
     min_gain: Option<Amount>,
     pub keep_simpler: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Hooks {
+    pub keep: Option<String>,
+    pub end: Option<String>,
 }
 
 impl Promotion {
@@ -151,7 +159,10 @@ impl Settings {
         let missing: Vec<_> =
             required.iter().filter(|setting| setting.0).map(|(_, key, flag)| format!("\n  {key} ({flag})")).collect();
         if !missing.is_empty() {
-            refuse!("these settings are missing. Put them in {FILE_NAME}, or pass the flags:{}", missing.concat());
+            refuse!(
+                "these settings are missing. Put them in {FILE_NAME} (`maze init` writes one), or pass the flags:{}",
+                missing.concat()
+            );
         }
         let name = self.metric().name;
         if name.is_empty() || name.contains(|c: char| c.is_whitespace() || c.is_control() || "=:".contains(c)) {

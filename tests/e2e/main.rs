@@ -2,6 +2,8 @@
 
 mod guards;
 mod knowledge;
+mod night;
+mod own_changes;
 mod project;
 mod proof;
 mod repositories;

@@ -117,6 +117,23 @@ impl Note {
 }
 
 impl Digest {
+    /// Where the run stands, for a notification.
+    pub fn sentence(&self) -> String {
+        let (segment, experiments) = (&self.segment, text::count(self.experiments, "experiment"));
+        match segment.baseline_value().zip(segment.best_value()).zip(segment.relative_gain()) {
+            Some(((baseline, best), gain)) => {
+                format!(
+                    "{} went from {} to {} ({}) in {experiments}",
+                    segment.metric.name,
+                    text::number(baseline),
+                    text::number(best),
+                    text::change(gain)
+                )
+            }
+            None => format!("Nothing has been kept in {experiments}"),
+        }
+    }
+
     /// The JSON fields that `maze status` and the summary of a run have in common.
     pub fn headline(&self) -> serde_json::Map<String, serde_json::Value> {
         let segment = &self.segment;

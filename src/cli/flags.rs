@@ -1,0 +1,76 @@
+//! Flags that several commands share.
+
+use anyhow::Result;
+use maze_core::experiment::DEFAULT_RUN;
+use maze_core::metric::Direction;
+
+use crate::project::{self, Project};
+use crate::settings::Settings;
+
+/// What to change and how to measure it.
+#[derive(clap::Args)]
+pub struct MeasureFlags {
+    /// A path that may change, as a git pathspec; all else is frozen
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    edit: Vec<String>,
+    /// The command that measures the metric
+    #[arg(long, value_name = "COMMAND")]
+    bench: Option<String>,
+    /// The metric to improve, as the benchmark prints it; wall_s is its run time
+    #[arg(long, value_name = "NAME")]
+    metric: Option<String>,
+    /// Which way is better
+    #[arg(long, value_name = "lower|higher", value_parser = parse_direction)]
+    direction: Option<Direction>,
+}
+
+/// Which run to add to.
+#[derive(clap::Args)]
+pub struct RunFlags {
+    /// The run's name; its gains go on the branch maze/NAME
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_RUN, value_parser = parse_run_name)]
+    pub run: String,
+    /// Replay the run's keeps on this revision, usually HEAD, and measure a new baseline there
+    #[arg(long, value_name = "REVISION")]
+    pub onto: Option<String>,
+}
+
+impl MeasureFlags {
+    pub fn apply(&self, settings: &mut Settings) {
+        if !self.edit.is_empty() {
+            settings.edit.clone_from(&self.edit);
+        }
+        if let Some(command) = &self.bench {
+            settings.benchmark.command.clone_from(command);
+        }
+        set(&mut settings.metric.name, &self.metric);
+        set(&mut settings.metric.direction, &self.direction);
+    }
+
+    /// The project, with these flags applied. Paths in flags are relative to where they were typed.
+    pub async fn project(&self) -> Result<Project> {
+        let typed_paths = self.bench.is_some() && !self.edit.is_empty();
+        let mut project =
+            if typed_paths { Project::at(&project::current_folder()?).await? } else { Project::find().await? };
+        self.apply(&mut project.settings);
+        Ok(project)
+    }
+}
+
+/// Overrides a setting with a flag, if the flag was given.
+pub fn set<T: Clone>(setting: &mut Option<T>, flag: &Option<T>) {
+    *setting = flag.clone().or(setting.take());
+}
+
+pub fn parse_direction(text: &str) -> Result<Direction, String> {
+    text.parse().map_err(|_| "use lower or higher".into())
+}
+
+fn parse_run_name(name: &str) -> Result<String, String> {
+    let plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+    let fits_a_ref = !name.contains("..") && !name.ends_with('.') && !name.ends_with(".lock");
+    if plain && fits_a_ref && name.len() <= 80 && name.starts_with(|c: char| c.is_ascii_alphanumeric()) {
+        return Ok(name.into());
+    }
+    Err("a run's name becomes part of a branch name: use up to 80 letters, digits, `.`, `_` and `-`".into())
+}

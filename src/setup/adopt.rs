@@ -1,0 +1,147 @@
+//! Recognises projects made for karpathy/autoresearch and pi-autoresearch, and reads their settings.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use maze_core::files;
+use maze_core::log::{self, Hints};
+use maze_core::metric::Direction;
+
+use crate::settings::Settings;
+
+/// pi-autoresearch's older and newer file names.
+struct PiLayout {
+    measure: &'static str,
+    checks: &'static str,
+    prompt: &'static str,
+    ideas: &'static str,
+    config: &'static str,
+    log: &'static str,
+}
+
+const PI_LAYOUTS: [PiLayout; 2] = [
+    PiLayout {
+        measure: ".auto/measure.sh",
+        checks: ".auto/checks.sh",
+        prompt: ".auto/prompt.md",
+        ideas: ".auto/ideas.md",
+        config: ".auto/config.json",
+        log: ".auto/log.jsonl",
+    },
+    PiLayout {
+        measure: "autoresearch.sh",
+        checks: "autoresearch.checks.sh",
+        prompt: "autoresearch.md",
+        ideas: "autoresearch.ideas.md",
+        config: "autoresearch.config.json",
+        log: "autoresearch.jsonl",
+    },
+];
+
+#[derive(Default)]
+pub struct Adopted {
+    /// The tool that the project was made for.
+    pub origin: Option<&'static str>,
+    pub settings: Settings,
+    pub instructions: Option<String>,
+    pub ideas: Vec<String>,
+    /// Scripts that the commands need, which may be untracked.
+    pub scripts: Vec<String>,
+}
+
+fn read(folder: &Path, name: &str) -> Option<String> {
+    std::fs::read(folder.join(name)).ok().map(|bytes| files::decode(&bytes))
+}
+
+fn pi_config(folder: &Path) -> serde_json::Value {
+    PI_LAYOUTS.iter().find_map(|layout| serde_json::from_str(&read(folder, layout.config)?).ok()).unwrap_or_default()
+}
+
+/// Where the project really is: pi-autoresearch's config can point elsewhere.
+pub fn working_folder(here: &Path) -> PathBuf {
+    pi_config(here)["workingDir"]
+        .as_str()
+        .map(|name| here.join(name))
+        .filter(|folder| folder.is_dir())
+        .unwrap_or_else(|| here.into())
+}
+
+pub fn recognise(here: &Path, folder: &Path) -> Adopted {
+    let mut adopted = match PI_LAYOUTS.iter().find(|layout| folder.join(layout.measure).is_file()) {
+        Some(layout) => pi(layout, folder, &pi_config(here)),
+        None if folder.join("prepare.py").is_file()
+            && read(folder, "train.py").is_some_and(|code| code.contains("val_bpb")) =>
+        {
+            karpathy(folder)
+        }
+        None if ["train.py", "prepare.py", "program.md"].iter().all(|name| folder.join(name).is_file()) => {
+            karpathy(folder)
+        }
+        None => Adopted::default(),
+    };
+    let own_log = PI_LAYOUTS
+        .iter()
+        .map(|layout| folder.join(layout.log))
+        .chain(log::find(folder))
+        .find_map(|path| std::fs::read(path).ok());
+    let reading = own_log.and_then(|bytes| log::read(&bytes, &Hints::default()).ok());
+    if let Some(metric) = reading.and_then(|reading| {
+        reading.rows.last().map(|row| row.experiment.metric.clone()).or(Some(reading.layout?.metric))
+    }) {
+        (adopted.settings.metric.name, adopted.settings.metric.direction) = (Some(metric.name), Some(metric.direction));
+    }
+    adopted
+}
+
+fn karpathy(folder: &Path) -> Adopted {
+    let mut settings = Settings { edit: vec!["train.py".into()], ..Settings::default() };
+    (settings.metric.name, settings.metric.direction) = (Some("val_bpb".into()), Some(Direction::Lower));
+    let uses_uv = folder.join("pyproject.toml").is_file() && which::which("uv").is_ok();
+    settings.benchmark.command = if uses_uv { "uv run train.py" } else { "python3 train.py" }.into();
+    settings.setup = uses_uv.then(|| "uv sync".into());
+    // It trains for a fixed time, so two runs that share a machine both score worse.
+    settings.benchmark.slots = Some(1);
+    Adopted { origin: Some("karpathy/autoresearch"), settings, ..Adopted::default() }
+}
+
+fn pi(layout: &PiLayout, folder: &Path, config: &serde_json::Value) -> Adopted {
+    let (mut settings, prompt) = (Settings::default(), read(folder, layout.prompt));
+    let has_checks = folder.join(layout.checks).is_file();
+    settings.benchmark.command = format!("bash {}", layout.measure);
+    settings.benchmark.checks = has_checks.then(|| format!("bash {}", layout.checks));
+    settings.budget.experiments = config["maxIterations"].as_u64().filter(|&limit| limit > 0);
+    settings.budget.time = config["maxDurationMinutes"]
+        .as_f64()
+        .and_then(|minutes| Duration::try_from_secs_f64(minutes * 60.0).ok())
+        .filter(|time| !time.is_zero());
+    if let Some(prompt) = &prompt {
+        settings.goal = section(prompt, "objective").find(|line| !line.is_empty()).map(Into::into);
+        let names = bullets(section(prompt, "in scope")).into_iter().filter_map(|item| {
+            Some(item.split_whitespace().next()?.trim_matches(['`', ':', ',']).replace("**`", "").replace("`**", ""))
+        });
+        settings.edit = names.filter(|name| name.contains('*') || folder.join(name).exists()).collect();
+    }
+    let ideas = read(folder, layout.ideas).map(|ideas| bullets(ideas.lines())).unwrap_or_default();
+    let scripts = [layout.measure].into_iter().chain(has_checks.then_some(layout.checks)).map(Into::into).collect();
+    Adopted { origin: Some("pi-autoresearch"), settings, instructions: prompt, ideas, scripts }
+}
+
+/// The lines under the first Markdown heading that holds `title`.
+fn section<'a>(markdown: &'a str, title: &'a str) -> impl Iterator<Item = &'a str> {
+    let after = markdown
+        .lines()
+        .skip_while(move |line| !(line.starts_with('#') && line.to_lowercase().contains(title)))
+        .skip(1);
+    after.take_while(|line| !line.starts_with('#')).map(str::trim)
+}
+
+/// List items, without those that are ticked or struck out.
+fn bullets<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let item = |line: &'a str| {
+        let line = line.trim();
+        let numbered = || line.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(". ");
+        line.strip_prefix("- ").or(line.strip_prefix("* ")).or_else(numbered)
+    };
+    let open = lines.filter_map(item).filter(|item| !["[x]", "[X]", "~~"].iter().any(|done| item.starts_with(done)));
+    open.map(|item| item.trim_start_matches("[ ]").trim().to_owned()).filter(|item| !item.is_empty()).collect()
+}

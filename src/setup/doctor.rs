@@ -1,0 +1,189 @@
+//! Tries everything that a night depends on, without logging an experiment.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::Result;
+use maze_core::gate::{Gate, Policy};
+use maze_core::journal::Purpose;
+use maze_core::metric::share;
+use maze_core::{stats, text};
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+
+use crate::coordinator::lock;
+use crate::error::Interrupted;
+use crate::measure::blindness::BLIND;
+use crate::measure::{Bench, SCRATCH_ID};
+use crate::project::Project;
+use crate::repo::{Git, Pool};
+use crate::workers::{self, Tuner};
+
+const NIGHT: Duration = Duration::from_secs(8 * 3600);
+/// A guess, since the doctor calls no model.
+const AGENT_SECONDS: f64 = 180.0;
+/// Benchmark runs for each experiment, confirmations included, as in the simulation.
+const RUNS_PER_EXPERIMENT: f64 = 1.35;
+const OVERHEAD_SECONDS: f64 = 0.05;
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Health {
+    Ok,
+    Warning,
+    Problem,
+}
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub check: &'static str,
+    pub health: Health,
+    pub message: String,
+}
+
+pub struct Doctor<'a> {
+    pub report: &'a mut dyn FnMut(Finding),
+    pub cancel: CancellationToken,
+}
+
+impl Doctor<'_> {
+    /// Reports each finding as it is made, and stops at the first problem that later checks depend on.
+    pub async fn examine(&mut self, project: Project) -> Result<()> {
+        let Some(head) = self.step("git", git(&project).await)? else { return Ok(()) };
+        let complete = project.settings.check_complete().and_then(|()| project.settings.check_workers());
+        if self.step("settings", complete.map(|()| ((), "complete".into())))?.is_none() {
+            return Ok(());
+        }
+        self.step("workers", ready_workers(&project, &head).await)?;
+        let _lock = lock::acquire(&project).await?;
+        project.exclude_generated()?;
+        let project = Rc::new(project);
+        let pool = match Pool::new(&project, &self.cancel).await {
+            Ok(pool) => pool,
+            Err(error) => return self.step::<()>("settings", Err(error)).map(drop),
+        };
+        match &pool.sandbox {
+            Ok(_) => self.find("sandbox", Health::Ok, "bubblewrap works"),
+            Err(why) => self.find(
+                "sandbox",
+                Health::Warning,
+                format!("{why}, so maze can only detect tampering, not prevent it"),
+            ),
+        }
+        self.benchmark(&project, &Bench::new(&project, &pool, &self.cancel), &head).await
+    }
+
+    async fn benchmark(&mut self, project: &Project, bench: &Bench, head: &str) -> Result<()> {
+        let (metric, mut values, mut seconds) = (project.settings.metric(), Vec::new(), Vec::new());
+        while Policy::default().needs_another_baseline_run(&values) {
+            let started = std::time::Instant::now();
+            match bench.measure(SCRATCH_ID, head, Purpose::Baseline).await.map(|measured| measured.result) {
+                Ok(Ok(sample)) => values.push(sample.value),
+                Ok(Err(verdict)) => {
+                    let hint = project.untracked_hint(&verdict.why).await;
+                    self.find("baseline", Health::Problem, format!("{}{hint}", verdict.why));
+                    return Ok(());
+                }
+                Err(error) => return self.step::<()>("baseline", Err(error)).map(drop),
+            }
+            seconds.push(started.elapsed().as_secs_f64());
+        }
+        let (gate, seconds) = (Gate::calibrated(&values), stats::median(&seconds));
+        let (value, sd) = (stats::tidy_mean(&values), gate.sd());
+        self.find(
+            "baseline",
+            Health::Ok,
+            format!("{} is {}, in {} a run", metric.name, text::number(value), text::duration(seconds)),
+        );
+        let noise = format!(
+            "± {} a run; gains under about {} will be hard to prove",
+            text::significant(sd, 2),
+            text::percent(share(2.5 * sd, value))
+        );
+        self.find(
+            "noise",
+            Health::Ok,
+            if sd == 0.0 {
+                "none: the benchmark repeats exactly. If it trains, seed it from MAZE_SEED".into()
+            } else {
+                noise
+            },
+        );
+        let extras = [
+            ("checks", &project.settings.benchmark.checks, Purpose::Checks),
+            ("holdout", &project.settings.benchmark.holdout, Purpose::Holdout),
+        ];
+        for (check, _, purpose) in extras.into_iter().filter(|(_, command, _)| command.is_some()) {
+            let result = bench.measure(SCRATCH_ID, head, purpose).await?.result;
+            self.step(
+                check,
+                result.map(|_| ((), "works on the baseline".into())).map_err(|verdict| anyhow::anyhow!(verdict.why)),
+            )?;
+        }
+        match bench.is_blind(head, value, sd).await? {
+            true => self.find("isolation", Health::Problem, BLIND),
+            false => self.find("isolation", Health::Ok, "the benchmark reads the editable files from its own worktree"),
+        }
+        self.find("night", Health::Ok, forecast(project, seconds));
+        Ok(())
+    }
+
+    fn find(&mut self, check: &'static str, health: Health, message: impl Into<String>) {
+        (self.report)(Finding { check, health, message: message.into() });
+    }
+
+    /// Reports a check that gives a value and a message, or fails.
+    fn step<T>(&mut self, check: &'static str, outcome: Result<(T, String)>) -> Result<Option<T>> {
+        match outcome {
+            Ok((value, message)) => {
+                self.find(check, Health::Ok, message);
+                return Ok(Some(value));
+            }
+            Err(error) if error.is::<Interrupted>() => return Err(error),
+            Err(error) => self.find(check, Health::Problem, format!("{error:#}")),
+        }
+        Ok(None)
+    }
+}
+
+async fn git(project: &Project) -> Result<(String, String)> {
+    let (repo, version) = (project.repo()?, Git::new(&project.folder, "version").text().await?);
+    let head = repo.head().await?;
+    let edited = repo.uncommitted().await?.iter().filter(|path| !project.is_bookkeeping(path)).count();
+    let caveat = if edited > 0 {
+        format!(", without your uncommitted edits to {}", text::count(edited, "file"))
+    } else {
+        String::new()
+    };
+    let message = format!("{version}; a run starts from {}{caveat}", text::short_commit(&head));
+    Ok((head, message))
+}
+
+async fn ready_workers(project: &Project, head: &str) -> Result<((), String)> {
+    let roster = project.settings.workers.roster();
+    roster.iter().try_for_each(workers::check_ready)?;
+    if roster.iter().any(|worker| worker.is_tuner()) {
+        Tuner::load(project, head, "tuning").await?.check_has_knobs()?;
+    }
+    let mut names: Vec<_> = roster.iter().map(|worker| worker.name()).collect();
+    names.dedup();
+    let untested = if roster.iter().any(|worker| worker.is_paid()) {
+        ". No model was called, so keys and logins are untested"
+    } else {
+        ""
+    };
+    Ok(((), format!("{} ({}){untested}", roster.len(), text::some_of(&names, 6))))
+}
+
+fn forecast(project: &Project, run_seconds: f64) -> String {
+    let settings = &project.settings;
+    let (workers, slots) = (settings.worker_count() as f64, settings.slots() as f64);
+    let thinks = settings.workers.roster().iter().any(|worker| !worker.is_tuner());
+    // Screening runs fill the slots; confirmations follow one at a time.
+    let measuring = run_seconds * ((workers / slots).ceil() + workers * (RUNS_PER_EXPERIMENT - 1.0));
+    let batch = measuring + OVERHEAD_SECONDS + if thinks { AGENT_SECONDS } else { 0.0 };
+    let night = settings.budget.time.unwrap_or(NIGHT).as_secs_f64();
+    let assumption =
+        if thinks { format!(", if a worker takes {}", text::duration(AGENT_SECONDS)) } else { String::new() };
+    format!("about {:.0} experiments in {}{assumption}", night / batch * workers, text::duration(night))
+}

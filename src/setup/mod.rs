@@ -1,0 +1,4 @@
+//! Getting a project ready: recognising what is there, and checking that a night will not be wasted.
+
+pub mod adopt;
+pub mod doctor;
