@@ -6,6 +6,7 @@ pub mod advice;
 pub mod categories;
 pub mod detectors;
 pub mod digest;
+pub mod edits;
 pub mod experiment;
 pub mod files;
 pub mod gate;
