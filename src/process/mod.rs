@@ -1,6 +1,6 @@
 //! The one way to run a user's command: supervised, with a time limit and a capped log.
 
-mod capture;
+pub mod capture;
 pub mod sandbox;
 pub mod supervisor;
 

@@ -1,5 +1,7 @@
 //! Tests of the real binary against real git, each in a repository and a home folder of its own.
 
+mod api;
+mod endpoint;
 mod guards;
 mod knowledge;
 mod night;

@@ -1,9 +1,151 @@
-use super::{Reply, Task};
+//! A worker that needs no agent: it asks an OpenAI-compatible endpoint for edits, and applies them itself.
+
+pub mod client;
+mod files;
+mod prompt;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use maze_core::edits::{self, Files};
+use maze_core::text;
+
+use self::client::{ApiError, Client, Completion};
+use self::prompt::{Correction, Prompt};
+use super::{Failure, Reply, Said, Task};
+use crate::error::{self, Interrupted};
+use crate::process::capture::CappedLog;
 use crate::settings::WorkerSettings;
-use anyhow::{Result, bail};
-pub async fn propose(_: &Task<'_>) -> Result<Reply> {
-    bail!("unbuilt")
+
+const MAX_BAD_REPLIES: usize = 3;
+const MAX_FAULT_CHARS: usize = 400;
+
+pub fn check_ready(worker: &WorkerSettings) -> Result<()> {
+    Client::new(worker).map(drop)
 }
-pub fn check_ready(_: &WorkerSettings) -> Result<()> {
-    Ok(())
+
+pub async fn propose(task: &Task<'_>) -> Result<Reply> {
+    let folder = task.tree.folder();
+    let (files, left_out) = files::read(&folder, &task.tree.editable_files(task.pathspecs).await?);
+    let brief =
+        std::fs::read_to_string(&task.brief).with_context(|| format!("cannot read {}", task.brief.display()))?;
+    let mut conversation = Conversation {
+        client: Client::new(task.worker)?,
+        prompt: Prompt { brief, files, left_out, correction: None },
+        log: CappedLog::create(&task.log).with_context(|| format!("cannot write {}", task.log.display()))?,
+        reply: Reply::default(),
+        folder,
+    };
+    let timeout = task.worker.timeout();
+    // An interruption is a failure here, so that what was already spent is still recorded.
+    let failure = tokio::select! {
+        biased;
+        () = task.cancel.cancelled() => Some(Failure::Failed(format!("the worker was {Interrupted}"))),
+        () = tokio::time::sleep(timeout) => {
+            Some(Failure::Failed(format!("the worker timed out after {}", text::duration(timeout.as_secs_f64()))))
+        }
+        failure = conversation.hold() => failure?,
+    };
+    conversation.log.close()?;
+    Ok(Reply { failure, ..conversation.reply })
+}
+
+struct Conversation {
+    client: Client,
+    prompt: Prompt,
+    folder: PathBuf,
+    log: CappedLog,
+    reply: Reply,
+}
+
+impl Conversation {
+    async fn hold(&mut self) -> Result<Option<Failure>> {
+        let mut fault = String::new();
+        for _ in 0..MAX_BAD_REPLIES {
+            let completion = match self.ask().await? {
+                Ok(completion) => completion,
+                Err(error) => return Ok(Some(failure_of(error))),
+            };
+            match self.edits_in(&completion) {
+                Ok(edited) => return self.write(&edited),
+                Err(why) => fault = text::clip(&text::one_line(&self.client.redact(&why)), MAX_FAULT_CHARS),
+            }
+            self.note("bad edit", &fault)?;
+            let answer = edits::without_thinking(&completion.text);
+            let reply = (!completion.truncated && !answer.trim().is_empty()).then(|| answer.into());
+            self.prompt.correction = Some(Correction { reply, fault: fault.clone() });
+            // A local server also cuts a reply short when the context is full.
+            if completion.truncated {
+                self.prompt.drop_history();
+            }
+        }
+        Ok(Some(Failure::Failed(format!("the model gave no usable edit in {MAX_BAD_REPLIES} replies: {fault}"))))
+    }
+
+    /// Sends less and less until the prompt fits.
+    async fn ask(&mut self) -> Result<Result<Completion, ApiError>> {
+        loop {
+            let messages = self.prompt.messages();
+            messages.iter().try_for_each(|message| self.note(message.role, &message.content))?;
+            let answer = self.client.chat(&messages).await;
+            match &answer {
+                Ok(completion) => {
+                    self.reply.usage += completion.usage;
+                    self.note("reply", &completion.text)?;
+                    self.listen(&completion.text);
+                }
+                Err(error) => self.note("error", &error.to_string())?,
+            }
+            if !(matches!(answer, Err(ApiError::Overflow(_))) && self.prompt.shrink()) {
+                return Ok(answer);
+            }
+        }
+    }
+
+    /// A corrected reply often leaves out the description, and a marker or a fence describes nothing.
+    fn listen(&mut self, reply: &str) {
+        let answer = self.client.redact(edits::without_thinking(reply));
+        if answer.contains("DESCRIPTION") {
+            self.reply.said = Said::of(&answer);
+        }
+    }
+
+    fn edits_in(&self, completion: &Completion) -> Result<Files, String> {
+        if completion.truncated {
+            return Err("the reply was cut off. Think less, and make a smaller change".into());
+        }
+        let edited = edits::apply(&completion.text, &self.prompt.files).map_err(|error| error.to_string())?;
+        let mut new = edited.keys().filter(|name| !self.prompt.files.contains_key(*name));
+        new.try_for_each(|name| files::check_new(&self.folder, name))?;
+        Ok(edited)
+    }
+
+    fn write(&mut self, edited: &Files) -> Result<Option<Failure>> {
+        if self.reply.said.description().is_none() && !edited.is_empty() {
+            let names: Vec<_> = edited.keys().collect();
+            self.reply.said = Said::of(&self.client.redact(&format!("edit {}", text::some_of(&names, 3))));
+        }
+        match files::write(&self.folder, edited).context("cannot write the model's edit") {
+            Ok(()) => Ok(None),
+            Err(error) if error::is_fatal(&error) => Err(error),
+            Err(error) => Ok(Some(Failure::Failed(format!("{error:#}")))),
+        }
+    }
+
+    fn note(&mut self, speaker: &str, text: &str) -> Result<()> {
+        self.log
+            .write(&format!("--- {speaker}\n{}\n", self.client.redact(text)))
+            .context("cannot write the worker's log")
+    }
+}
+
+fn failure_of(error: ApiError) -> Failure {
+    match error {
+        ApiError::Limited { why, retry_after } => Failure::Limited { why, retry_after },
+        ApiError::Unauthorized(why) => Failure::Unauthorized(why),
+        ApiError::Overflow(why) => Failure::Failed(format!(
+            "even the shortest prompt overflows the model's context. Enlarge the context, or shorten program.md: {why}"
+        )),
+        ApiError::Unavailable(why) | ApiError::Rejected(why) => Failure::Failed(why),
+    }
 }

@@ -1,0 +1,220 @@
+//! A client for OpenAI-compatible endpoints. Dropping one of its futures abandons the request at once.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use anyhow::Result;
+use maze_core::experiment::Usage;
+use maze_core::text;
+use serde::Serialize;
+use serde_json::{Value, json};
+use ureq::http::Uri;
+use ureq::tls::{RootCerts, TlsConfig};
+
+use crate::error::refuse;
+use crate::process::capture;
+use crate::settings::WorkerSettings;
+
+const BACK_OFF: [Duration; 3] = [Duration::from_millis(500), Duration::from_secs(2), Duration::from_secs(8)];
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+const MAX_ERROR_CHARS: usize = 400;
+/// Anything shorter is a placeholder, and hiding it would garble ordinary words.
+const SHORTEST_SECRET: usize = 4;
+const NO_CREDIT: [&str; 3] = ["insufficient_quota", "credit balance", "billing_hard_limit"];
+const OVERFLOW: [&str; 7] = [
+    "context_length",
+    "context length",
+    "context_size",
+    "context size",
+    "context window",
+    "prompt is too long",
+    "maximum number of tokens",
+];
+
+pub struct Client {
+    agent: ureq::Agent,
+    endpoint: String,
+    host: String,
+    key: Option<String>,
+    model: String,
+    worker: WorkerSettings,
+}
+
+#[derive(Serialize)]
+pub struct Message {
+    pub role: &'static str,
+    pub content: String,
+}
+
+pub struct Completion {
+    /// As the model wrote it. Pass it through [`Client::redact`] before showing it.
+    pub text: String,
+    pub truncated: bool,
+    pub usage: Usage,
+}
+
+/// Each holds a clause that is safe to show.
+#[derive(Debug, thiserror::Error)]
+pub enum ApiError {
+    #[error("{why}")]
+    Limited { why: String, retry_after: Option<Duration> },
+    /// A bad key, or no credit left.
+    #[error("{0}")]
+    Unauthorized(String),
+    /// The request does not fit the model's context.
+    #[error("{0}")]
+    Overflow(String),
+    /// A server error or a lost connection.
+    #[error("{0}")]
+    Unavailable(String),
+    #[error("{0}")]
+    Rejected(String),
+}
+
+struct Response {
+    status: u16,
+    retry_after: Option<Duration>,
+    body: String,
+}
+
+impl Client {
+    /// Refuses incomplete settings, and sends nothing.
+    pub fn new(worker: &WorkerSettings) -> Result<Self> {
+        let variable = |name: &str| Some(std::env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty());
+        let Some(model) = worker.model.clone().filter(|model| !model.is_empty()) else {
+            refuse!("the api worker needs a model. Set `model` to a name that the endpoint knows");
+        };
+        let Some(endpoint) = worker.endpoint.clone().or_else(|| variable("OPENAI_BASE_URL")) else {
+            refuse!("the api worker needs an endpoint. Set `endpoint` or OPENAI_BASE_URL to the server's base URL");
+        };
+        let uri = endpoint.parse::<Uri>().ok().filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
+        let Some(host) = uri.as_ref().and_then(Uri::host).map(String::from) else {
+            refuse!("the api worker's endpoint must be a URL, such as http://localhost:11434/v1");
+        };
+        let key = variable(worker.key_env.as_deref().unwrap_or("OPENAI_API_KEY"));
+        // The name stays out of the message, in case the key itself was pasted into `key_env`.
+        if key.is_none() && worker.key_env.is_some() {
+            refuse!("the variable that `key_env` names is not set. Export it, or remove `key_env` if no key is needed");
+        }
+        if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
+            refuse!("the api worker's key holds spaces or unusual characters. Export it again");
+        }
+        let config = ureq::Agent::config_builder()
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .timeout_connect(Some(CONNECT_TIMEOUT))
+            .timeout_global(Some(worker.timeout()))
+            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
+        let config = if is_loopback(&host) { config.proxy(None) } else { config };
+        Ok(Self { agent: config.build().new_agent(), endpoint, host, key, model, worker: worker.clone() })
+    }
+
+    pub async fn chat(&self, messages: &[Message]) -> Result<Completion, ApiError> {
+        let answer = self.post("chat/completions", &json!({ "model": self.model, "messages": messages })).await?;
+        let choice = &answer["choices"][0];
+        let text = match &choice["message"]["content"] {
+            _ if !choice["message"].is_object() => {
+                return Err(ApiError::Rejected(format!("{} answered with no chat completion", self.host)));
+            }
+            Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
+            content => content.as_str().unwrap_or_default().into(),
+        };
+        let truncated = matches!(choice["finish_reason"].as_str(), Some("length" | "content_filter" | "error"));
+        Ok(Completion { text, truncated, usage: self.usage(&answer) })
+    }
+
+    /// Posts to a path under the endpoint, and retries server errors and lost connections.
+    pub async fn post(&self, path: &str, body: &Value) -> Result<Value, ApiError> {
+        let mut pauses = BACK_OFF.into_iter();
+        loop {
+            match (self.send(path, body).await.and_then(|response| self.interpret(response)), pauses.next()) {
+                // Jitter keeps workers that failed together from returning together.
+                (Err(ApiError::Unavailable(_)), Some(pause)) => {
+                    tokio::time::sleep(pause.mul_f64(1.0 + fastrand::f64() / 4.0)).await;
+                }
+                (outcome, _) => return outcome,
+            }
+        }
+    }
+
+    /// What an answer says that it used.
+    pub fn usage(&self, answer: &Value) -> Usage {
+        let usage = &answer["usage"];
+        let (input, output) = (usage["prompt_tokens"].as_u64(), usage["completion_tokens"].as_u64().unwrap_or(0));
+        let priced = self.worker.price.zip(input).map(|(price, input)| price.of(input, output));
+        let usd = usage["cost"].as_f64().filter(|&cost| cost >= 0.0).or(priced);
+        Usage {
+            tokens: usage["total_tokens"].as_u64().unwrap_or(0).max(output.saturating_add(input.unwrap_or(0))),
+            usd,
+        }
+    }
+
+    /// Hides the key, whatever its variable is called, and other credentials from the environment.
+    pub fn redact(&self, text: &str) -> String {
+        let key = self.key.as_ref().filter(|key| key.len() >= SHORTEST_SECRET);
+        capture::redact(key.map_or(text.into(), |key| text.replace(key, "[redacted]").into())).into_owned()
+    }
+
+    async fn send(&self, path: &str, body: &Value) -> Result<Response, ApiError> {
+        let (base, query) = self.endpoint.split_at(self.endpoint.find('?').unwrap_or(self.endpoint.len()));
+        let url = format!("{}/{path}{query}", base.trim_end_matches('/'));
+        let mut request = self.agent.post(url).header("Content-Type", "application/json");
+        if let Some(key) = &self.key {
+            request = request.header("Authorization", format!("Bearer {key}"));
+        }
+        let body = body.to_string();
+        let exchange = move || -> Result<Response, ureq::Error> {
+            let mut response = request.send(body)?;
+            let retry_after = response.headers().get("retry-after").and_then(|value| delay(value.to_str().ok()?));
+            let body = String::from_utf8_lossy(&response.body_mut().read_to_vec()?).into_owned();
+            Ok(Response { status: response.status().as_u16(), retry_after, body })
+        };
+        let lost = |error: &dyn std::error::Error| {
+            ApiError::Unavailable(self.redact(&format!("the request to {} failed: {error}", self.host)))
+        };
+        let (sender, receiver) = tokio::sync::oneshot::channel();
+        // Not `spawn_blocking`: the runtime would wait for that at exit.
+        std::thread::Builder::new().spawn(move || drop(sender.send(exchange()))).map_err(|error| lost(&error))?;
+        receiver.await.map_err(|error| lost(&error))?.map_err(|error| lost(&error))
+    }
+
+    fn interpret(&self, Response { status, retry_after, body }: Response) -> Result<Value, ApiError> {
+        let answer: Value = serde_json::from_str(&body).unwrap_or_default();
+        let error = &answer["error"];
+        let status = match status {
+            200..300 if answer.is_object() && error.is_null() => return Ok(answer),
+            // Gateways send 200 early, and then report the provider's failure in the body.
+            200..300 => error["code"].as_u64().unwrap_or(status.into()),
+            _ => status.into(),
+        };
+        let message = error["message"].as_str().or(error.as_str()).or(answer["message"].as_str()).unwrap_or(&body);
+        let message = text::clip(&text::one_line(&self.redact(message)), MAX_ERROR_CHARS);
+        let why = format!("{} answered {status}: {message}", self.host);
+        let body = body.to_lowercase();
+        let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
+        Err(match status {
+            _ if (401..=403).contains(&status) || mentions(&NO_CREDIT) => ApiError::Unauthorized(why),
+            // A request above the allowance per minute would never pass, however long it waited.
+            429 if mentions(&["request too large"]) => ApiError::Overflow(why),
+            429 => ApiError::Limited { why, retry_after },
+            _ if status == 413 || mentions(&OVERFLOW) => ApiError::Overflow(why),
+            500.. if retry_after.is_some() => ApiError::Limited { why, retry_after },
+            200..300 | 408 | 500.. => ApiError::Unavailable(why),
+            _ => ApiError::Rejected(why),
+        })
+    }
+}
+
+fn is_loopback(host: &str) -> bool {
+    host.eq_ignore_ascii_case("localhost")
+        || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+}
+
+/// Reads `Retry-After`, which holds seconds or a date.
+fn delay(header: &str) -> Option<Duration> {
+    if let Ok(seconds) = header.trim().parse() {
+        return Duration::try_from_secs_f64(seconds).ok();
+    }
+    let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header).ok()?;
+    Some(date.duration_since(jiff::Timestamp::now()).try_into().unwrap_or_default())
+}
