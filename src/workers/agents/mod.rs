@@ -1,9 +1,229 @@
-use super::{Reply, Task};
+//! Presets that run a coding agent's own program unattended, and read what it reports.
+
+mod aider;
+mod claude;
+mod codex;
+mod gemini;
+mod opencode;
+mod trouble;
+
+use std::ffi::{OsStr, OsString};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use maze_core::experiment::Usage;
+use maze_core::output::Stream;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::{Failure, Reply, Said, Task};
+use crate::error::refuse;
+use crate::process::{Job, Outcome};
 use crate::settings::{Agent, WorkerSettings};
-use anyhow::{Result, bail};
-pub async fn propose(_: Agent, _: &Task<'_>) -> Result<Reply> {
-    bail!("unbuilt")
+
+const MAX_TEXT_BYTES: usize = 1 << 20;
+
+/// How to start one agent, and a parser for one run of it.
+trait Preset {
+    fn install_command(&self) -> &'static str;
+
+    fn invocation(&self, question: &Question) -> Result<Invocation>;
+
+    /// Takes in one line of output. A break stops the agent.
+    fn read(&mut self, line: &str, stream: Stream, report: &mut Report) -> ControlFlow<()>;
+
+    /// Adds what only the end of the run shows.
+    fn conclude(&mut self, _outcome: &Outcome, _report: &mut Report) {}
+
+    /// A preset with fewer flags, if the program turned out to be too old for this one.
+    fn fallback(&self) -> Option<Box<dyn Preset>> {
+        None
+    }
 }
-pub fn check_ready(_: Agent, _: &WorkerSettings) -> Result<()> {
+
+struct Question<'a> {
+    worker: &'a WorkerSettings,
+    folder: &'a Path,
+    prompt: &'a Path,
+    files: &'a [PathBuf],
+    /// A temporary folder, for files that belong in neither the worktree nor the project.
+    aside: &'a Path,
+}
+
+/// What follows the program's name, and what its environment gains.
+#[derive(Default)]
+struct Invocation {
+    arguments: Vec<OsString>,
+    env: Vec<(&'static str, OsString)>,
+}
+
+/// What an agent's output has said so far.
+#[derive(Default)]
+struct Report {
+    text: String,
+    /// Cached tokens included.
+    input_tokens: u64,
+    output_tokens: u64,
+    usd: Option<f64>,
+    failure: Option<Failure>,
+    /// It stopped at a cap on turns or spending. Its edits still count, whatever its exit code.
+    capped: bool,
+}
+
+struct Answer {
+    /// The agent's whole final message.
+    text: String,
+    usage: Usage,
+    failure: Option<Failure>,
+}
+
+pub async fn propose(agent: Agent, task: &Task<'_>) -> Result<Reply> {
+    let files = if agent == Agent::Aider { task.tree.editable_files(task.pathspecs).await? } else { Vec::new() };
+    let Answer { text, usage, failure } =
+        ask(agent, task.worker, &task.tree.folder(), &task.brief, &files, |argv| task.job(argv), task.cancel).await?;
+    Ok(Reply { said: Said::of(&text), usage, failure })
+}
+
+pub fn check_ready(agent: Agent, _worker: &WorkerSettings) -> Result<()> {
+    if which::which(agent.to_string()).is_err() {
+        refuse!("`{agent}` is not on the PATH. Install it with `{}`, and sign in", preset(agent)?.install_command());
+    }
     Ok(())
+}
+
+fn preset(agent: Agent) -> Result<Box<dyn Preset>> {
+    Ok(match agent {
+        Agent::Claude => Box::<claude::Claude>::default(),
+        Agent::Codex => Box::new(codex::Codex),
+        Agent::Gemini => Box::new(gemini::Gemini),
+        Agent::Opencode => Box::new(opencode::Opencode),
+        Agent::Aider => Box::<aider::Aider>::default(),
+        Agent::Api | Agent::Tune => bail!("`{agent}` is not a coding agent's program"),
+    })
+}
+
+/// Puts the text in `prompt` to an agent. `job` must run its argv in `folder`. Only aider needs `files` named.
+async fn ask(
+    agent: Agent,
+    worker: &WorkerSettings,
+    folder: &Path,
+    prompt: &Path,
+    files: &[PathBuf],
+    job: impl Fn(Vec<OsString>) -> Job,
+    cancel: &CancellationToken,
+) -> Result<Answer> {
+    let aside = tempfile::Builder::new().prefix("maze-agent-").tempdir().context("cannot make a temporary folder")?;
+    let question = Question { worker, folder, prompt, files, aside: aside.path() };
+    let mut preset = preset(agent)?;
+    loop {
+        let Invocation { arguments, env } = preset.invocation(&question)?;
+        let argv = std::iter::once(agent.to_string().into()).chain(arguments).collect();
+        let job = env.into_iter().fold(job(argv).stdin(prompt), |job, (name, value)| job.env(name, value));
+        let mut report = Report::default();
+        let listen = |lines: &str, stream| lines.lines().try_for_each(|line| preset.read(line, stream, &mut report));
+        let outcome = job.watch(cancel, until_break(listen)).await?;
+        if let Some(plainer) = preset.fallback() {
+            preset = plainer;
+            continue;
+        }
+        preset.conclude(&outcome, &mut report);
+        return Ok(report.into_answer(worker, &outcome));
+    }
+}
+
+/// What an agent prints while it is being stopped must not replace the reason for stopping it.
+fn until_break(mut listen: impl FnMut(&str, Stream) -> ControlFlow<()>) -> impl FnMut(&str, Stream) -> ControlFlow<()> {
+    let mut flow = ControlFlow::Continue(());
+    move |lines, stream| {
+        if flow.is_continue() {
+            flow = listen(lines, stream);
+        }
+        flow
+    }
+}
+
+impl Invocation {
+    fn with(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.arguments.extend(arguments.into_iter().map(|argument| argument.as_ref().into()));
+        self
+    }
+
+    fn with_path(self, flag: &str, path: &Path) -> Self {
+        self.with([flag]).with([path])
+    }
+
+    /// The user's `model` and `args`, which follow maze's own flags so as to prevail.
+    fn with_choices(self, worker: &WorkerSettings) -> Self {
+        self.with(worker.model.iter().flat_map(|model| ["--model", model])).with(&worker.args)
+    }
+
+    fn env(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
+        self.env.push((name, value.into()));
+        self
+    }
+}
+
+impl Report {
+    /// Keeps the end of an overlong text, where the description is.
+    fn append(&mut self, text: &str) {
+        self.text.push_str(text);
+        if self.text.len() > 2 * MAX_TEXT_BYTES {
+            self.text.drain(..self.text.ceil_char_boundary(self.text.len() - MAX_TEXT_BYTES));
+        }
+    }
+
+    fn add_tokens(&mut self, input: u64, output: u64) {
+        self.input_tokens = self.input_tokens.saturating_add(input);
+        self.output_tokens = self.output_tokens.saturating_add(output);
+    }
+
+    /// Agents report a cost of 0 for a model whose price they do not know.
+    fn add_cost(&mut self, usd: Option<f64>) {
+        if let Some(usd) = usd.filter(|usd| usd.is_finite() && *usd > 0.0) {
+            self.usd = Some(self.usd.unwrap_or(0.0) + usd);
+        }
+    }
+
+    fn into_answer(self, worker: &WorkerSettings, outcome: &Outcome) -> Answer {
+        let tokens = self.input_tokens.saturating_add(self.output_tokens);
+        let priced = worker.price.filter(|_| tokens > 0).map(|price| price.of(self.input_tokens, self.output_tokens));
+        let ended_badly = !outcome.succeeded() && !self.capped;
+        let failure =
+            self.failure.or_else(|| ended_badly.then(|| Failure::Failed(format!("the worker {}", outcome.explain()))));
+        Answer { text: self.text, usage: Usage { tokens, usd: self.usd.or(priced) }, failure }
+    }
+}
+
+/// A line of an agent's JSON stream, or null for any other line.
+fn event(line: &str, stream: Stream) -> Value {
+    if stream == Stream::Stdout { serde_json::from_str(line).unwrap_or_default() } else { Value::Null }
+}
+
+fn string(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn total(counts: &Value, names: &[&str]) -> u64 {
+    names.iter().filter_map(|name| counts[name].as_u64()).fold(0, u64::saturating_add)
+}
+
+#[cfg(test)]
+fn parse(mut preset: impl Preset, stdout: &str) -> Report {
+    let mut report = Report::default();
+    let _ = stdout.lines().try_for_each(|line| preset.read(line.trim(), Stream::Stdout, &mut report));
+    report
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_endless_text_keeps_its_end() {
+        let mut report = Report::default();
+        (0..50).for_each(|_| report.append(&"€".repeat(50_000)));
+        report.append("the end");
+        assert!(report.text.len() <= 2 * MAX_TEXT_BYTES && report.text.ends_with("the end"));
+    }
 }

@@ -1,0 +1,143 @@
+//! Claude Code, with file tools and no shell.
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use maze_core::output::Stream;
+use serde_json::Value;
+
+use super::{Failure, Invocation, Outcome, Preset, Question, Report, event, string, total, trouble};
+
+const NEWEST_FLAGS: [&str; 3] = ["--restricted", "--permission-prompts", "none"];
+const INPUT_TOKENS: [&str; 3] = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
+
+#[derive(Default)]
+pub struct Claude {
+    is_old: bool,
+    rejected_newest_flags: bool,
+    /// Each block of a message is an event, and repeats the message's usage.
+    counted_message: String,
+    limit_resets_at: Option<Timestamp>,
+}
+
+impl Preset for Claude {
+    fn install_command(&self) -> &'static str {
+        "npm install -g @anthropic-ai/claude-code"
+    }
+
+    fn invocation(&self, question: &Question) -> Result<Invocation> {
+        Ok(Invocation::default()
+            .with(["-p", "--output-format", "stream-json", "--verbose"])
+            .with(["--permission-mode", "acceptEdits", "--tools", "Read,Edit,Write,Glob,Grep"])
+            .with(NEWEST_FLAGS.into_iter().filter(|_| !self.is_old))
+            .with(["--strict-mcp-config", "--no-session-persistence"])
+            .with_choices(question.worker))
+    }
+
+    fn read(&mut self, line: &str, stream: Stream, report: &mut Report) -> ControlFlow<()> {
+        if stream == Stream::Stderr && line.contains("unknown option") {
+            self.rejected_newest_flags |= NEWEST_FLAGS.iter().any(|flag| line.contains(&format!("'{flag}'")));
+        }
+        let event = event(line, stream);
+        match string(&event["type"]) {
+            "assistant" if event["error"].is_null() => self.read_message(&event["message"], report),
+            "system" if event["subtype"] == "api_retry" => return read_retry(&event, report),
+            "rate_limit_event" => {
+                let limit = &event["rate_limit_info"];
+                let reset = limit["resetsAt"].as_i64().filter(|_| limit["status"] == "rejected");
+                self.limit_resets_at = reset.and_then(|second| Timestamp::from_second(second).ok());
+            }
+            "result" => read_result(&event, report),
+            _ => {}
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn conclude(&mut self, _: &Outcome, report: &mut Report) {
+        if let (Some(Failure::Limited { retry_after, .. }), Some(reset)) = (&mut report.failure, self.limit_resets_at) {
+            *retry_after = Duration::try_from(Timestamp::now().duration_until(reset)).ok();
+        }
+    }
+
+    fn fallback(&self) -> Option<Box<dyn Preset>> {
+        (self.rejected_newest_flags && !self.is_old).then(|| Box::new(Self { is_old: true, ..Self::default() }) as _)
+    }
+}
+
+impl Claude {
+    /// Keeps a running count, since a run that is killed prints no result.
+    fn read_message(&mut self, message: &Value, report: &mut Report) {
+        report.failure = None;
+        if message["id"] != self.counted_message.as_str() {
+            self.counted_message = string(&message["id"]).into();
+            report.add_tokens(total(&message["usage"], &INPUT_TOKENS), total(&message["usage"], &["output_tokens"]));
+        }
+        let blocks = message["content"].as_array().into_iter().flatten();
+        if let Some(text) = blocks.rev().find_map(|block| block["text"].as_str()) {
+            report.text = text.into();
+        }
+    }
+}
+
+/// Claude would retry a bad key for three minutes. Its retries of a rate limit are useful: they keep its work.
+fn read_retry(event: &Value, report: &mut Report) -> ControlFlow<()> {
+    let cause = string(&event["error"]);
+    if cause == "authentication_failed" {
+        report.failure = Some(Failure::Unauthorized("the API refused its credentials".into()));
+        return ControlFlow::Break(());
+    }
+    report.failure = (cause == "rate_limit").then(|| trouble::classify(Some(429), "the API's rate limit was reached"));
+    ControlFlow::Continue(())
+}
+
+fn read_result(event: &Value, report: &mut Report) {
+    if event["usage"].is_object() {
+        report.input_tokens = total(&event["usage"], &INPUT_TOKENS);
+        report.output_tokens = total(&event["usage"], &["output_tokens"]);
+    }
+    report.usd = None;
+    report.add_cost(event["total_cost_usd"].as_f64());
+    report.capped = string(&event["subtype"]).starts_with("error_max_");
+    report.failure = None;
+    // The subtype of an API error is "success".
+    if event["is_error"] == true && !report.capped {
+        let message = [&event["result"], &event["errors"][0], &event["subtype"]].into_iter().find_map(Value::as_str);
+        report.failure = Some(trouble::classify(event["api_error_status"].as_u64(), message.unwrap_or_default()));
+    } else if let Some(text) = event["result"].as_str() {
+        report.text = text.into();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::parse;
+    use super::*;
+
+    const MESSAGE: &str = r#"{"type":"assistant","message":{"id":"a","content":[{"text":"so far"}],"usage":{"input_tokens":9,"cache_read_input_tokens":1,"output_tokens":2}}}"#;
+    const RETRY: &str = r#"{"type":"system","subtype":"api_retry","error":"rate_limit"}"#;
+
+    #[test]
+    fn the_result_replaces_the_running_count_and_its_words_are_no_error() {
+        let result = r#"{"type":"result","is_error":false,"result":"rate limit","total_cost_usd":0.5,"usage":{"input_tokens":30,"output_tokens":4}}"#;
+        let report = parse(Claude::default(), &["noise", "[1]", RETRY, MESSAGE, result].join("\n"));
+        assert_eq!((report.input_tokens, report.output_tokens, report.usd), (30, 4, Some(0.5)));
+        assert!(report.text == "rate limit" && report.failure.is_none());
+    }
+
+    #[test]
+    fn a_run_killed_while_retrying_is_limited_and_counts_each_message_once() {
+        let report = parse(Claude::default(), &[MESSAGE, MESSAGE, RETRY].join("\n"));
+        assert_eq!((report.input_tokens, report.output_tokens), (10, 2));
+        assert!(matches!(report.failure, Some(Failure::Limited { .. })));
+    }
+
+    #[test]
+    fn a_cap_is_no_failure_and_a_missing_login_is() {
+        let capped = parse(Claude::default(), r#"{"type":"result","subtype":"error_max_turns","is_error":true}"#);
+        assert!(capped.capped && capped.failure.is_none());
+        let line = r#"{"type":"result","subtype":"success","is_error":true,"result":"Not logged in"}"#;
+        assert!(matches!(parse(Claude::default(), line).failure, Some(Failure::Unauthorized(_))));
+    }
+}

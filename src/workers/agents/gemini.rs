@@ -1,0 +1,101 @@
+//! Gemini CLI, with file tools and neither a shell nor the web.
+
+use std::ops::ControlFlow;
+
+use anyhow::{Context, Result};
+use maze_core::output::Stream;
+
+use super::{Failure, Invocation, Outcome, Preset, Question, Report, event, string, total, trouble};
+use crate::process::Exit;
+
+const POLICY: &str = "[[rule]]\ntoolName = ['web_fetch', 'google_web_search']\ndecision = 'deny'\npriority = 900\n";
+const EXIT_NO_LOGIN: i32 = 41;
+const EXIT_TURN_CAP: i32 = 53;
+const EXIT_HTTP_401: i32 = 401 % 256;
+const EXIT_HTTP_429: i32 = 429 % 256;
+
+pub struct Gemini;
+
+impl Preset for Gemini {
+    fn install_command(&self) -> &'static str {
+        "npm install -g @google/gemini-cli"
+    }
+
+    fn invocation(&self, question: &Question) -> Result<Invocation> {
+        let policy = question.aside.join("policy.toml");
+        std::fs::write(&policy, POLICY).with_context(|| format!("cannot write {}", policy.display()))?;
+        Ok(Invocation::default()
+            .with(["--output-format", "stream-json", "--approval-mode", "auto_edit", "--skip-trust"])
+            .with_path("--policy", &policy)
+            .with_choices(question.worker)
+            // It leaves a report there for each API error.
+            .env("TMPDIR", question.aside))
+    }
+
+    fn read(&mut self, line: &str, stream: Stream, report: &mut Report) -> ControlFlow<()> {
+        let event = event(line, stream);
+        match string(&event["type"]) {
+            "message" if event["role"] == "assistant" => report.append(string(&event["content"])),
+            "tool_use" => report.text.clear(),
+            "result" => {
+                report
+                    .add_tokens(total(&event["stats"], &["input_tokens"]), total(&event["stats"], &["output_tokens"]));
+                report.failure = event["error"]["message"].as_str().map(|message| trouble::classify(None, message));
+            }
+            _ => {}
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// Only the exit code carries the HTTP status.
+    fn conclude(&mut self, outcome: &Outcome, report: &mut Report) {
+        let status = match (&outcome.exit, &report.failure) {
+            (Exit::Code(EXIT_TURN_CAP), _) => {
+                (report.capped, report.failure) = (true, None);
+                return;
+            }
+            (Exit::Code(EXIT_NO_LOGIN | EXIT_HTTP_401), None | Some(Failure::Failed(_))) => 401,
+            (Exit::Code(EXIT_HTTP_429), None | Some(Failure::Failed(_))) => 429,
+            _ => return,
+        };
+        let message = match &report.failure {
+            Some(Failure::Failed(why)) => why.clone(),
+            _ => maze_core::text::last_lines(&outcome.tail, 3),
+        };
+        report.failure = Some(trouble::classify(Some(status), &message));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::parse;
+    use super::*;
+
+    #[test]
+    fn the_text_is_what_follows_the_last_tool() {
+        let report = parse(
+            Gemini,
+            r#"{"type":"message","role":"assistant","content":"first"}
+            {"type":"tool_use"}
+            {"type":"message","role":"user","content":"the brief"}
+            {"type":"message","role":"assistant","content":"rate ","delta":true}
+            {"type":"message","role":"assistant","content":"limit","delta":true}
+            {"type":"result","status":"success","stats":{"input_tokens":12,"output_tokens":5,"cached":2}}"#,
+        );
+        assert_eq!((report.text.as_str(), report.input_tokens, report.output_tokens), ("rate limit", 12, 5));
+        assert!(report.failure.is_none());
+    }
+
+    #[test]
+    fn the_exit_code_explains_a_vague_error() {
+        let failure = |code| {
+            let mut report = parse(Gemini, r#"{"type":"result","status":"error","error":{"message":"no"}}"#);
+            Gemini.conclude(&Outcome { exit: Exit::Code(code), seconds: 1.0, tail: String::new() }, &mut report);
+            report.failure
+        };
+        assert!(matches!(failure(173), Some(Failure::Limited { .. })));
+        assert!(matches!(failure(145), Some(Failure::Unauthorized(_))));
+        assert!(matches!(failure(1), Some(Failure::Failed(_))));
+        assert!(failure(53).is_none());
+    }
+}

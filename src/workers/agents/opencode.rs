@@ -1,0 +1,102 @@
+//! opencode, with file tools and neither a shell nor the web.
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use anyhow::Result;
+use maze_core::output::Stream;
+use serde_json::{Map, Value, json};
+
+use super::{Failure, Invocation, Preset, Question, Report, event, string, total, trouble};
+
+const CONFIG_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
+
+pub struct Opencode;
+
+impl Preset for Opencode {
+    fn install_command(&self) -> &'static str {
+        "npm install -g opencode-ai"
+    }
+
+    fn invocation(&self, question: &Question) -> Result<Invocation> {
+        Ok(Invocation::default()
+            // Without a title it pays a model to write one.
+            .with(["run", "--format", "json", "--title", "maze"])
+            .with_path("--dir", question.folder)
+            .with_choices(question.worker)
+            // Runs that share a database fail on its lock.
+            .env("OPENCODE_DB", question.aside.join("opencode.db"))
+            .env(CONFIG_VARIABLE, config(&std::env::var(CONFIG_VARIABLE).unwrap_or_default()).to_string()))
+    }
+
+    fn read(&mut self, line: &str, stream: Stream, report: &mut Report) -> ControlFlow<()> {
+        let event = event(line, stream);
+        let part = &event["part"];
+        match string(&event["type"]) {
+            "text" => report.text = string(&part["text"]).into(),
+            "step_finish" => {
+                let tokens = &part["tokens"];
+                report.add_tokens(total(tokens, &["input"]), total(tokens, &["output", "reasoning"]));
+                report.add_tokens(total(&tokens["cache"], &["read", "write"]), 0);
+                report.add_cost(part["cost"].as_f64());
+                report.failure = None;
+            }
+            "error" => report.failure = Some(failure(&event["error"])),
+            _ => {}
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+/// The user's own inline settings, with maze's permissions.
+fn config(inherited: &str) -> Value {
+    let mut config: Map<String, Value> = serde_json::from_str(inherited).unwrap_or_default();
+    let permission =
+        json!({"edit": "allow", "bash": "deny", "webfetch": "deny", "websearch": "deny", "external_directory": "deny"});
+    config.extend([("permission".into(), permission), ("snapshot".into(), false.into())]);
+    config.into()
+}
+
+fn failure(error: &Value) -> Failure {
+    let data = &error["data"];
+    let message = format!("{}: {}", string(&error["name"]), string(&data["message"]));
+    let mut failure = trouble::classify(data["statusCode"].as_u64(), &message);
+    if let Failure::Limited { retry_after, .. } = &mut failure {
+        let asked = string(&data["responseHeaders"]["retry-after"]).parse().ok();
+        *retry_after = asked.map(Duration::from_secs).or(*retry_after);
+    }
+    failure
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::parse;
+    use super::*;
+
+    #[test]
+    fn steps_add_up_and_a_cost_of_zero_is_unknown() {
+        let steps = |cost: f64| {
+            let tokens = json!({"input": 10, "output": 4, "reasoning": 1, "cache": {"read": 2, "write": 0}});
+            parse(
+                Opencode,
+                &format!("{}\n", json!({"type": "step_finish", "part": {"cost": cost, "tokens": tokens}})).repeat(2),
+            )
+        };
+        let report = steps(0.25);
+        assert_eq!((report.input_tokens, report.output_tokens, report.usd), (24, 10, Some(0.5)));
+        assert_eq!(steps(0.0).usd, None);
+    }
+
+    #[test]
+    fn a_limit_says_how_long_to_wait() {
+        let line = r#"{"type":"error","error":{"data":{"statusCode":429,"responseHeaders":{"retry-after":"7"}}}}"#;
+        let failure = parse(Opencode, line).failure;
+        assert!(matches!(failure, Some(Failure::Limited { retry_after: Some(wait), .. }) if wait.as_secs() == 7));
+    }
+
+    #[test]
+    fn inline_settings_survive_but_cannot_allow_the_shell() {
+        let merged = config(r#"{"model":"a/b","permission":"allow"}"#);
+        assert!(merged["model"] == "a/b" && merged["permission"]["bash"] == "deny");
+    }
+}
