@@ -1,0 +1,133 @@
+"""Each agent's real program, in maze's sandbox, against a scripted model."""
+
+import json
+import threading
+import time
+
+import pytest
+from scripted_model import INPUT_TOKENS, OUTPUT_TOKENS, ScriptedModel
+
+KEY = "dummy-key-for-tests"
+DESCRIPTION = "halve the loss"
+# Words that must not be taken for the agent's own errors.
+ANSWER = f"litellm.RateLimitError: 401 Unauthorized, rate limit.\nDESCRIPTION: {DESCRIPTION}"
+
+
+def set_up_claude(project, model):
+    project.env |= {"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_API_KEY": KEY, "CLAUDE_CODE_MAX_RETRIES": "2"}
+    project.env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
+    model.call = ("Write", {"file_path": "better.txt", "content": "loss=50\n"})
+    return {"workers.model": "sonnet"}
+
+
+def set_up_codex(project, model):
+    project.env["SCRIPTED_KEY"] = KEY
+    provider = f'{{name="scripted",base_url="{model.url}/v1",env_key="SCRIPTED_KEY",wire_api="responses"}}'
+    options = ['model_provider="scripted"', f"model_providers.scripted={provider}", "analytics.enabled=false"]
+    # Its own sandbox must keep it from the home folder, which maze's leaves open.
+    confined = f'! touch "{project.home}/escaped" && [ -z "$SCRIPTED_KEY" ] && [ "$HIP_VISIBLE_DEVICES" = -1 ]'
+    model.call = ("exec_command", {"cmd": f"{confined} && echo loss=50 > better.txt"})
+    return {"workers.model": "scripted", "workers.args": [word for option in options for word in ("-c", option)]}
+
+
+def set_up_gemini(project, model):
+    project.env |= {"GOOGLE_GEMINI_BASE_URL": model.url, "GEMINI_API_KEY": KEY}
+    settings = {
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "general": {"maxAttempts": 1, "enableAutoUpdate": False},
+        "privacy": {"usageStatisticsEnabled": False},
+    }
+    project.write(project.home / ".gemini/settings.json", json.dumps(settings))
+    model.call = ("write_file", {"file_path": "better.txt", "content": "loss=50\n"})
+    return {"workers.model": "scripted"}
+
+
+def set_up_opencode(project, model):
+    options = {"baseURL": f"{model.url}/v1", "apiKey": KEY}
+    provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"scripted": {}}}
+    project.env["OPENCODE_CONFIG_CONTENT"] = json.dumps({"provider": {"local": provider}})
+    project.env |= {f"OPENCODE_DISABLE_{feature}": "1" for feature in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD")}
+    model.call = ("write", {"filePath": "better.txt", "content": "loss=50\n"})
+    return {"workers.model": "local/scripted"}
+
+
+def set_up_aider(project, model):
+    project.env |= {"OPENAI_API_BASE": f"{model.url}/v1", "OPENAI_API_KEY": KEY, "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+    model.text = f"better.txt\n```\n<<<<<<< SEARCH\n=======\nloss=50\n>>>>>>> REPLACE\n```\n{ANSWER}"
+    return {"workers.model": "openai/scripted"}
+
+
+AGENTS = {
+    "claude": set_up_claude,
+    "codex": set_up_codex,
+    "gemini": set_up_gemini,
+    "opencode": set_up_opencode,
+    "aider": set_up_aider,
+}
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as model:
+        model.text = ANSWER
+        yield model
+        model.shutdown()
+
+
+def marked(*agents):
+    return [pytest.param(name, marks=getattr(pytest.mark, name)) for name in agents]
+
+
+@pytest.fixture(params=marked(*AGENTS))
+def agent(request, project, model):
+    project.write("bench.sh", 'echo "METRIC $(cat better.txt 2>/dev/null || cat value.txt)"\n')
+    project.configure({"edit": ["*.txt"], "workers.agent": request.param} | AGENTS[request.param](project, model))
+    return request.param
+
+
+def assert_landed(project):
+    assert len(project.reasons()) == 1
+    assert project.git("diff", "--name-only", "trunk", "maze/main") == "better.txt"
+    assert project.git("show", "maze/main:better.txt") == "loss=50"
+    assert not (project.folder / "better.txt").exists()
+
+
+def test_an_edit_lands_as_a_kept_commit(agent, project, model):
+    project.maze("run", "--experiments", "1")
+    assert_landed(project)
+    shown = project.show(1)
+    assert shown["description"] == DESCRIPTION
+    assert shown["proposer"].startswith(f"{agent}:")
+    assert shown["usage"]["tokens"] == len(model.requests) * (INPUT_TOKENS + OUTPUT_TOKENS)
+    assert bool(shown["usage"]["usd"]) == (agent == "claude")
+    offered = json.dumps(model.requests[0].get("tools", []))
+    for tool in ("Bash", "bash", "run_shell_command", "WebFetch", "webfetch", "web_fetch", "google_web_search"):
+        assert f'"name": "{tool}"' not in offered
+
+
+def test_a_rate_limit_pauses_without_spending_the_experiment(agent, project, model):
+    paused = threading.Event()
+    model.error_status = lambda: None if paused.is_set() else 429
+    with project.start("run", "--experiments", "1", "--time", "5m", merged=True) as maze:
+        for line in maze.stdout:
+            print(line, end="")
+            if "is paused" in line:
+                paused.set()
+    assert paused.is_set() and maze.returncode == 0
+    assert_landed(project)
+
+
+def test_a_bad_key_stops_the_run_at_once(agent, project, model):
+    model.error_status = lambda: 401
+    project.env.pop("CLAUDE_CODE_MAX_RETRIES", None)
+    started = time.monotonic()
+    assert "cannot sign in" in project.maze("run", "--experiments", "5", code=1).stderr
+    assert time.monotonic() - started < 60
+    assert len(list(project.folder.glob(".maze/**/worker.log"))) == 1
+    assert "worker_failed" not in project.reasons()
+
+
+@pytest.mark.parametrize("agent", marked("claude", "codex", "gemini", "aider"), indirect=True)
+def test_a_missing_key_stops_the_run(agent, project):
+    project.env = {name: value for name, value in project.env.items() if value != KEY}
+    assert "cannot sign in" in project.maze("run", "--experiments", "1", code=1).stderr
