@@ -90,7 +90,7 @@ impl Store {
 fn dump(db: &Connection) -> Result<Map<String, Value>> {
     let table = |name: &str| -> Result<(String, Value)> {
         let mut query = db.prepare(&format!("SELECT * FROM {name} ORDER BY rowid"))?;
-        let columns: Vec<String> = query.column_names().into_iter().map(Into::into).collect();
+        let columns: Vec<String> = query.column_names().map(Into::into).collect();
         let rows = query.query_map([], |row| {
             let cell = |(index, column): (usize, &String)| Ok((column.clone(), to_json(row.get(index)?)));
             columns.iter().enumerate().map(cell).collect::<rusqlite::Result<Map<_, _>>>()
@@ -103,7 +103,7 @@ fn dump(db: &Connection) -> Result<Map<String, Value>> {
 fn restore(db: &Connection, tables: &Map<String, Value>) -> Result<()> {
     for table in TABLES {
         let known: Vec<String> =
-            db.prepare(&format!("SELECT * FROM {table}"))?.column_names().into_iter().map(Into::into).collect();
+            db.prepare(&format!("SELECT * FROM {table}"))?.column_names().map(Into::into).collect();
         for row in tables.get(table).and_then(Value::as_array).into_iter().flatten() {
             // Column names come from the schema, never from the file.
             let (columns, cells): (Vec<&str>, Vec<Sql>) =
