@@ -4,12 +4,14 @@ use anyhow::Result;
 use maze_core::experiment::{Experiment, Reason};
 use maze_core::journal::{Measurement, Purpose};
 use maze_core::store::Store;
-use maze_core::text;
+use maze_core::{files, text};
 use serde::Serialize;
 
 use crate::project::Project;
 
 const LOG_LINES: usize = 20;
+const LOG_TAIL_BYTES: u64 = 32 << 10;
+const MOST_DIFF_BYTES: usize = 1 << 20;
 
 #[derive(Serialize)]
 pub struct Evidence {
@@ -28,7 +30,7 @@ impl Evidence {
     pub async fn gather(project: &Project, store: &Store, experiment: &Experiment) -> Result<Self> {
         let measurements = store.measurements(experiment.id)?;
         let log = log_tail(project, experiment, &measurements);
-        Ok(Self { diff: diff(project, experiment).await, log, measurements })
+        Ok(Self { diff: diffs(project, &[experiment], MOST_DIFF_BYTES).await.pop().flatten(), log, measurements })
     }
 
     pub fn to_json(&self, experiment: &Experiment) -> serde_json::Value {
@@ -45,15 +47,26 @@ impl Evidence {
     }
 }
 
-/// A log written by hand may name a commit that is long gone, or hold any word in that column.
-async fn diff(project: &Project, experiment: &Experiment) -> Option<String> {
-    let is_hash = experiment.commit.len() >= 7 && experiment.commit.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let repo = project.repo().ok().filter(|_| is_hash && experiment.parent.is_some())?;
-    Some(text::printable(&repo.patch(&experiment.commit).await.ok()?)).filter(|patch| !patch.is_empty())
+/// The patch of each experiment, cut to `most_bytes`, where the repository has it.
+pub async fn diffs(project: &Project, experiments: &[&Experiment], most_bytes: usize) -> Vec<Option<String>> {
+    // A log written by hand may name a commit that is long gone, or hold any word in that column.
+    let has_diff = |experiment: &&&Experiment| {
+        let is_hash = experiment.commit.len() >= 7 && experiment.commit.bytes().all(|byte| byte.is_ascii_hexdigit());
+        is_hash && experiment.parent.is_some()
+    };
+    let commits: Vec<&str> = experiments.iter().filter(has_diff).map(|experiment| experiment.commit.as_str()).collect();
+    let patches = match project.repo() {
+        Ok(repo) => repo.patches(&commits, most_bytes).await.unwrap_or_default(),
+        Err(_) => Default::default(),
+    };
+    let diff = |experiment: &&Experiment| {
+        patches.get(&experiment.commit).filter(|_| has_diff(&experiment)).map(|patch| text::printable(patch))
+    };
+    experiments.iter().map(diff).collect()
 }
 
 /// The end of the last command that ran on the change, or else of the worker's output.
-fn log_tail(project: &Project, experiment: &Experiment, measurements: &[Measurement]) -> Option<LogTail> {
+pub fn log_tail(project: &Project, experiment: &Experiment, measurements: &[Measurement]) -> Option<LogTail> {
     experiment.detail.as_ref()?;
     let own = measurements
         .iter()
@@ -62,7 +75,10 @@ fn log_tail(project: &Project, experiment: &Experiment, measurements: &[Measurem
         || project.experiment_folder(experiment.id).join("worker.log"),
         |run| project.folder.join(&run.log),
     );
-    let tail = text::last_lines(&String::from_utf8_lossy(&std::fs::read(&path).ok()?), LOG_LINES);
+    let tail = text::last_lines(
+        &String::from_utf8_lossy(&files::tail(&std::fs::File::open(&path).ok()?, LOG_TAIL_BYTES).ok()?),
+        LOG_LINES,
+    );
     let path = project.shorten(&path).display().to_string();
     (!tail.is_empty()).then_some(LogTail { path, tail })
 }

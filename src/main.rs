@@ -5,6 +5,7 @@ mod coordinator;
 mod error;
 mod evidence;
 mod measure;
+mod page;
 mod process;
 mod project;
 mod repo;

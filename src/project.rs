@@ -23,6 +23,7 @@ pub const DATABASE: &str = "maze.db";
 pub const WORKER_STATUS: &str = "worker_status.json";
 pub const PROGRAM: &str = "program.md";
 const READABLE: &str = ".maze";
+const NOTES: &str = "notes.json";
 const CHOICES: &str = "choices.json";
 /// Logs that a run extends without being told to. Any other file with a likely name may be something else entirely.
 const ADOPTED_LOGS: [&str; 3] = [log::DEFAULT_NAME, "autoresearch.jsonl", ".auto/log.jsonl"];
@@ -150,6 +151,11 @@ impl Project {
         Ok(self.settings.conditions(tamper::fingerprint(shared.chain(self.hidden_paths()?))))
     }
 
+    /// Changes whenever a result or a note does.
+    pub fn version(&self) -> String {
+        tamper::fingerprint([self.log.clone(), self.durable().join(NOTES)]).to_string()
+    }
+
     pub fn has_settings(&self) -> bool {
         self.folder.join(settings::FILE_NAME).exists()
     }
@@ -238,7 +244,7 @@ impl Project {
         self.exclude_generated()?;
         let open = || -> Result<_> {
             let mut store = Store::open(&self.folder.join(DATABASE))?;
-            store.keep_notes_in(&self.durable().join("notes.json"))?;
+            store.keep_notes_in(&self.durable().join(NOTES))?;
             let synced = self.sync(&mut store)?;
             Ok((store, synced))
         };

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 /// Whether a write must survive a power cut, or only the death of the process.
@@ -26,6 +27,14 @@ pub fn replace(path: &Path, content: &[u8], durability: Durability) -> io::Resul
 pub fn append(mut file: &File, content: &[u8]) -> io::Result<()> {
     let before = file.metadata()?.len();
     file.write_all(content).inspect_err(|_| drop(file.set_len(before)))
+}
+
+/// The last `count` bytes, or all that there are.
+pub fn tail(file: &File, count: u64) -> io::Result<Vec<u8>> {
+    let length = file.metadata()?.len();
+    let mut tail = vec![0; length.min(count) as usize];
+    file.read_exact_at(&mut tail, length.saturating_sub(count))?;
+    Ok(tail)
 }
 
 /// Turns "no such file" into `None`.

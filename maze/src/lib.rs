@@ -10,6 +10,7 @@ pub mod edits;
 pub mod experiment;
 pub mod files;
 pub mod gate;
+pub mod graph;
 pub mod guards;
 pub mod journal;
 pub mod log;

@@ -6,6 +6,7 @@ mod demo;
 mod doctor;
 mod finalize;
 mod flags;
+mod graph;
 mod history;
 mod housekeeping;
 mod init;
@@ -22,6 +23,7 @@ mod status;
 mod sync;
 mod try_change;
 mod verify;
+mod viz;
 
 use std::process::ExitCode;
 
@@ -45,6 +47,8 @@ enum Command {
     Doctor(doctor::Args),
     Run(Box<run::Args>),
     Status(status::Args),
+    Viz(viz::Args),
+    Graph(graph::Args),
     History(history::Args),
     Show(show::Args),
     Next(next::Args),
@@ -68,6 +72,8 @@ impl Command {
             Self::Demo(args) => demo::execute(args).await,
             Self::Run(args) => run::execute(*args).await,
             Self::Status(args) => status::execute(args).await,
+            Self::Viz(args) => viz::execute(args).await,
+            Self::Graph(args) => graph::execute(args).await,
             Self::History(args) => history::execute(args).await,
             Self::Next(args) => next::execute(args).await,
             Self::Category(args) => category::execute(args).await,

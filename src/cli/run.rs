@@ -1,3 +1,4 @@
+use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -7,7 +8,8 @@ use serde_json::json;
 
 use super::flags::{MeasureFlags, RunFlags, set};
 use super::live::Live;
-use super::print;
+use super::reader::Reader;
+use super::{print, viz};
 use crate::coordinator::{self, Ending, Request};
 use crate::error::Interrupted;
 use crate::project::Project;
@@ -81,6 +83,7 @@ pub async fn execute(args: Args) -> Result<()> {
 pub async fn search(project: Project, run: &str, onto: Option<String>, json: bool) -> Result<()> {
     let live = Rc::new(Live::new(&project.settings, json));
     let request = Request { onto, ..live.request(run)? };
+    let folder = project.folder.clone();
     let ending = coordinator::run(project, request).await;
     live.close();
     let ending = ending?;
@@ -89,12 +92,21 @@ pub async fn search(project: Project, run: &str, onto: Option<String>, json: boo
         Err(error) if error.is::<Interrupted>() => "interrupted (run again to resume)",
         Err(_) => "an error, shown below",
     };
+    let report = write_report(&folder, run).await;
     if json {
-        summarise_as_json(&ending, run, stopped)?;
+        summarise_as_json(&ending, run, stopped, report)?;
     } else {
         summarise(&ending, run, stopped);
+        report.iter().for_each(|path| print::field("Replay", path));
     }
     ending.stopped.map(drop)
+}
+
+/// The run's results are safe by now, so a page that cannot be written is no failure of the run.
+async fn write_report(folder: &Path, run: &str) -> Option<String> {
+    let written = async { viz::write(&Reader::of(Project::at(folder).await?, Some(run))?, None, false).await };
+    let path = written.await.inspect_err(|error| print::warning(&format!("{error:#}. Try again with `maze viz`")));
+    Some(path.ok()?.to_string_lossy().into())
 }
 
 fn summarise(ending: &Ending, run: &str, stopped: &str) {
@@ -112,11 +124,16 @@ fn summarise(ending: &Ending, run: &str, stopped: &str) {
     }
 }
 
-fn summarise_as_json(ending: &Ending, run: &str, stopped: &str) -> Result<()> {
+fn summarise_as_json(ending: &Ending, run: &str, stopped: &str, report: Option<String>) -> Result<()> {
     let mut summary = ending.digest.headline();
     summary.extend(
-        [("branch", json!(branch_name(run))), ("seconds", json!(ending.seconds)), ("stopped", json!(stopped))]
-            .map(|(key, value)| (key.into(), value)),
+        [
+            ("branch", json!(branch_name(run))),
+            ("seconds", json!(ending.seconds)),
+            ("stopped", json!(stopped)),
+            ("report", json!(report)),
+        ]
+        .map(|(key, value)| (key.into(), value)),
     );
     print::json(&summary)
 }

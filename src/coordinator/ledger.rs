@@ -1,7 +1,6 @@
 //! Writes the journal, and from it the log and the database.
 
 use std::fs::{File, OpenOptions};
-use std::os::unix::fs::FileExt;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
@@ -113,9 +112,7 @@ impl Ledger {
     /// The log, open for appending, and its last bytes.
     fn open_log(&self) -> std::io::Result<(File, Vec<u8>)> {
         let log = OpenOptions::new().create(true).read(true).append(true).open(&self.project.log)?;
-        let length = log.metadata()?.len();
-        let mut tail = vec![0; length.min(LOG_TAIL_BYTES) as usize];
-        log.read_exact_at(&mut tail, length.saturating_sub(LOG_TAIL_BYTES))?;
+        let tail = files::tail(&log, LOG_TAIL_BYTES)?;
         Ok((log, tail))
     }
 }

@@ -2,6 +2,7 @@
 
 mod checkout;
 mod git;
+mod patches;
 mod snapshot;
 mod working_tree;
 mod worktree;
@@ -122,15 +123,7 @@ impl Repo {
         self.git("rev-parse").args([format!("{commit}^{{tree}}")]).text().await
     }
 
-    /// What `commit` changed, as a patch.
-    pub async fn patch(&self, commit: &str) -> Result<String> {
-        self.git("diff-tree")
-            .args(["-p", "-M", "--no-commit-id", "--no-ext-diff", "--end-of-options", commit])
-            .text()
-            .await
-    }
-
-    /// The same without context, and with every file read as text whatever its attributes say.
+    /// What `commit` changed, as a patch without context, and with every file read as text whatever its attributes say.
     pub async fn changed_lines(&self, commit: &str) -> Result<String> {
         self.git("diff-tree").args(["-p", "-U0", "--text", "--no-commit-id", "--no-ext-diff", commit]).text().await
     }

@@ -6,6 +6,7 @@ mod guards;
 mod knowledge;
 mod night;
 mod own_changes;
+mod pages;
 mod presets;
 mod project;
 mod proof;

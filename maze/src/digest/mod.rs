@@ -295,7 +295,8 @@ impl SegmentDigest {
         }
     }
 
-    fn gain_of(&self, experiment: &Experiment) -> Option<Estimate> {
+    /// Over the best so far, in the metric's units.
+    pub fn gain_of(&self, experiment: &Experiment) -> Option<Estimate> {
         let value = experiment.valid_value()?;
         let against_best =
             self.best_value().map(|best| Estimate { value: self.metric.direction.gain(best, value), margin: 0.0 });

@@ -1,0 +1,71 @@
+// Numbers and words, as the command line writes them.
+
+/** @import {Estimate} from "./types.js" */
+
+/**
+ * Rounds the fraction to `digits` significant digits. The whole part is never rounded.
+ * @param {number | null | undefined} value
+ */
+export function number(value, digits = 6) {
+  if (value === null || value === undefined || !Number.isFinite(value)) return "–";
+  const size = Math.abs(value);
+  const rounded = Number(value.toPrecision(digits));
+  if (size !== 0 && (size < 1e-5 || size >= 1e15)) return rounded.toExponential();
+  return size >= 10 ** digits || size >= 1e5 ? Math.round(value).toLocaleString("en") : String(rounded);
+}
+
+/** @param {number} share */
+export const percent = (share) => `${number(share * 100, Math.abs(share) < 0.01 ? 2 : 3)}%`;
+
+/**
+ * `amount` as a share of the size of `whole`, finite even when `whole` is zero.
+ * @param {number} amount
+ * @param {number} whole
+ */
+export const shareOf = (amount, whole) => (whole === 0 ? Math.sign(amount) : amount / Math.abs(whole));
+
+/**
+ * A relative gain in words, since a sign would be ambiguous between the two directions.
+ * @param {number} gain
+ */
+export const change = (gain) =>
+  gain === 0 ? "no change" : `${percent(Math.abs(gain))} ${gain > 0 ? "better" : "worse"}`;
+
+/** @param {Estimate} estimate */
+export const interval = ({ value, margin }) =>
+  margin ? `${number(value, 3)} ± ${number(margin, 2)}` : number(value, 4);
+
+/** @param {number} seconds */
+export function duration(seconds) {
+  const whole = Math.round(seconds);
+  const pad = (/** @type {number} */ part) => String(part).padStart(2, "0");
+  if (whole < 60) return `${whole < 10 ? number(seconds, 2) : whole}s`;
+  if (whole < 3600) return `${Math.floor(whole / 60)}m ${pad(whole % 60)}s`;
+  return `${Math.floor(whole / 3600)}h ${pad(Math.floor((whole % 3600) / 60))}m`;
+}
+
+/** @param {number} amount */
+export const whole = (amount) => amount.toLocaleString("en");
+
+/**
+ * @param {number} amount
+ * @param {string} noun
+ */
+export const count = (amount, noun) => `${whole(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+
+/** @param {number} usd */
+export const dollars = (usd) => `$${usd >= 0.1 ? usd.toFixed(2) : number(usd, 2)}`;
+
+/**
+ * @param {string} text
+ * @param {number} limit
+ */
+export function clip(text, limit) {
+  const characters = [...text];
+  return characters.length > limit
+    ? `${characters
+        .slice(0, limit - 1)
+        .join("")
+        .trimEnd()}…`
+    : text;
+}

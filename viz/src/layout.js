@@ -1,0 +1,189 @@
+// Where each experiment sits in the maze. Nothing here is random, so the same data gives the same picture.
+//
+// Experiments that others build on are hubs. They wind from left to right without touching, each with its dead ends
+// around it, sorted by category. That gives every node an anchor, and a force simulation settles the rest.
+
+/** @import {Step} from "./model.js" */
+import { d3 } from "./d3.js";
+
+/** The room that one dead end takes, as a radius. */
+const LEAF_ROOM = 5.6;
+const CORRIDOR = 9;
+const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
+/** The simulation gets this many node updates, so that a large graph opens as quickly as a small one. */
+const FORCE_BUDGET = 20_000;
+/** Past this many, a mark is a few pixels wide and its anchor is as good a place as any. */
+const MOST_SETTLED = 2000;
+
+/** @typedef {{x: number, y: number, r: number}} Place */
+/** @typedef {Place & {leaves: Step[], step: Step | undefined, reach: number}} Hub `reach` includes its leaves. */
+
+/**
+ * A mark's area grows with its gain.
+ * @param {Step[]} steps
+ */
+function radii(steps) {
+  const largest = d3.max(steps, (step) => (step.kind === "keep" ? step.share : 0)) || 1;
+  return steps.map((step) => {
+    const size = Math.sqrt(Math.max(0, Math.min(1, (step.share ?? 0) / largest)));
+    if (step.kind === "keep") return step.share === null ? 8 : 6 + 9 * size;
+    return step.kind === "discard" ? 3.6 + 2.2 * size : 4.2;
+  });
+}
+
+/**
+ * @param {Step[]} steps
+ * @param {number[]} sizes
+ */
+function findHubs(steps, sizes) {
+  const parents = new Set(steps.map((step) => step.from));
+  /** @type {Map<Step | number, Hub>} */
+  const hubs = new Map();
+  for (const step of steps) {
+    if (step.kind === "keep" || parents.has(step)) {
+      hubs.set(step, { x: 0, y: 0, r: sizes[step.index], reach: 0, leaves: [], step });
+      continue;
+    }
+    // Attempts from before anything was kept gather around an empty centre.
+    const key = step.from ?? step.segment;
+    const hub = hubs.get(key) ?? { x: 0, y: 0, r: 0, reach: 0, leaves: [], step: undefined };
+    hubs.set(key, hub);
+    hub.leaves.push(step);
+  }
+  for (const hub of hubs.values())
+    hub.reach = hub.leaves.length ? orbit(hub, hub.leaves.length) + LEAF_ROOM * 1.6 : hub.r + 2;
+  return [...hubs.values()];
+}
+
+/**
+ * How far from its hub the nth slot lies.
+ * @param {Hub} hub
+ * @param {number} slot
+ */
+const orbit = (hub, slot) => Math.sqrt((hub.r ? hub.r + 13 : 0) ** 2 + LEAF_ROOM ** 2 * 1.25 * slot);
+
+/**
+ * Walks right, climbing or falling as steeply as there is room for within a band.
+ * @param {Hub[]} hubs
+ * @param {number} height
+ * @param {number} gap
+ * @returns {number} The width that it took.
+ */
+function meander(hubs, height, gap) {
+  const steepest = hubs.length > 40 ? 87 : hubs.length > 12 ? 72 : 54;
+  /** The right edge of all hubs up to each one, which tells how far back a collision is possible. */
+  const edges = [hubs[0].reach];
+  let heading = -1;
+  Object.assign(hubs[0], { x: 0, y: Math.max(0, height / 2 - hubs[0].reach) });
+  for (let index = 1; index < hubs.length; index++) {
+    const [hub, last] = [hubs[index], hubs[index - 1]];
+    const room = Math.max(0, height / 2 - hub.reach);
+    const stride = last.reach + hub.reach + gap * (hub.step?.from ? 1 : 2);
+    const isClear = (/** @type {number} */ x, /** @type {number} */ y) => {
+      for (let other = index - 2; other >= 0 && edges[other] + gap > x - hub.reach; other--) {
+        if ((hubs[other].x - x) ** 2 + (hubs[other].y - y) ** 2 < (hubs[other].reach + hub.reach + gap * 0.8) ** 2)
+          return false;
+      }
+      return true;
+    };
+    if (heading * last.y > room - stride * 0.25) heading = -heading;
+    let place;
+    for (let degrees = steepest; degrees >= -steepest && !place; degrees -= 6) {
+      const angle = (degrees * Math.PI) / 180;
+      const [x, y] = [last.x + stride * Math.cos(angle), last.y + heading * stride * Math.sin(angle)];
+      if (Math.abs(y) <= room + gap / 2 && isClear(x, y)) place = { x, y };
+    }
+    Object.assign(hub, place ?? { x: edges[index - 1] + gap + hub.reach, y: Math.max(-room, Math.min(room, last.y)) });
+    edges.push(Math.max(edges[index - 1], hub.x + hub.reach));
+  }
+  return edges[hubs.length - 1] + hubs[0].reach;
+}
+
+/**
+ * @param {Hub[]} hubs
+ * @param {number} aspect
+ */
+function placeHubs(hubs, aspect) {
+  const gap = hubs.length > 40 ? 14 : 26;
+  const area = d3.sum(hubs, (hub) => (2 * hub.reach + gap) ** 2);
+  const tallest = d3.max(hubs, (hub) => 2 * hub.reach) ?? 0;
+  const heights = [0.8, 1, 1.15, 1.3, 1.5, 1.8].map((factor) => Math.max(tallest, factor * Math.sqrt(area / aspect)));
+  const frame = (/** @type {number} */ height) => Math.max(meander(hubs, height, gap) / aspect, height);
+  meander(hubs, d3.least(heights, frame) ?? tallest, gap);
+}
+
+/**
+ * A sunflower's pattern around the hub, leaving corridors for the paths to its neighbours.
+ * @param {Hub} hub
+ * @param {Hub[]} neighbours
+ */
+function slotsAround(hub, neighbours) {
+  const bearings = neighbours.map((other) => Math.atan2(other.y - hub.y, other.x - hub.x));
+  const slots = [];
+  for (let slot = 0; slots.length < hub.leaves.length; slot++) {
+    const [angle, distance] = [slot * GOLDEN_ANGLE - Math.PI / 2, orbit(hub, slot)];
+    const blocks = (/** @type {number} */ bearing) =>
+      Math.cos(angle - bearing) > 0 && Math.abs(Math.sin(angle - bearing)) * distance < CORRIDOR;
+    if (!bearings.some(blocks)) slots.push({ dx: distance * Math.cos(angle), dy: distance * Math.sin(angle) });
+  }
+  return d3.sort(slots, ({ dx, dy }) => Math.atan2(dy, dx));
+}
+
+/**
+ * @param {Step[]} steps
+ * @param {number} aspect Width over height, of the picture to aim for.
+ * @returns {Place[]}
+ */
+export function layOut(steps, aspect) {
+  if (!steps.length) return [];
+  const sizes = radii(steps);
+  const hubs = findHubs(steps, sizes);
+  placeHubs(hubs, aspect);
+
+  /** @type {Place[]} */
+  const anchors = [];
+  hubs.forEach((hub, index) => {
+    if (hub.step) anchors[hub.step.index] = hub;
+    const slots = slotsAround(hub, hub.step ? [hubs[index - 1], hubs[index + 1]].filter(Boolean) : []);
+    d3.sort(hub.leaves, (leaf) => leaf.category).forEach((leaf, slot) => {
+      anchors[leaf.index] = { x: hub.x + slots[slot].dx, y: hub.y + slots[slot].dy, r: sizes[leaf.index] };
+    });
+  });
+  return steps.length > MOST_SETTLED ? anchors : settle(steps, anchors);
+}
+
+/**
+ * @param {Step[]} steps
+ * @param {Place[]} anchors
+ */
+function settle(steps, anchors) {
+  const nodes = anchors.map((anchor) => ({
+    x: anchor.x,
+    y: anchor.y,
+    r: anchor.r,
+    ...("leaves" in anchor && { fx: anchor.x, fy: anchor.y }),
+  }));
+  const ticks = Math.min(120, Math.floor(FORCE_BUDGET / nodes.length));
+  const length = (/** @type {number} */ a, /** @type {number} */ b) =>
+    Math.hypot(anchors[a].x - anchors[b].x, anchors[a].y - anchors[b].y);
+  const links = steps.flatMap(({ from, index }) =>
+    from ? [{ source: from.index, target: index, length: length(from.index, index) }] : [],
+  );
+  d3.forceSimulation(nodes)
+    .stop()
+    .force(
+      "link",
+      d3
+        .forceLink(links)
+        .distance((link) => link.length)
+        .strength(0.3),
+    )
+    .force(
+      "collide",
+      d3.forceCollide((_, index) => anchors[index].r + 1.4),
+    )
+    .force("x", d3.forceX((_, index) => anchors[index].x).strength(0.12))
+    .force("y", d3.forceY((_, index) => anchors[index].y).strength(0.12))
+    .tick(ticks);
+  return nodes;
+}

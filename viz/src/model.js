@@ -1,0 +1,125 @@
+// Turns the page's data into what the views need at any point of the replay.
+
+/** @import {Data, Detail, GraphNode, Kind} from "./types.js" */
+import { shareOf } from "./format.js";
+
+const PALETTE_SIZE = 11;
+const REFUSALS = ["out_of_scope", "limit", "overfit"];
+/** A longer silence is a run that was stopped and resumed, and is not counted as time spent. */
+const LONGEST_GAP_MS = 10_000;
+
+/**
+ * Where the run stood once an experiment had its verdict.
+ * @typedef {object} Standing
+ * @property {Step | undefined} baseline
+ * @property {Step | undefined} best
+ * @property {number} keep
+ * @property {number} discard
+ * @property {number} crash
+ * @property {number} seconds
+ * @property {number} tokens
+ * @property {number | null} usd
+ * @property {number} noise
+ */
+
+/**
+ * An experiment, in the order of the log.
+ * @typedef {GraphNode & Derived} Step
+ * @typedef {object} Derived
+ * @property {number} index
+ * @property {Kind} kind
+ * @property {string} outcome
+ * @property {string} colour
+ * @property {number | null} share Its gain, relative to the best before it.
+ * @property {Detail | undefined} detail
+ * @property {Step | undefined} from Its parent.
+ * @property {Standing} standing
+ */
+
+/** @typedef {ReturnType<typeof buildModel>} Model */
+
+/** @param {number} index */
+export const colourAt = (index) => (index < PALETTE_SIZE ? `var(--c${index})` : "var(--c-rest)");
+
+/**
+ * Colours go by first appearance, so that they stay put while a live run grows.
+ * @param {GraphNode[]} nodes
+ */
+function coloursOf(nodes) {
+  const names = new Set(nodes.map((node) => node.category));
+  const neutral = ["baseline", "other"].filter((name) => names.delete(name));
+  const colours = new Map([...names].map((name, index) => [name, colourAt(index)]));
+  for (const name of neutral) colours.set(name, name === "baseline" ? "var(--ink)" : "var(--c-rest)");
+  return colours;
+}
+
+/**
+ * @param {GraphNode} node
+ * @returns {Kind}
+ */
+function kindOf(node) {
+  if (node.reason === "gaming") return "gaming";
+  return REFUSALS.includes(node.reason ?? "") ? "refused" : node.status;
+}
+
+/** @param {Data} data */
+export function buildModel(data) {
+  const colours = coloursOf(data.graph.nodes);
+  const parents = new Map(data.graph.links.map((link) => [link.target, link.source]));
+  /** @type {Map<number, Step>} */
+  const byId = new Map();
+  /** @type {Standing} */
+  const start = {
+    baseline: undefined,
+    best: undefined,
+    keep: 0,
+    ...data.omitted,
+    seconds: 0,
+    tokens: 0,
+    usd: null,
+    noise: 0,
+  };
+  let [standing, segment, clock] = [start, -1, -Infinity];
+
+  const steps = data.graph.nodes.map((node, index) => {
+    standing =
+      node.segment === segment ? { ...standing } : { ...standing, baseline: undefined, best: undefined, noise: 0 };
+    segment = node.segment;
+    const detail = data.details[node.id];
+    /** @type {Step} */
+    const step = Object.assign(node, {
+      index,
+      kind: kindOf(node),
+      outcome: (node.reason ?? node.status_word ?? node.status).replaceAll("_", " "),
+      colour: colours.get(node.category) ?? "",
+      share: node.gain && standing.best ? shareOf(node.gain.value, standing.best.value ?? 0) : null,
+      detail,
+      from: byId.get(parents.get(node.id) ?? NaN),
+      standing,
+    });
+    byId.set(node.id, step);
+    standing[node.status] += 1;
+    if (node.total_gain) [standing.baseline, standing.best] = [standing.baseline ?? step, step];
+    if (detail) {
+      // An interrupted experiment gets its verdict whenever the run is resumed.
+      const end = node.reason === "interrupted" ? detail.started_at : detail.finished_at;
+      const since = detail.started_at - clock > LONGEST_GAP_MS ? detail.started_at : clock;
+      standing.seconds += Math.max(0, end - since) / 1000;
+      clock = Math.max(clock, end);
+      standing.tokens += detail.usage.tokens;
+      standing.usd = detail.usage.usd === null ? standing.usd : (standing.usd ?? 0) + detail.usage.usd;
+      standing.noise = detail.noise ?? standing.noise;
+    }
+    return step;
+  });
+  return { data, steps, byId, colours, start, golden: steps.filter((step) => step.golden) };
+}
+
+/**
+ * The whole gain over the baseline, as a share of it.
+ * @param {Standing} standing
+ */
+export const totalShare = ({ baseline, best }) => shareOf(best?.total_gain?.value ?? 0, baseline?.value ?? 0);
+
+/** @param {Step} step */
+export const isBaseline = (step) => step.standing.baseline === step;

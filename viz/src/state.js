@@ -1,0 +1,95 @@
+// The one store that every view watches. Views never call each other.
+
+/** @import {Model, Step} from "./model.js" */
+/** @import {Kind, Worker} from "./types.js" */
+
+/**
+ * @typedef {object} State
+ * @property {Model} model
+ * @property {number} playhead How many experiments have their verdict. A fraction is the time between two.
+ * @property {number} shown The playhead, rounded down.
+ * @property {boolean} playing
+ * @property {boolean} goldenOnly
+ * @property {number | null} selected An id.
+ * @property {number | null} hovered An id.
+ * @property {Filter} filter
+ * @property {Worker[]} workers Those running now, on a live page.
+ */
+
+/** @typedef {{categories: string[], kinds: Kind[], query: string}} Filter Empty lists let everything through. */
+/** @typedef {ReturnType<typeof createStore>} Store */
+
+/** @type {Filter} */
+export const NO_FILTER = { categories: [], kinds: [], query: "" };
+
+/** @param {Model} model */
+export function createStore(model) {
+  const end = model.steps.length;
+  /** @type {State} */
+  const state = {
+    model,
+    playhead: end,
+    shown: end,
+    playing: false,
+    goldenOnly: false,
+    selected: null,
+    hovered: null,
+    filter: NO_FILTER,
+    workers: model.data.workers,
+  };
+  /** @type {{keys: (keyof State)[], react: (state: State) => void}[]} */
+  const watchers = [];
+  return {
+    state,
+    /**
+     * Calls `react` now, and whenever one of `keys` changes.
+     * @param {(keyof State)[]} keys
+     * @param {(state: State) => void} react
+     */
+    watch(keys, react) {
+      watchers.push({ keys, react });
+      react(state);
+    },
+    /**
+     * The same, but not now.
+     * @param {(keyof State)[]} keys
+     * @param {(state: State) => void} react
+     */
+    onChange(keys, react) {
+      watchers.push({ keys, react });
+    },
+    /** @param {Partial<Omit<State, "shown">>} changes */
+    update(changes) {
+      const before = { ...state };
+      Object.assign(state, changes).shown = Math.floor(state.playhead);
+      for (const { keys, react } of watchers) if (keys.some((key) => before[key] !== state[key])) react(state);
+    },
+  };
+}
+
+/**
+ * @param {Filter} filter
+ * @returns {(step: Step) => boolean}
+ */
+export function matcher({ categories, kinds, query }) {
+  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
+  const mentions = (/** @type {Step} */ step) => {
+    const text =
+      `#${step.id} ${step.description} ${step.category} ${step.outcome} ${step.techniques.join(" ")} ${step.commit}`.toLowerCase();
+    return words.every((word) => text.includes(word));
+  };
+  return (step) =>
+    (!categories.length || categories.includes(step.category)) &&
+    (!kinds.length || kinds.includes(step.kind)) &&
+    (!words.length || mentions(step));
+}
+
+/**
+ * Whether an experiment is drawn at full strength.
+ * @param {State} state
+ * @returns {(step: Step) => boolean}
+ */
+export function highlighter({ filter, goldenOnly }) {
+  const matches = matcher(filter);
+  return (step) => matches(step) && (step.golden || !goldenOnly);
+}

@@ -1,0 +1,113 @@
+// Every experiment that passes the filter, sortable and in pages.
+
+/** @import {Column} from "./dom.js" */
+/** @import {Step} from "./model.js" */
+/** @import {Store} from "./state.js" */
+import { linkTo } from "./detail.js";
+import { byId, fill, html, set, table } from "./dom.js";
+import { change, clip, count, number, whole } from "./format.js";
+import { glyph } from "./marks.js";
+import { matcher } from "./state.js";
+
+const PAGE = 25;
+
+/** @type {(Column<Step> & {key: (step: Step) => string | number | null})[]} */
+const COLUMNS = [
+  { title: "Id", class: "number", key: (step) => step.id, cell: (step) => linkTo(step.id) },
+  {
+    title: "Outcome",
+    key: (step) => step.outcome,
+    cell: (step) => [glyph(step), html("span", { class: "optional" }, clip(step.outcome, 20))],
+  },
+  { title: "Value", class: "number", key: (step) => step.value, cell: (step) => number(step.value) },
+  {
+    title: "Against the best",
+    class: "number optional",
+    key: (step) => step.share,
+    cell: ({ share, kind }) =>
+      share !== null && html("span", { class: kind === "keep" && share > 0 ? "good" : "muted" }, change(share)),
+  },
+  { title: "Category", class: "optional", key: (step) => step.category, cell: (step) => clip(step.category, 24) },
+  {
+    title: "Description",
+    class: "wide",
+    key: (step) => step.description.toLowerCase(),
+    cell: (step) => clip(step.description, 240),
+  },
+];
+
+/** @param {Store} store */
+export function mountTable(store) {
+  const panel = byId("table");
+  const view = { column: 0, ascending: true, page: 0 };
+
+  /**
+   * @param {Partial<typeof view>} changes
+   * @param {string} control What keeps the keyboard's focus.
+   */
+  const turn = (changes, control) => {
+    Object.assign(view, changes);
+    draw();
+    panel
+      .querySelectorAll("button")
+      .forEach((button) => button.textContent === control && button.focus({ preventScroll: true }));
+  };
+
+  function draw() {
+    const { model, filter, selected } = store.state;
+    const { key } = COLUMNS[view.column];
+    const rows = model.steps.filter(matcher(filter)).sort((a, b) => {
+      const [first, second] = [key(a), key(b)];
+      if (first === null || second === null) return Number(first === null) - Number(second === null);
+      return (first < second ? -1 : Number(first > second)) * (view.ascending ? 1 : -1);
+    });
+    if (!rows.length)
+      return void fill(
+        panel,
+        html("p", { class: "empty" }, model.steps.length ? "No experiment matches the filter." : "No experiments yet."),
+      );
+    const start = PAGE * Math.min(view.page, Math.ceil(rows.length / PAGE) - 1);
+    const shown = rows.slice(start, start + PAGE);
+    const grid = table(COLUMNS, shown);
+    grid.querySelectorAll("th").forEach((heading, column) => {
+      const [isSorted, { title }] = [column === view.column, COLUMNS[column]];
+      const onclick = () => turn({ column, ascending: !isSorted || !view.ascending, page: 0 }, title);
+      fill(
+        set(heading, { "aria-sort": isSorted && (view.ascending ? "ascending" : "descending") }),
+        html("button", { type: "button", onclick }, title),
+      );
+    });
+    grid.querySelectorAll("tbody tr").forEach((row, index) => {
+      set(row, {
+        class: shown[index].id === selected && "selected",
+        onclick: () => store.update({ selected: shown[index].id }),
+      });
+    });
+    const pager = (/** @type {string} */ name, /** @type {number} */ first) =>
+      html(
+        "button",
+        {
+          type: "button",
+          disabled: first < 0 || first >= rows.length,
+          onclick: () => turn({ page: first / PAGE }, name),
+        },
+        name,
+      );
+    const omitted = model.data.omitted.discard + model.data.omitted.crash;
+    const extent = `${whole(start + 1)}–${whole(start + shown.length)} of ${count(rows.length, "experiment")}`;
+    const note = omitted ? `. ${whole(omitted)} early ones that were not kept are counted but not shown` : "";
+    fill(
+      panel,
+      grid,
+      html(
+        "div",
+        { class: "pager" },
+        html("span", {}, extent + note),
+        html("span", { class: "buttons" }, pager("Previous", start - PAGE), pager("Next", start + PAGE)),
+      ),
+    );
+  }
+
+  store.onChange(["filter"], () => void (view.page = 0));
+  store.watch(["model", "filter", "selected"], draw);
+}

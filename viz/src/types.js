@@ -1,0 +1,66 @@
+// The data that maze puts in the page. src/page/replay.rs writes it.
+
+/** @typedef {{value: number, margin: number}} Estimate A quantity with the half-width of its 95% interval. */
+/** @typedef {{tokens: number, usd: number | null}} Usage */
+/** @typedef {"keep" | "discard" | "crash" | "gaming" | "refused"} Kind How an experiment is marked. */
+
+/**
+ * @typedef {object} GraphNode
+ * @property {number} id
+ * @property {number | null} parent
+ * @property {string} commit
+ * @property {number | null} value
+ * @property {"keep" | "discard" | "crash"} status
+ * @property {string | null} reason
+ * @property {string} [status_word]
+ * @property {string} category
+ * @property {string} description
+ * @property {number} segment
+ * @property {string} metric
+ * @property {"lower" | "higher"} direction
+ * @property {Record<string, number>} metrics
+ * @property {string[]} techniques
+ * @property {Estimate | null} gain
+ * @property {Estimate | null} total_gain
+ * @property {boolean} golden
+ */
+
+/**
+ * What is known of an experiment that maze ran itself. Times are in milliseconds since the epoch.
+ * @typedef {object} Detail
+ * @property {string} why
+ * @property {number | null} worker
+ * @property {string} proposer
+ * @property {number | null} noise
+ * @property {string[]} notes
+ * @property {number} started_at
+ * @property {[string, number][]} phases
+ * @property {number} finished_at
+ * @property {Usage} usage
+ */
+
+/** @typedef {{source: number, target: number}} Link */
+/** @typedef {Link & {kind: "stacked" | "bundled"}} Origin */
+/** @typedef {{purpose: string, value: number | null, seconds: number, seed: number}} Measurement */
+/** @typedef {{diff: string | null, log: {path: string, tail: string} | null}} Files */
+/** @typedef {{worker: number, id: number, category: string, phase: string, description: string}} Worker */
+/** @typedef {{category: string, tried: number, kept: number, crashed: number, gain: number}} Score */
+/** @typedef {{id: string, text: string, status: string, source: string}} Insight */
+
+/**
+ * @typedef {object} Data
+ * @property {string} project
+ * @property {boolean} live
+ * @property {boolean} shareable
+ * @property {{run: string, nodes: GraphNode[], links: Link[], origins: Origin[]}} graph
+ * @property {{discard: number, crash: number}} omitted
+ * @property {Record<number, Detail | undefined>} details
+ * @property {Record<number, Measurement[] | undefined>} measurements
+ * @property {Record<number, Files | undefined>} files
+ * @property {{kind: string, message: string}[]} alerts
+ * @property {Score[]} scoreboard
+ * @property {Insight[]} insights
+ * @property {Worker[]} workers
+ */
+
+export {};

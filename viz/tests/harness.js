@@ -1,0 +1,133 @@
+// Real projects, the real binary, and Chromium with no network.
+
+import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { chromium } from "playwright-core";
+
+const MAZE = process.env.MAZE ?? fileURLToPath(new URL("../../target/debug/maze", import.meta.url));
+const root = mkdtempSync(join(tmpdir(), "maze-viz-"));
+process.on("exit", () => rmSync(root, { recursive: true, force: true }));
+
+export function launch() {
+  const executablePath =
+    process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
+  return chromium.launch({
+    executablePath,
+    args: [
+      "--disable-quic",
+      "--disable-background-networking",
+      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ],
+  });
+}
+
+export class Project {
+  constructor(files = {}) {
+    const home = mkdtempSync(join(root, "home-"));
+    this.folder = join(home, "project");
+    this.options = { cwd: this.folder, encoding: "utf8", stdio: "pipe", env: { PATH: process.env.PATH, HOME: home } };
+    mkdirSync(this.folder);
+    for (const [name, content] of Object.entries(files)) this.write(name, content);
+  }
+
+  /** Rows are a value, a status and a description. */
+  static withLog(rows) {
+    return new Project({
+      "results.tsv": `commit\tloss\tstatus\tdescription\n${rows.map((row) => `-\t${row.join("\t")}\n`).join("")}`,
+    });
+  }
+
+  /** The loss is 100 plus the numbers in parts/. */
+  static withWorker(worker, count) {
+    const project = new Project({
+      "maze.toml": `edit = ["parts"]\nmetric = { name = "loss", direction = "lower" }\nbenchmark.command = "sh bench.sh"\nworkers = { command = "sh worker.sh", count = ${count}, repair = false }\n`,
+      "bench.sh": `cat parts/* >&2; ! grep -q crash parts/* && cat parts/* | awk '{s += $1} END {print "METRIC loss=" 100 + s; print "METRIC size=" NR}'`,
+      "worker.sh": worker,
+      "parts/base": "0\n",
+    });
+    execFileSync(
+      "sh",
+      ["-c", "git init -q && git add -A && git -c user.name=T -c user.email=t@example.com commit -qm Start"],
+      project.options,
+    );
+    return project;
+  }
+
+  write(name, content) {
+    mkdirSync(dirname(join(this.folder, name)), { recursive: true });
+    writeFileSync(join(this.folder, name), content);
+  }
+
+  maze(...args) {
+    return execFileSync(MAZE, args, this.options);
+  }
+
+  start(...args) {
+    return spawn(MAZE, args, this.options);
+  }
+
+  page(...flags) {
+    return pathToFileURL(this.maze("viz", ...flags).trim()).href;
+  }
+}
+
+/** Runs `use` on the page, then fails if it logged an error or asked for anything from elsewhere. */
+export async function visit(browser, url, use, options = {}) {
+  const context = await browser.newContext({
+    viewport: { width: 1440, height: 900 },
+    reducedMotion: "reduce",
+    ...options,
+  });
+  const problems = [];
+  const isOwn = (other) => /^(file|data|blob):/.test(other) || (url.startsWith("http") && other.startsWith(url));
+  await context.route(
+    (other) => !isOwn(other.href),
+    (route) => {
+      problems.push(`request for ${route.request().url()}`);
+      return route.abort();
+    },
+  );
+  const page = await context.newPage();
+  page.setDefaultTimeout(30_000);
+  page.on("console", (message) => ["error", "warning"].includes(message.type()) && problems.push(message.text()));
+  page.on("pageerror", (error) => problems.push(error.stack));
+  page.on("dialog", (dialog) => problems.push(`dialog: ${dialog.message()}`) && dialog.dismiss());
+  try {
+    await page.goto(url);
+    assert.deepEqual(problems, []);
+    const result = await use(page);
+    assert.deepEqual(problems, []);
+    return result;
+  } finally {
+    await context.close();
+  }
+}
+
+/** A repeatable stream of numbers from 0 to 1. */
+export function seeded(seed) {
+  return () => (seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0) / 2 ** 32;
+}
+
+/** A search of any length that looks like a real one. */
+export function searchRows(count, keepRate, random = seeded(1)) {
+  const ideas = [
+    "raise the learning rate",
+    "add dropout",
+    "wider layers",
+    "label smoothing",
+    "switch to AdamW",
+    "augment the data",
+    "compile the model",
+  ];
+  let best = 2;
+  return Array.from({ length: count }, (_, index) => {
+    const [roll, idea] = [random(), `${ideas[Math.floor(random() * ideas.length)]} to ${index}`];
+    if (!index) return [best, "keep", "baseline"];
+    if (roll < keepRate) return [(best *= 1 - random() ** 4 / (count * keepRate + 5)), "keep", idea];
+    return roll > 0.94 ? [0, "crash", idea] : [best * (1 + random() ** 2 / 10), "discard", idea];
+  });
+}

@@ -1,0 +1,185 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, test } from "node:test";
+import { fileURLToPath } from "node:url";
+import { Project, launch, searchRows, visit } from "./harness.js";
+
+const HOSTILE = "</script><!--<script><img src=x onerror=alert(1)>{{ 1 + 1 }}";
+const browser = await launch();
+after(() => browser.close());
+
+// The first batch has two winners, so one is stacked; then a loss, and a crash.
+const run = Project.withWorker(
+  `echo 'DESCRIPTION: change '$MAZE_ID
+   case $MAZE_ID in 1) echo -10 ;; 2) echo '-5 ${HOSTILE}' ;; 3) echo 7 ;; *) echo 'crash: secret detail' ;; esac > parts/p$MAZE_ID; sleep 0.3`,
+  2,
+);
+run.maze("run", "--experiments", "4");
+const text = (page, selector) => page.locator(selector).first().innerText();
+const marks = (page) =>
+  page
+    .locator("#maze .mark:not(.dimmed)")
+    .evaluateAll((paths) => paths.flatMap((path) => path.getAttribute("d").match(/M/g)).length);
+
+test("the headline, the chart and the workers follow the playhead", () =>
+  visit(browser, run.page(), async (page) => {
+    assert.equal(await text(page, "h1"), "100 → 85");
+    assert.match(await text(page, ".tiles"), /15% better[^]*3\skept, 1\sdiscarded, 1\scrashed/);
+    assert.equal(await marks(page), 5);
+    assert.equal(await page.locator("#maze .link.stacked").count(), 1);
+    await page.locator("#scrub").fill("1");
+    assert.equal(await text(page, "h1"), "Baseline 100");
+    assert.equal(await marks(page), 1);
+    assert.equal(await page.locator("#chart .mark").count(), 1);
+    assert.match(await text(page, "#workers"), /proposing\s+#1 /);
+    await page.click("#forward");
+    assert.equal(await text(page, "h1"), "100 → 90");
+    await page.selectOption("#speed", "4");
+    await page.click("#play");
+    await page.getByText("5 of 5", { exact: true }).waitFor();
+    assert.equal(await text(page, "#play"), "Play");
+  }));
+
+test("the golden walk tells each step, by keyboard alone", () =>
+  visit(browser, run.page(), async (page) => {
+    await page.keyboard.press("g");
+    assert.match(await text(page, "#caption"), /^Baseline: loss 100/);
+    await page.keyboard.press("ArrowRight");
+    await page.keyboard.press("ArrowRight");
+    assert.match(await text(page, "#caption"), /Step 2 of 2: change 2\s+#2, .*90 → 85 \(5.56% better\)/);
+    await page.focus("#maze");
+    await page.keyboard.press("ArrowUp");
+    assert.equal(await text(page, "#detail h2"), "change 2");
+    await page.keyboard.press("Escape");
+    assert.ok(await page.locator("#detail").isHidden());
+  }));
+
+test("a link or a click selects an experiment, and its diff and log stay text", () =>
+  visit(browser, `${run.page()}#2`, async (page) => {
+    assert.equal(await text(page, ".diff .added"), `+-5 ${HOSTILE}`);
+    assert.ok((await text(page, ".log")).includes(HOSTILE));
+    assert.match(await text(page, "#detail"), /First written on\s+#0[^]*screen\s+95[^]*size\s+3/);
+    for (const figure of ["#maze", "#chart"]) {
+      await page.keyboard.press("Escape");
+      const { x, y, width, height } = await page.locator(`${figure} .mark.crash`).boundingBox();
+      await page.mouse.click(x + width / 2, y + height / 2);
+      assert.match(await text(page, "#detail"), /crashed: failed[^]*secret detail/);
+      assert.ok(page.url().endsWith("#4"));
+      assert.equal(await page.locator(".ring.selected").count(), 2);
+    }
+  }));
+
+test("a shareable page holds no diff and no log", async () => {
+  const url = run.page("--shareable");
+  assert.doesNotMatch(readFileSync(fileURLToPath(url), "utf8"), /secret detail|onerror=alert/);
+  await visit(browser, `${url}#4`, async (page) =>
+    assert.match(await text(page, "#detail"), /exited with code 1[^]*left out/),
+  );
+});
+
+test("filters and search narrow the maze and the table, which sorts", () => {
+  const rows = [
+    [1, "keep", "baseline"],
+    [1.2, "discard", "add dropout"],
+    [0.9, "keep", "more dropout"],
+    [0, "crash", "wider layers"],
+    [1.1, "discard", "use AdamW"],
+  ];
+  return visit(browser, Project.withLog(rows).page(), async (page) => {
+    const listed = () => page.locator("#table td.wide").allInnerTexts();
+    await page.click("[data-category=regularization]");
+    assert.deepEqual([await listed(), await marks(page)], [["add dropout", "more dropout"], 2]);
+    await page.click("[data-kind=keep]");
+    assert.deepEqual(await listed(), ["more dropout"]);
+    await page.getByText("Show all").click();
+    await page.fill("#search", "ADAM");
+    assert.deepEqual(await listed(), ["use AdamW"]);
+    await page.fill("#search", "");
+    await page.getByRole("button", { name: "Value" }).click();
+    assert.deepEqual(await listed(), ["more dropout", "baseline", "use AdamW", "add dropout", "wider layers"]);
+    await page.click("#tab-scoreboard");
+    assert.match(await text(page, "#scoreboard"), /regularization\s+2\s+1\s+0\s+100%/);
+  });
+});
+
+test("hostile text is shown as it is, and saved charts are well formed", () => {
+  const project = Project.withLog([
+    [1, "keep", HOSTILE],
+    [0.5, "keep", HOSTILE],
+    [2, HOSTILE, HOSTILE],
+  ]);
+  project.maze("insight", HOSTILE);
+  return visit(browser, `${project.page()}#1`, async (page) => {
+    assert.equal(await text(page, "#detail h2"), HOSTILE);
+    await page.click("#tab-insights");
+    assert.ok((await text(page, "#insights")).includes(HOSTILE));
+    assert.equal(await page.locator("img").count(), 0);
+    const save = async (button) => {
+      const [download] = await Promise.all([page.waitForEvent("download"), page.click(button)]);
+      return readFileSync(await download.path());
+    };
+    assert.match((await save("#save-svg")).toString(), /^<svg [^>]*xmlns=[^]*stroke="rgb\(224, 161, 0\)"/);
+    assert.equal((await save("#save-png")).subarray(1, 4).toString(), "PNG");
+  });
+});
+
+test("empty, one-node and all-crash logs explain themselves", async () => {
+  const states = [
+    [[], /No experiments yet/],
+    [[[1, "keep", "baseline"]], /baseline is measured/],
+    [
+      [
+        [0, "crash", "a"],
+        [0, "crash", "b"],
+      ],
+      /Nothing was kept/,
+    ],
+  ];
+  for (const [rows, note] of states) {
+    await visit(browser, Project.withLog(rows).page(), async (page) => {
+      assert.match(await text(page, "#maze .empty"), note);
+      for (const key of [" ", "g", "ArrowLeft", "f", "+"]) await page.keyboard.press(key);
+      assert.doesNotMatch(await text(page, "main"), /NaN|undefined|null/);
+    });
+  }
+});
+
+test("the same data gives the same picture, which fits a phone with no labels overlapping", async () => {
+  const url = Project.withLog(searchRows(300, 0.1)).page();
+  const picture = () => visit(browser, url, (page) => page.locator("#maze > svg").innerHTML());
+  assert.equal(await picture(), await picture());
+  const phone = { viewport: { width: 375, height: 720 }, colorScheme: "dark" };
+  await visit(
+    browser,
+    url,
+    async (page) => {
+      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 375);
+      assert.equal(await page.getAttribute("html", "data-theme"), "dark");
+      const boxes = await page
+        .locator(".label rect")
+        .evaluateAll((all) => all.map((label) => label.getBoundingClientRect().toJSON()));
+      const overlap = (a, b) => a !== b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+      assert.ok(boxes.length >= 2 && !boxes.some((a) => boxes.some((b) => overlap(a, b))));
+    },
+    phone,
+  );
+});
+
+test("a served page follows a live run", async (t) => {
+  const project = Project.withWorker(`until [ -e "$HOME/go" ]; do sleep 0.05; done; echo -1 > parts/p$MAZE_ID`, 1);
+  const server = project.start("viz", "--serve", "--port", "0");
+  t.after(() => server.kill());
+  const url = (await once(server.stdout, "data")).toString().trim();
+  await visit(browser, url, async (page) => {
+    assert.match(await text(page, "#maze"), /No experiments yet/);
+    const search = project.start("run", "--experiments", "2");
+    t.after(() => search.kill());
+    await page.locator("#workers", { hasText: "proposing" }).waitFor();
+    await page.getByText("Baseline 100", { exact: true }).waitFor();
+    project.write(join("..", "go"), "");
+    await page.getByText("100 → 98", { exact: true }).waitFor();
+    assert.equal(await marks(page), 3);
+  });
+});
