@@ -239,12 +239,18 @@ impl Project {
         self.repo.as_ref().map_or(Ok(()), |repo| repo.exclude(&names))
     }
 
+    /// Opens the database without reading the log.
+    pub fn open_unsynced(&self) -> Result<Store> {
+        self.exclude_generated()?;
+        let mut store = Store::open(&self.folder.join(DATABASE))?;
+        store.keep_notes_in(&self.durable().join(NOTES))?;
+        Ok(store)
+    }
+
     /// Opens the database, up to date.
     pub fn open_store(&self) -> Result<(Store, Synced)> {
-        self.exclude_generated()?;
         let open = || -> Result<_> {
-            let mut store = Store::open(&self.folder.join(DATABASE))?;
-            store.keep_notes_in(&self.durable().join(NOTES))?;
+            let mut store = self.open_unsynced()?;
             let synced = self.sync(&mut store)?;
             Ok((store, synced))
         };

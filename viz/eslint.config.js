@@ -15,5 +15,5 @@ export default [
       ],
     },
   },
-  { files: ["tests/**"], languageOptions: { globals: globals.node } },
+  { files: ["tests/**"], languageOptions: { globals: globals.node }, rules: { "no-restricted-properties": "off" } },
 ];

@@ -3,7 +3,10 @@
 //! This crate serves the `maze` binary. The binary's commands and files are the stable interface; this API is not.
 
 pub mod advice;
+pub mod analysis;
+pub mod answers;
 pub mod categories;
+pub mod compare;
 pub mod detectors;
 pub mod digest;
 pub mod edits;
@@ -18,9 +21,11 @@ pub mod metric;
 pub mod output;
 pub mod progress;
 pub mod review;
+pub mod similarity;
 pub mod stats;
 pub mod store;
 #[cfg(test)]
 mod testing;
 pub mod text;
 pub mod tune;
+pub mod yaml;

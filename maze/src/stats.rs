@@ -86,6 +86,22 @@ pub fn difference(a: &[f64], b: &[f64]) -> Estimate {
     Estimate::new(mean(a) - mean(b), (error_a + error_b).sqrt(), degrees_of_freedom)
 }
 
+/// Ties share the mean of their ranks.
+fn ranks(values: &[f64]) -> Vec<f64> {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    let rank = |value| sorted.partition_point(|other| other < value) + sorted.partition_point(|other| other <= value);
+    values.iter().map(|value| rank(value) as f64 / 2.0).collect()
+}
+
+/// Spearman's rank correlation. `None` when either side is constant.
+pub fn spearman(a: &[f64], b: &[f64]) -> Option<f64> {
+    let (a, b) = (ranks(a), ranks(b));
+    let (centre, spread) = (mean(&a), (variance(&a) * variance(&b)).sqrt());
+    let products: f64 = a.iter().zip(&b).map(|(a, b)| (a - centre) * (b - centre)).sum();
+    (spread > 0.0).then(|| products / (a.len() - 1) as f64 / spread)
+}
+
 /// pi-autoresearch's confidence: the gain in unscaled median absolute deviations of the positive values.
 /// It reads "likely real" on most searches of pure noise, so it is shown and never decided on.
 pub fn mad_confidence(first: f64, best: f64, values: impl Iterator<Item = f64>) -> Option<f64> {
@@ -110,6 +126,15 @@ mod tests {
         let values = [15200.0, 15400.0, 14800.0, 15100.0, 14600.0];
         assert_eq!(mad_confidence(15200.0, 14600.0, values.into_iter()), Some(2.0));
         assert_eq!(mad_confidence(2.0, 1.0, [2.0, 1.0, 0.0].into_iter()), None);
+    }
+
+    #[test]
+    fn spearman_and_welch_match_scipy() {
+        let rho = spearman(&[0.99, 0.97, 0.97, 1.02, 0.95, 0.98, 1.1, 0.96], &[5.0, 3.0, 4.0, 5.0, 2.0, 4.0, 3.0, 2.0]);
+        assert!((rho.unwrap() - 0.6626889364596515).abs() < 1e-12);
+        assert_eq!(spearman(&[1.0, 2.0], &[3.0, 3.0]), None);
+        let Estimate { value, margin } = difference(&[10.1, 9.8, 10.4, 10.0], &[9.1, 9.6, 8.8]);
+        assert!((value - 0.9083333333333332).abs() < 1e-12 && (margin - 0.8215228151403782).abs() < 1e-4);
     }
 
     #[test]

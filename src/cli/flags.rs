@@ -5,7 +5,8 @@ use maze_core::experiment::DEFAULT_RUN;
 use maze_core::metric::Direction;
 
 use crate::project::{self, Project};
-use crate::settings::Settings;
+use crate::settings::{Agent, JudgeSettings, Settings};
+use crate::workers::judge::Judge;
 
 /// What to change and how to measure it.
 #[derive(clap::Args)]
@@ -13,6 +14,13 @@ pub struct MeasureFlags {
     /// A path that may change, as a git pathspec; all else is frozen
     #[arg(long, value_name = "PATH", num_args = 1..)]
     edit: Vec<String>,
+    #[command(flatten)]
+    bench: BenchFlags,
+}
+
+/// How to measure.
+#[derive(clap::Args)]
+pub struct BenchFlags {
     /// The command that measures the metric
     #[arg(long, value_name = "COMMAND")]
     bench: Option<String>,
@@ -35,11 +43,58 @@ pub struct RunFlags {
     pub onto: Option<String>,
 }
 
+/// Who judges.
+#[derive(clap::Args)]
+pub struct JudgeFlags {
+    /// The model judge: a coding agent, or api [default: as under [judge] in maze.toml]
+    #[arg(long, value_name = "AGENT")]
+    judge: Option<Agent>,
+    /// The judge's model
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// The base URL of an OpenAI-compatible judge
+    #[arg(long, value_name = "URL")]
+    endpoint: Option<String>,
+}
+
+impl JudgeFlags {
+    pub fn name_a_judge(&self) -> bool {
+        self.judge.is_some() || self.endpoint.is_some()
+    }
+
+    pub fn judge(&self, settings: &Settings) -> Result<Option<Judge>> {
+        let mut judge = settings.judge.clone();
+        if self.judge.is_some() && self.judge != judge.as_worker().agent {
+            // One judge's model and arguments mean nothing to another.
+            judge = JudgeSettings::default();
+        }
+        set(&mut judge.agent, &self.judge);
+        set(&mut judge.model, &self.model);
+        set(&mut judge.endpoint, &self.endpoint);
+        Judge::new(judge.as_worker())
+    }
+}
+
 impl MeasureFlags {
     pub fn apply(&self, settings: &mut Settings) {
         if !self.edit.is_empty() {
             settings.edit.clone_from(&self.edit);
         }
+        self.bench.apply(settings);
+    }
+
+    /// The project, with these flags applied. Paths in flags are relative to where they were typed.
+    pub async fn project(&self) -> Result<Project> {
+        let typed_paths = self.bench.bench.is_some() && !self.edit.is_empty();
+        let mut project =
+            if typed_paths { Project::at(&project::current_folder()?).await? } else { Project::find().await? };
+        self.apply(&mut project.settings);
+        Ok(project)
+    }
+}
+
+impl BenchFlags {
+    pub fn apply(&self, settings: &mut Settings) {
         if let Some(command) = &self.bench {
             settings.benchmark.command.clone_from(command);
         }
@@ -47,13 +102,8 @@ impl MeasureFlags {
         set(&mut settings.metric.direction, &self.direction);
     }
 
-    /// The project, with these flags applied. Paths in flags are relative to where they were typed.
-    pub async fn project(&self) -> Result<Project> {
-        let typed_paths = self.bench.is_some() && !self.edit.is_empty();
-        let mut project =
-            if typed_paths { Project::at(&project::current_folder()?).await? } else { Project::find().await? };
-        self.apply(&mut project.settings);
-        Ok(project)
+    pub fn change_anything(&self) -> bool {
+        self.bench.is_some() || self.metric.is_some() || self.direction.is_some()
     }
 }
 

@@ -1,7 +1,9 @@
 //! One file per command. This is the only code that prints.
 
+mod analyze;
 mod category;
 mod chart;
+mod compare;
 mod demo;
 mod doctor;
 mod finalize;
@@ -10,6 +12,7 @@ mod graph;
 mod history;
 mod housekeeping;
 mod init;
+mod input;
 mod insights;
 mod live;
 mod mcp;
@@ -53,6 +56,8 @@ enum Command {
     Show(show::Args),
     Next(next::Args),
     Category(category::Args),
+    Analyze(analyze::Args),
+    Compare(compare::Args),
     Verify(verify::Args),
     Finalize(finalize::Args),
     Stop(housekeeping::StopArgs),
@@ -77,6 +82,8 @@ impl Command {
             Self::History(args) => history::execute(args).await,
             Self::Next(args) => next::execute(args).await,
             Self::Category(args) => category::execute(args).await,
+            Self::Analyze(args) => analyze::execute(args).await,
+            Self::Compare(args) => compare::execute(args).await,
             Self::Verify(args) => verify::execute(args).await,
             Self::Init(args) => init::execute(args).await,
             Self::Doctor(args) => doctor::execute(args).await,

@@ -52,6 +52,7 @@ pub async fn execute(args: Args) -> Result<()> {
     alerts.retain(|alert| alert.kind != AlertKind::DiminishingReturns);
     status::show_alerts(&alerts);
     (1..).zip(suggestions(&reader, args.limit)).for_each(|(rank, suggestion)| show(rank, &suggestion));
+    list("The champion's cases", reader.store.case_advice(segment)?.lines().map(|line| text::one_line(&line)));
     list("Near misses, worth combining or refining", advisor.near_misses(NEAR_MISSES_SHOWN).iter().map(note_line));
     list("Avoid for now", advisor.avoid.iter().map(|retired| format!("{}: {}", retired.technique, retired.why)));
     list("Backlog", reader.store.backlog()?.iter().take(IDEAS_SHOWN).map(|idea| text::clip(&idea.text, 200)));
@@ -84,7 +85,8 @@ fn as_json(reader: &Reader, limit: usize) -> Result<serde_json::Value> {
         "avoid": advisor.avoid,
         "alerts": advisor.alerts(),
         "near_misses": advisor.near_misses(NEAR_MISSES_SHOWN),
-        "strategy": reader.store.strategy()?,
+        "cases": reader.store.case_advice(&reader.digest.segment)?,
+    "strategy": reader.store.strategy()?,
         "ideas": reader.store.backlog()?.into_iter().take(IDEAS_SHOWN).collect::<Vec<_>>(),
     }))
 }

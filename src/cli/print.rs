@@ -10,6 +10,8 @@ use maze_core::metric::share;
 use maze_core::text;
 use serde::Serialize;
 
+use crate::workers::judge::Hearing;
+
 /// A result. A reader that has gone away, as `head` does, is no error.
 pub fn out(text: impl AsRef<str>) {
     let _ = writeln!(std::io::stdout(), "{}", text.as_ref());
@@ -126,6 +128,13 @@ pub fn standing(digest: &Digest) {
     let Digest { experiments, kept, discarded, crashed, .. } = digest;
     field("Experiments", format!("{experiments}: {kept} kept, {discarded} discarded, {crashed} crashed"));
     usage(digest.usage);
+}
+
+/// Warns of the items that a judge never answered usably.
+pub fn unanswered(hearing: &Hearing, noun: &str, fate: &str) {
+    if let Some(fault) = hearing.fault.as_ref().filter(|_| hearing.unanswered > 0) {
+        warning(&format!("{} {fate}, because {fault}. Run again to retry them", text::count(hearing.unanswered, noun)));
+    }
 }
 
 /// Tokens and cost, if any model was used.

@@ -44,7 +44,7 @@ pub use finalize::{Review, finalize};
 use ledger::Ledger;
 use lock::Lock;
 pub use own_change::{OwnChange, Tried, try_change};
-pub use verify::{Claim, verify};
+pub use verify::{Claim, measure_both, recorded_conditions, verify};
 
 use crate::error::{BadInput, Interrupted};
 use crate::measure::{Bench, Measured};

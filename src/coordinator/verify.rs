@@ -1,17 +1,19 @@
 //! Measures a recorded gain again, from clean checkouts.
 
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use anyhow::Result;
 use maze_core::experiment::{Experiment, Id, Reason};
 use maze_core::gate::Pairs;
-use maze_core::journal::{Conditions, Purpose};
+use maze_core::journal::{Conditions, Measurement, Purpose};
 use maze_core::progress::Progress;
 use maze_core::stats::Estimate;
 use maze_core::text;
 
 use super::{Coordinator, Request};
 use crate::error::refuse;
+use crate::measure::Measured;
 use crate::project::Project;
 
 /// Two commits, and the gain that was recorded from the first to the second.
@@ -46,8 +48,21 @@ pub async fn verify(project: Project, request: Request, claim: &Claim, most_pair
     Ok(Verification { benchmark, holdout, faults })
 }
 
+/// Fresh, interleaved runs of two commits, with the project's settings as they are.
+pub async fn measure_both(
+    project: Project,
+    request: Request,
+    sides: [(Id, &str); 2],
+    repeats: RangeInclusive<usize>,
+) -> Result<[Vec<Measurement>; 2]> {
+    project.settings.check_measurable()?;
+    let lock = super::lock::acquire(&project).await?;
+    let coordinator = Coordinator::open(project, request, lock).await?;
+    coordinator.interleaved_runs(sides, Purpose::Verify, repeats).await?.map_err(anyhow::Error::msg)
+}
+
 /// How the experiment was measured at the time, whatever the settings say now.
-fn recorded_conditions(project: &Project, experiment: &Experiment) -> Result<Conditions> {
+pub fn recorded_conditions(project: &Project, experiment: &Experiment) -> Result<Conditions> {
     let mut progress = Progress::default();
     maze_core::journal::read(&project.journal(), 0, |event| progress.apply(&event))?;
     let earlier = |(baseline, _): &&(Id, Conditions)| *baseline <= experiment.id;
@@ -70,29 +85,43 @@ impl Coordinator {
         Self::open(project, request, lock).await
     }
 
-    /// Measures two commits, each on behalf of an experiment. It alternates which side goes first, so that a drifting machine favours neither.
+    /// Measures two commits, each on behalf of an experiment. It alternates which side goes first, so that a drifting
+    /// machine favours neither.
     pub(super) async fn interleave(
         &self,
-        [before, after]: [(Id, &str); 2],
+        sides: [(Id, &str); 2],
         purpose: Purpose,
         most: usize,
         faults: &mut Vec<String>,
     ) -> Result<Pairs> {
-        let mut pairs = Pairs::default();
-        while pairs.needs_more(most) {
-            let swapped = pairs.after.len() % 2 == 1;
-            let mut sides = [(before, &mut pairs.before), (after, &mut pairs.after)];
-            sides.rotate_left(usize::from(swapped));
-            for ((id, commit), costs) in sides {
-                match self.measure(id, commit, purpose).await?.result {
-                    Ok(sample) => costs.push(self.cost(sample.value)),
-                    Err(verdict) => {
-                        faults.push(format!("at {}, {}", text::short_commit(commit), verdict.why));
-                        return Ok(Pairs::default());
-                    }
+        let runs = self.interleaved_runs(sides, purpose, 0..=most).await?;
+        Ok(runs.map_err(|fault| faults.push(fault)).map(|runs| self.pairs(&runs)).unwrap_or_default())
+    }
+
+    /// The inner error says which commit could not be measured, and why.
+    async fn interleaved_runs(
+        &self,
+        sides: [(Id, &str); 2],
+        purpose: Purpose,
+        repeats: RangeInclusive<usize>,
+    ) -> Result<Result<[Vec<Measurement>; 2], String>> {
+        let mut runs: [Vec<Measurement>; 2] = Default::default();
+        while runs[0].len() < *repeats.start() || self.pairs(&runs).needs_more(*repeats.end()) {
+            for side in if runs[0].len() % 2 == 0 { [0, 1] } else { [1, 0] } {
+                let (id, commit) = sides[side];
+                let Measured { record, result, .. } = self.measure(id, commit, purpose).await?;
+                if let Err(verdict) = result {
+                    return Ok(Err(format!("at {}, {}", text::short_commit(commit), verdict.why)));
                 }
+                runs[side].push(record);
             }
         }
-        Ok(pairs)
+        Ok(Ok(runs))
+    }
+
+    fn pairs(&self, runs: &[Vec<Measurement>; 2]) -> Pairs {
+        let [before, after] =
+            runs.each_ref().map(|runs| runs.iter().filter_map(|run| Some(self.cost(run.value?))).collect());
+        Pairs { before, after }
     }
 }

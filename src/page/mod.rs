@@ -33,6 +33,8 @@ pub struct Page {
 
 pub const REPLAY: Page = Page { body: include_str!("../../viz/replay.html"), module: "main.js" };
 
+pub const ANALYSIS: Page = Page { body: "<main id=\"analysis\"></main>", module: "analysis.js" };
+
 impl Page {
     /// `data` is JSON.
     pub fn render(&self, data: &str) -> Result<String> {

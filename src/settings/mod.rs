@@ -19,7 +19,7 @@ use serde::Deserialize;
 
 use values::Amount;
 pub use values::parse_duration;
-pub use workers::{Agent, WorkerSettings};
+pub use workers::{Agent, EmbeddingSettings, JudgeSettings, WorkerSettings};
 
 use crate::error::{BadInput, refuse};
 
@@ -45,6 +45,8 @@ pub struct Settings {
     pub metric: MetricSettings,
     pub benchmark: BenchmarkSettings,
     pub workers: WorkerSettings,
+    pub judge: JudgeSettings,
+    pub embeddings: Option<EmbeddingSettings>,
     pub promotion: Promotion,
     pub budget: Budget,
     pub hooks: Hooks,
@@ -150,8 +152,17 @@ impl Settings {
 
     /// Refuses settings that a run cannot start with.
     pub fn check_complete(&self) -> Result<()> {
+        self.check(self.edit.is_empty())
+    }
+
+    /// Refuses settings that nothing can be measured with.
+    pub fn check_measurable(&self) -> Result<()> {
+        self.check(false)
+    }
+
+    fn check(&self, lacks_edit: bool) -> Result<()> {
         let required = [
-            (self.edit.is_empty(), "edit", "--edit"),
+            (lacks_edit, "edit", "--edit"),
             (self.metric.name.is_none(), "metric.name", "--metric"),
             (self.metric.direction.is_none(), "metric.direction", "--direction"),
             (self.benchmark.command.trim().is_empty(), "benchmark.command", "--bench"),

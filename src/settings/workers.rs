@@ -1,4 +1,4 @@
-//! The `[workers]` table: who proposes changes.
+//! The tables that name a model or a program: who proposes changes, who judges, and who embeds.
 
 use std::time::Duration;
 
@@ -43,6 +43,9 @@ pub struct WorkerSettings {
     gpu: Option<bool>,
     repair: Option<bool>,
     pub mix: Vec<WorkerSettings>,
+    /// Only a judge may search the web.
+    #[serde(skip)]
+    pub search: bool,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -125,5 +128,45 @@ impl WorkerSettings {
 
     pub fn repairs(&self) -> bool {
         self.repair.unwrap_or(true) && !self.is_tuner()
+    }
+}
+
+/// The `[judge]` table: a model that is asked questions, reached as a worker is.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct JudgeSettings {
+    pub agent: Option<Agent>,
+    pub command: Option<String>,
+    pub model: Option<String>,
+    args: Vec<String>,
+    pub endpoint: Option<String>,
+    key_env: Option<String>,
+    price: Option<Price>,
+    #[serde(deserialize_with = "values::duration")]
+    timeout: Option<Duration>,
+    search: bool,
+}
+
+/// The `[embeddings]` table.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EmbeddingSettings {
+    pub model: String,
+    endpoint: Option<String>,
+    key_env: Option<String>,
+}
+
+impl JudgeSettings {
+    pub fn as_worker(&self) -> WorkerSettings {
+        let Self { agent, command, model, args, endpoint, key_env, price, timeout, search } = self.clone();
+        let agent = agent.or(endpoint.as_ref().filter(|_| command.is_none()).map(|_| Agent::Api));
+        WorkerSettings { agent, command, model, args, endpoint, key_env, price, timeout, search, ..Default::default() }
+    }
+}
+
+impl EmbeddingSettings {
+    pub fn as_worker(&self) -> WorkerSettings {
+        let Self { model, endpoint, key_env } = self.clone();
+        WorkerSettings { model: Some(model), endpoint, key_env, ..Default::default() }
     }
 }

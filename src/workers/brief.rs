@@ -98,6 +98,10 @@ impl Brief<'_> {
         let lessons = insights.iter().rev().filter(|insight| insight.source != "detector").take(INSIGHTS);
         let records = [
             record("How the champion got here, latest last", segment.wins.iter().map(line)),
+            record(
+                "The champion's cases: fix the cause, never the single case",
+                self.store.case_advice(segment)?.lines(),
+            ),
             record(&format!("What failed in {category}: do not repeat it"), failures.map(with_cause)),
             record("Refused by the guards: do not try these again", segment.refusals.iter().map(with_cause)),
             record("Near misses, worth combining or refining", self.advisor.near_misses(NEAR_MISSES).iter().map(line)),

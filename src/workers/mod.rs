@@ -4,6 +4,8 @@ mod agents;
 mod api;
 pub mod brief;
 mod command;
+pub mod embed;
+pub mod judge;
 mod said;
 mod tuner;
 
@@ -57,6 +59,13 @@ pub enum Failure {
     Unauthorized(String),
 }
 
+impl Failure {
+    fn why(&self) -> &str {
+        let (Self::Failed(why) | Self::Limited { why, .. } | Self::Unauthorized(why)) = self;
+        why
+    }
+}
+
 impl Task<'_> {
     /// A job in the worker's worktree and sandbox, with the brief on stdin.
     fn job(&self, argv: Vec<OsString>) -> Job {
@@ -89,6 +98,6 @@ pub fn check_ready(worker: &WorkerSettings) -> Result<()> {
     match worker.agent {
         None | Some(Agent::Tune) => Ok(()),
         Some(Agent::Api) => api::check_ready(worker),
-        Some(agent) => agents::check_ready(agent, worker),
+        Some(agent) => agents::check_ready(agent),
     }
 }

@@ -30,6 +30,12 @@ pub fn completion(text: &str) -> Answer {
     (200, vec![], json!({ "choices": [choice], "usage": { "prompt_tokens": 100, "completion_tokens": 10 } }))
 }
 
+/// The items of a question to a judge.
+pub fn items(request: &Value) -> Vec<Value> {
+    let prompt = request["messages"][0]["content"].as_str().unwrap();
+    prompt.split("<items>").nth(1).unwrap().lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+}
+
 impl Endpoint {
     /// Each request gets a thread, so a script may block.
     pub fn start(script: impl Fn(&str, &Value) -> Answer + Send + Sync + 'static) -> Self {

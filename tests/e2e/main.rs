@@ -1,6 +1,8 @@
 //! Tests of the real binary against real git, each in a repository and a home folder of its own.
 
+mod analysis;
 mod api;
+mod comparison;
 mod endpoint;
 mod guards;
 mod knowledge;

@@ -60,6 +60,16 @@ impl Project {
         project
     }
 
+    /// A committed copy of a folder of `examples/`.
+    pub fn example(name: &str) -> Self {
+        let project = Self::empty();
+        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").join(name).join(".");
+        assert!(project.command("cp", &["-R", source.to_str().unwrap(), "."]).status().unwrap().success());
+        project.git(&["init", "-q", "-b", "trunk"]);
+        project.commit();
+        project
+    }
+
     pub fn set_up(&self, worker: &str, bench: &str, settings: &str) {
         self.set_worker(worker);
         let defaults = [

@@ -131,3 +131,21 @@ def test_a_bad_key_stops_the_run_at_once(agent, project, model):
 def test_a_missing_key_stops_the_run(agent, project):
     project.env = {name: value for name, value in project.env.items() if value != KEY}
     assert "cannot sign in" in project.maze("run", "--experiments", "1", code=1).stderr
+
+
+@pytest.mark.parametrize("may_search", [False, True])
+@pytest.mark.parametrize("name", marked(*AGENTS))
+def test_an_agent_judges_and_searches_only_if_allowed(name, may_search, project, model):
+    settings = {key.replace("workers", "judge"): value for key, value in AGENTS[name](project, model).items()}
+    project.write("results.tsv", "commit\tloss\tstatus\tdescription\n-\t2\tkeep\tbaseline\n-\t1\tkeep\twider\n")
+    project.configure(settings | {"judge.agent": name, "judge.search": may_search})
+    lists = {field: ["model"] for field in ("components", "approaches", "technique_tags", "evidence")}
+    model.call = None
+    model.text = json.dumps([{"id": 1, "score": 5, "explanation": "known", "primary_mechanism": "size"} | lists])
+    if may_search and name not in ("claude", "codex"):
+        assert "cannot let" in project.maze("analyze", "--rubric", "prior-art", code=2).stderr
+        return
+    novelty = json.loads(project.maze("analyze", "--rubric", "prior-art", "--json").stdout)["runs"][0]["novelty"]
+    assert (novelty["mean"], novelty["could_search"]) == (5, may_search)
+    tools = [tool.get("name") or tool.get("type") for tool in model.requests[0].get("tools", [])]
+    assert ("WebSearch" in tools or "web_search" in tools) == may_search

@@ -49,10 +49,10 @@ export function robustRange(values, essential) {
  * @param {[number, number]} domain
  * @param {[number, number]} pixels
  */
-export function valueAxis(domain, pixels) {
+export function valueAxis(domain, pixels, pixelsPerTick = 42) {
   const isLog = domain[0] > 0 && domain[1] / domain[0] > LOG_RATIO;
   const scale = (isLog ? d3.scaleLog() : d3.scaleLinear()).domain(domain).range(pixels);
-  const wanted = Math.max(2, Math.round(Math.abs(pixels[1] - pixels[0]) / 42));
+  const wanted = Math.max(2, Math.round(Math.abs(pixels[1] - pixels[0]) / pixelsPerTick));
   const labelled = (/** @type {number} */ tick) => !isLog || scale.tickFormat(wanted)(tick) !== "";
   const label = (/** @type {number} */ tick) =>
     Math.abs(tick) >= 1e5 && Math.abs(tick) < 1e15 ? d3.format(".6~s")(tick) : number(tick, 9);

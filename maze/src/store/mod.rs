@@ -1,8 +1,10 @@
 //! `maze.db`: the log and the journal in one place, for queries.
 
 mod insights;
+mod measurements;
 mod merge;
 mod notes;
+mod paid;
 mod rows;
 mod sync;
 
@@ -15,11 +17,11 @@ use serde::de::DeserializeOwned;
 
 pub use insights::Insight;
 pub use notes::Idea;
+pub use paid::Attempt;
 pub use sync::{Sources, Synced, read_log};
 
 use crate::digest::Digest;
 use crate::experiment::{Experiment, Id};
-use crate::journal::Measurement;
 use crate::log::LogError;
 
 /// Each entry takes the database from the version that is its index to the next.
@@ -117,13 +119,6 @@ impl Store {
         let filter = "NOT in_log AND detail IS NOT NULL AND seq > coalesce(
             (SELECT seq FROM experiments WHERE in_log AND detail IS NOT NULL ORDER BY seq DESC LIMIT 1), -1)";
         Ok(rows::select(&self.db, filter, [])?.into_iter().map(|entry| entry.experiment).collect())
-    }
-
-    pub fn measurements(&self, id: Id) -> Result<Vec<Measurement>> {
-        let mut query =
-            self.db.prepare_cached("SELECT record FROM measurements WHERE experiment = ? ORDER BY rowid")?;
-        let records = query.query_map([id], |row| row.get::<_, String>(0))?;
-        records.map(|record| Ok(serde_json::from_str(&record?)?)).collect()
     }
 }
 

@@ -27,10 +27,12 @@ CREATE INDEX experiments_outside_log ON experiments (seq) WHERE NOT in_log;
 CREATE TABLE measurements (
     experiment INTEGER NOT NULL,
     purpose TEXT NOT NULL,
+    "commit" TEXT NOT NULL,
     value REAL,
     record TEXT NOT NULL        -- JSON: commit, command, seed, host, time, duration, metrics and log
 );
 CREATE INDEX measurements_by_experiment ON measurements (experiment);
+CREATE INDEX measurements_by_commit ON measurements ("commit");
 
 -- maze's own bookkeeping, as JSON: how far it has read, and a digest of each run.
 CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -53,6 +55,20 @@ CREATE TABLE ideas (
     text TEXT NOT NULL,
     created_at INTEGER NOT NULL,
     taken_by INTEGER            -- the experiment whose brief held it
+);
+
+-- What models were paid for, so that nothing is paid for twice. `idea` and `text` are hashes.
+CREATE TABLE ratings (rubric TEXT, idea TEXT, rating TEXT NOT NULL, PRIMARY KEY (rubric, idea));
+CREATE TABLE embeddings (model TEXT, text INTEGER, vector BLOB NOT NULL, PRIMARY KEY (model, text));
+CREATE TABLE judge_attempts (
+    at INTEGER NOT NULL,
+    task TEXT NOT NULL,
+    judge TEXT NOT NULL,
+    asked INTEGER NOT NULL,
+    answered INTEGER NOT NULL,
+    tokens INTEGER NOT NULL,
+    usd REAL,
+    fault TEXT
 );
 
 -- Each baseline and each keep that set a new best, with its gain over the one before.

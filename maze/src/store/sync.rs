@@ -227,7 +227,7 @@ impl Syncing<'_> {
     fn read_journal(&mut self, offset: u64) -> Result<(Vec<Entry>, HashSet<Id>)> {
         let (mut own, mut reserved) = (Vec::new(), HashSet::new());
         let Some(path) = self.sources.journal else { return Ok((own, reserved)) };
-        let mut insert = self.db.prepare_cached("INSERT INTO measurements VALUES (?, ?, ?, ?)")?;
+        let mut insert = self.db.prepare_cached("INSERT INTO measurements VALUES (?, ?, ?, ?, ?)")?;
         let mut failure = None;
         self.cursor.journal_bytes = journal::read(path, offset, |event| match event {
             Event::Launched(launch) => drop(reserved.insert(launch.id)),
@@ -244,7 +244,9 @@ impl Syncing<'_> {
             // Workers can read the database, so the holdout stays out of it.
             Event::Measured(run) if run.purpose != Purpose::Holdout => {
                 let record = serde_json::to_string(&run).unwrap_or_default();
-                failure = failure.take().or(insert.execute((run.id, run.purpose.to_string(), run.value, record)).err());
+                failure = failure
+                    .take()
+                    .or(insert.execute((run.id, run.purpose.to_string(), &run.commit, run.value, record)).err());
             }
             _ => {}
         })?;

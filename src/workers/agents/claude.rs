@@ -11,6 +11,8 @@ use serde_json::Value;
 use super::{Failure, Invocation, Outcome, Preset, Question, Report, event, string, total, trouble};
 
 const NEWEST_FLAGS: [&str; 3] = ["--restricted", "--permission-prompts", "none"];
+const FILE_TOOLS: [&str; 2] = ["--tools", "Read,Edit,Write,Glob,Grep"];
+const SEARCH_TOOLS: [&str; 4] = ["--tools", "WebSearch", "--allowedTools", "WebSearch"];
 const INPUT_TOKENS: [&str; 3] = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
 
 #[derive(Default)]
@@ -30,7 +32,8 @@ impl Preset for Claude {
     fn invocation(&self, question: &Question) -> Result<Invocation> {
         Ok(Invocation::default()
             .with(["-p", "--output-format", "stream-json", "--verbose"])
-            .with(["--permission-mode", "acceptEdits", "--tools", "Read,Edit,Write,Glob,Grep"])
+            .with(["--permission-mode", "acceptEdits"])
+            .with(if question.worker.search { &SEARCH_TOOLS[..] } else { &FILE_TOOLS[..] })
             .with(NEWEST_FLAGS.into_iter().filter(|_| !self.is_old))
             .with(["--strict-mcp-config", "--no-session-persistence"])
             .with_choices(question.worker))

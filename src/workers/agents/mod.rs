@@ -71,11 +71,11 @@ struct Report {
     capped: bool,
 }
 
-struct Answer {
+pub struct Answer {
     /// The agent's whole final message.
-    text: String,
-    usage: Usage,
-    failure: Option<Failure>,
+    pub text: String,
+    pub usage: Usage,
+    pub failure: Option<Failure>,
 }
 
 pub async fn propose(agent: Agent, task: &Task<'_>) -> Result<Reply> {
@@ -85,7 +85,7 @@ pub async fn propose(agent: Agent, task: &Task<'_>) -> Result<Reply> {
     Ok(Reply { said: Said::of(&text), usage, failure })
 }
 
-pub fn check_ready(agent: Agent, _worker: &WorkerSettings) -> Result<()> {
+pub fn check_ready(agent: Agent) -> Result<()> {
     if which::which(agent.to_string()).is_err() {
         refuse!("`{agent}` is not on the PATH. Install it with `{}`, and sign in", preset(agent)?.install_command());
     }
@@ -104,7 +104,7 @@ fn preset(agent: Agent) -> Result<Box<dyn Preset>> {
 }
 
 /// Puts the text in `prompt` to an agent. `job` must run its argv in `folder`. Only aider needs `files` named.
-async fn ask(
+pub async fn ask(
     agent: Agent,
     worker: &WorkerSettings,
     folder: &Path,

@@ -82,14 +82,14 @@ impl Client {
     pub fn new(worker: &WorkerSettings) -> Result<Self> {
         let variable = |name: &str| Some(std::env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty());
         let Some(model) = worker.model.clone().filter(|model| !model.is_empty()) else {
-            refuse!("the api worker needs a model. Set `model` to a name that the endpoint knows");
+            refuse!("an endpoint needs a model. Set `model` to a name that the endpoint knows");
         };
         let Some(endpoint) = worker.endpoint.clone().or_else(|| variable("OPENAI_BASE_URL")) else {
-            refuse!("the api worker needs an endpoint. Set `endpoint` or OPENAI_BASE_URL to the server's base URL");
+            refuse!("the model needs an endpoint. Set `endpoint` or OPENAI_BASE_URL to the server's base URL");
         };
         let uri = endpoint.parse::<Uri>().ok().filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
         let Some(host) = uri.as_ref().and_then(Uri::host).map(String::from) else {
-            refuse!("the api worker's endpoint must be a URL, such as http://localhost:11434/v1");
+            refuse!("the endpoint must be a URL, such as http://localhost:11434/v1");
         };
         let key = variable(worker.key_env.as_deref().unwrap_or("OPENAI_API_KEY"));
         // The name stays out of the message, in case the key itself was pasted into `key_env`.
@@ -97,7 +97,7 @@ impl Client {
             refuse!("the variable that `key_env` names is not set. Export it, or remove `key_env` if no key is needed");
         }
         if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
-            refuse!("the api worker's key holds spaces or unusual characters. Export it again");
+            refuse!("the endpoint's key holds spaces or unusual characters. Export it again");
         }
         let config = ureq::Agent::config_builder()
             .http_status_as_error(false)

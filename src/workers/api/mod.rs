@@ -139,7 +139,7 @@ impl Conversation {
     }
 }
 
-fn failure_of(error: ApiError) -> Failure {
+pub fn failure_of(error: ApiError) -> Failure {
     match error {
         ApiError::Limited { why, retry_after } => Failure::Limited { why, retry_after },
         ApiError::Unauthorized(why) => Failure::Unauthorized(why),

@@ -1,0 +1,49 @@
+//! The `measurements` table: every run of the benchmark but the holdout's.
+
+use rusqlite::{OptionalExtension, Params};
+
+use super::{Result, Store};
+use crate::compare::{CaseAdvice, Comparison, Observation};
+use crate::digest::SegmentDigest;
+use crate::experiment::Id;
+use crate::journal::{Measurement, Purpose};
+
+impl Store {
+    pub fn measurements(&self, id: Id) -> Result<Vec<Measurement>> {
+        self.measured("experiment = ? ORDER BY rowid", [id])
+    }
+
+    /// The latest runs of a commit as the champion, taken on behalf of its rivals.
+    pub fn defences(&self, commit: &str) -> Result<Vec<Measurement>> {
+        self.measured(r#""commit" = ? AND purpose = 'champion' ORDER BY rowid DESC LIMIT 10"#, [commit])
+    }
+
+    /// The latest experiment that has this commit.
+    pub fn experiment_at(&self, commit: &str) -> Result<Option<Id>> {
+        let query = r#"SELECT id FROM experiments WHERE "commit" = ? ORDER BY seq DESC LIMIT 1"#;
+        Ok(self.db.query_row(query, [commit], |row| row.get(0)).optional()?)
+    }
+
+    /// From the champion against the baseline, on the runs that made each the champion.
+    pub fn case_advice(&self, segment: &SegmentDigest) -> Result<CaseAdvice> {
+        let Some((baseline, best)) = segment.baseline.as_ref().zip(segment.best.as_ref()) else {
+            return Ok(CaseAdvice::default());
+        };
+        let observed = |id| -> Result<Vec<Observation>> {
+            let mut runs =
+                self.measured("experiment = ? AND purpose IN ('baseline', 'screen', 'confirm') ORDER BY rowid", [id])?;
+            if runs.iter().any(|run| run.purpose == Purpose::Confirm) {
+                runs.retain(|run| run.purpose == Purpose::Confirm);
+            }
+            Ok(runs.iter().filter_map(|run| Observation::of(run, &segment.metric.name)).collect())
+        };
+        Ok(CaseAdvice::of(Comparison::of(&segment.metric, &observed(baseline.id)?, &observed(best.id)?, String::new())))
+    }
+
+    /// `filter` is SQL written in this file.
+    fn measured(&self, filter: &str, params: impl Params) -> Result<Vec<Measurement>> {
+        let mut query = self.db.prepare_cached(&format!("SELECT record FROM measurements WHERE {filter}"))?;
+        let records = query.query_map(params, |row| row.get::<_, String>(0))?;
+        records.map(|record| Ok(serde_json::from_str(&record?)?)).collect()
+    }
+}

@@ -1,0 +1,71 @@
+//! Writes an analysis to a folder.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use maze_core::analysis::map::{self, Map};
+use maze_core::analysis::rubric::Rubric;
+use maze_core::analysis::{Run, report};
+use maze_core::similarity;
+use serde_json::{Value, json};
+
+use crate::cli::print;
+use crate::page::{self, ANALYSIS};
+use crate::project::Project;
+use crate::workers::embed::embed;
+
+pub async fn write(
+    folder: &Path,
+    project: &Project,
+    runs: &[Run],
+    rubric: Option<&Rubric>,
+    notes: &[String],
+) -> Result<()> {
+    let save = |path: &Path, content: String| {
+        let written =
+            path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, content));
+        written.with_context(|| format!("cannot write {}", path.display()))
+    };
+    let mut taken = Vec::new();
+    for run in runs {
+        let mut name: String =
+            run.name.chars().map(|c| if c.is_alphanumeric() || "-_".contains(c) { c } else { '-' }).collect();
+        while name.is_empty() || taken.contains(&name.to_lowercase()) {
+            name.push('_');
+        }
+        save(&folder.join(&name).join("analysis_cache.json"), format!("{:#}\n", with_ideas(run)))?;
+        taken.push(name.to_lowercase());
+    }
+    save(&folder.join("report.md"), report::to_markdown(runs, rubric, notes))?;
+    let data = json!({
+        "runs": runs.iter().map(with_ideas).collect::<Vec<_>>(),
+        "rubric": rubric,
+        "notes": notes,
+        "findings": report::findings(runs, rubric),
+        "titles": report::TITLES,
+        "rows": runs.iter().map(report::row).collect::<Vec<_>>(),
+        "map": idea_map(project, runs).await?,
+    });
+    page::caveat().into_iter().for_each(print::warning);
+    ANALYSIS.write(&data.to_string(), &folder.join("report.html"))
+}
+
+fn with_ideas(run: &Run) -> Value {
+    let mut whole = json!(run);
+    whole["ideas"] = json!(run.ideas);
+    whole
+}
+
+async fn idea_map(project: &Project, runs: &[Run]) -> Result<Map> {
+    let sample = map::sample(runs);
+    let texts: Vec<&str> = sample.iter().map(|(_, idea)| idea.description.as_str()).collect();
+    if let Some(settings) = &project.settings.embeddings {
+        match embed(settings, &project.open_unsynced()?, &texts).await {
+            Ok(vectors) => return Ok(Map::of(settings.model.clone(), &sample, &vectors)),
+            Err(error) => {
+                print::warning(&format!("the idea map uses TF-IDF, because the embeddings endpoint failed: {error:#}"))
+            }
+        }
+    }
+    Ok(Map::of("TF-IDF".into(), &sample, &similarity::tf_idf(&texts)))
+}

@@ -1,0 +1,162 @@
+//! Puts questions to a model in parallel batches, and pays for each answer once.
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use futures_util::stream::{FuturesUnordered, StreamExt};
+use maze_core::answers::Questions;
+use maze_core::experiment::Usage;
+use maze_core::output::Stream;
+use maze_core::store::{Attempt, Store};
+use maze_core::text;
+use tokio_util::sync::CancellationToken;
+
+use super::agents::{self, Answer};
+use super::api::client::{Client, Message};
+use super::{Failure, api};
+use crate::error::refuse;
+use crate::process::{Job, capture};
+use crate::settings::{Agent, WorkerSettings};
+
+/// Items without a usable answer are asked again in smaller batches, which also cures a reply that was too long.
+const BATCH_SIZES: [usize; 3] = [8, 4, 1];
+const AT_ONCE: usize = 10;
+/// After this many useless replies in a row the judge is taken to be broken.
+const MOST_USELESS: usize = 20;
+const PAUSE: Duration = Duration::from_secs(5);
+const LONGEST_PAUSE: Duration = Duration::from_secs(120);
+const MOST_PAUSES: u32 = 4;
+const MOST_REPLY_BYTES: usize = 1 << 20;
+
+pub struct Judge {
+    worker: WorkerSettings,
+    client: Option<Client>,
+}
+
+/// What a round of questions came to.
+#[derive(Default)]
+pub struct Hearing {
+    pub usage: Usage,
+    pub unanswered: usize,
+    /// What was wrong with the latest bad reply.
+    pub fault: Option<String>,
+}
+
+impl Judge {
+    /// `None` when the settings name no judge.
+    pub fn new(worker: WorkerSettings) -> Result<Option<Self>> {
+        match (worker.agent, &worker.command) {
+            (None, None) => return Ok(None),
+            (Some(_), Some(_)) => refuse!("give [judge] one of `agent` and `command`"),
+            (Some(Agent::Tune), _) => refuse!("the tuner cannot judge. Name a coding agent, or `api`"),
+            (Some(agent @ (Agent::Gemini | Agent::Opencode | Agent::Aider)), _) if worker.search => {
+                refuse!("maze cannot let {agent} search. Remove judge.search, or use claude or codex")
+            }
+            _ => super::check_ready(&worker)?,
+        }
+        let client = (worker.agent == Some(Agent::Api)).then(|| Client::new(&worker)).transpose()?;
+        Ok(Some(Self { worker, client }))
+    }
+
+    pub fn name(&self) -> String {
+        self.worker.name()
+    }
+
+    pub fn can_search(&self) -> bool {
+        self.worker.search
+    }
+
+    /// Hands each usable answer to `keep` as it arrives, so that an interruption loses nothing that was paid for.
+    pub async fn hear<Q: Questions>(
+        &self,
+        store: &Store,
+        task: &str,
+        questions: &Q,
+        mut open: Vec<usize>,
+        mut keep: impl FnMut(usize, Q::Answer) -> Result<()>,
+    ) -> Result<Hearing> {
+        let (mut hearing, mut useless, mut denied) = (Hearing::default(), 0, None);
+        for size in BATCH_SIZES {
+            let (waiting, hint) = (std::mem::take(&mut open), hearing.fault.clone());
+            let (mut batches, mut running) = (waiting.chunks(size), FuturesUnordered::new());
+            loop {
+                let room = if useless < MOST_USELESS && denied.is_none() { AT_ONCE - running.len() } else { 0 };
+                for batch in batches.by_ref().take(room) {
+                    let prompt = questions.prompt(batch, hint.as_deref());
+                    running.push(async move { (batch, self.ask_patiently(&prompt).await) });
+                }
+                let Some((batch, reply)) = running.next().await else { break };
+                let (Answer { text, usage, failure }, unanswered_before) = (reply?, open.len());
+                let mut fault = failure.as_ref().map(|failure| text::gist(failure.why()));
+                for (&item, answer) in batch.iter().zip(questions.answers(batch, &text)) {
+                    match answer {
+                        Ok(answer) => keep(item, answer)?,
+                        Err(why) => drop((open.push(item), fault.get_or_insert(why))),
+                    }
+                }
+                let (asked, answered) = (batch.len(), batch.len() + unanswered_before - open.len());
+                let (at, judge) = (crate::now(), &self.name());
+                store.note_attempt(&Attempt { at, task, judge, asked, answered, usage, fault: fault.as_deref() })?;
+                useless = if answered == 0 { useless + 1 } else { 0 };
+                hearing.usage += usage;
+                hearing.fault = fault.or(hearing.fault);
+                denied = denied.or(failure.filter(|failure| matches!(failure, Failure::Unauthorized(_))));
+            }
+            open.extend(batches.flatten());
+        }
+        if let Some(failure) = denied {
+            bail!(
+                "the judge cannot sign in: {}\n\nCheck its key or login. Its answers so far are saved",
+                failure.why()
+            );
+        }
+        Ok(Hearing { unanswered: open.len(), ..hearing })
+    }
+
+    async fn ask_patiently(&self, prompt: &str) -> Result<Answer> {
+        let mut answer = self.ask(prompt).await?;
+        for pauses in 0..MOST_PAUSES {
+            let Some(Failure::Limited { retry_after, .. }) = answer.failure else { break };
+            tokio::time::sleep(retry_after.unwrap_or(PAUSE * 2u32.pow(pauses)).min(LONGEST_PAUSE)).await;
+            let spent = answer.usage;
+            answer = self.ask(prompt).await?;
+            answer.usage += spent;
+        }
+        Ok(Answer { text: capture::redact(answer.text.into()).into_owned(), ..answer })
+    }
+
+    async fn ask(&self, prompt: &str) -> Result<Answer> {
+        let Some(client) = &self.client else { return self.ask_program(prompt).await };
+        Ok(match client.chat(&[Message { role: "user", content: prompt.into() }]).await {
+            Ok(reply) => Answer { text: client.redact(&reply.text), usage: reply.usage, failure: None },
+            Err(error) => {
+                Answer { text: String::new(), usage: Usage::default(), failure: Some(api::failure_of(error)) }
+            }
+        })
+    }
+
+    /// It runs in an empty folder, since the items that it reads were written by others.
+    async fn ask_program(&self, prompt: &str) -> Result<Answer> {
+        let scratch =
+            tempfile::Builder::new().prefix("maze-judge-").tempdir().context("cannot make a temporary folder")?;
+        let [folder, question, log] = ["empty", "question.md", "judge.log"].map(|name| scratch.path().join(name));
+        std::fs::create_dir(&folder)
+            .and_then(|()| std::fs::write(&question, prompt))
+            .context("cannot write the question")?;
+        let (job, cancel) =
+            (|argv| Job::new(argv, &folder, log.clone(), self.worker.timeout()), CancellationToken::new());
+        if let Some(agent) = self.worker.agent {
+            return agents::ask(agent, &self.worker, &folder, &question, &[], job, &cancel).await;
+        }
+        let mut text = String::new();
+        let listen = |lines: &str, stream| {
+            text += if stream == Stream::Stdout && text.len() < MOST_REPLY_BYTES { lines } else { "" };
+            ControlFlow::Continue(())
+        };
+        let argv = ["sh", "-c", self.worker.command.as_deref().unwrap_or_default()].map(Into::into);
+        let outcome = job(argv.into()).stdin(&question).watch(&cancel, listen).await?;
+        let failure = (!outcome.succeeded()).then(|| Failure::Failed(format!("the judge {}", outcome.explain())));
+        Ok(Answer { text, usage: Usage::default(), failure })
+    }
+}

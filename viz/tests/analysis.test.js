@@ -1,0 +1,46 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { after, test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { Project, launch, searchRows, visit } from "./harness.js";
+
+const HOSTILE = "</script><img src=x onerror=alert(1)>";
+const JUDGE = `const items = require("fs").readFileSync(0, "utf8").split("<items>")[1].split("\\n").filter((line) => line[0] === "{");
+  const text = ${JSON.stringify(HOSTILE)};
+  for (const { id, idea } of items.map((line) => JSON.parse(line))) console.log(JSON.stringify({ id, score: 1 + (idea.length % 5),
+    explanation: text, primary_mechanism: text, evidence: [], components: [text], approaches: ["add"], technique_tags: [] }));`;
+const browser = await launch();
+after(() => browser.close());
+
+function report(project, ...args) {
+  project.maze("analyze", ...args, "--output", "out");
+  return pathToFileURL(join(project.folder, "out/report.html")).href;
+}
+
+test("a rated report has six figures, which fit a phone", () => {
+  const project = Project.withLog([...searchRows(40, 0.2), [1e9, "discard", HOSTILE]]);
+  project.write("judge.cjs", JUDGE);
+  project.write("maze.toml", `judge.command = "node ${join(project.folder, "judge.cjs")}"`);
+  const url = report(project, "results.tsv", Project.withLog(searchRows(60, 0.1)).folder, "--rubric", "prior-art");
+  return visit(
+    browser,
+    url,
+    async (page) => {
+      assert.equal(await page.locator("figure:has(svg)").count(), 6);
+      assert.match(await page.locator("#figure-1").textContent(), /1 worse, not shown/);
+      assert.ok((await page.locator("#figure-3 .pareto").count()) > 1);
+      await page.locator("#figure-3 .mark.discard").last().hover({ force: true });
+      assert.ok((await page.locator("#tooltip").innerText()).includes(HOSTILE));
+      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 375);
+    },
+    { viewport: { width: 375, height: 720 } },
+  );
+});
+
+test("a report without ratings, or without ideas, says so", () => {
+  const [baseline, crashed] = [[[1, "keep", "baseline"]], [[0, "crash", "a"]]].map((rows) => Project.withLog(rows));
+  return visit(browser, report(baseline, ".", crashed.folder), async (page) => {
+    assert.match(await page.locator("#figure-2").innerText(), /Novelty was not rated/);
+    assert.doesNotMatch(await page.locator("main").innerHTML(), /NaN|undefined/);
+  });
+});
