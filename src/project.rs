@@ -111,6 +111,10 @@ impl Project {
         }
     }
 
+    pub fn backups(&self) -> PathBuf {
+        self.durable().join("backups")
+    }
+
     pub fn journal(&self) -> PathBuf {
         self.durable().join("journal.jsonl")
     }
@@ -242,7 +246,7 @@ impl Project {
     /// Opens the database without reading the log.
     pub fn open_unsynced(&self) -> Result<Store> {
         self.exclude_generated()?;
-        let mut store = Store::open(&self.folder.join(DATABASE))?;
+        let mut store = Store::open(&self.folder.join(DATABASE), &self.backups())?;
         store.keep_notes_in(&self.durable().join(NOTES))?;
         Ok(store)
     }

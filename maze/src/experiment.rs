@@ -161,6 +161,28 @@ pub struct Detail {
     pub phases: Vec<(Phase, Millis)>,
     pub finished_at: Millis,
     pub usage: Usage,
+    #[serde(skip_serializing_if = "Lessons::is_empty")]
+    pub insights: Lessons,
+}
+
+/// What passed between an experiment and the insights.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Lessons {
+    /// The ids in its brief.
+    pub shown: Vec<String>,
+    /// Of the insights under test, those that it drew and those that it did not.
+    pub tested: Vec<String>,
+    pub withheld: Vec<String>,
+    /// The worker's `USED:` and `INSIGHT:` lines.
+    pub used: Vec<String>,
+    pub observed: Vec<String>,
+}
+
+impl Lessons {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]

@@ -15,6 +15,7 @@ pub mod files;
 pub mod gate;
 pub mod graph;
 pub mod guards;
+pub mod insights;
 pub mod journal;
 pub mod log;
 pub mod metric;

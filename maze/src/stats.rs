@@ -86,6 +86,16 @@ pub fn difference(a: &[f64], b: &[f64]) -> Estimate {
     Estimate::new(mean(a) - mean(b), (error_a + error_b).sqrt(), degrees_of_freedom)
 }
 
+/// How far one rate lies above another, each given as successes and tries. Agresti and Caffo's interval stays honest
+/// when a rate is 0 or 1, where Welch's would have no width.
+pub fn rate_difference(a: (usize, usize), b: (usize, usize)) -> Estimate {
+    let [(rate_a, error_a), (rate_b, error_b)] = [a, b].map(|(successes, tries)| {
+        let rate = (successes as f64 + 1.0) / (tries as f64 + 2.0);
+        (rate, rate * (1.0 - rate) / (tries as f64 + 2.0))
+    });
+    Estimate { value: rate_a - rate_b, margin: Z_95 * (error_a + error_b).sqrt() }
+}
+
 /// Ties share the mean of their ranks.
 fn ranks(values: &[f64]) -> Vec<f64> {
     let mut sorted = values.to_vec();

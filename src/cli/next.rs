@@ -3,12 +3,13 @@ use console::style;
 use maze_core::advice::Suggestion;
 use maze_core::detectors::AlertKind;
 use maze_core::digest::Note;
+use maze_core::insights::briefing::Briefing;
 use maze_core::text;
 use serde_json::json;
 
 use super::reader::{ReadArgs, Reader};
 use super::{print, status};
-use crate::workers::brief::Brief;
+use crate::workers::brief::{Brief, choose_insights};
 
 const TRIES_SHOWN: usize = 3;
 const NEAR_MISSES_SHOWN: usize = 4;
@@ -56,10 +57,17 @@ pub async fn execute(args: Args) -> Result<()> {
     list("Near misses, worth combining or refining", advisor.near_misses(NEAR_MISSES_SHOWN).iter().map(note_line));
     list("Avoid for now", advisor.avoid.iter().map(|retired| format!("{}: {}", retired.technique, retired.why)));
     list("Backlog", reader.store.backlog()?.iter().take(IDEAS_SHOWN).map(|idea| text::clip(&idea.text, 200)));
-    let insights = reader.store.insights()?;
-    let lasting = insights.iter().rev().filter(|insight| insight.source != "detector").take(INSIGHTS_SHOWN);
-    list("Insights", lasting.map(|insight| format!("{}: {}", insight.id, text::clip(&insight.text, 200))));
+    list(
+        "Insights",
+        insights(&reader)?.lines().take(INSIGHTS_SHOWN).map(|line| text::clip(&text::one_line(&line), 220)),
+    );
     Ok(())
+}
+
+/// Those that bear on the first suggestion.
+fn insights(reader: &Reader) -> Result<Briefing> {
+    let choose = |first: &Suggestion| choose_insights(&reader.store, &reader.categories, first, None, None);
+    suggestions(reader, 1).first().map_or(Ok(Briefing::default()), choose)
 }
 
 fn brief(reader: &Reader) -> Result<String> {
@@ -74,6 +82,7 @@ fn brief(reader: &Reader) -> Result<String> {
         assignment: &assignment,
         colleagues: Vec::new(),
         idea: backlog.first(),
+        insights: &choose_insights(store, &reader.categories, &assignment, backlog.first(), None)?,
     }
     .render()
 }
@@ -86,6 +95,7 @@ fn as_json(reader: &Reader, limit: usize) -> Result<serde_json::Value> {
         "alerts": advisor.alerts(),
         "near_misses": advisor.near_misses(NEAR_MISSES_SHOWN),
         "cases": reader.store.case_advice(&reader.digest.segment)?,
+    "insights": insights(reader)?.shown,
     "strategy": reader.store.strategy()?,
         "ideas": reader.store.backlog()?.into_iter().take(IDEAS_SHOWN).collect::<Vec<_>>(),
     }))

@@ -1,14 +1,13 @@
 //! `maze insight`, `maze strategy` and `maze idea`: the three ways to write something down.
 
 use anyhow::Result;
+use maze_core::insights::{MAX_CHARS, USER};
 use maze_core::text;
 use serde_json::json;
 
 use super::print;
 use super::reader::Reader;
 use crate::error::refuse;
-
-const MAX_NOTE: usize = 2000;
 
 /// Record a lesson for later workers
 #[derive(clap::Args)]
@@ -44,15 +43,20 @@ pub struct IdeaArgs {
 /// A note as it is stored: one line, of bounded length.
 pub fn tidy(note: &str) -> Result<String> {
     let note = text::one_line(note);
-    if note.is_empty() || note.chars().count() > MAX_NOTE {
-        refuse!("a note must have from 1 to {MAX_NOTE} characters. Longer instructions belong in program.md");
+    if note.is_empty() || note.chars().count() > MAX_CHARS {
+        refuse!("a note must have from 1 to {MAX_CHARS} characters. Longer instructions belong in program.md");
     }
     Ok(note)
 }
 
+/// Who the changelog says made a change from the command line.
+pub fn author() -> String {
+    std::env::var("USER").ok().map(|name| text::one_line(&name)).filter(|name| !name.is_empty()).unwrap_or(USER.into())
+}
+
 pub async fn insight(args: InsightArgs) -> Result<()> {
     let text = tidy(&args.text)?;
-    let id = Reader::for_notes().await?.store.add_insight(&text, crate::now())?;
+    let id = Reader::for_notes().await?.store.add_insight(&text, &author(), crate::now())?;
     print::either(args.json, &json!({"id": id, "text": text}), format!("{id}: {text}"))
 }
 

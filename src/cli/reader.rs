@@ -5,6 +5,7 @@ use maze_core::advice::Advisor;
 use maze_core::categories::CategorySet;
 use maze_core::digest::Digest;
 use maze_core::experiment::{Experiment, Id};
+use maze_core::insights::Records;
 use maze_core::store::{Store, Synced};
 
 use super::print;
@@ -71,6 +72,10 @@ impl Reader {
     pub fn best(&self) -> Result<Id> {
         let best = self.digest.segment.best.as_ref().map(|best| best.id);
         best.context(BadInput("nothing has been kept yet. Start a search with `maze run`".into()))
+    }
+
+    pub fn records(&self) -> Result<Records> {
+        Ok(self.store.records(self.categories.clone())?)
     }
 
     pub fn advisor(&self) -> Advisor<'_> {

@@ -1,6 +1,6 @@
 use anyhow::Result;
 use console::style;
-use maze_core::experiment::{Detail, Experiment, Id};
+use maze_core::experiment::{Detail, Experiment, Id, Lessons};
 use maze_core::journal::Measurement;
 use maze_core::text;
 
@@ -85,6 +85,14 @@ fn origin(experiment: &Experiment, detail: &Detail) {
         None => print::field("Time", took),
     }
     print::usage(detail.usage);
+    let Lessons { shown, withheld, used, observed, .. } = &detail.insights;
+    let lists =
+        [("shown", shown), ("withheld", withheld), ("used", used)].into_iter().filter(|(_, ids)| !ids.is_empty());
+    let insights: Vec<_> = lists.map(|(role, ids)| format!("{role} {}", ids.join(", "))).collect();
+    if !insights.is_empty() {
+        print::field("Insights", insights.join("; "));
+    }
+    observed.iter().for_each(|lesson| print::field("Observed", lesson));
     detail.notes.iter().for_each(|note| print::field("Note", note));
 }
 

@@ -64,7 +64,7 @@ fn is_stored(reader: &Reader, path: &Path) -> bool {
 }
 
 async fn data(reader: &Reader, replay: &mut Replay) -> Result<String> {
-    replay.json(&reader.project, &reader.store, &reader.digest, reader.advisor().alerts()).await
+    replay.json(&reader.project, &reader.store, &reader.digest, reader.advisor().alerts(), &reader.records()?).await
 }
 
 async fn follow(mut reader: Reader, args: &Args) -> Result<()> {

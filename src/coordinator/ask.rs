@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use maze_core::advice::Advisor;
-use maze_core::experiment::{Id, Phase, Reason, Usage, Verdict};
+use maze_core::experiment::{Id, Lessons, Phase, Reason, Usage, Verdict};
 use maze_core::journal::Event;
 use maze_core::text;
 
@@ -108,6 +108,7 @@ impl Coordinator {
             assignment: &assignment.suggestion,
             colleagues: others.collect(),
             idea: assignment.idea.as_ref(),
+            insights: &assignment.insights,
         }
         .render()
     }
@@ -137,6 +138,11 @@ impl Coordinator {
             edit: assignment.edit.as_ref(),
         };
         let reply = task.run().await?;
+        if reply.failure.is_none() {
+            let Lessons { used, observed, .. } = &mut assignment.draft.detail.insights;
+            used.extend_from_slice(&reply.said.used);
+            observed.extend_from_slice(&reply.said.observed);
+        }
         if reply.usage != Usage::default() {
             self.record(Event::Spent { id, usage: reply.usage })?;
             assignment.draft.detail.usage += reply.usage;

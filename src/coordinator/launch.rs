@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use maze_core::advice::{Advisor, Suggestion};
+use maze_core::insights::briefing::Briefing;
 use maze_core::journal::{Event, Launch};
 use maze_core::progress::Champion;
 use maze_core::store::Idea;
@@ -12,6 +13,7 @@ use super::Coordinator;
 use super::draft::Draft;
 use crate::repo::Worktree;
 use crate::settings::WorkerSettings;
+use crate::workers::brief::choose_insights;
 use crate::workers::{Edit, Tuner};
 
 pub struct Worker {
@@ -26,6 +28,7 @@ pub struct Assignment {
     pub suggestion: Suggestion,
     pub edit: Option<Edit>,
     pub idea: Option<Idea>,
+    pub insights: Briefing,
 }
 
 impl Coordinator {
@@ -66,12 +69,18 @@ impl Coordinator {
         if let Some(edit) = &edit {
             suggestion.category.clone_from(&edit.category);
         }
-        let draft = self.launch(&parent, &suggestion.category, Some(worker.slot), worker.settings.name())?;
+        let mut draft = self.launch(&parent, &suggestion.category, Some(worker.slot), worker.settings.name())?;
         if let Some(Edit { from, to, .. }) = &edit {
             self.record(Event::Tuned { id: draft.experiment.id, from: from.clone(), to: to.clone() })?;
         }
         let idea = if edit.is_none() { self.claim_idea(worker.slot, &suggestion.category)? } else { None };
-        Ok(Some(Assignment { draft, parent, suggestion, edit, idea }))
+        let ledger = self.ledger.borrow();
+        let choose = || {
+            choose_insights(&ledger.store, &ledger.categories(), &suggestion, idea.as_ref(), Some(draft.experiment.id))
+        };
+        let insights = if edit.is_none() { choose()? } else { Briefing::default() };
+        draft.detail.insights = insights.lessons();
+        Ok(Some(Assignment { draft, parent, suggestion, edit, idea, insights }))
     }
 
     /// The oldest waiting idea in the worker's category. The first worker takes any, so that every idea gets its turn.

@@ -14,6 +14,7 @@ mod draft;
 mod finalize;
 mod inspect;
 mod launch;
+mod learn;
 mod ledger;
 pub mod lock;
 mod night;
@@ -100,6 +101,7 @@ struct Coordinator {
     claimed_ideas: RefCell<Vec<i64>>,
     /// Unknown until there is a reason to check.
     benchmark_is_blind: Cell<Option<bool>>,
+    learn_again_at: Cell<Instant>,
     _lock: Lock,
 }
 
@@ -115,7 +117,11 @@ pub async fn run(project: Project, request: Request) -> Result<Ending> {
     let coordinator = Coordinator::start(project, request, Driver::Workers).await?;
     let stopped = coordinator.search().await;
     // If this fails too, as on a full disk, the next run does it.
-    let closed = coordinator.close_unfinished().await.and_then(|()| coordinator.write_notes());
+    let closed = coordinator
+        .close_unfinished()
+        .await
+        .and_then(|()| coordinator.learn_now())
+        .and_then(|()| coordinator.write_notes());
     let stopped = match stopped {
         Err(error) if error.is::<Interrupted>() => closed.and(Err(error)),
         other => other.and_then(|why| closed.map(|()| why)),
@@ -154,6 +160,12 @@ impl Coordinator {
         lock::clear_stop(&project);
         project.choose_for_run()?;
         let coordinator = Self::open(project, request, lock).await?;
+        if driver == Driver::Workers {
+            let copied = coordinator.ledger.borrow().store.back_up(&coordinator.project.backups());
+            copied.unwrap_or_else(|error| {
+                coordinator.warn(format!("maze.db was not backed up: {:#}", anyhow::Error::from(error)))
+            });
+        }
         coordinator.close_unfinished().await?;
         coordinator.establish_baseline(&head, onto, driver).await?;
         Ok(coordinator)
@@ -179,6 +191,7 @@ impl Coordinator {
             warned_of_no_cost: Cell::new(false),
             claimed_ideas: RefCell::default(),
             benchmark_is_blind: Cell::new(None),
+            learn_again_at: Cell::new(Instant::now()),
             _lock: lock,
         }))
     }

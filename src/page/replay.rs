@@ -7,8 +7,12 @@ use maze_core::detectors::Alert;
 use maze_core::digest::{Digest, Score};
 use maze_core::experiment::{Detail, Experiment, Id, Status};
 use maze_core::graph::Graph;
+use maze_core::insights::evidence::Link;
+use maze_core::insights::health::{Answer, Health};
+use maze_core::insights::standing::Standing;
+use maze_core::insights::{Change, Records};
 use maze_core::journal::{Measurement, Purpose};
-use maze_core::store::{Insight, Store};
+use maze_core::store::Store;
 use serde::Serialize;
 
 use crate::coordinator::{WorkerStatus, running_workers};
@@ -19,6 +23,8 @@ use crate::project::Project;
 const MOST_NODES: usize = 20_000;
 /// How many experiments bring their diff and log: the keeps, then the latest.
 const MOST_WITH_FILES: usize = 1_500;
+const MOST_INSIGHTS: usize = 300;
+const MOST_LINKS: usize = 30;
 const MOST_DIFF_BYTES: usize = 12_000;
 
 /// Gathers the data. It remembers diffs and logs, so that following a live run reads each only once.
@@ -48,7 +54,8 @@ struct Data<'a> {
     files: BTreeMap<Id, &'a Files>,
     alerts: Vec<Alert>,
     scoreboard: Vec<Score>,
-    insights: Vec<Insight>,
+    insights: Vec<Lesson<'a>>,
+    health: Vec<Answer>,
     workers: Vec<WorkerStatus>,
 }
 
@@ -66,6 +73,14 @@ struct Reading {
     seed: u32,
 }
 
+#[derive(Serialize)]
+struct Lesson<'a> {
+    #[serde(flatten)]
+    standing: Standing<'a>,
+    evidence: Vec<Link>,
+    changes: Vec<Change>,
+}
+
 impl Replay {
     pub fn new(shareable: bool, live: bool) -> Self {
         Self { shareable, live, ..Self::default() }
@@ -77,7 +92,9 @@ impl Replay {
         store: &Store,
         digest: &Digest,
         alerts: Vec<Alert>,
+        records: &Records,
     ) -> Result<String> {
+        let Health { answers, insights, .. } = Health::of(records, None);
         let mut experiments = store.experiments(&digest.run)?;
         let omitted = thin_out(&mut experiments);
         let with_files = if self.shareable { Vec::new() } else { most_wanted(&experiments) };
@@ -98,7 +115,12 @@ impl Replay {
             files: with_files.iter().map(|experiment| (experiment.id, &self.files[&key(experiment)])).collect(),
             alerts,
             scoreboard: digest.segment.scoreboard(),
-            insights: store.insights()?,
+            insights: insights
+                .into_iter()
+                .take(MOST_INSIGHTS)
+                .map(|standing| Lesson::of(standing, store))
+                .collect::<Result<_>>()?,
+            health: answers,
             workers: if self.live { running_workers(project) } else { Vec::new() },
         })?)
     }
@@ -126,6 +148,13 @@ impl Replay {
             self.files.insert(key(experiment), Files { diff, log });
         }
         Ok(())
+    }
+}
+
+impl<'a> Lesson<'a> {
+    fn of(mut standing: Standing<'a>, store: &Store) -> Result<Self> {
+        let evidence = standing.links.split_off(standing.links.len().saturating_sub(MOST_LINKS));
+        Ok(Self { evidence, changes: store.changes(&standing.insight.id)?, standing })
     }
 }
 

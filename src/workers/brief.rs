@@ -2,7 +2,10 @@
 
 use anyhow::{Context, Result};
 use maze_core::advice::{Advisor, Suggestion};
+use maze_core::categories::CategorySet;
 use maze_core::digest::{Note, SegmentDigest};
+use maze_core::experiment::Id;
+use maze_core::insights::briefing::Briefing;
 use maze_core::store::{Idea, Store};
 use maze_core::{files, text};
 use minijinja::syntax::SyntaxConfig;
@@ -18,7 +21,6 @@ const DEFAULT_PROGRAM: &str = include_str!("../../program.md");
 const MAX_PROGRAM_CHARS: usize = 32_000;
 const MAX_QUOTE_CHARS: usize = 320;
 const NEAR_MISSES: usize = 4;
-const INSIGHTS: usize = 8;
 const COLLEAGUES: usize = 12;
 
 pub struct Brief<'a> {
@@ -29,6 +31,7 @@ pub struct Brief<'a> {
     pub assignment: &'a Suggestion,
     pub colleagues: Vec<Colleague<'a>>,
     pub idea: Option<&'a Idea>,
+    pub insights: &'a Briefing,
 }
 
 /// Another experiment that is under way.
@@ -59,7 +62,8 @@ impl Brief<'_> {
             "strategy": self.store.strategy()?,
             "idea": self.idea.map(|idea| &idea.text),
             "shift": self.advisor.demand(),
-            "records": self.records()?,
+            "has_insights": !self.insights.shown.is_empty(),
+        "records": self.records()?,
         });
         more.as_object().into_iter().flatten().for_each(|(name, value)| facts[name] = value.clone());
         facts["program"] = text::clip(&fill(&self.program()?, &facts), MAX_PROGRAM_CHARS).into();
@@ -94,8 +98,7 @@ impl Brief<'_> {
             .filter(|note| !segment.wins.contains(note) && !segment.refusals.contains(note));
         let colleague =
             |other: &Colleague| format!("{}: {}", other.category, other.description.unwrap_or("still thinking"));
-        let insights = self.store.insights()?;
-        let lessons = insights.iter().rev().filter(|insight| insight.source != "detector").take(INSIGHTS);
+
         let records = [
             record("How the champion got here, latest last", segment.wins.iter().map(line)),
             record(
@@ -109,7 +112,7 @@ impl Brief<'_> {
                 "Retired techniques: leave them alone",
                 self.advisor.avoid.iter().map(|retired| format!("{}: {}", retired.technique, retired.why)),
             ),
-            record("Insights", lessons.map(|insight| format!("{}: {}", insight.id, insight.text))),
+            record("Insights: advice to weigh", self.insights.lines()),
             record(
                 "What other workers are doing: stay out of their way",
                 self.colleagues.iter().take(COLLEAGUES).map(colleague),
@@ -117,6 +120,23 @@ impl Brief<'_> {
         ];
         Ok(records.into_iter().filter(|record| !record.lines.is_empty()).collect())
     }
+}
+
+/// The insights that bear most on an assignment.
+pub fn choose_insights(
+    store: &Store,
+    categories: &CategorySet,
+    assignment: &Suggestion,
+    idea: Option<&Idea>,
+    experiment: Option<Id>,
+) -> Result<Briefing> {
+    let tried = assignment.tried.iter().map(|note| note.description.as_str());
+    let topic: Vec<&str> = tried
+        .chain(assignment.covers)
+        .chain(idea.map(|idea| idea.text.as_str()))
+        .chain([assignment.category.as_str()])
+        .collect();
+    Ok(Briefing::choose(store.insights_for_briefs()?, categories, &assignment.category, &topic.join(" "), experiment))
 }
 
 fn record(title: &str, lines: impl Iterator<Item = String>) -> Record {

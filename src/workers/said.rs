@@ -1,15 +1,21 @@
 //! Picks the lines that matter out of a worker's output, in bounded memory.
 
+use maze_core::insights::parse_id;
 use maze_core::output::Stream;
 use maze_core::text;
 
 const MAX_LINE: usize = 300;
+const MAX_OBSERVED: usize = 3;
+const MAX_USED: usize = 20;
 
 #[derive(Default)]
 pub struct Said {
     declared: Option<String>,
     last_on_stdout: Option<String>,
     last_on_stderr: Option<String>,
+    /// Its first few `INSIGHT:` lines, and the ids on its `USED:` lines.
+    pub observed: Vec<String>,
+    pub used: Vec<String>,
 }
 
 impl Said {
@@ -26,13 +32,40 @@ impl Said {
             let declared = text::printable(lines).lines().rev().find_map(|line| tidy(labelled(line, "DESCRIPTION")?));
             self.declared = declared.or(self.declared.take());
         }
+        if lines.contains("INSIGHT") || lines.contains("USED") {
+            for line in text::printable(lines).lines() {
+                let lesson = labelled(line, "INSIGHT").and_then(tidy).filter(|lesson| !is_nothing(lesson));
+                add_new(&mut self.observed, lesson, MAX_OBSERVED);
+                let words =
+                    labelled(line, "USED").into_iter().flat_map(|ids| ids.split(|c: char| !c.is_alphanumeric()));
+                add_new(
+                    &mut self.used,
+                    words.filter(|word| word.starts_with(['p', 'P'])).filter_map(parse_id),
+                    MAX_USED,
+                );
+            }
+        }
+        let is_about_insights = |line: &&str| labelled(line, "INSIGHT").or(labelled(line, "USED")).is_some();
         let last = if stream == Stream::Stdout { &mut self.last_on_stdout } else { &mut self.last_on_stderr };
-        *last = lines.rsplit(['\n', '\r']).find_map(tidy).or(last.take());
+        *last = lines.rsplit(['\n', '\r']).filter(|line| !is_about_insights(line)).find_map(tidy).or(last.take());
     }
 
     /// Its `DESCRIPTION:` line, or else its last line.
     pub fn description(&self) -> Option<&str> {
         self.declared.as_deref().or(self.last_on_stdout.as_deref()).or(self.last_on_stderr.as_deref())
+    }
+}
+
+/// Models fill in a line that they were told to leave out.
+fn is_nothing(lesson: &str) -> bool {
+    ["", "-", "none", "n/a", "nothing"].contains(&lesson.trim_matches(['.', '(', ')']).to_lowercase().as_str())
+}
+
+fn add_new(list: &mut Vec<String>, items: impl IntoIterator<Item = String>, limit: usize) {
+    for item in items {
+        if list.len() < limit && !list.contains(&item) {
+            list.push(item);
+        }
     }
 }
 

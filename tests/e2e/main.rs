@@ -5,6 +5,7 @@ mod api;
 mod comparison;
 mod endpoint;
 mod guards;
+mod insights;
 mod knowledge;
 mod night;
 mod own_changes;

@@ -58,6 +58,10 @@ function overview(step, { data }) {
     ["Worker", detail && detail.worker !== null && `${detail.worker} (${detail.proposer})`],
     ["Time", detail && duration((detail.finished_at - detail.started_at) / 1000)],
     ["Cost", [usd !== null && dollars(usd), tokens > 0 && count(tokens, "token")].filter(Boolean).join(", ")],
+    ["Insights shown", detail?.insights?.shown.join(", ")],
+    ["Withheld", detail?.insights?.withheld.join(", ")],
+    ["Used", detail?.insights?.used.join(", ")],
+    ["Observed", detail?.insights?.observed.join(" ")],
     ["Notes", detail?.notes.join("; ")],
   ]);
 }

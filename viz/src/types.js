@@ -37,6 +37,7 @@
  * @property {[string, number][]} phases
  * @property {number} finished_at
  * @property {Usage} usage
+ * @property {{shown: string[], withheld: string[], used: string[], observed: string[]}} [insights]
  */
 
 /** @typedef {{source: number, target: number}} Link */
@@ -45,7 +46,25 @@
 /** @typedef {{diff: string | null, log: {path: string, tail: string} | null}} Files */
 /** @typedef {{worker: number, id: number, category: string, phase: string, description: string}} Worker */
 /** @typedef {{category: string, tried: number, kept: number, crashed: number, gain: number}} Score */
-/** @typedef {{id: string, text: string, status: string, source: string}} Insight */
+/** @typedef {{with: number, without: number, difference: Estimate | null}} Measure */
+/** @typedef {{with: number, without: number, keep_rate: Measure, crash_rate: Measure}} Effect */
+/** @typedef {{question: string, summary: string, command: string, items: {insight: string, finding: string, command: string}[]}} Answer */
+
+/**
+ * @typedef {object} Insight
+ * @property {string} id
+ * @property {string} text
+ * @property {string} status
+ * @property {string} source
+ * @property {string | null} reason
+ * @property {string | null} superseded_by
+ * @property {boolean} testing
+ * @property {"helps" | "harms" | "untested"} verdict
+ * @property {Effect | null} usage
+ * @property {Effect | null} test
+ * @property {{experiment: number, text: string, basis: string, relation: string | null, kept: boolean, stance: string, strength: number}[]} evidence
+ * @property {{at: string, by: string, field: string, old: string | null, new: string | null, reason: string | null}[]} changes
+ */
 
 /**
  * @typedef {object} Data
@@ -60,6 +79,7 @@
  * @property {{kind: string, message: string}[]} alerts
  * @property {Score[]} scoreboard
  * @property {Insight[]} insights
+ * @property {Answer[]} health
  * @property {Worker[]} workers
  */
 

@@ -114,7 +114,10 @@ test("hostile text is shown as it is, and saved charts are well formed", () => {
   return visit(browser, `${project.page()}#1`, async (page) => {
     assert.equal(await text(page, "#detail h2"), HOSTILE);
     await page.click("#tab-insights");
-    assert.ok((await text(page, "#insights")).includes(HOSTILE));
+    await page.click("#insight-p001 summary");
+    await page.getByText("Changelog").waitFor();
+    assert.equal(await text(page, "#insight-p001 td.wide"), HOSTILE);
+    assert.equal(await page.locator(".health section").count(), 6);
     assert.equal(await page.locator("img").count(), 0);
     const save = async (button) => {
       const [download] = await Promise.all([page.waitForEvent("download"), page.click(button)]);

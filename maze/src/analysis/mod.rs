@@ -1,6 +1,5 @@
 //! Compares ways of searching: how good, how varied and how new their ideas were.
 
-mod approach;
 mod diversity;
 pub mod judging;
 pub mod map;
@@ -17,6 +16,7 @@ use novelty::Novelty;
 use quality::{Efficiency, Quality};
 use rubric::Rubric;
 
+use crate::categories::approach;
 use crate::experiment::{Experiment, Id, Status};
 use crate::metric::Metric;
 

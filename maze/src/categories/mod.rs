@@ -1,5 +1,6 @@
 //! The kinds of idea that workers are given and experiments are sorted into.
 
+pub(crate) mod approach;
 mod choose;
 mod classify;
 mod rules;

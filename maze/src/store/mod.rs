@@ -1,5 +1,6 @@
 //! `maze.db`: the log and the journal in one place, for queries.
 
+mod backup;
 mod insights;
 mod measurements;
 mod merge;
@@ -15,7 +16,7 @@ use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use insights::Insight;
+pub use insights::Author;
 pub use notes::Idea;
 pub use paid::Attempt;
 pub use sync::{Sources, Synced, read_log};
@@ -71,24 +72,27 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn open(path: &Path) -> Result<Self> {
-        Self::prepare(Connection::open(path)?)
+    /// A database in an older format is copied to `backups`, then migrated.
+    pub fn open(path: &Path, backups: &Path) -> Result<Self> {
+        Self::prepare(Connection::open(path)?, MIGRATIONS, Some(backups))
     }
 
     /// A store that leaves nothing on disk, for reading a log in passing.
     pub fn in_memory() -> Result<Self> {
-        Self::prepare(Connection::open_in_memory()?)
+        Self::prepare(Connection::open_in_memory()?, MIGRATIONS, None)
     }
 
-    fn prepare(mut db: Connection) -> Result<Self> {
+    fn prepare(mut db: Connection, migrations: &[&str], backups: Option<&Path>) -> Result<Self> {
         db.busy_timeout(BUSY_TIMEOUT)?;
-        if version(&db)? < MIGRATIONS.len() {
+        let found = version(&db, migrations)?;
+        if found < migrations.len() {
+            backups.filter(|_| found > 0).map_or(Ok(()), |folder| backup::back_up(&db, folder, "migration"))?;
             use_write_ahead_log(&db)?;
             let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            for migration in &MIGRATIONS[version(&transaction)?..] {
+            for migration in &migrations[version(&transaction, migrations)?..] {
                 transaction.execute_batch(migration)?;
             }
-            transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
+            transaction.pragma_update(None, "user_version", migrations.len() as u32)?;
             transaction.commit()?;
         }
         // A power cut may cost the last commits, which the next sync repeats, but never the database.
@@ -122,9 +126,9 @@ impl Store {
     }
 }
 
-fn version(db: &Connection) -> Result<usize> {
+fn version(db: &Connection, migrations: &[&str]) -> Result<usize> {
     let version: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    if version as usize > MIGRATIONS.len() { Err(StoreError::Newer(version)) } else { Ok(version as usize) }
+    if version as usize > migrations.len() { Err(StoreError::Newer(version)) } else { Ok(version as usize) }
 }
 
 /// SQLite does not wait for other connections when it changes the journal mode, so this does.

@@ -13,7 +13,7 @@ use super::{Result, Store, StoreError, set_state, state};
 use crate::experiment::{Id, Millis};
 use crate::files::{self, Durability};
 
-const TABLES: [&str; 3] = ["insights", "strategy", "ideas"];
+const TABLES: [&str; 5] = ["insights", "insight_changes", "observations", "strategy", "ideas"];
 const RESTORED: &str = "notes restored";
 
 #[derive(Clone, Debug, Serialize)]
@@ -34,7 +34,9 @@ impl Store {
         {
             let tables =
                 serde_json::from_slice(&json).map_err(|cause| StoreError::Export { path: export.into(), cause })?;
+            transaction.execute("INSERT INTO change_context VALUES ('', NULL, 1)", [])?;
             restore(&transaction, &tables)?;
+            transaction.execute("DELETE FROM change_context", [])?;
         }
         set_state(&transaction, RESTORED, &true)?;
         Ok(transaction.commit()?)
@@ -89,7 +91,7 @@ impl Store {
 
 fn dump(db: &Connection) -> Result<Map<String, Value>> {
     let table = |name: &str| -> Result<(String, Value)> {
-        let mut query = db.prepare(&format!("SELECT * FROM {name} ORDER BY rowid"))?;
+        let mut query = db.prepare(&format!("SELECT * FROM {name} ORDER BY id"))?;
         let columns: Vec<String> = query.column_names().map(Into::into).collect();
         let rows = query.query_map([], |row| {
             let cell = |(index, column): (usize, &String)| Ok((column.clone(), to_json(row.get(index)?)));

@@ -41,10 +41,95 @@ CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE insights (
     id TEXT PRIMARY KEY,
     text TEXT NOT NULL,
-    status TEXT NOT NULL,
-    source TEXT NOT NULL,
-    retires TEXT UNIQUE,        -- the technique, for a finding of diminishing returns
+    status TEXT NOT NULL CHECK (status IN ('proposed', 'active', 'deprecated', 'rejected')),
+    source TEXT NOT NULL,       -- user, worker or detector
+    reason TEXT,                -- why it is deprecated or rejected
+    superseded_by TEXT,
+    testing INTEGER NOT NULL,   -- 1 while half of the briefs go without it
+    retires TEXT,               -- the technique, for a finding of diminishing returns
+    since INTEGER NOT NULL,     -- the first experiment that could have known it
     created_at INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX insights_that_retire ON insights (retires) WHERE retires IS NOT NULL;
+
+CREATE TABLE insight_changes (
+    id INTEGER PRIMARY KEY,
+    insight TEXT NOT NULL,
+    field TEXT NOT NULL,
+    old_value TEXT,
+    new_value TEXT,
+    reason TEXT,
+    changed_by TEXT NOT NULL,
+    changed_at INTEGER NOT NULL
+);
+CREATE INDEX changes_by_insight ON insight_changes (insight);
+
+-- It has a row only inside maze's own transactions, to tell the triggers who is acting and why.
+CREATE TABLE change_context (who TEXT NOT NULL, reason TEXT, restoring INTEGER NOT NULL);
+
+CREATE VIEW change_entry (insight, field, old_value, new_value) AS SELECT NULL, NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER change_is_logged INSTEAD OF INSERT ON change_entry
+WHEN NEW.old_value IS NOT NEW.new_value AND NOT EXISTS (SELECT 1 FROM change_context WHERE restoring) BEGIN
+    INSERT INTO insight_changes (insight, field, old_value, new_value, reason, changed_by, changed_at) VALUES (
+        NEW.insight, NEW.field, NEW.old_value, NEW.new_value, (SELECT reason FROM change_context),
+        coalesce((SELECT who FROM change_context), 'sql'), CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER)
+    );
+END;
+CREATE TRIGGER insight_is_added AFTER INSERT ON insights BEGIN
+    INSERT INTO change_entry VALUES (NEW.id, 'text', NULL, NEW.text), (NEW.id, 'status', NULL, NEW.status);
+END;
+CREATE TRIGGER insight_is_changed AFTER UPDATE ON insights BEGIN
+    INSERT INTO change_entry VALUES
+        (NEW.id, 'text', OLD.text, NEW.text),
+        (NEW.id, 'status', OLD.status, NEW.status),
+        (NEW.id, 'source', OLD.source, NEW.source),
+        (NEW.id, 'reason', OLD.reason, NEW.reason),
+        (NEW.id, 'superseded_by', OLD.superseded_by, NEW.superseded_by),
+        (NEW.id, 'testing', OLD.testing, NEW.testing),
+        (NEW.id, 'retires', OLD.retires, NEW.retires);
+END;
+
+-- REPLACE deletes a row without running a delete trigger, so inserts and updates are guarded too.
+CREATE TRIGGER insight_is_not_deleted BEFORE DELETE ON insights BEGIN
+    SELECT RAISE(ABORT, 'insights are never deleted: use maze insights deprecate');
+END;
+CREATE TRIGGER insight_is_not_replaced BEFORE INSERT ON insights WHEN NEW.id IN (SELECT id FROM insights) BEGIN
+    SELECT RAISE(ABORT, 'insights are never replaced: use maze insights edit');
+END;
+CREATE TRIGGER insight_keeps_its_identity BEFORE UPDATE OF id, since, created_at ON insights BEGIN
+    SELECT RAISE(ABORT, 'an insight keeps its id and its age');
+END;
+CREATE TRIGGER change_is_not_deleted BEFORE DELETE ON insight_changes BEGIN
+    SELECT RAISE(ABORT, 'the changelog is append-only');
+END;
+CREATE TRIGGER change_is_not_updated BEFORE UPDATE ON insight_changes BEGIN
+    SELECT RAISE(ABORT, 'the changelog is append-only');
+END;
+CREATE TRIGGER change_is_not_replaced BEFORE INSERT ON insight_changes
+WHEN NEW.id IN (SELECT id FROM insight_changes) BEGIN
+    SELECT RAISE(ABORT, 'the changelog is append-only');
+END;
+
+-- A worker's INSIGHT: line, and the insight that it proposes, supports or contradicts.
+CREATE TABLE observations (
+    id INTEGER PRIMARY KEY,
+    experiment INTEGER NOT NULL,
+    text TEXT NOT NULL,
+    insight TEXT NOT NULL,
+    stance TEXT NOT NULL,
+    likeness REAL NOT NULL,
+    UNIQUE (experiment, text)
+);
+
+-- A judge's word on whether an experiment followed an insight, as that was worded at the time.
+CREATE TABLE rulings (
+    insight TEXT,
+    experiment INTEGER,
+    wording TEXT NOT NULL,
+    relation TEXT NOT NULL,
+    confidence REAL NOT NULL,
+    judge TEXT NOT NULL,
+    PRIMARY KEY (insight, experiment)
 );
 
 -- The last row is the current strategy.

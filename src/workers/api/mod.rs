@@ -8,11 +8,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use maze_core::edits::{self, Files};
+use maze_core::output::Stream;
 use maze_core::text;
 
 use self::client::{ApiError, Client, Completion};
 use self::prompt::{Correction, Prompt};
-use super::{Failure, Reply, Said, Task};
+use super::{Failure, Reply, Task};
 use crate::error::{self, Interrupted};
 use crate::process::capture::CappedLog;
 use crate::settings::WorkerSettings;
@@ -105,9 +106,9 @@ impl Conversation {
     /// A corrected reply often leaves out the description, and a marker or a fence describes nothing.
     fn listen(&mut self, reply: &str) {
         let answer = self.client.redact(edits::without_thinking(reply));
-        if answer.contains("DESCRIPTION") {
-            self.reply.said = Said::of(&answer);
-        }
+        let labels = ["DESCRIPTION", "INSIGHT", "USED"];
+        let labelled = answer.lines().filter(|line| labels.iter().any(|label| line.contains(label)));
+        labelled.for_each(|line| self.reply.said.read(line, Stream::Stdout));
     }
 
     fn edits_in(&self, completion: &Completion) -> Result<Files, String> {
@@ -123,7 +124,7 @@ impl Conversation {
     fn write(&mut self, edited: &Files) -> Result<Option<Failure>> {
         if self.reply.said.description().is_none() && !edited.is_empty() {
             let names: Vec<_> = edited.keys().collect();
-            self.reply.said = Said::of(&self.client.redact(&format!("edit {}", text::some_of(&names, 3))));
+            self.reply.said.read(&self.client.redact(&format!("edit {}", text::some_of(&names, 3))), Stream::Stdout);
         }
         match files::write(&self.folder, edited).context("cannot write the model's edit") {
             Ok(()) => Ok(None),
