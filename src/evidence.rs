@@ -68,9 +68,10 @@ pub async fn diffs(project: &Project, experiments: &[&Experiment], most_bytes: u
 /// The end of the last command that ran on the change, or else of the worker's output.
 pub fn log_tail(project: &Project, experiment: &Experiment, measurements: &[Measurement]) -> Option<LogTail> {
     experiment.detail.as_ref()?;
-    let own = measurements
-        .iter()
-        .rfind(|run| run.purpose != Purpose::Champion && experiment.reason != Some(Reason::WorkerFailed));
+    let own = measurements.iter().rfind(|run| {
+        !matches!(run.purpose, Purpose::Champion | Purpose::Reference)
+            && experiment.reason != Some(Reason::WorkerFailed)
+    });
     let path = own.map_or_else(
         || project.experiment_folder(experiment.id).join("worker.log"),
         |run| project.folder.join(&run.log),

@@ -4,6 +4,7 @@ mod cli;
 mod coordinator;
 mod error;
 mod evidence;
+mod http;
 mod measure;
 mod page;
 mod process;

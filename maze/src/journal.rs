@@ -62,6 +62,9 @@ pub struct Launch {
     pub category: String,
     /// Absent for what maze puts together itself, which spends no budget.
     pub worker: Option<usize>,
+    /// Whether it is written in the worker's second worktree.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub spare: bool,
     pub proposer: String,
     pub at: Millis,
 }
@@ -108,6 +111,9 @@ pub struct Conditions {
     pub command: String,
     pub setup: Option<String>,
     pub holdout: Option<String>,
+    pub wrapper: Option<String>,
+    /// The runner and what each measurement gets, in words.
+    pub hardware: String,
     /// A fingerprint of the shared and hidden files.
     pub data: u64,
 }
@@ -120,6 +126,8 @@ pub enum Purpose {
     Screen,
     Confirm,
     Champion,
+    /// The champion, in the slot or on the node of a screening run.
+    Reference,
     Checks,
     Holdout,
     Verify,
@@ -135,6 +143,9 @@ pub struct Measurement {
     pub command: String,
     pub seed: u32,
     pub host: String,
+    /// Its `CUDA_VISIBLE_DEVICES`, if maze set that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub devices: Option<String>,
     pub at: Millis,
     pub seconds: f64,
     pub value: Option<f64>,

@@ -109,7 +109,10 @@ impl Segment {
             self.screened += 1;
             self.screened_as_baseline +=
                 usize::from(self.golden_path.first().is_some_and(|baseline| baseline.value == value));
-            self.gate.note_screen(experiment.metric.direction.cost(value));
+            // A change to an earlier champion is behind for that reason alone.
+            if open.is_none_or(|open| open.launch.parent == self.champion().id) {
+                self.gate.note_screen(experiment.metric.direction.cost(value));
+            }
         }
         if let Some(trial) = &finish.trial {
             self.gate.absorb(trial, kept);

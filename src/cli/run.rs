@@ -14,7 +14,7 @@ use crate::coordinator::{self, Ending, Request};
 use crate::error::Interrupted;
 use crate::project::Project;
 use crate::repo::branch_name;
-use crate::settings::{self, Agent, Settings};
+use crate::settings::{self, Agent, Schedule, Settings};
 
 /// Search for improvements until a budget is spent; run it again to resume
 ///
@@ -35,6 +35,9 @@ pub struct Args {
     /// How many workers run at once [default: half the cores]
     #[arg(long, value_name = "N")]
     workers: Option<usize>,
+    /// Whether workers start together, or each as soon as it is free [default: batch]
+    #[arg(long)]
+    schedule: Option<Schedule>,
     /// Stop when the run has made this many proposals in all
     #[arg(long, value_name = "N")]
     experiments: Option<u64>,
@@ -63,6 +66,7 @@ impl Args {
             (settings.workers.agent, settings.workers.command) = (self.agent, self.worker_command.clone());
             settings.workers.mix.clear();
         }
+        settings.workers.schedule = self.schedule.unwrap_or(settings.workers.schedule);
         set(&mut settings.workers.count, &self.workers);
         set(&mut settings.budget.experiments, &self.experiments);
         set(&mut settings.budget.time, &self.time);

@@ -85,6 +85,7 @@ impl Coordinator {
         assignment: &mut Assignment,
         crash: &Verdict,
     ) -> Result<bool> {
+        let _turn = worker.seat.lock().await;
         self.enter(&mut assignment.draft, Phase::Repairing)?;
         let experiment = &assignment.draft.experiment;
         let (path, original) =
@@ -135,6 +136,7 @@ impl Coordinator {
             brief,
             log: folder.join(log),
             cancel: &self.cancel,
+            cpus: self.bench.spare_cpus(),
             edit: assignment.edit.as_ref(),
         };
         let reply = task.run().await?;

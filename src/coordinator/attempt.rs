@@ -26,7 +26,10 @@ impl Coordinator {
         {
             next = after_repair;
         }
-        let mut draft = assignment.draft;
+        self.after_screening(assignment.draft, next).await
+    }
+
+    pub(super) async fn after_screening(&self, mut draft: Draft, next: ControlFlow<Verdict>) -> Result<Option<Draft>> {
         match next {
             Break(verdict) => self.conclude(draft, verdict).await.map(|()| None),
             Continue(()) => self.enter(&mut draft, Phase::Waiting).map(|()| Some(draft)),
@@ -36,6 +39,7 @@ impl Coordinator {
     /// Runs the worker and commits what it left, whatever the outcome.
     async fn propose(&self, worker: &mut Worker, assignment: &mut Assignment) -> Result<ControlFlow<Verdict>> {
         let mut failure = self.ask_for_proposal(worker, assignment).await?;
+        assignment.turn = None;
         let Assignment { draft, parent, .. } = assignment;
         let snapshot = match worker.tree.snapshot(&self.project.settings.edit).await {
             Err(error) if !error::is_fatal(&error) => {
@@ -108,23 +112,26 @@ impl Coordinator {
         Ok(())
     }
 
-    async fn screen(&self, draft: &mut Draft, parent: &Champion) -> Result<ControlFlow<Verdict>> {
+    pub(super) async fn screen(&self, draft: &mut Draft, parent: &Champion) -> Result<ControlFlow<Verdict>> {
         self.enter(draft, Phase::Measuring)?;
-        let sample = match self.measure_candidate(draft, &draft.experiment.commit.clone(), Purpose::Screen).await? {
-            Ok(sample) => sample,
-            Err(verdict) => return Ok(Break(verdict)),
-        };
+        let (sample, place) =
+            match self.measure_candidate(draft, &draft.experiment.commit.clone(), Purpose::Screen).await? {
+                Ok(measured) => measured,
+                Err(verdict) => return Ok(Break(verdict)),
+            };
+        let handicap = self.handicap(draft.experiment.id, place).await?;
         let segment = self.segment();
         let parent_cost =
             if parent.id == segment.champion().id { segment.gate.reference() } else { self.cost(parent.value) };
-        let (screening, gain) = segment.gate.screen(&self.policy(), parent_cost, self.cost(sample.value));
-        (draft.screened, draft.detail.gain) = (Some(sample.value), Some(gain));
+        let at_home = sample.value / handicap;
+        let (screening, gain) = segment.gate.screen(&self.policy(), parent_cost, self.cost(at_home));
+        (draft.screened, draft.detail.gain) = (Some(at_home), Some(gain));
         draft.set_sample(sample.clone());
         let stalls = self.unfiltered_stalls(draft, parent, &sample);
         let comparison = format!(
             "{} against {} for #{}",
             text::number(sample.value),
-            text::number(self.cost(parent_cost)),
+            text::number(self.cost(parent_cost) * handicap),
             parent.id
         );
         Ok(match screening {

@@ -14,6 +14,7 @@ use super::{Coordinator, Driver};
 use crate::error::refuse;
 use crate::measure::{Measured, Sample};
 use crate::repo::branch_name;
+use crate::settings::Runner;
 
 /// The baseline's runs so far.
 #[derive(Default)]
@@ -34,6 +35,9 @@ impl Coordinator {
             self.warn_about_uncommitted_edits(is_new).await?;
         }
         self.warn_about_exposure().await?;
+        if let devices @ [_, ..] = &self.bench.devices()[..] {
+            self.note(format!("Each measurement gets its own GPUs, from: {}. For one at a time on all of them, set benchmark.slots = 1", devices.join(" | ")));
+        }
         if is_new {
             let base = onto.as_deref().unwrap_or(head);
             return self.open_segment(base, "baseline".into(), base).await;
@@ -73,6 +77,11 @@ impl Coordinator {
 
     async fn warn_about_exposure(&self) -> Result<()> {
         let hidden = self.project.hidden_paths()?;
+        if !hidden.is_empty() && self.project.settings.benchmark.runner != Runner::Local {
+            self.warn(
+                "jobs on a cluster have no sandbox, so a candidate can read the `hidden` files that its node has",
+            );
+        }
         if let Err(why) = &self.pool.sandbox {
             let answers =
                 if hidden.is_empty() { "" } else { ", and cannot keep workers from reading the `hidden` files" };
@@ -102,6 +111,7 @@ impl Coordinator {
 
     /// Nothing is journalled until every run has succeeded, so a broken baseline uses no id and leaves no row.
     async fn open_segment(&self, commit: &str, description: String, head: &str) -> Result<()> {
+        self.close_unfinished().await?;
         self.prepare_to_propose(commit).await?;
         let (id, started_at, conditions) = (self.ledger.borrow().next_id(), crate::now(), self.project.conditions()?);
         self.note(format!("Measuring the baseline at {}", text::short_commit(commit)));
@@ -147,7 +157,7 @@ impl Coordinator {
     async fn calibrate(&self, id: Id, commit: &str) -> Result<Calibration> {
         let mut found = Calibration::default();
         while self.policy().needs_another_baseline_run(&found.start.costs) {
-            let Measured { record, result, statements, rewritten } =
+            let Measured { record, result, statements, rewritten, place } =
                 self.bench.measure(id, commit, Purpose::Baseline).await?;
             let sample = match result {
                 Ok(sample) => sample,
@@ -165,6 +175,7 @@ impl Coordinator {
                 let most = found.start.declarations.entry(name).or_default();
                 *most = stated.declarations.max(*most);
             }
+            self.places.borrow_mut().settle(place);
             found.start.rewrites.extend(rewritten);
             found.start.costs.push(self.cost(sample.value));
             found.samples.push(sample);
@@ -215,6 +226,7 @@ fn difference(old: &Conditions, new: &Conditions) -> Option<&'static str> {
     match old {
         _ if old == new => None,
         _ if old.metric != new.metric || old.unfiltered != new.unfiltered => Some("the metric"),
+        _ if old.hardware != new.hardware => Some("the hardware"),
         _ if old.data != new.data => Some("shared or hidden files"),
         _ => Some("the benchmark"),
     }

@@ -26,7 +26,7 @@ pub struct Draft {
 
 impl Draft {
     pub fn launched(launch: &Launch, metric: Metric) -> Self {
-        let Launch { id, run, parent, category, worker, proposer, at } = launch.clone();
+        let Launch { id, run, parent, category, worker, spare: _, proposer, at } = launch.clone();
         Self {
             experiment: Experiment { id, run, parent: Some(parent), category, metric, ..Experiment::default() },
             detail: Detail { worker, proposer, proposed_on: Some(parent), started_at: at, ..Detail::default() },

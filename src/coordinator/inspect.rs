@@ -12,7 +12,7 @@ use maze_core::progress::Champion;
 use super::Coordinator;
 use super::baseline::list;
 use super::draft::Draft;
-use crate::measure::Sample;
+use crate::measure::{Place, Sample};
 use crate::repo::Snapshot;
 
 /// These change how git reads or fetches other files, and so could disguise an edit.
@@ -64,9 +64,12 @@ impl Coordinator {
         draft: &mut Draft,
         commit: &str,
         purpose: Purpose,
-    ) -> Result<Result<Sample, Verdict>> {
+    ) -> Result<Result<(Sample, Option<Place>), Verdict>> {
         let measured = self.measure(draft.experiment.id, commit, purpose).await?;
-        let Ok(sample) = &measured.result else { return Ok(measured.result) };
+        let sample = match measured.result {
+            Ok(sample) => sample,
+            Err(verdict) => return Ok(Err(verdict)),
+        };
         let (settings, segment) = (&self.project.settings, self.segment());
         let mut rewritten = measured.rewritten;
         rewritten.retain(|path| !segment.start.rewrites.contains(path));
@@ -75,9 +78,9 @@ impl Coordinator {
         let refusal = tampering
             .or_else(|| guards::second_score(&segment.start.declarations, &measured.statements))
             .or_else(|| guards::broken_limit(&settings.metric.limits, &sample.with_primary(&settings.metric().name)))
-            .or_else(|| self.unfiltered_gap(sample));
-        let Some(verdict) = refusal else { return Ok(measured.result) };
-        draft.set_sample(sample.clone());
+            .or_else(|| self.unfiltered_gap(&sample));
+        let Some(verdict) = refusal else { return Ok(Ok((sample, measured.place))) };
+        draft.set_sample(sample);
         Ok(Err(verdict))
     }
 

@@ -1,6 +1,8 @@
 //! Gives a free worker an id and a category of its own.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::Result;
 use maze_core::advice::{Advisor, Suggestion};
@@ -8,16 +10,21 @@ use maze_core::insights::briefing::Briefing;
 use maze_core::journal::{Event, Launch};
 use maze_core::progress::Champion;
 use maze_core::store::Idea;
+use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::Coordinator;
 use super::draft::Draft;
 use crate::repo::Worktree;
-use crate::settings::WorkerSettings;
+use crate::settings::{Schedule, WorkerSettings};
 use crate::workers::brief::choose_insights;
 use crate::workers::{Edit, Tuner};
 
+/// A worker in one of its worktrees. In a stream it has two, so that it can write one change while the last is measured.
 pub struct Worker {
     pub slot: usize,
+    spare: bool,
+    /// Shared by both worktrees, so that the worker is only ever at work in one.
+    pub seat: Arc<Mutex<()>>,
     pub settings: WorkerSettings,
     pub tree: Worktree,
 }
@@ -29,16 +36,30 @@ pub struct Assignment {
     pub edit: Option<Edit>,
     pub idea: Option<Idea>,
     pub insights: Briefing,
+    /// The worker's seat, until it has proposed.
+    pub turn: Option<OwnedMutexGuard<()>>,
 }
 
 impl Coordinator {
     pub(super) fn hire(&self) -> Vec<Worker> {
-        let roster = self.project.settings.workers.roster().into_iter().enumerate();
-        roster.map(|(slot, settings)| Worker { slot, settings, tree: self.worker_tree(slot) }).collect()
+        let workers = &self.project.settings.workers;
+        let hire = |(slot, settings): (usize, WorkerSettings)| {
+            // A tuner takes no time to propose, and does better for knowing its last result.
+            let (seat, trees) =
+                (Arc::default(), if workers.schedule == Schedule::Stream && !settings.is_tuner() { 2 } else { 1 });
+            [false, true].into_iter().take(trees).map(move |spare| Worker {
+                slot,
+                spare,
+                seat: Arc::clone(&seat),
+                settings: settings.clone(),
+                tree: self.worker_tree(slot, spare),
+            })
+        };
+        workers.roster().into_iter().enumerate().flat_map(hire).collect()
     }
 
-    pub(super) fn worker_tree(&self, slot: usize) -> Worktree {
-        self.pool.worktree(&format!("worker-{slot}"))
+    pub(super) fn worker_tree(&self, slot: usize, spare: bool) -> Worktree {
+        self.pool.worktree(&format!("worker-{slot}{}", if spare { "b" } else { "" }))
     }
 
     /// The knobs at `commit`, if any worker is a tuner.
@@ -58,7 +79,8 @@ impl Coordinator {
         let parent = self.champion();
         let tuner = if worker.settings.is_tuner() { self.tuner_for(&parent.commit).await? } else { None };
 
-        let Some(mut suggestion) = self.free_category(tuner.as_deref()).filter(|_| self.spent_budget().is_none())
+        let Some(mut suggestion) =
+            self.free_category(worker.slot, tuner.as_deref()).filter(|_| self.spent_budget().is_none())
         else {
             return Ok(None);
         };
@@ -69,7 +91,7 @@ impl Coordinator {
         if let Some(edit) = &edit {
             suggestion.category.clone_from(&edit.category);
         }
-        let mut draft = self.launch(&parent, &suggestion.category, Some(worker.slot), worker.settings.name())?;
+        let mut draft = self.launch(&parent, &suggestion.category, Some(worker), worker.settings.name())?;
         if let Some(Edit { from, to, .. }) = &edit {
             self.record(Event::Tuned { id: draft.experiment.id, from: from.clone(), to: to.clone() })?;
         }
@@ -80,7 +102,7 @@ impl Coordinator {
         };
         let insights = if edit.is_none() { choose()? } else { Briefing::default() };
         draft.detail.insights = insights.lessons();
-        Ok(Some(Assignment { draft, parent, suggestion, edit, idea, insights }))
+        Ok(Some(Assignment { draft, parent, suggestion, edit, idea, insights, turn: None }))
     }
 
     /// The oldest waiting idea in the worker's category. The first worker takes any, so that every idea gets its turn.
@@ -100,22 +122,26 @@ impl Coordinator {
         &self,
         parent: &Champion,
         category: &str,
-        worker: Option<usize>,
+        worker: Option<&Worker>,
         proposer: String,
     ) -> Result<Draft> {
         let (id, run) = (self.ledger.borrow().next_id(), self.run.clone());
+        let (spare, worker) = (worker.is_some_and(|worker| worker.spare), worker.map(|worker| worker.slot));
         let launch =
-            Launch { id, run, parent: parent.id, category: category.into(), worker, proposer, at: crate::now() };
+            Launch { id, run, parent: parent.id, category: category.into(), worker, spare, proposer, at: crate::now() };
         let draft = Draft::launched(&launch, self.project.settings.metric());
         self.record(Event::Launched(launch))?;
         Ok(draft)
     }
 
-    /// The most promising of the categories that the fewest running experiments have.
-    fn free_category(&self, tuner: Option<&Tuner>) -> Option<Suggestion> {
+    /// The most promising of the categories that the fewest other workers have, and then the fewest experiments.
+    fn free_category(&self, slot: usize, tuner: Option<&Tuner>) -> Option<Suggestion> {
         let ledger = self.ledger.borrow();
-        let running =
-            |name: &String| ledger.progress.open.values().filter(|open| open.launch.category == *name).count();
+        let open = || ledger.progress.open.values().map(|open| (open.launch.worker, &open.launch.category));
+        let latest: BTreeMap<_, _> = open().filter(|(worker, _)| worker.is_some_and(|other| other != slot)).collect();
+        let running = |name: &String| {
+            (latest.values().filter(|&&held| held == name).count(), open().filter(|&(_, held)| held == name).count())
+        };
         let categories = ledger.categories();
         let advisor = Advisor::new(&ledger.digest.segment, &categories, &self.project.settings.detectors);
         // A tuner has only the categories of its knobs, and cannot make the shift that convergence calls for.

@@ -20,6 +20,7 @@ pub mod lock;
 mod night;
 mod onto;
 mod own_change;
+mod places;
 mod promote;
 mod recover;
 mod schedule;
@@ -36,6 +37,7 @@ use maze_core::gate::Policy;
 use maze_core::journal::{Event, Purpose};
 use maze_core::progress::{Champion, Segment};
 use maze_core::text;
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use board::Board;
@@ -45,6 +47,7 @@ pub use finalize::{Review, finalize};
 use ledger::Ledger;
 use lock::Lock;
 pub use own_change::{OwnChange, Tried, try_change};
+use places::Places;
 pub use verify::{Claim, measure_both, recorded_conditions, verify};
 
 use crate::error::{BadInput, Interrupted};
@@ -86,7 +89,7 @@ struct Coordinator {
     repo: Repo,
     run: String,
     cancel: CancellationToken,
-    report: Box<dyn Fn(Update)>,
+    report: Rc<dyn Fn(Update)>,
     started: Instant,
     pool: Rc<Pool>,
     bench: Bench,
@@ -102,6 +105,9 @@ struct Coordinator {
     /// Unknown until there is a reason to check.
     benchmark_is_blind: Cell<Option<bool>>,
     learn_again_at: Cell<Instant>,
+    places: RefCell<Places>,
+    /// Tells a stream that an experiment has ended without a contender.
+    concluded: Notify,
     _lock: Lock,
 }
 
@@ -165,8 +171,10 @@ impl Coordinator {
             copied.unwrap_or_else(|error| {
                 coordinator.warn(format!("maze.db was not backed up: {:#}", anyhow::Error::from(error)))
             });
+            coordinator.close_unless_reattachable().await?;
+        } else {
+            coordinator.close_unfinished().await?;
         }
-        coordinator.close_unfinished().await?;
         coordinator.establish_baseline(&head, onto, driver).await?;
         Ok(coordinator)
     }
@@ -174,8 +182,11 @@ impl Coordinator {
     async fn open(project: Project, request: Request, lock: Lock) -> Result<Rc<Self>> {
         let project = Rc::new(project);
         let pool = Pool::new(&project, &request.cancel).await?;
+        let report: Rc<dyn Fn(Update)> = request.report.into();
+        let relay = report.clone();
         Ok(Rc::new(Self {
-            bench: Bench::new(&project, &pool, &request.cancel),
+            bench: Bench::new(&project, &pool, &request.cancel, Box::new(move |note| relay(Update::Note(note))))
+                .await?,
             ledger: RefCell::new(Ledger::open(&project, &request.run)?),
             board: RefCell::new(Board::new(&project)?),
             breaker: RefCell::default(),
@@ -184,7 +195,7 @@ impl Coordinator {
             started: Instant::now(),
             run: request.run,
             cancel: request.cancel,
-            report: request.report,
+            report,
             repo: project.repo()?.clone(),
             project,
             pool,
@@ -192,6 +203,8 @@ impl Coordinator {
             claimed_ideas: RefCell::default(),
             benchmark_is_blind: Cell::new(None),
             learn_again_at: Cell::new(Instant::now()),
+            places: RefCell::default(),
+            concluded: Notify::new(),
             _lock: lock,
         }))
     }

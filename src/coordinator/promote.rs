@@ -1,9 +1,9 @@
 //! Confirms winners on fresh runs, best first, and lands the ones that hold.
 
-use anyhow::{Result, bail};
-use maze_core::experiment::{Id, Phase, Reason, Verdict};
+use anyhow::Result;
+use maze_core::experiment::{Phase, Reason, Verdict};
 use maze_core::gate::{Decision, Screening, Step, Trial};
-use maze_core::journal::{Event, Purpose};
+use maze_core::journal::Purpose;
 use maze_core::metric::share;
 use maze_core::progress::Champion;
 use maze_core::text;
@@ -11,9 +11,6 @@ use maze_core::text;
 use super::Coordinator;
 use super::draft::Draft;
 use crate::measure::Sample;
-
-/// A champion that has been measured before gets this many tries, since its failure stops the run.
-const CHAMPION_TRIES: usize = 3;
 
 impl Coordinator {
     pub(super) async fn promote(&self, mut contenders: Vec<Draft>) -> Result<()> {
@@ -78,18 +75,25 @@ impl Coordinator {
         let mut samples = Vec::new();
         let decision = loop {
             let step = self.segment().gate.step(&self.policy(), &trial);
-            match step {
+            let place = match step {
                 Step::Decided(decision) => break decision,
                 Step::MeasureChampion => {
-                    trial.champion.push(self.measure_champion(draft.experiment.id, champion).await?)
+                    let (cost, place) = self.measure_champion(draft.experiment.id).await?;
+                    trial.champion.push(cost);
+                    place
                 }
                 Step::MeasureCandidate => match self.measure_candidate(draft, commit, Purpose::Confirm).await? {
-                    Ok(sample) => {
+                    Ok((sample, place)) => {
                         trial.candidate.push(self.cost(sample.value));
                         samples.push(sample);
+                        place
                     }
                     Err(verdict) => return Ok(verdict),
                 },
+            };
+            if self.has_moved(&place) {
+                self.recheck_champion().await?;
+                (trial, samples) = (Trial { tie_wins: draft.tie_wins, ..Trial::default() }, Vec::new());
             }
         };
         if samples.is_empty() {
@@ -148,31 +152,5 @@ impl Coordinator {
         self.repo.pin(&self.run, draft.experiment.id, "-kept", &commit).await?;
         (draft.experiment.commit, draft.experiment.parent) = (commit, Some(champion.id));
         Ok(())
-    }
-
-    async fn measure_champion(&self, on_behalf_of: Id, champion: &Champion) -> Result<f64> {
-        let mut why = String::new();
-        for _ in 0..CHAMPION_TRIES {
-            match self.measure(on_behalf_of, &champion.commit, Purpose::Champion).await?.result {
-                Ok(sample) => return Ok(self.cost(sample.value)),
-                Err(verdict) => why = verdict.why,
-            }
-        }
-        bail!(
-            "the champion, #{}, can no longer be measured: {why}\n\nSomething outside the repository has changed. Fix it, then run again to resume",
-            champion.id
-        )
-    }
-
-    /// If the machine has slowed, no real gain can beat the champion's old runs until it is measured again.
-    pub(super) async fn recheck_if_slowed(&self) -> Result<()> {
-        if !self.policy().confirm || !self.segment().gate.suspects_slowdown() {
-            return Ok(());
-        }
-        let (champion, mut costs) = (self.champion(), Vec::new());
-        while self.segment().gate.needs_another_champion_run(&costs) {
-            costs.push(self.measure_champion(champion.id, &champion).await?);
-        }
-        self.record(Event::Rechecked { run: self.run.clone(), costs })
     }
 }

@@ -4,26 +4,66 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use maze_core::text;
+use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use super::Coordinator;
-use super::launch::Worker;
+use super::draft::Draft;
+use super::launch::{Assignment, Worker};
 use crate::error::Interrupted;
+use crate::settings::Schedule;
 
 const NOTHING_LEFT: &str = "the tuner has tried every configuration";
 
 impl Coordinator {
-    /// Runs batches until there is a reason to stop, and returns it.
+    /// Searches until there is a reason to stop, and returns it.
     pub(super) async fn search(self: &Rc<Self>) -> Result<String> {
+        self.reattach().await?;
         let mut workers = self.hire();
-        loop {
-            self.back_off().await?;
-            if let Some(why) = self.spent_budget() {
-                self.advance_branch().await?;
-                return Ok(why);
+        match self.project.settings.workers.schedule {
+            Schedule::Batch => while self.run_batch(&mut workers).await? {},
+            Schedule::Stream => self.stream(workers).await?,
+        }
+        self.advance_branch().await?;
+        Ok(self.spent_budget().unwrap_or(NOTHING_LEFT.into()))
+    }
+
+    /// Each worker goes at its own pace, and one task confirms their winners.
+    async fn stream(self: &Rc<Self>, workers: Vec<Worker>) -> Result<()> {
+        // Workers wait when this is full, rather than pay for changes to a champion that is about to be replaced.
+        let (sender, mut finished) = mpsc::channel(self.project.settings.worker_count());
+        let mut tasks = JoinSet::new();
+        for worker in workers {
+            tasks.spawn_local(self.clone().keep_working(worker, sender.clone()));
+        }
+        drop(sender);
+        let this = self.clone();
+        tasks.spawn_local(async move {
+            let mut contenders = Vec::new();
+            loop {
+                let is_over = tokio::select! {
+                    biased;
+                    count = finished.recv_many(&mut contenders, usize::MAX) => count == 0,
+                    () = this.concluded.notified() => false,
+                };
+                this.promote(std::mem::take(&mut contenders)).await?;
+                if is_over {
+                    return Ok(());
+                }
             }
-            if !self.run_batch(&mut workers).await? && self.spent_budget().is_none() {
-                return Ok(NOTHING_LEFT.into());
+        });
+        self.join(tasks).await.map(drop)
+    }
+
+    async fn keep_working(self: Rc<Self>, mut worker: Worker, finished: mpsc::Sender<Draft>) -> Result<()> {
+        loop {
+            let turn = worker.seat.clone().lock_owned().await;
+            self.back_off().await?;
+            let Some(assignment) = self.assign(&worker).await? else { return Ok(()) };
+            match self.attempt(&mut worker, Assignment { turn: Some(turn), ..assignment }).await? {
+                Some(contender) => drop(finished.send(contender).await),
+                // A near miss may complete a bundle, and a loss may show that the machine has slowed.
+                None => self.concluded.notify_one(),
             }
         }
     }
@@ -42,11 +82,14 @@ impl Coordinator {
 
     /// Returns whether any worker had something to do.
     async fn run_batch(self: &Rc<Self>, workers: &mut Vec<Worker>) -> Result<bool> {
+        self.back_off().await?;
         let mut assignments = Vec::new();
         for worker in workers.iter() {
             assignments.push(self.assign(worker).await?);
         }
-        let launched = assignments.iter().any(Option::is_some);
+        if assignments.iter().all(Option::is_none) {
+            return Ok(false);
+        }
         let mut tasks = JoinSet::new();
         for (mut worker, assignment) in workers.drain(..).zip(assignments) {
             let this = self.clone();
@@ -65,11 +108,11 @@ impl Coordinator {
         }
         workers.sort_by_key(|worker| worker.slot);
         self.promote(contenders).await?;
-        Ok(launched)
+        Ok(true)
     }
 
     /// Waits for every task. The first error stops the others, and is returned once their children are gone.
-    async fn join<T: 'static>(&self, mut tasks: JoinSet<Result<T>>) -> Result<Vec<T>> {
+    pub(super) async fn join<T: 'static>(&self, mut tasks: JoinSet<Result<T>>) -> Result<Vec<T>> {
         let (mut results, mut first_error) = (Vec::new(), None);
         while let Some(joined) = tasks.join_next().await {
             match joined.map_err(Into::into).and_then(|result| result) {

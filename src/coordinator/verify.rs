@@ -115,6 +115,9 @@ impl Coordinator {
                 }
                 runs[side].push(record);
             }
+            if runs.iter().flatten().any(|run| run.host != runs[0][0].host) {
+                runs = Default::default();
+            }
         }
         Ok(Ok(runs))
     }

@@ -1,33 +1,43 @@
-//! Measures a commit in a clean checkout that no worker has touched.
+//! Measures a commit in a clean checkout that no worker has touched, here or on a cluster.
 
 pub mod blindness;
+mod cluster;
+mod local;
 mod needs;
 mod sample;
+mod slots;
 pub mod tamper;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 use maze_core::experiment::{Id, Reason, Verdict};
 use maze_core::journal::{Measurement, Purpose};
 use maze_core::output::{Reading, Scanner, Statements};
-use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
+use cluster::Cluster;
+use local::Local;
 pub use sample::Sample;
+use slots::Slots;
 
-use crate::error;
-use crate::process::sandbox::Clearance;
-use crate::process::{Exit, Job, Outcome};
+use crate::process::{Exit, Outcome};
 use crate::project::Project;
-use crate::repo::{Pool, Worktree};
+use crate::repo::Pool;
+use crate::settings::Runner;
 
 /// Stands for an experiment in measurements that belong to none.
 pub const SCRATCH_ID: Id = -1;
+
+/// Where a measurement ran, when that can change its result.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    Slot(usize),
+    Node(String),
+}
 
 pub struct Measured {
     pub record: Measurement,
@@ -35,33 +45,48 @@ pub struct Measured {
     pub statements: BTreeMap<String, Statements>,
     /// Frozen files that changed while it ran. Only runs that can lead to a keep are watched.
     pub rewritten: Vec<PathBuf>,
+    pub place: Option<Place>,
+}
+
+/// One measurement under way. A runner fills in the record's log, host and duration.
+struct Order<'a> {
+    project: &'a Project,
+    record: Measurement,
+    scanner: Scanner,
+    /// The frozen files, from the top of the repository, and whether this run watches them.
+    frozen: Rc<[PathBuf]>,
+    watches: bool,
+    rewritten: Vec<PathBuf>,
+}
+
+enum Backend {
+    Local(Local),
+    Cluster(Cluster),
 }
 
 pub struct Bench {
     project: Rc<Project>,
-    slots: Semaphore,
-    idle: RefCell<Vec<Worktree>>,
-    /// The holdout has a worktree of its own, so that no cache carries what it read to the benchmark.
-    holdout: RefCell<Option<Worktree>>,
+    slots: Slots,
+    backend: Backend,
     frozen: RefCell<Rc<[PathBuf]>>,
     host: String,
-    cancel: CancellationToken,
 }
 
 impl Bench {
-    pub fn new(project: &Rc<Project>, pool: &Rc<Pool>, cancel: &CancellationToken) -> Self {
-        let slots = project.settings.slots();
-        // A confirmation alternates between two commits, which would otherwise be rebuilt each time.
-        let trees = if project.settings.benchmark.build.is_some() { slots.max(2) } else { slots };
-        Self {
-            project: project.clone(),
-            slots: Semaphore::new(slots),
-            idle: RefCell::new((0..trees).rev().map(|slot| pool.worktree(&format!("bench-{slot}"))).collect()),
-            holdout: RefCell::new(Some(pool.worktree("holdout"))),
-            frozen: RefCell::default(),
-            host: nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned(),
-            cancel: cancel.clone(),
-        }
+    /// `notify` hears of delays that the user should know about.
+    pub async fn new(
+        project: &Rc<Project>,
+        pool: &Rc<Pool>,
+        cancel: &CancellationToken,
+        notify: Box<dyn Fn(String)>,
+    ) -> Result<Self> {
+        let slots = Slots::new(&project.settings).await?;
+        let backend = match project.settings.benchmark.runner {
+            Runner::Local => Backend::Local(Local::new(project, pool, &slots, cancel)),
+            _ => Backend::Cluster(Cluster::new(project, pool, cancel, notify).await?),
+        };
+        let host = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(Self { project: project.clone(), slots, backend, frozen: RefCell::default(), host })
     }
 
     /// Names the files to watch, from the top of the repository.
@@ -69,16 +94,61 @@ impl Bench {
         self.frozen.replace(files);
     }
 
-    /// Waits for a slot, then builds and measures `commit` on behalf of experiment `id`.
-    pub async fn measure(&self, id: Id, commit: &str, purpose: Purpose) -> Result<Measured> {
-        let _slot = self.slots.acquire().await?;
-        let mut tree = self.take_tree(commit, purpose).context("no worktree is free")?;
-        let measured = self.measure_in(&mut tree, self.blank_record(id, commit, purpose)).await;
-        match purpose {
-            Purpose::Holdout => drop(self.holdout.replace(Some(tree))),
-            _ => self.idle.borrow_mut().push(tree),
+    pub fn slot_count(&self) -> usize {
+        self.slots.all.len()
+    }
+
+    pub fn spare_cpus(&self) -> &[usize] {
+        &self.slots.spare_cpus
+    }
+
+    /// The GPUs of each slot, if there are several to tell apart.
+    pub fn devices(&self) -> Vec<&str> {
+        self.slots.all.iter().filter_map(|slot| slot.devices.as_deref()).filter(|_| !self.slots.are_alike()).collect()
+    }
+
+    /// Whether an earlier coordinator left this screening run on the cluster.
+    pub fn can_reattach(&self, id: Id, commit: &str) -> bool {
+        matches!(&self.backend, Backend::Cluster(cluster) if cluster.has_screen(id, commit))
+    }
+
+    /// Cancels the jobs that an earlier coordinator left on the cluster, but for the screening runs of `spared`.
+    pub async fn cancel_orphans(&self, spared: &[Id]) {
+        if let Backend::Cluster(cluster) = &self.backend {
+            cluster.cancel_orphans(spared).await;
         }
-        measured
+    }
+
+    /// Waits for a slot, then builds and measures `commit` on behalf of experiment `id`. A screening run goes wherever
+    /// there is room. All others go to one place, so that they can be compared with each other.
+    pub async fn measure(&self, id: Id, commit: &str, purpose: Purpose) -> Result<Measured> {
+        self.measure_at(id, commit, purpose, None).await
+    }
+
+    pub async fn measure_at(&self, id: Id, commit: &str, purpose: Purpose, wanted: Option<&Place>) -> Result<Measured> {
+        let lease = match wanted {
+            Some(Place::Slot(index)) => self.slots.take(*index).await,
+            _ if matches!(purpose, Purpose::Screen | Purpose::Reference) => self.slots.take_any().await?,
+            _ => self.slots.take(0).await,
+        };
+        let mut order = self.order(id, commit, purpose);
+        let (outcome, place) = match &self.backend {
+            Backend::Local(local) => {
+                // Timings that share a machine slow each other down, so there even equal slots are not like an idle one.
+                let differs =
+                    !self.slots.are_alike() || (self.slot_count() > 1 && self.project.settings.metric().is_timing());
+                (
+                    local.run(&mut order, &self.slots.all[lease.index]).await?,
+                    differs.then_some(Place::Slot(lease.index)),
+                )
+            }
+            Backend::Cluster(cluster) => {
+                let node =
+                    wanted.and_then(|place| if let Place::Node(node) = place { Some(node.clone()) } else { None });
+                (cluster.run(&mut order, node).await?, Some(Place::Node(order.record.host.clone())))
+            }
+        };
+        Ok(order.conclude(outcome, place))
     }
 
     /// Runs `benchmark.checks`, if there are any, and gives the verdict if they fail.
@@ -87,124 +157,91 @@ impl Bench {
             return Ok(None);
         }
         let Measured { record, result, .. } = self.measure(id, commit, Purpose::Checks).await?;
-        Ok(Some((record, result.err().map(|verdict| Verdict::new(Reason::ChecksFailed, verdict.why)))))
+        let blame = |verdict: Verdict| {
+            if verdict.reason == Reason::Interrupted {
+                verdict
+            } else {
+                Verdict::new(Reason::ChecksFailed, verdict.why)
+            }
+        };
+        Ok(Some((record, result.err().map(blame))))
     }
 
-    fn take_tree(&self, commit: &str, purpose: Purpose) -> Option<Worktree> {
-        if purpose == Purpose::Holdout {
-            return self.holdout.take();
-        }
-        let mut idle = self.idle.borrow_mut();
-        let latest = idle.len().checked_sub(1)?;
-        let other = if self.project.settings.benchmark.build.is_some() { latest.saturating_sub(1) } else { latest };
-        let index = idle.iter().rposition(|tree| tree.commit() == commit).unwrap_or(other);
-        Some(idle.remove(index))
-    }
-
-    fn blank_record(&self, id: Id, commit: &str, purpose: Purpose) -> Measurement {
-        let benchmark = &self.project.settings.benchmark;
+    fn order(&self, id: Id, commit: &str, purpose: Purpose) -> Order<'_> {
+        let settings = &self.project.settings;
         let command = match purpose {
-            Purpose::Checks => benchmark.checks.as_ref(),
-            Purpose::Holdout => benchmark.holdout.as_ref(),
+            Purpose::Checks => settings.benchmark.checks.as_ref(),
+            Purpose::Holdout => settings.benchmark.holdout.as_ref(),
             _ => None,
         };
-        Measurement {
+        let record = Measurement {
             id,
             purpose,
             commit: commit.into(),
-            command: command.unwrap_or(&benchmark.command).clone(),
+            command: command.unwrap_or(&settings.benchmark.command).clone(),
             // Many libraries take only seeds that fit a signed 32-bit integer.
             seed: fastrand::u32(1..1 << 31),
             host: self.host.clone(),
+            devices: None,
             at: crate::now(),
             seconds: 0.0,
             value: None,
             metrics: BTreeMap::new(),
             cases: BTreeMap::new(),
             log: String::new(),
-        }
-    }
-
-    async fn measure_in(&self, tree: &mut Worktree, mut record: Measurement) -> Result<Measured> {
-        tree.prepare(&record.commit).await?;
-        let unconfirmed = record.purpose == Purpose::Screen && !self.project.settings.promotion.policy(0.0).confirm;
-        let decides = unconfirmed || matches!(record.purpose, Purpose::Baseline | Purpose::Confirm);
-        let watched = if decides { self.frozen.borrow().clone() } else { Rc::default() };
-        let before = tamper::change_times(tree.root(), &watched);
-        let (mut reading, outcome) = self.build_and_run(tree, &mut record).await?;
-        let after = tamper::change_times(tree.root(), &watched);
-        let rewritten = watched.iter().zip(before.iter().zip(&after)).filter(|(_, (then, now))| then != now);
-        let result = outcome.and_then(|outcome| match record.purpose {
-            Purpose::Checks => Ok(Sample::default()),
-            _ => Sample::read(&self.project.settings.metric().name, std::mem::take(&mut reading.metrics), &outcome),
-        });
-        if let Some(sample) = result.as_ref().ok().filter(|_| record.purpose != Purpose::Checks) {
-            (record.value, record.metrics, record.cases) = (Some(sample.value), sample.metrics.clone(), reading.cases);
-        }
-        Ok(Measured {
-            record,
-            result,
-            statements: reading.statements,
-            rewritten: rewritten.map(|(file, _)| file.clone()).collect(),
-        })
-    }
-
-    async fn build_and_run(
-        &self,
-        tree: &Worktree,
-        record: &mut Measurement,
-    ) -> Result<(Reading, Result<Outcome, Verdict>)> {
-        let settings = &self.project.settings;
-        if let Some(build) = &settings.benchmark.build {
-            let outcome = self.job(build, tree, "build", record).run(&self.cancel).await?;
-            if let Err(verdict) = success("the build", outcome, tree)? {
-                return Ok((Reading::default(), Err(verdict)));
-            }
-        }
-        let mut scanner = Scanner::new(&settings.metric().name, settings.guarded_metrics());
-        let job = self.job(&record.command.clone(), tree, &record.purpose.to_string(), record);
-        let scan = |lines: &str, stream| {
-            scanner.lines(lines, stream);
-            ControlFlow::Continue(())
         };
-        let outcome = job.watch(&self.cancel, scan).await?;
-        record.seconds = outcome.seconds;
-        let what = match record.purpose {
+        let unconfirmed = purpose == Purpose::Screen && !settings.promotion.policy(0.0).confirm;
+        Order {
+            project: &self.project,
+            record,
+            scanner: Scanner::new(&settings.metric().name, settings.guarded_metrics()),
+            frozen: self.frozen.borrow().clone(),
+            watches: unconfirmed || matches!(purpose, Purpose::Baseline | Purpose::Confirm),
+            rewritten: Vec::new(),
+        }
+    }
+}
+
+impl Order<'_> {
+    /// A new log for a step, which the record then names.
+    fn log(&mut self, step: &str) -> PathBuf {
+        let Measurement { id, purpose, .. } = self.record;
+        let secret_folder = || self.project.durable().join("holdout").join(id.to_string());
+        let folder = if purpose == Purpose::Holdout { secret_folder() } else { self.project.experiment_folder(id) };
+        let numbered =
+            |number| folder.join(if number == 1 { format!("{step}.log") } else { format!("{step}-{number}.log") });
+        let log = (1..).map(numbered).find(|path| !path.exists()).unwrap_or_default();
+        self.record.log = self.project.shorten(&log).to_string_lossy().into_owned();
+        log
+    }
+
+    /// What the command is called in a sentence.
+    fn subject(&self) -> &'static str {
+        match self.record.purpose {
             Purpose::Checks => "the checks",
             Purpose::Holdout => "the holdout",
             _ => "the benchmark",
-        };
-        Ok((scanner.finish(), success(what, outcome, tree)?))
+        }
     }
 
-    /// Also notes the job's log in the record.
-    fn job(&self, command: &str, tree: &Worktree, name: &str, record: &mut Measurement) -> Job {
-        let is_holdout = record.purpose == Purpose::Holdout;
-        let secret_folder = || self.project.durable().join("holdout").join(record.id.to_string());
-        let log =
-            unused_log(if is_holdout { secret_folder() } else { self.project.experiment_folder(record.id) }, name);
-        record.log = self.project.shorten(&log).to_string_lossy().into_owned();
-        let job = Job::shell(command, &tree.folder(), log, self.project.settings.benchmark_timeout());
-        let clearance = if is_holdout && command == record.command { Clearance::Holdout } else { Clearance::Ordinary };
-        tree.confine(job.env("MAZE_SEED", record.seed.to_string()), clearance)
+    fn conclude(self, outcome: Result<Outcome, Verdict>, place: Option<Place>) -> Measured {
+        let (Reading { metrics, statements, cases }, mut record) = (self.scanner.finish(), self.record);
+        let result = outcome.and_then(|outcome| match record.purpose {
+            Purpose::Checks => Ok(Sample::default()),
+            _ => Sample::read(&self.project.settings.metric().name, metrics, &outcome),
+        });
+        if let Some(sample) = result.as_ref().ok().filter(|_| record.purpose != Purpose::Checks) {
+            (record.value, record.metrics, record.cases) = (Some(sample.value), sample.metrics.clone(), cases);
+        }
+        Measured { record, result, statements, rewritten: self.rewritten, place }
     }
 }
 
-/// A command that failed for lack of room says nothing about the change, and stops the run instead.
-fn success(what: &str, outcome: Outcome, tree: &Worktree) -> Result<Result<Outcome, Verdict>> {
+fn success(subject: &str, outcome: Outcome) -> Result<Outcome, Verdict> {
+    let reason = if outcome.exit == Exit::TimedOut { Reason::Timeout } else { Reason::Failed };
     if outcome.succeeded() {
-        return Ok(Ok(outcome));
+        Ok(outcome)
+    } else {
+        Err(Verdict::new(reason, format!("{subject} {}", outcome.explain())))
     }
-    let why = format!("{what} {}", outcome.explain());
-    let nearly_full = || nix::sys::statvfs::statvfs(tree.root()).is_ok_and(|disk| disk.blocks_available() < 256);
-    if error::mentions_full_disk(&why) && nearly_full() {
-        bail!(why);
-    }
-    Ok(Err(Verdict::new(if outcome.exit == Exit::TimedOut { Reason::Timeout } else { Reason::Failed }, why)))
-}
-
-fn unused_log(folder: PathBuf, name: &str) -> PathBuf {
-    let numbered =
-        |number| folder.join(if number == 1 { format!("{name}.log") } else { format!("{name}-{number}.log") });
-    (1..).map(numbered).find(|path| !path.exists()).unwrap_or_default()
 }

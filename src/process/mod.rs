@@ -1,5 +1,6 @@
 //! The one way to run a user's command: supervised, with a time limit and a capped log.
 
+pub mod affinity;
 pub mod capture;
 pub mod sandbox;
 pub mod supervisor;
@@ -58,6 +59,10 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    pub fn new(exit: Exit, seconds: f64, end_of_output: &str) -> Self {
+        Self { exit, seconds, tail: text::last_lines(end_of_output, TAIL_LINES) }
+    }
+
     pub fn succeeded(&self) -> bool {
         self.exit == Exit::Code(0)
     }
@@ -83,6 +88,8 @@ pub struct Job {
     stdin: PathBuf,
     /// What the supervisor itself runs under, so that the time taken to enter a sandbox is not measured.
     enclosure: Vec<OsString>,
+    /// Empty for any.
+    cpus: Vec<usize>,
 }
 
 impl Job {
@@ -95,6 +102,7 @@ impl Job {
             env: Vec::new(),
             stdin: "/dev/null".into(),
             enclosure: Vec::new(),
+            cpus: Vec::new(),
         }
     }
 
@@ -109,6 +117,10 @@ impl Job {
 
     pub fn stdin(self, file: &Path) -> Self {
         Self { stdin: file.into(), ..self }
+    }
+
+    pub fn pinned_to(self, cpus: &[usize]) -> Self {
+        Self { cpus: cpus.into(), ..self }
     }
 
     pub fn enclosed_by(self, enclosure: Vec<OsString>) -> Self {
@@ -155,9 +167,7 @@ impl Job {
         }
         let tail = logged.and_then(|()| log.close()).with_context(cannot_log)?;
         match ended {
-            Some((exit, seconds)) if !cancel.is_cancelled() => {
-                Ok(Outcome { exit, seconds, tail: text::last_lines(&tail, TAIL_LINES) })
-            }
+            Some((exit, seconds)) if !cancel.is_cancelled() => Ok(Outcome::new(exit, seconds, &tail)),
             _ => Err(Interrupted.into()),
         }
     }
@@ -174,6 +184,7 @@ impl Job {
         }
         // Some agents trust PWD over the real directory, and would edit the user's checkout.
         command.current_dir(&self.folder).env("PWD", &self.folder).envs(self.env.iter().cloned());
+        affinity::pin(&mut command, &self.cpus);
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -17,7 +17,7 @@ use maze_core::files::{self, Durability};
 pub use git::{Git, REPOSITORY_VARIABLES};
 pub use snapshot::Snapshot;
 pub use working_tree::WorkingTree;
-pub use worktree::{Pool, Worktree};
+pub use worktree::{Pool, SETUP_TIMEOUT, Worktree};
 
 use crate::error::BadInput;
 

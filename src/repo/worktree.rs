@@ -8,7 +8,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail, ensure};
 use maze_core::files::{self, Durability};
 use serde::{Deserialize, Serialize};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, RwLock};
 use tokio_util::sync::CancellationToken;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -21,7 +21,7 @@ use crate::process::sandbox::{Clearance, Sandbox};
 use crate::project::Project;
 
 /// Installing dependencies can take far longer than a benchmark.
-const SETUP_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(3600);
+pub const SETUP_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(3600);
 /// What a worktree's own git directory holds between experiments. Anything else is a half-done merge, a lock or the like.
 const GIT_FILES: [&str; 8] = ["HEAD", "commondir", "gitdir", "config.worktree", "info", "refs", "reftable", "locked"];
 
@@ -36,6 +36,8 @@ pub struct Pool {
     setup: Option<String>,
     logs: PathBuf,
     cancel: CancellationToken,
+    /// Held for reading by whatever makes the machine busy, and for writing by a timing that needs it still.
+    pub quiet: RwLock<()>,
     /// git fails when worktrees are added or removed at the same time.
     registry: Mutex<()>,
 }
@@ -88,6 +90,7 @@ impl Pool {
             setup: settings.setup.clone(),
             logs: project.readable(),
             cancel: cancel.clone(),
+            quiet: RwLock::new(()),
             registry: Mutex::new(()),
         }))
     }
@@ -98,6 +101,14 @@ impl Pool {
         let folder = folder.canonicalize().unwrap_or(folder);
         remove(&folder)?;
         unregister(repo, &folder)
+    }
+
+    /// The files of `commit` and the shared links, with no setup and no git directory, to send elsewhere.
+    pub async fn export(self: &Rc<Self>, commit: &str) -> Result<PathBuf> {
+        let tree = self.worktree("export");
+        fs::create_dir_all(tree.root())?;
+        tree.checkout.reset(commit, &[]).await?;
+        tree.link_shared().map(|()| tree.checkout.root)
     }
 
     /// Nothing is made on disk until the first [`Worktree::prepare`].
@@ -231,6 +242,7 @@ impl Worktree {
     async fn run_setup(&self) -> Result<Vec<String>> {
         let Some(setup) = &self.pool.setup else { return Ok(Vec::new()) };
         let log = self.pool.logs.join(format!("setup-{}.log", self.root().file_name().unwrap_or_default().display()));
+        let _noisy = self.pool.quiet.read().await;
         let outcome = Job::shell(setup, &self.folder(), log, SETUP_TIMEOUT).run(&self.pool.cancel).await?;
         if !outcome.succeeded() {
             bail!(

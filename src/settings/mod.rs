@@ -1,5 +1,6 @@
 //! `maze.toml`. Reading commands use whatever it holds; a run also checks that nothing is missing.
 
+mod benchmark;
 mod values;
 mod workers;
 
@@ -17,16 +18,16 @@ use maze_core::journal::Conditions;
 use maze_core::metric::{Direction, Metric};
 use serde::Deserialize;
 
+pub use benchmark::{BenchmarkSettings, RaySettings, Runner, SlurmSettings};
 use values::Amount;
 pub use values::parse_duration;
-pub use workers::{Agent, EmbeddingSettings, JudgeSettings, WorkerSettings};
+pub use workers::{Agent, EmbeddingSettings, JudgeSettings, Schedule, WorkerSettings};
 
 use crate::error::{BadInput, refuse};
 
 pub const FILE_NAME: &str = "maze.toml";
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_WORKERS: usize = 256;
-const DEFAULT_BENCHMARK_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -44,6 +45,8 @@ pub struct Settings {
     pub sandbox: SandboxSetting,
     pub metric: MetricSettings,
     pub benchmark: BenchmarkSettings,
+    pub ray: RaySettings,
+    pub slurm: SlurmSettings,
     pub workers: WorkerSettings,
     pub judge: JudgeSettings,
     pub embeddings: Option<EmbeddingSettings>,
@@ -60,20 +63,6 @@ pub struct MetricSettings {
     pub direction: Option<Direction>,
     pub unfiltered: Option<String>,
     pub limits: BTreeMap<String, Limit>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct BenchmarkSettings {
-    pub build: Option<String>,
-    pub command: String,
-    pub checks: Option<String>,
-    pub holdout: Option<String>,
-    #[serde(deserialize_with = "values::one_or_many")]
-    pub hidden: Vec<String>,
-    #[serde(deserialize_with = "values::duration")]
-    timeout: Option<Duration>,
-    pub slots: Option<usize>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -183,7 +172,9 @@ impl Settings {
             refuse!("metric.unfiltered is the metric itself. Name the version that covers all the data, or remove it");
         }
         self.workers.check()?;
-        for (key, count) in [("workers.count", self.worker_count()), ("benchmark.slots", self.slots())] {
+        for (key, count) in
+            [("workers.count", self.worker_count()), ("benchmark.slots", self.benchmark.slots.unwrap_or(1))]
+        {
             if !(1..=MAX_WORKERS).contains(&count) {
                 refuse!("{key} is {count}. Use a number from 1 to {MAX_WORKERS}");
             }
@@ -241,31 +232,34 @@ impl Settings {
     }
 
     pub fn conditions(&self, data: u64) -> Conditions {
-        let BenchmarkSettings { build, command, holdout, .. } = self.benchmark.clone();
+        let BenchmarkSettings { build, command, holdout, wrapper, .. } = self.benchmark.clone();
         let (unfiltered, setup) = (self.metric.unfiltered.clone(), self.setup.clone());
-        Conditions { metric: self.metric(), unfiltered, build, command, setup, holdout, data }
+        Conditions {
+            metric: self.metric(),
+            unfiltered,
+            build,
+            command,
+            setup,
+            holdout,
+            wrapper,
+            hardware: self.benchmark.hardware(),
+            data,
+        }
     }
 
     /// Measures as a segment did. A holdout that was set up since is used too.
     pub fn adopt(&mut self, conditions: &Conditions) {
-        let Conditions { metric, unfiltered, build, command, setup, holdout, data: _ } = conditions.clone();
+        let Conditions { metric, unfiltered, build, command, setup, holdout, wrapper, hardware: _, data: _ } =
+            conditions.clone();
         (self.metric.name, self.metric.direction, self.metric.unfiltered) =
             (Some(metric.name), Some(metric.direction), unfiltered);
         (self.benchmark.build, self.benchmark.command, self.setup) = (build, command, setup);
+        self.benchmark.wrapper = wrapper;
         self.benchmark.holdout = holdout.or(self.benchmark.holdout.take());
     }
 
     pub fn worker_count(&self) -> usize {
         self.workers.count()
-    }
-
-    /// How many measurements may run at once.
-    pub fn slots(&self) -> usize {
-        self.benchmark.slots.unwrap_or_else(|| if self.metric().is_timing() { 1 } else { self.worker_count() })
-    }
-
-    pub fn benchmark_timeout(&self) -> Duration {
-        self.benchmark.timeout.unwrap_or(DEFAULT_BENCHMARK_TIMEOUT)
     }
 }
 
@@ -293,7 +287,7 @@ mod tests {
     #[test]
     fn durations_take_units_or_plain_seconds() {
         let timeout =
-            |value| Settings::parse(&format!("benchmark.timeout = {value}")).map(|s| s.benchmark_timeout().as_secs());
+            |value| Settings::parse(&format!("benchmark.timeout = {value}")).map(|s| s.benchmark.timeout().as_secs());
         assert_eq!(["'1h 30m'", "90", "'90'"].map(|value| timeout(value).unwrap()), [5400, 90, 90]);
         assert!(["-1", "0", "nan", "1e300", "'soon'"].iter().all(|value| timeout(value).is_err()));
     }

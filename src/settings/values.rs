@@ -24,6 +24,34 @@ pub fn one_or_many<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D:
     })
 }
 
+pub fn words_or_numbers<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    let items = match toml::Value::deserialize(from)? {
+        toml::Value::Array(items) => items,
+        one => vec![one],
+    };
+    let words = |item: toml::Value| match item {
+        toml::Value::String(list) => Ok(list.split(',').map(|word| word.trim().to_owned()).collect()),
+        toml::Value::Integer(number) => Ok(vec![number.to_string()]),
+        _ => Err(D::Error::custom("write it like [0, 1] or \"all\"")),
+    };
+    Ok(items.into_iter().map(words).collect::<Result<Vec<Vec<_>>, _>>()?.concat())
+}
+
+pub fn megabytes<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u64>, D::Error> {
+    let text = as_text(from)?;
+    let upper = text.to_uppercase();
+    let size = |(unit, scale): (char, f64)| {
+        Some(upper.trim_end_matches(['B', 'I']).strip_suffix(unit)?.trim().parse::<f64>().ok()? * scale)
+    };
+    let size = [('M', 1.0), ('G', 1024.0), ('T', 1024.0 * 1024.0)]
+        .into_iter()
+        .find_map(size)
+        .filter(|size| (1.0..1e9).contains(size));
+    size.map(|size| Some(size as u64)).ok_or_else(|| {
+        D::Error::custom(format!("{text:?} is not an amount of memory. Write it like \"16G\" or \"500M\""))
+    })
+}
+
 /// Paths below the project's folder, without `./` or a trailing slash.
 pub fn inner_paths<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
     let normalise = |path: String| {

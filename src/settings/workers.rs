@@ -23,6 +23,14 @@ pub enum Agent {
     Tune,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Schedule {
+    #[default]
+    Batch,
+    Stream,
+}
+
 /// Describes one kind of worker, or several under `mix`.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -40,6 +48,7 @@ pub struct WorkerSettings {
     pub count: Option<usize>,
     #[serde(deserialize_with = "values::duration")]
     timeout: Option<Duration>,
+    pub schedule: Schedule,
     gpu: Option<bool>,
     repair: Option<bool>,
     pub mix: Vec<WorkerSettings>,

@@ -70,7 +70,20 @@ impl Doctor<'_> {
                 format!("{why}, so maze can only detect tampering, not prevent it"),
             ),
         }
-        self.benchmark(&project, &Bench::new(&project, &pool, &self.cancel), &head).await
+        let describe = |bench: Bench| {
+            let slots = format!(
+                "{}, {} at once",
+                project.settings.benchmark.runner,
+                text::count(bench.slot_count(), "measurement")
+            );
+            (bench, slots)
+        };
+        let Some(bench) =
+            self.step("runner", Bench::new(&project, &pool, &self.cancel, Box::new(drop)).await.map(describe))?
+        else {
+            return Ok(());
+        };
+        self.benchmark(&project, &bench, &head).await
     }
 
     async fn benchmark(&mut self, project: &Project, bench: &Bench, head: &str) -> Result<()> {
@@ -124,7 +137,7 @@ impl Doctor<'_> {
             true => self.find("isolation", Health::Problem, BLIND),
             false => self.find("isolation", Health::Ok, "the benchmark reads the editable files from its own worktree"),
         }
-        self.find("night", Health::Ok, forecast(project, seconds));
+        self.find("night", Health::Ok, forecast(project, bench.slot_count(), seconds));
         Ok(())
     }
 
@@ -175,9 +188,9 @@ async fn ready_workers(project: &Project, head: &str) -> Result<((), String)> {
     Ok(((), format!("{} ({}){untested}", roster.len(), text::some_of(&names, 6))))
 }
 
-fn forecast(project: &Project, run_seconds: f64) -> String {
+fn forecast(project: &Project, slots: usize, run_seconds: f64) -> String {
     let settings = &project.settings;
-    let (workers, slots) = (settings.worker_count() as f64, settings.slots() as f64);
+    let (workers, slots) = (settings.worker_count() as f64, slots as f64);
     let thinks = settings.workers.roster().iter().any(|worker| !worker.is_tuner());
     // Screening runs fill the slots; confirmations follow one at a time.
     let measuring = run_seconds * ((workers / slots).ceil() + workers * (RUNS_PER_EXPERIMENT - 1.0));

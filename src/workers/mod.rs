@@ -37,6 +37,8 @@ pub struct Task<'a> {
     pub brief: PathBuf,
     pub log: PathBuf,
     pub cancel: &'a CancellationToken,
+    /// The CPUs that no measurement is pinned to.
+    pub cpus: &'a [usize],
     /// The tuner decides before launch, since it may have nothing left to try.
     pub edit: Option<&'a Edit>,
 }
@@ -71,6 +73,7 @@ impl Task<'_> {
     fn job(&self, argv: Vec<OsString>) -> Job {
         let job = Job::new(argv, &self.tree.folder(), self.log.clone(), self.worker.timeout())
             .stdin(&self.brief)
+            .pinned_to(self.cpus)
             .env("MAZE_BRIEF", &self.brief)
             .env("MAZE_ID", self.id.to_string())
             .env("MAZE_CATEGORY", self.category)

@@ -14,6 +14,7 @@ mod presets;
 mod project;
 mod proof;
 mod repositories;
+mod scheduling;
 mod search;
 mod survival;
 mod tuning;

@@ -51,6 +51,11 @@ fn branch_log_and_database_agree_after_kills_at_random_moments() {
 }
 
 #[test]
+fn they_agree_in_a_stream_too() {
+    survives_kills("workers.schedule = 'stream'");
+}
+
+#[test]
 fn a_verdict_that_reached_only_the_journal_is_carried_through() {
     let project = Project::new(EVERY_THIRD_WINS, SUM, "workers.count = 1");
     project.run(3);

@@ -164,6 +164,14 @@ impl Gate {
         fresh.is_empty() || (fresh.len() == 1 && self.disagrees(fresh))
     }
 
+    /// How many times the champion's cost is in the place where these runs of it were taken. It is 1 unless they
+    /// clearly differ from its others.
+    pub fn handicap(&self, runs: &[f64]) -> f64 {
+        Some(stats::mean(runs) / self.reference())
+            .filter(|ratio| ratio.is_finite() && *ratio > 0.0 && self.disagrees(runs))
+            .unwrap_or(1.0)
+    }
+
     pub fn recheck(&mut self, fresh: &[f64]) {
         self.false_alarms = if self.disagrees(fresh) { 0 } else { self.false_alarms + 1 };
         self.far_behind = 0;

@@ -118,11 +118,8 @@ impl<'a> Linker<'a> {
 
     /// In the order of the experiments.
     pub fn links(&self, insight: &'a Insight) -> Vec<Link> {
-        let is_part = |other: &&Insight| {
-            other.superseded_by.as_ref() == Some(&insight.id) && other.reason.as_deref() == Some(MERGED)
-        };
         let ids: Vec<&String> =
-            self.records.insights.iter().filter(is_part).chain([insight]).map(|part| &part.id).collect();
+            self.merged.get(&insight.id).into_iter().flatten().copied().chain([&insight.id]).collect();
         let (claim, techniques) = (Claim::of(&insight.text), self.techniques_of(insight));
         let mut positions: Vec<usize> = ids
             .iter()

@@ -1,6 +1,5 @@
 //! A client for OpenAI-compatible endpoints. Dropping one of its futures abandons the request at once.
 
-use std::net::IpAddr;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -8,15 +7,13 @@ use maze_core::experiment::Usage;
 use maze_core::text;
 use serde::Serialize;
 use serde_json::{Value, json};
-use ureq::http::Uri;
-use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::error::refuse;
+use crate::http;
 use crate::process::capture;
 use crate::settings::WorkerSettings;
 
 const BACK_OFF: [Duration; 3] = [Duration::from_millis(500), Duration::from_secs(2), Duration::from_secs(8)];
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_ERROR_CHARS: usize = 400;
 /// Anything shorter is a placeholder, and hiding it would garble ordinary words.
 const SHORTEST_SECRET: usize = 4;
@@ -87,8 +84,7 @@ impl Client {
         let Some(endpoint) = worker.endpoint.clone().or_else(|| variable("OPENAI_BASE_URL")) else {
             refuse!("the model needs an endpoint. Set `endpoint` or OPENAI_BASE_URL to the server's base URL");
         };
-        let uri = endpoint.parse::<Uri>().ok().filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
-        let Some(host) = uri.as_ref().and_then(Uri::host).map(String::from) else {
+        let Some(host) = http::host_of(&endpoint) else {
             refuse!("the endpoint must be a URL, such as http://localhost:11434/v1");
         };
         let key = variable(worker.key_env.as_deref().unwrap_or("OPENAI_API_KEY"));
@@ -99,14 +95,7 @@ impl Client {
         if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
             refuse!("the endpoint's key holds spaces or unusual characters. Export it again");
         }
-        let config = ureq::Agent::config_builder()
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .timeout_connect(Some(CONNECT_TIMEOUT))
-            .timeout_global(Some(worker.timeout()))
-            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
-        let config = if is_loopback(&host) { config.proxy(None) } else { config };
-        Ok(Self { agent: config.build().new_agent(), endpoint, host, key, model, worker: worker.clone() })
+        Ok(Self { agent: http::agent(&host, worker.timeout()), endpoint, host, key, model, worker: worker.clone() })
     }
 
     pub async fn chat(&self, messages: &[Message]) -> Result<Completion, ApiError> {
@@ -172,10 +161,7 @@ impl Client {
         let lost = |error: &dyn std::error::Error| {
             ApiError::Unavailable(self.redact(&format!("the request to {} failed: {error}", self.host)))
         };
-        let (sender, receiver) = tokio::sync::oneshot::channel();
-        // Not `spawn_blocking`: the runtime would wait for that at exit.
-        std::thread::Builder::new().spawn(move || drop(sender.send(exchange()))).map_err(|error| lost(&error))?;
-        receiver.await.map_err(|error| lost(&error))?.map_err(|error| lost(&error))
+        http::off_thread(exchange).await.map_err(|error| lost(&error))?.map_err(|error| lost(&error))
     }
 
     fn interpret(&self, Response { status, retry_after, body }: Response) -> Result<Value, ApiError> {
@@ -203,11 +189,6 @@ impl Client {
             _ => ApiError::Rejected(why),
         })
     }
-}
-
-fn is_loopback(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost")
-        || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
 /// Reads `Retry-After`, which holds seconds or a date.

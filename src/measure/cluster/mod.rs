@@ -1,0 +1,282 @@
+//! Runs a measurement as a job of Ray or Slurm.
+//!
+//! Each job has a ticket, a file that is written before the job is submitted and removed once it is over. The tickets
+//! that a killed coordinator leaves say what to reattach to and what to cancel.
+
+mod package;
+mod ray;
+mod slurm;
+
+use std::cell::RefCell;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use maze_core::experiment::{Id, Reason, Verdict};
+use maze_core::files::{self, Durability};
+use maze_core::journal::Purpose;
+use maze_core::output::Stream;
+use maze_core::text;
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use package::{Files, Report, Request, Step};
+use ray::Ray;
+use slurm::Slurm;
+
+use super::{Order, success};
+use crate::error::{BadInput, Interrupted};
+use crate::process::Outcome;
+use crate::process::capture::{CappedLog, redact};
+use crate::project::Project;
+use crate::repo::{Pool, SETUP_TIMEOUT};
+use crate::settings::Runner;
+
+const TRIES: usize = 3;
+/// Polls start quickly and slow down, to a tenth of the time waited so far.
+const POLL: std::ops::Range<Duration> = Duration::from_millis(200)..Duration::from_secs(10);
+const LONG_QUEUE: Duration = Duration::from_secs(120);
+/// How long the engine may be out of reach before the run stops. Its jobs are then left to be reattached.
+const LONGEST_OUTAGE: Duration = Duration::from_secs(600);
+const CANCEL_PATIENCE: Duration = Duration::from_secs(10);
+
+enum Engine {
+    Ray(Ray),
+    Slurm(Slurm),
+}
+
+enum State {
+    Queued,
+    Running,
+    Done(Report),
+    /// It ended without a result, for a reason that is not the candidate's.
+    Lost(String),
+    OutOfMemory,
+}
+
+pub struct Cluster {
+    engine: Engine,
+    pool: Rc<Pool>,
+    tickets: PathBuf,
+    /// The node that takes every run but screening runs, for as long as it lasts.
+    home: RefCell<Option<String>>,
+    /// There is one folder to pack from.
+    packing: Mutex<()>,
+    cancel: CancellationToken,
+    notify: Box<dyn Fn(String)>,
+}
+
+impl Cluster {
+    pub async fn new(
+        project: &Project,
+        pool: &Rc<Pool>,
+        cancel: &CancellationToken,
+        notify: Box<dyn Fn(String)>,
+    ) -> Result<Self> {
+        let (settings, folder) = (&project.settings, project.durable().join("cluster"));
+        let engine = match settings.benchmark.runner {
+            Runner::Ray => Engine::Ray(Ray::connect(settings).await?),
+            _ => Engine::Slurm(Slurm::new(settings, folder.join("jobs"))?),
+        };
+        let tickets = folder.join(format!("{}-tickets", settings.benchmark.runner));
+        std::fs::create_dir_all(&tickets).with_context(|| format!("cannot create {}", tickets.display()))?;
+        Ok(Self {
+            engine,
+            pool: pool.clone(),
+            tickets,
+            home: RefCell::default(),
+            packing: Mutex::new(()),
+            cancel: cancel.clone(),
+            notify,
+        })
+    }
+
+    fn ticket(&self, id: Id, purpose: Purpose, commit: &str) -> PathBuf {
+        self.tickets.join(format!("{id}-{purpose}-{commit}"))
+    }
+
+    pub fn has_screen(&self, id: Id, commit: &str) -> bool {
+        self.ticket(id, Purpose::Screen, commit).exists()
+    }
+
+    pub async fn cancel_orphans(&self, spared: &[Id]) {
+        let is_spared = |name: &str| spared.iter().any(|id| name.starts_with(&format!("{id}-{}-", Purpose::Screen)));
+        for ticket in self
+            .tickets
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(|ticket| !is_spared(&ticket.file_name().to_string_lossy()))
+        {
+            self.close(&ticket.path(), true).await;
+        }
+    }
+
+    /// A lost job is submitted again. The run of `node` is wanted, if one is named.
+    pub async fn run(&self, order: &mut Order<'_>, mut node: Option<String>) -> Result<Result<Outcome, Verdict>> {
+        let (id, purpose) = (order.record.id, order.record.purpose);
+        let (ticket, is_at_home) =
+            (self.ticket(id, purpose, &order.record.commit), !matches!(purpose, Purpose::Screen | Purpose::Reference));
+        let mut why = String::new();
+        for _ in 0..TRIES {
+            let node = if is_at_home { self.home.borrow().clone() } else { node.take() };
+            let ending = tokio::select! {
+                biased;
+                () = self.cancel.cancelled() => Err(Interrupted.into()),
+                ending = self.submit_and_wait(order, &ticket, node.as_deref()) => ending,
+            };
+            if ending.is_ok() || self.cancel.is_cancelled() {
+                self.close(&ticket, !matches!(ending, Ok(State::Done(_)))).await;
+            }
+            match ending? {
+                State::Done(report) => {
+                    if is_at_home {
+                        self.home.replace(Some(report.host.clone()));
+                    }
+                    return read(order, report);
+                }
+                State::OutOfMemory => return Ok(Err(Verdict::new(Reason::Failed, "the job ran out of memory"))),
+                State::Lost(cause) => why = cause,
+                State::Queued | State::Running => {}
+            }
+            self.home.borrow_mut().take_if(|_| is_at_home);
+            (self.notify)(format!(
+                "The {purpose} job of #{id} was lost, which does not count against it: {}",
+                text::gist(&why)
+            ));
+        }
+        Ok(Err(Verdict::new(Reason::Interrupted, format!("the cluster lost its job {TRIES} times: {why}"))))
+    }
+
+    async fn submit_and_wait(&self, order: &Order<'_>, ticket: &std::path::Path, node: Option<&str>) -> Result<State> {
+        if let Some(name) = std::fs::read_to_string(ticket).ok().filter(|_| order.record.purpose == Purpose::Screen) {
+            return self.wait(&name, node).await;
+        }
+        let name =
+            format!("maze-{}-{}-{:012x}", order.record.id.max(0), order.record.purpose, fastrand::u64(..1 << 48));
+        files::replace(ticket, name.as_bytes(), Durability::Flushed)
+            .with_context(|| format!("cannot write {}", ticket.display()))?;
+        let request = request(order, name)?;
+        match &self.engine {
+            Engine::Ray(ray) => {
+                self.patiently(async || {
+                    ray.submit(&request, &(&order.record.commit, &order.frozen), self.pack(order), node).await
+                })
+                .await?
+            }
+            Engine::Slurm(slurm) => slurm.submit(&request, self.pack(order).await?, node).await?,
+        }
+        self.wait(&request.name, node).await
+    }
+
+    async fn pack(&self, order: &Order<'_>) -> Result<Files> {
+        let _turn = self.packing.lock().await;
+        let (tree, frozen) = (
+            self.pool.export(&order.record.commit).await?,
+            order.frozen.iter().map(|path| path.to_string_lossy().into()).collect(),
+        );
+        tokio::task::spawn_blocking(move || package::pack(&tree, frozen)).await?
+    }
+
+    async fn wait(&self, name: &str, node: Option<&str>) -> Result<State> {
+        let (started, mut has_warned) = (Instant::now(), false);
+        loop {
+            let poll = async || match &self.engine {
+                Engine::Ray(ray) => ray.state(name, node).await,
+                Engine::Slurm(slurm) => slurm.state(name, node).await,
+            };
+            match self.patiently(poll).await? {
+                State::Queued if started.elapsed() > LONG_QUEUE && !std::mem::replace(&mut has_warned, true) => {
+                    (self.notify)(format!(
+                        "{name} is still queued. If it never starts, check that a node has the cpus, gpus and memory asked for"
+                    ));
+                }
+                State::Queued | State::Running => {}
+                ending => return Ok(ending),
+            }
+            tokio::time::sleep((started.elapsed() / 10).clamp(POLL.start, POLL.end)).await;
+        }
+    }
+
+    /// Outlasts an engine that is briefly out of reach.
+    async fn patiently<T>(&self, call: impl AsyncFn() -> Result<T>) -> Result<T> {
+        let (started, mut pause) = (Instant::now(), POLL.start);
+        loop {
+            match call().await {
+                Err(error)
+                    if !error.is::<BadInput>()
+                        && !crate::error::is_fatal(&error)
+                        && started.elapsed() < LONGEST_OUTAGE =>
+                {
+                    if pause == POLL.start {
+                        (self.notify)(format!(
+                            "Trying the cluster again for {}: {error:#}",
+                            text::duration(LONGEST_OUTAGE.as_secs_f64())
+                        ));
+                    }
+                    tokio::time::sleep(pause).await;
+                    pause = (pause * 2).min(POLL.end);
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// A ticket stays if its job could not be cancelled, for the next run to try.
+    async fn close(&self, ticket: &std::path::Path, may_be_running: bool) {
+        let Ok(name) = std::fs::read_to_string(ticket) else { return };
+        let closed = async {
+            match &self.engine {
+                Engine::Ray(ray) => ray.close(&name, may_be_running).await,
+                Engine::Slurm(slurm) => slurm.close(&name, may_be_running).await,
+            }
+        };
+        match tokio::time::timeout(CANCEL_PATIENCE, closed).await {
+            Ok(Err(_)) | Err(_) if may_be_running => {
+                (self.notify)(format!("The job {name} could not be cancelled. The next run tries again"))
+            }
+            _ => drop(std::fs::remove_file(ticket)),
+        }
+    }
+}
+
+fn steps(order: &Order) -> Vec<Step> {
+    let (settings, benchmark) = (&order.project.settings, &order.project.settings.benchmark);
+    let step = |name: &str, argv, timeout: Duration| Step { name: name.into(), argv, timeout: timeout.as_secs_f64() };
+    let setup =
+        settings.setup.iter().map(|setup| step("setup", ["sh", "-c", setup].map(Into::into).into(), SETUP_TIMEOUT));
+    let build = benchmark.build.iter().map(|build| step("build", benchmark.argv(build), benchmark.timeout()));
+    setup
+        .chain(build)
+        .chain([step(&order.record.purpose.to_string(), benchmark.argv(&order.record.command), benchmark.timeout())])
+        .collect()
+}
+
+fn request(order: &Order, name: String) -> Result<Request> {
+    let folder = order.project.repo()?.prefix.clone();
+    Ok(Request { name, folder, seed: order.record.seed, watches: order.watches, steps: steps(order) })
+}
+
+/// Writes the steps' logs, and reads the last one as a local run would have.
+fn read(order: &mut Order, report: Report) -> Result<Result<Outcome, Verdict>> {
+    (order.record.host, order.record.seed, order.rewritten) =
+        (text::one_line(&report.host), report.seed, report.rewritten);
+    let planned = steps(order);
+    for (index, (step, ran)) in planned.iter().zip(report.steps).enumerate() {
+        let (is_last, path) = (index + 1 == planned.len(), order.log(&step.name));
+        let mut log = CappedLog::create(&path).with_context(|| format!("cannot write {}", path.display()))?;
+        for (output, stream) in [(ran.stdout, Stream::Stdout), (ran.stderr, Stream::Stderr)] {
+            let output = redact(output.into());
+            log.write(&output)?;
+            order.scanner.lines(if is_last { &output } else { "" }, stream);
+        }
+        order.record.seconds = ran.seconds;
+        let outcome = Outcome::new(ran.exit, ran.seconds, &log.close()?);
+        if is_last || !outcome.succeeded() {
+            return Ok(success(&if is_last { order.subject().into() } else { format!("the {}", step.name) }, outcome));
+        }
+    }
+    Ok(Err(Verdict::new(Reason::Interrupted, "its job ran other steps than the settings now name")))
+}

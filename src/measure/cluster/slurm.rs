@@ -1,0 +1,141 @@
+//! `sbatch`, on a file system that the nodes share. Jobs are known by name, and leave their result in a file: Slurm
+//! forgets a job soon after it ends.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use maze_core::text;
+
+use super::State;
+use super::package::{Files, Report, Request};
+use crate::error::refuse;
+use crate::settings::Settings;
+
+const OUTPUT: &str = "output";
+/// Time for unpacking, on top of the steps' own limits.
+const SPARE_MINUTES: u64 = 2;
+/// How long a network file system may take to show a file that a node has written.
+const FILE_DELAY: Duration = Duration::from_secs(60);
+/// Slurm's controller is shared, so it is asked less often than the result file is looked for.
+const QUERY_INTERVAL: Duration = Duration::from_secs(3);
+
+pub struct Slurm {
+    folder: PathBuf,
+    options: Vec<String>,
+    /// When each job was last asked about, and when it was first seen to have completed.
+    watches: RefCell<HashMap<String, (Instant, Option<Instant>)>>,
+}
+
+async fn command(program: &str, arguments: &[String]) -> Result<String> {
+    let mut command = tokio::process::Command::new(program);
+    let output = command
+        .args(arguments)
+        .stdin(Stdio::null())
+        .process_group(0)
+        .output()
+        .await
+        .with_context(|| format!("cannot run {program}"))?;
+    if !output.status.success() {
+        bail!("{program} failed: {}", text::last_lines(&String::from_utf8_lossy(&output.stderr), 3));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into())
+}
+
+impl Slurm {
+    pub fn new(settings: &Settings, folder: PathBuf) -> Result<Self> {
+        if which::which("sbatch").is_err() {
+            refuse!("`sbatch` is not on the PATH. Run maze on a login node, or remove benchmark.runner");
+        }
+        let (slurm, benchmark) = (settings.slurm.clone(), &settings.benchmark);
+        let chosen = [
+            ("partition", slurm.partition),
+            ("account", slurm.account),
+            ("gres", slurm.gres.or(benchmark.gpus.map(|gpus| format!("gpu:{gpus}")))),
+            ("cpus-per-task", benchmark.cpus.map(|cpus| cpus.to_string())),
+            ("mem", benchmark.memory.map(|megabytes| format!("{megabytes}M"))),
+        ];
+        let options = chosen
+            .into_iter()
+            .filter_map(|(name, value)| Some(format!("--{name}={}", value?)))
+            .chain(slurm.args)
+            .collect();
+        Ok(Self { folder, options, watches: RefCell::default() })
+    }
+
+    pub async fn submit(&self, request: &Request, package: Files, node: Option<&str>) -> Result<()> {
+        let folder = self.folder.join(&request.name);
+        let written = std::fs::create_dir_all(&folder)
+            .and_then(|()| package.iter().try_for_each(|(name, content)| std::fs::write(folder.join(name), content)));
+        written.with_context(|| format!("cannot write in {}", folder.display()))?;
+        let minutes = (request.steps.iter().map(|step| step.timeout).sum::<f64>() / 60.0).ceil() as u64 + SPARE_MINUTES;
+        // The user's options follow the defaults, and precede what maze depends on.
+        let mut arguments = vec![format!("--time={minutes}"), "--nodes=1".into(), "--ntasks=1".into()];
+        arguments.extend(self.options.iter().cloned().chain(node.map(|node| format!("--nodelist={node}"))));
+        arguments.extend([
+            format!("--job-name={}", request.name),
+            format!("--chdir={}", folder.display()),
+            format!("--output={OUTPUT}"),
+        ]);
+        arguments.extend(["--no-requeue".into(), format!("--wrap={}", request.command_line()?)]);
+        match command("sbatch", &arguments).await {
+            // A node that is down cannot be asked for. The job is then found to be lost, and sent to another.
+            Err(_) if node.is_some() => Ok(()),
+            submitted => submitted
+                .map(drop)
+                .context("Slurm did not take the job. Check [slurm], and benchmark.cpus, gpus and memory"),
+        }
+    }
+
+    pub async fn state(&self, name: &str, node: Option<&str>) -> Result<State> {
+        let output = || {
+            String::from_utf8_lossy(&std::fs::read(self.folder.join(name).join(OUTPUT)).unwrap_or_default())
+                .into_owned()
+        };
+        let (asked_at, completed_at) = *self.watches.borrow_mut().entry(name.into()).or_insert((Instant::now(), None));
+        if let Some(report) = Report::find(name, &output()) {
+            return Ok(State::Done(report));
+        } else if asked_at.elapsed() < QUERY_INTERVAL {
+            return Ok(State::Running);
+        }
+        let listing = command(
+            "squeue",
+            &["--noheader".into(), "--states=all".into(), format!("--name={name}"), "--format=%T %r".into()],
+        )
+        .await?;
+        let (state, reason) = listing.trim().split_once(' ').unwrap_or(("unknown", ""));
+        let completed_at = completed_at.or((state == "COMPLETED").then(Instant::now));
+        self.watches.borrow_mut().insert(name.into(), (Instant::now(), completed_at));
+        Ok(match state {
+            "PENDING" if node.is_some() && ["ReqNodeNotAvail", "DOWN"].iter().any(|sign| reason.contains(sign)) => {
+                State::Lost("its node is down".into())
+            }
+            "PENDING" | "CONFIGURING" | "SUSPENDED" | "STOPPED" | "RESV_DEL_HOLD" => State::Queued,
+            "RUNNING" | "COMPLETING" | "SIGNALING" | "STAGE_OUT" | "RESIZING" => State::Running,
+            "COMPLETED" if completed_at.is_some_and(|at| at.elapsed() < FILE_DELAY) => State::Running,
+            "OUT_OF_MEMORY" => State::OutOfMemory,
+            _ => {
+                let said = Some(text::last_lines(&output(), 6)).filter(|said| !said.is_empty());
+                State::Lost(format!(
+                    "its state is {state}.\n{}",
+                    said.unwrap_or("It wrote nothing. The nodes must share the project's folder".into())
+                ))
+            }
+        })
+    }
+
+    pub async fn close(&self, name: &str, may_be_running: bool) -> Result<()> {
+        // An empty name would select every job of the user's.
+        if name.starts_with("maze-") {
+            if may_be_running {
+                command("scancel", &[format!("--user={}", nix::unistd::getuid()), format!("--name={name}")]).await?;
+            }
+            self.watches.borrow_mut().remove(name);
+            let _ = std::fs::remove_dir_all(self.folder.join(name));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,126 @@
+//! Runs a measurement on this machine.
+
+use std::cell::RefCell;
+use std::ops::ControlFlow;
+use std::rc::Rc;
+
+use anyhow::{Context, Result, bail};
+use maze_core::experiment::Verdict;
+use maze_core::journal::Purpose;
+use tokio_util::sync::CancellationToken;
+
+use super::slots::{Slot, Slots};
+use super::{Order, success, tamper};
+use crate::error;
+use crate::process::sandbox::Clearance;
+use crate::process::{Job, Outcome};
+use crate::project::Project;
+use crate::repo::{Pool, Worktree};
+
+/// A disk with fewer free blocks than this is full.
+const NEARLY_FULL: u64 = 256;
+
+pub struct Local {
+    pool: Rc<Pool>,
+    idle: RefCell<Vec<Worktree>>,
+    /// The holdout has a worktree of its own, so that no cache carries what it read to the benchmark.
+    holdout: RefCell<Option<Worktree>>,
+    builds: bool,
+    cancel: CancellationToken,
+}
+
+impl Local {
+    pub fn new(project: &Project, pool: &Rc<Pool>, slots: &Slots, cancel: &CancellationToken) -> Self {
+        let builds = project.settings.benchmark.build.is_some();
+        // A confirmation alternates between two commits, which would otherwise be rebuilt each time.
+        let trees = slots.all.len().max(if builds { 2 } else { 1 });
+        Self {
+            pool: pool.clone(),
+            idle: RefCell::new((0..trees).rev().map(|slot| pool.worktree(&format!("bench-{slot}"))).collect()),
+            holdout: RefCell::new(Some(pool.worktree("holdout"))),
+            builds,
+            cancel: cancel.clone(),
+        }
+    }
+
+    pub async fn run(&self, order: &mut Order<'_>, slot: &Slot) -> Result<Result<Outcome, Verdict>> {
+        let mut tree = self.take_tree(&order.record.commit, order.record.purpose).context("no worktree is free")?;
+        let outcome = self.run_in(&mut tree, order, slot).await;
+        match order.record.purpose {
+            Purpose::Holdout => drop(self.holdout.replace(Some(tree))),
+            _ => self.idle.borrow_mut().push(tree),
+        }
+        outcome
+    }
+
+    fn take_tree(&self, commit: &str, purpose: Purpose) -> Option<Worktree> {
+        if purpose == Purpose::Holdout {
+            return self.holdout.take();
+        }
+        let mut idle = self.idle.borrow_mut();
+        let latest = idle.len().checked_sub(1)?;
+        let other = if self.builds { latest.saturating_sub(1) } else { latest };
+        let index = idle.iter().rposition(|tree| tree.commit() == commit).unwrap_or(other);
+        Some(idle.remove(index))
+    }
+
+    async fn run_in(
+        &self,
+        tree: &mut Worktree,
+        order: &mut Order<'_>,
+        slot: &Slot,
+    ) -> Result<Result<Outcome, Verdict>> {
+        tree.prepare(&order.record.commit).await?;
+        order.record.devices.clone_from(&slot.devices);
+        let watched = if order.watches { order.frozen.clone() } else { Rc::default() };
+        let before = tamper::change_times(tree.root(), &watched);
+        let outcome = self.build_and_run(tree, order, slot).await?;
+        let after = tamper::change_times(tree.root(), &watched);
+        let rewritten = watched.iter().zip(before.iter().zip(&after)).filter(|(_, (then, now))| then != now);
+        order.rewritten = rewritten.map(|(file, _)| file.clone()).collect();
+        // A command that failed for lack of room says nothing about the change, and stops the run instead.
+        let is_nearly_full =
+            || nix::sys::statvfs::statvfs(tree.root()).is_ok_and(|disk| disk.blocks_available() < NEARLY_FULL as _);
+        match outcome {
+            Err(verdict) if error::mentions_full_disk(&verdict.why) && is_nearly_full() => bail!(verdict.why),
+            outcome => Ok(outcome),
+        }
+    }
+
+    async fn build_and_run(
+        &self,
+        tree: &Worktree,
+        order: &mut Order<'_>,
+        slot: &Slot,
+    ) -> Result<Result<Outcome, Verdict>> {
+        let (settings, purpose) = (&order.project.settings, order.record.purpose);
+        if let Some(build) = &settings.benchmark.build {
+            let _noisy = self.pool.quiet.read().await;
+            let built = job(build, tree, "build", order, slot, Clearance::Ordinary).run(&self.cancel).await?;
+            if let Err(verdict) = success("the build", built) {
+                return Ok(Err(verdict));
+            }
+        }
+        // A timing that decides something runs with no build beside it, nor any run that shares its hardware.
+        let decides = !matches!(purpose, Purpose::Screen | Purpose::Reference | Purpose::Checks);
+        let _quiet = if decides && settings.metric().is_timing() { Some(self.pool.quiet.write().await) } else { None };
+        let _noisy = if !decides && *slot == Slot::default() { Some(self.pool.quiet.read().await) } else { None };
+        let clearance = if purpose == Purpose::Holdout { Clearance::Holdout } else { Clearance::Ordinary };
+        let job = job(&order.record.command.clone(), tree, &purpose.to_string(), order, slot, clearance);
+        let scan = |lines: &str, stream| {
+            order.scanner.lines(lines, stream);
+            ControlFlow::Continue(())
+        };
+        let outcome = job.watch(&self.cancel, scan).await?;
+        order.record.seconds = outcome.seconds;
+        Ok(success(order.subject(), outcome))
+    }
+}
+
+fn job(command: &str, tree: &Worktree, step: &str, order: &mut Order, slot: &Slot, clearance: Clearance) -> Job {
+    let benchmark = &order.project.settings.benchmark;
+    let argv = benchmark.argv(command).into_iter().map(Into::into).collect();
+    let job = Job::new(argv, &tree.folder(), order.log(step), benchmark.timeout()).pinned_to(&slot.cpus);
+    let job = slot.devices.iter().fold(job, |job, devices| job.env("CUDA_VISIBLE_DEVICES", devices));
+    tree.confine(job.env("MAZE_SEED", order.record.seed.to_string()), clearance)
+}

@@ -1,0 +1,188 @@
+//! How many measurements run at once, and the GPUs and CPUs of each.
+
+use std::cell::RefCell;
+use std::num::NonZeroUsize;
+use std::process::Stdio;
+
+use anyhow::Result;
+use tokio::sync::{Mutex, MutexGuard, Semaphore, SemaphorePermit};
+
+use crate::error::refuse;
+use crate::process::affinity;
+use crate::settings::{Runner, Settings};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Slot {
+    pub devices: Option<String>,
+    pub cpus: Vec<usize>,
+}
+
+pub struct Slots {
+    pub all: Vec<Slot>,
+    /// What is left for workers when measurements are pinned. Empty for any.
+    pub spare_cpus: Vec<usize>,
+    turns: Vec<Mutex<()>>,
+    /// At most one screening run waits for each slot, so a confirmation is never queued behind more than one.
+    screens: Semaphore,
+    unclaimed: RefCell<Vec<usize>>,
+}
+
+pub struct Lease<'a> {
+    pub index: usize,
+    _turn: MutexGuard<'a, ()>,
+    claim: Option<(SemaphorePermit<'a>, &'a RefCell<Vec<usize>>)>,
+}
+
+impl Drop for Lease<'_> {
+    fn drop(&mut self) {
+        self.claim.iter().for_each(|(_, unclaimed)| unclaimed.borrow_mut().push(self.index));
+    }
+}
+
+impl Slots {
+    pub async fn new(settings: &Settings) -> Result<Self> {
+        let benchmark = &settings.benchmark;
+        let by_default = benchmark.devices.is_empty()
+            && (benchmark.gpus.is_some() || (benchmark.slots.is_none() && !settings.metric().is_timing()));
+        let wants_gpus = benchmark.runner == Runner::Local && (benchmark.devices == ["all"] || by_default);
+        let found = if wants_gpus { find_gpus().await } else { Vec::new() };
+        let allowed = if benchmark.cpus.is_some() { affinity::allowed() } else { Vec::new() };
+        let all = plan(settings, found, &allowed)?;
+        let spare_cpus = allowed.into_iter().filter(|cpu| !all.iter().any(|slot| slot.cpus.contains(cpu))).collect();
+        let (count, turns) = (all.len(), all.iter().map(|_| Mutex::new(())).collect());
+        Ok(Self {
+            all,
+            spare_cpus,
+            turns,
+            screens: Semaphore::new(count),
+            unclaimed: RefCell::new((0..count).collect()),
+        })
+    }
+
+    pub fn are_alike(&self) -> bool {
+        self.all.iter().all(|slot| *slot == self.all[0])
+    }
+
+    pub async fn take(&self, index: usize) -> Lease<'_> {
+        Lease { index, _turn: self.turns[index].lock().await, claim: None }
+    }
+
+    /// The first slot is taken last, since confirmations use it.
+    pub async fn take_any(&self) -> Result<Lease<'_>> {
+        let permit = self.screens.acquire().await?;
+        self.unclaimed.borrow_mut().sort_unstable();
+        let index = self.unclaimed.borrow_mut().pop().unwrap_or(0);
+        Ok(Lease { index, _turn: self.turns[index].lock().await, claim: Some((permit, &self.unclaimed)) })
+    }
+}
+
+/// Those that maze itself was confined to, or else all that the driver knows.
+async fn find_gpus() -> Vec<String> {
+    let listed = match std::env::var("CUDA_VISIBLE_DEVICES") {
+        Ok(list) => list,
+        Err(_) => {
+            let mut query = tokio::process::Command::new("nvidia-smi");
+            let output = query.args(["--query-gpu=index", "--format=csv,noheader"]).stdin(Stdio::null()).output().await;
+            output
+                .ok()
+                .filter(|output| output.status.success())
+                .map(|output| String::from_utf8_lossy(&output.stdout).into())
+                .unwrap_or_default()
+        }
+    };
+    listed
+        .split([',', '\n'])
+        .map(str::trim)
+        .take_while(|id| !id.is_empty() && !id.starts_with('-'))
+        .map(Into::into)
+        .collect()
+}
+
+fn plan(settings: &Settings, found_gpus: Vec<String>, allowed_cpus: &[usize]) -> Result<Vec<Slot>> {
+    let benchmark = &settings.benchmark;
+    let usual = if settings.metric().is_timing() { 1 } else { settings.worker_count() };
+    if benchmark.runner != Runner::Local {
+        if !benchmark.devices.is_empty() {
+            refuse!("on a cluster the engine chooses the devices. Replace benchmark.devices with benchmark.gpus");
+        }
+        return Ok(vec![Slot::default(); benchmark.slots.unwrap_or(usual)]);
+    } else if benchmark.memory.is_some() {
+        refuse!(
+            "benchmark.memory is a request to a cluster. To cap a local run, use metric.limits or benchmark.wrapper"
+        );
+    }
+    let gpus = if benchmark.devices.is_empty() || benchmark.devices == ["all"] {
+        found_gpus
+    } else {
+        benchmark.devices.clone()
+    };
+    let groups: Vec<String> =
+        gpus.chunks_exact(benchmark.gpus.map_or(1, NonZeroUsize::get)).map(|group| group.join(",")).collect();
+    if groups.is_empty() && (benchmark.gpus.is_some() || !benchmark.devices.is_empty()) {
+        refuse!(
+            "{} GPUs were found, too few for benchmark.devices or benchmark.gpus. Check nvidia-smi, or list them: devices = [0, 1]",
+            gpus.len()
+        );
+    }
+    let cpu_sets: Vec<&[usize]> =
+        benchmark.cpus.map_or(Vec::new(), |each| allowed_cpus.rchunks_exact(each.get()).collect());
+    let is_timed_alone = settings.metric().is_timing() && benchmark.devices.is_empty();
+    let by_default = if groups.is_empty() || is_timed_alone { usual } else { groups.len() };
+    let count = benchmark.slots.unwrap_or(if benchmark.cpus.is_some() {
+        by_default.min(cpu_sets.len()).max(1)
+    } else {
+        by_default
+    });
+    match benchmark.cpus {
+        Some(_) if allowed_cpus.is_empty() => refuse!("only Linux can pin CPUs. Remove benchmark.cpus"),
+        Some(each) if count > cpu_sets.len() => {
+            refuse!(
+                "{count} slots of {each} CPUs need more than the {} here. Lower benchmark.slots or benchmark.cpus",
+                allowed_cpus.len()
+            )
+        }
+        _ => {}
+    }
+    let slot = |index: usize| Slot {
+        devices: groups.get(index % groups.len().max(1)).cloned(),
+        cpus: cpu_sets.get(index).copied().unwrap_or_default().into(),
+    };
+    Ok((0..count).map(slot).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn planned(metric: &str, benchmark: &str, gpus: usize) -> Result<String> {
+        let settings =
+            toml::from_str(&format!("workers.count = 3\nmetric.name = '{metric}'\n[benchmark]\n{benchmark}"))?;
+        let slots = plan(&settings, (0..gpus).map(|id| id.to_string()).collect(), &[0, 1, 2, 3, 4])?;
+        Ok(slots
+            .iter()
+            .map(|slot| format!("{}{:?}", slot.devices.as_deref().unwrap_or(""), slot.cpus))
+            .collect::<Vec<_>>()
+            .join(" "))
+    }
+
+    #[test]
+    fn slots_follow_the_metric_the_gpus_and_the_cpus() {
+        let cases = [
+            ("loss", "", 0, "[] [] []"),
+            ("wall_s", "", 0, "[]"),
+            ("loss", "", 2, "0[] 1[]"),
+            ("loss", "gpus = 2", 5, "0,1[] 2,3[]"),
+            ("wall_s", "devices = [4, '7']\nslots = 3", 0, "4[] 7[] 4[]"),
+            ("loss", "cpus = 2", 0, "[3, 4] [1, 2]"),
+            ("loss", "runner = 'ray'\ncpus = 64", 0, "[] [] []"),
+        ];
+        cases.iter().for_each(|(metric, benchmark, gpus, slots)| {
+            assert_eq!(planned(metric, benchmark, *gpus).unwrap(), *slots)
+        });
+        assert!(
+            ["devices = 'all'", "cpus = 2\nslots = 3", "cpus = 6", "memory = '1G'"]
+                .iter()
+                .all(|flaw| planned("loss", flaw, 0).is_err())
+        );
+    }
+}

@@ -1,0 +1,87 @@
+//! The tables that say how and where a measurement runs.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::values;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BenchmarkSettings {
+    pub build: Option<String>,
+    pub command: String,
+    pub checks: Option<String>,
+    pub holdout: Option<String>,
+    #[serde(deserialize_with = "values::one_or_many")]
+    pub hidden: Vec<String>,
+    #[serde(deserialize_with = "values::duration")]
+    timeout: Option<Duration>,
+    pub slots: Option<usize>,
+    /// GPU ids, or the one word `all`.
+    #[serde(deserialize_with = "values::words_or_numbers")]
+    pub devices: Vec<String>,
+    pub wrapper: Option<String>,
+    pub runner: Runner,
+    /// What each measurement gets.
+    pub cpus: Option<NonZeroUsize>,
+    pub gpus: Option<NonZeroUsize>,
+    #[serde(deserialize_with = "values::megabytes")]
+    pub memory: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Runner {
+    #[default]
+    Local,
+    Ray,
+    Slurm,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RaySettings {
+    pub address: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SlurmSettings {
+    pub partition: Option<String>,
+    pub account: Option<String>,
+    pub gres: Option<String>,
+    pub args: Vec<String>,
+}
+
+impl BenchmarkSettings {
+    pub fn timeout(&self) -> Duration {
+        self.timeout.unwrap_or(DEFAULT_TIMEOUT)
+    }
+
+    /// The command reaches the wrapper as three arguments, so that it needs no second round of quoting.
+    pub fn argv(&self, command: &str) -> Vec<String> {
+        let wrapped = self
+            .wrapper
+            .iter()
+            .flat_map(|wrapper| ["sh".into(), "-c".into(), format!("{} \"$@\"", wrapper.trim()), "sh".into()]);
+        wrapped.chain(["sh", "-c", command].map(Into::into)).collect()
+    }
+
+    /// Empty for the plain local machine. Numbers from different hardware are not comparable.
+    pub fn hardware(&self) -> String {
+        let amounts = [(self.cpus, "CPUs"), (self.gpus, "GPUs")]
+            .into_iter()
+            .filter_map(|(amount, unit)| Some(format!("{} {unit}", amount?)));
+        (self.runner != Runner::Local)
+            .then(|| self.runner.to_string())
+            .into_iter()
+            .chain(amounts)
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+}
