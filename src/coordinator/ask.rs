@@ -78,13 +78,14 @@ impl Coordinator {
         if self.cancel.is_cancelled() { Err(Interrupted.into()) } else { Ok(failure) }
     }
 
-    /// Shows the worker how its change crashed, in the worktree as it left it. Returns whether it finished.
+    /// Shows the worker how its change crashed, in a clean checkout of that change. Returns whether it finished.
     pub(super) async fn ask_for_repair(
         &self,
-        worker: &Worker,
+        worker: &mut Worker,
         assignment: &mut Assignment,
         crash: &Verdict,
     ) -> Result<bool> {
+        worker.tree.prepare(&assignment.draft.experiment.commit).await?;
         let _turn = worker.seat.lock().await;
         self.enter(&mut assignment.draft, Phase::Repairing)?;
         let experiment = &assignment.draft.experiment;

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use anyhow::Result;
+use futures_util::future::OptionFuture;
 use maze_core::experiment::{Phase, Reason, Verdict};
 use maze_core::gate::Screening;
 use maze_core::journal::{Event, Purpose};
@@ -14,7 +15,7 @@ use super::baseline::list;
 use super::draft::Draft;
 use super::launch::{Assignment, Worker};
 use crate::error;
-use crate::repo::Snapshot;
+use crate::repo::{Snapshot, Worktree};
 
 impl Coordinator {
     /// Returns the draft of a clear winner, which still has to be confirmed. Anything else has its verdict.
@@ -38,7 +39,10 @@ impl Coordinator {
 
     /// Runs the worker and commits what it left, whatever the outcome.
     async fn propose(&self, worker: &mut Worker, assignment: &mut Assignment) -> Result<ControlFlow<Verdict>> {
-        let mut failure = self.ask_for_proposal(worker, assignment).await?;
+        // Chores run beside the experiment, unless they could disturb a timing.
+        let may_overlap = !self.project.settings.metric().is_timing();
+        let chores = OptionFuture::from(may_overlap.then(|| self.bench.tidy()));
+        let mut failure = tokio::join!(self.ask_for_proposal(worker, assignment), chores).0?;
         assignment.turn = None;
         let Assignment { draft, parent, .. } = assignment;
         let snapshot = match worker.tree.snapshot(&self.project.settings.edit).await {
@@ -52,13 +56,14 @@ impl Coordinator {
             snapshot => snapshot?,
         };
         self.breaker.borrow_mut().observe(failure.as_ref().map(|verdict| &verdict.why));
-        self.judge(draft, parent, &snapshot, failure).await
+        let tree = Some(&mut worker.tree).filter(|_| may_overlap && failure.is_none());
+        self.judge(draft, parent, &snapshot, failure, tree).await
     }
 
     /// Gives a crashed change back to its worker, once. `None` when that changed nothing, so the crash stands.
     async fn repair(
         &self,
-        worker: &Worker,
+        worker: &mut Worker,
         assignment: &mut Assignment,
         crash: &Verdict,
     ) -> Result<Option<ControlFlow<Verdict>>> {
@@ -73,7 +78,7 @@ impl Coordinator {
         };
         self.repo.pin(&self.run, draft.experiment.id, "-crashed", &draft.experiment.commit).await?;
         draft.detail.notes.push(format!("repaired once, after {}", crash.gist()));
-        self.judge(draft, parent, &snapshot, None).await.map(Some)
+        self.judge(draft, parent, &snapshot, None, None).await.map(Some)
     }
 
     /// Commits a change, and unless its worker failed, takes it through the guards to its first measurement.
@@ -83,6 +88,7 @@ impl Coordinator {
         parent: &Champion,
         snapshot: &Snapshot,
         failure: Option<Verdict>,
+        finished_with: Option<&mut Worktree>,
     ) -> Result<ControlFlow<Verdict>> {
         if draft.experiment.description.is_empty() {
             let unchanged = snapshot.changed.is_empty();
@@ -92,24 +98,41 @@ impl Coordinator {
         if !snapshot.dropped.is_empty() {
             draft.detail.notes.push(format!("new files outside `edit` were dropped: {}", list(&snapshot.dropped)));
         }
-        self.commit_draft(draft, &snapshot.tree, &parent.commit).await?;
-        if let Some(verdict) = failure {
-            return Ok(Break(verdict));
-        }
-        match self.inspect_change(draft, parent, snapshot).await? {
-            Continue(()) => self.screen(draft, parent).await,
-            refusal => Ok(refusal),
-        }
+        let (committed, patch) = tokio::join!(
+            self.commit_unpinned(draft, &snapshot.tree, &parent.commit),
+            self.repo.changed_lines(&parent.commit, &snapshot.tree)
+        );
+        let (commit, id) = (committed?, draft.experiment.id);
+        let judged = async {
+            match failure.map_or_else(
+                || patch.map(|patch| self.inspect_change(draft, parent, snapshot, &patch)),
+                |verdict| Ok(Break(verdict)),
+            )? {
+                Continue(()) => self.screen(draft, parent).await,
+                refusal => Ok(refusal),
+            }
+        };
+        let (judged, pinned, _) = tokio::join!(
+            judged,
+            self.repo.pin(&self.run, id, "", &commit),
+            OptionFuture::from(finished_with.map(Worktree::rewind))
+        );
+        pinned.and(judged)
     }
 
     /// Makes the experiment's commit and pins it.
     pub(super) async fn commit_draft(&self, draft: &mut Draft, tree: &str, parent: &str) -> Result<()> {
+        let commit = self.commit_unpinned(draft, tree, parent).await?;
+        self.repo.pin(&draft.experiment.run, draft.experiment.id, "", &commit).await
+    }
+
+    /// The journal names the commit, so a restart pins it if need be.
+    async fn commit_unpinned(&self, draft: &mut Draft, tree: &str, parent: &str) -> Result<String> {
         let commit = self.repo.commit(tree, parent, &draft.commit_message("")).await?;
         let (id, description) = (draft.experiment.id, draft.experiment.description.clone());
         self.record(Event::Proposed { id, commit: commit.clone(), tree: tree.into(), description })?;
-        self.repo.pin(&draft.experiment.run, id, "", &commit).await?;
-        draft.experiment.commit = commit;
-        Ok(())
+        draft.experiment.commit.clone_from(&commit);
+        Ok(commit)
     }
 
     pub(super) async fn screen(&self, draft: &mut Draft, parent: &Champion) -> Result<ControlFlow<Verdict>> {

@@ -20,24 +20,24 @@ const GIT_CONTROL_FILES: [&str; 3] = [".gitattributes", ".gitmodules", ".lfsconf
 
 impl Coordinator {
     /// The refusals that need no measurement.
-    pub(super) async fn inspect_change(
+    pub(super) fn inspect_change(
         &self,
         draft: &mut Draft,
         parent: &Champion,
         snapshot: &Snapshot,
-    ) -> Result<ControlFlow<Verdict>> {
+        patch: &str,
+    ) -> ControlFlow<Verdict> {
         let earlier = self.segment().first_with(parent.id, &snapshot.tree).filter(|&id| id != draft.experiment.id);
         if let Some(why) = self.trespass(snapshot) {
-            return Ok(Break(Verdict::new(Reason::OutOfScope, why)));
+            return Break(Verdict::new(Reason::OutOfScope, why));
         } else if snapshot.changed.is_empty() {
-            return Ok(Break(Verdict::new(Reason::NoChange, "the worker changed no file that `edit` matches")));
+            return Break(Verdict::new(Reason::NoChange, "the worker changed no file that `edit` matches"));
         } else if let Some(id) = earlier {
-            return Ok(Break(Verdict::new(Reason::Duplicate, format!("#{id} was the same patch on the same parent"))));
+            return Break(Verdict::new(Reason::Duplicate, format!("#{id} was the same patch on the same parent")));
         }
-        let text = self.repo.changed_lines(&draft.experiment.commit).await?;
-        let patch = Patch::parse(&text);
+        let patch = Patch::parse(patch);
         draft.tie_wins = self.project.settings.promotion.keep_simpler && patch.only_deletes_code();
-        Ok(guards::only_reseeds(&patch).map_or(Continue(()), Break))
+        guards::only_reseeds(&patch).map_or(Continue(()), Break)
     }
 
     fn trespass(&self, snapshot: &Snapshot) -> Option<String> {

@@ -47,7 +47,7 @@ impl Coordinator {
         let mut draft = self.launch(&champion, &category, None, PROPOSER.into())?;
         let id = draft.experiment.id;
         draft.experiment.description.clone_from(&change.description);
-        match self.judge(&mut draft, &champion, &snapshot, None).await? {
+        match self.judge(&mut draft, &champion, &snapshot, None, None).await? {
             Break(verdict) => self.conclude(draft, verdict).await?,
             Continue(()) => self.contest(draft).await?,
         }

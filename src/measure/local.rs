@@ -7,6 +7,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 use maze_core::experiment::Verdict;
 use maze_core::journal::Purpose;
+use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::slots::{Slot, Slots};
@@ -22,9 +23,11 @@ const NEARLY_FULL: u64 = 256;
 
 pub struct Local {
     pool: Rc<Pool>,
-    idle: RefCell<Vec<Worktree>>,
+    trees: Vec<Mutex<Worktree>>,
+    /// The index of each tree that no measurement has, and its last commit. The one used last is last.
+    idle: RefCell<Vec<(usize, String)>>,
     /// The holdout has a worktree of its own, so that no cache carries what it read to the benchmark.
-    holdout: RefCell<Option<Worktree>>,
+    holdout: Mutex<Worktree>,
     builds: bool,
     cancel: CancellationToken,
 }
@@ -36,32 +39,37 @@ impl Local {
         let trees = slots.all.len().max(if builds { 2 } else { 1 });
         Self {
             pool: pool.clone(),
-            idle: RefCell::new((0..trees).rev().map(|slot| pool.worktree(&format!("bench-{slot}"))).collect()),
-            holdout: RefCell::new(Some(pool.worktree("holdout"))),
+            trees: (0..trees).map(|index| Mutex::new(pool.worktree(&format!("bench-{index}")))).collect(),
+            idle: RefCell::new((0..trees).rev().map(|index| (index, String::new())).collect()),
+            holdout: Mutex::new(pool.worktree("holdout")),
             builds,
             cancel: cancel.clone(),
         }
     }
 
     pub async fn run(&self, order: &mut Order<'_>, slot: &Slot) -> Result<Result<Outcome, Verdict>> {
-        let mut tree = self.take_tree(&order.record.commit, order.record.purpose).context("no worktree is free")?;
-        let outcome = self.run_in(&mut tree, order, slot).await;
-        match order.record.purpose {
-            Purpose::Holdout => drop(self.holdout.replace(Some(tree))),
-            _ => self.idle.borrow_mut().push(tree),
+        if order.record.purpose == Purpose::Holdout {
+            return self.run_in(&mut *self.holdout.lock().await, order, slot).await;
         }
+        let index = self.take_tree(&order.record.commit).context("no worktree is free")?;
+        let outcome = self.run_in(&mut *self.trees[index].lock().await, order, slot).await;
+        self.idle.borrow_mut().push((index, order.record.commit.clone()));
         outcome
     }
 
-    fn take_tree(&self, commit: &str, purpose: Purpose) -> Option<Worktree> {
-        if purpose == Purpose::Holdout {
-            return self.holdout.take();
+    /// Cleans up after earlier measurements, so that the next ones need not.
+    pub async fn tidy(&self) {
+        for mut tree in self.trees.iter().filter_map(|tree| tree.try_lock().ok()) {
+            tree.tidy().await;
         }
+    }
+
+    fn take_tree(&self, commit: &str) -> Option<usize> {
         let mut idle = self.idle.borrow_mut();
         let latest = idle.len().checked_sub(1)?;
         let other = if self.builds { latest.saturating_sub(1) } else { latest };
-        let index = idle.iter().rposition(|tree| tree.commit() == commit).unwrap_or(other);
-        Some(idle.remove(index))
+        let position = idle.iter().rposition(|(_, held)| held == commit).unwrap_or(other);
+        Some(idle.remove(position).0)
     }
 
     async fn run_in(

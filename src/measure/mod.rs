@@ -107,6 +107,13 @@ impl Bench {
         self.slots.all.iter().filter_map(|slot| slot.devices.as_deref()).filter(|_| !self.slots.are_alike()).collect()
     }
 
+    /// Work that can be done while a worker thinks.
+    pub async fn tidy(&self) {
+        if let Backend::Local(local) = &self.backend {
+            local.tidy().await;
+        }
+    }
+
     /// Whether an earlier coordinator left this screening run on the cluster.
     pub fn can_reattach(&self, id: Id, commit: &str) -> bool {
         matches!(&self.backend, Backend::Cluster(cluster) if cluster.has_screen(id, commit))

@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::git::{self, Git};
@@ -36,7 +36,7 @@ impl Checkout {
         // Only this process uses the index, so a lock is left over from a crash.
         let _ = std::fs::remove_file(self.index.with_extension("index.lock"));
         self.git("read-tree").args(["--reset", "-u", commit]).bytes().await?;
-        self.git("clean").args(["-ffdxq"]).args(spared.iter().flat_map(|pattern| ["-e", pattern])).bytes().await?;
+        self.clean(spared).await?;
         for (submodule, commit) in self.submodules().await? {
             let inside = format!("{}/", super::anchored(submodule.root.strip_prefix(&self.root)?));
             let spared: Vec<_> =
@@ -44,6 +44,22 @@ impl Checkout {
             Box::pin(submodule.reset(&commit, &spared)).await?;
         }
         Ok(())
+    }
+
+    /// Removes what the index does not know, but for the `spared` patterns.
+    pub async fn clean(&self, spared: &[String]) -> Result<()> {
+        self.git("clean")
+            .args(["-ffdxq"])
+            .args(spared.iter().flat_map(|pattern| ["-e", pattern]))
+            .bytes()
+            .await
+            .map(drop)
+    }
+
+    /// Moves a folder that is known to match the index to `commit`, without looking at the files that stay the same.
+    pub async fn switch(&self, commit: &str) -> Result<()> {
+        ensure!(!self.root.join(".gitmodules").exists(), "submodules need a reset");
+        self.git("read-tree").args(["-m", "-u", commit]).bytes().await.map(drop)
     }
 
     /// The submodules that the user has checked out, with the commit that each should hold. They are filled from the

@@ -123,9 +123,9 @@ impl Repo {
         self.git("rev-parse").args([format!("{commit}^{{tree}}")]).text().await
     }
 
-    /// What `commit` changed, as a patch without context, and with every file read as text whatever its attributes say.
-    pub async fn changed_lines(&self, commit: &str) -> Result<String> {
-        self.git("diff-tree").args(["-p", "-U0", "--text", "--no-commit-id", "--no-ext-diff", commit]).text().await
+    /// What changed between two trees, as a patch without context, and with every file read as text whatever its attributes say.
+    pub async fn changed_lines(&self, from: &str, to: &str) -> Result<String> {
+        self.git("diff-tree").args(["-p", "-U0", "--text", "--no-ext-diff", from, to]).text().await
     }
 
     pub async fn message(&self, commit: &str) -> Result<String> {

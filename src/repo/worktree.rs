@@ -57,6 +57,8 @@ pub struct Worktree {
     pub(super) checkout: Checkout,
     ready: Option<Ready>,
     commit: String,
+    /// Whether it holds `commit` and nothing else, and no child has had it since.
+    is_pristine: bool,
 }
 
 impl Pool {
@@ -117,7 +119,7 @@ impl Pool {
         let ready = fs::read(root.with_extension("json")).ok().and_then(|json| serde_json::from_slice(&json).ok());
         let (original, git_dir) = (self.repo.root.clone(), self.repo.git_dir.clone());
         let checkout = Checkout { original, git_dir, index: root.with_extension("index"), root };
-        Worktree { pool: self.clone(), checkout, ready, commit: String::new() }
+        Worktree { pool: self.clone(), checkout, ready, commit: String::new(), is_pristine: false }
     }
 }
 
@@ -131,11 +133,6 @@ impl Worktree {
         self.root().join(&self.pool.repo.prefix).components().collect()
     }
 
-    /// The commit that it was last prepared with.
-    pub fn commit(&self) -> &str {
-        &self.commit
-    }
-
     /// Puts a job in the sandbox, if there is one, with this worktree as the only one that it can see.
     pub fn confine(&self, job: Job, clearance: Clearance) -> Job {
         let (Ok(sandbox), Some(ready)) = (&self.pool.sandbox, &self.ready) else { return job };
@@ -144,11 +141,26 @@ impl Worktree {
 
     /// Leaves a clean checkout of `commit`, whatever state the last child left.
     pub async fn prepare(&mut self, commit: &str) -> Result<()> {
-        self.commit = commit.into();
-        match self.reuse().await {
+        let was_at = std::mem::replace(&mut self.commit, commit.into());
+        let has_files =
+            std::mem::take(&mut self.is_pristine) && (was_at == commit || self.checkout.switch(commit).await.is_ok());
+        match self.reuse(has_files).await {
             Err(error) if !error::is_fatal(&error) => self.create().await,
             outcome => outcome,
         }
+    }
+
+    /// Does the slow part of the next [`Self::prepare`] ahead of time. Without a sandbox, a worker could undo that.
+    pub async fn tidy(&mut self) {
+        if !self.is_pristine && !self.commit.is_empty() && self.pool.sandbox.is_ok() && self.check_in_place().is_ok() {
+            self.is_pristine = self.checkout.reset(&self.commit, &self.lasting()).await.is_ok();
+        }
+    }
+
+    /// The same straight after a snapshot, which has already looked at every tracked file.
+    pub async fn rewind(&mut self) {
+        self.is_pristine =
+            self.checkout.clean(&self.lasting()).await.is_ok() && self.checkout.switch(&self.commit).await.is_ok();
     }
 
     /// Ignore patterns for what is kept between experiments. Shared links are not: a child may have replaced them.
@@ -173,33 +185,38 @@ impl Worktree {
         Ok(())
     }
 
-    async fn reuse(&self) -> Result<()> {
+    async fn reuse(&self, has_files: bool) -> Result<()> {
         self.check_in_place()?;
         let ready = self.ready.as_ref().filter(|ready| ready.setup == self.pool.setup).context("not set up")?;
         ensure!(fs::read_to_string(self.root().join(".git"))? == ready.git_file, "the link to the repository changed");
         let back_link = ready.git_dir.join(fs::read_to_string(ready.git_dir.join("gitdir"))?.trim_end());
         ensure!(back_link.canonicalize()? == self.root().join(".git"), "the repository was replaced");
-        self.fill(&ready.git_dir).await
+        self.fill(&ready.git_dir, has_files).await
     }
 
-    async fn fill(&self, git_dir: &Path) -> Result<()> {
+    async fn fill(&self, git_dir: &Path, has_files: bool) -> Result<()> {
         for entry in
             fs::read_dir(git_dir)?.flatten().filter(|entry| !GIT_FILES.iter().any(|name| entry.file_name() == *name))
         {
             remove(&entry.path())?;
         }
-        let point_head = async {
-            if fs::read_to_string(git_dir.join("HEAD"))?.trim_end() != self.commit {
-                let arguments = ["--no-deref", "HEAD", &self.commit];
-                Git::new(self.root(), "update-ref").env("GIT_DIR", git_dir).args(arguments).bytes().await?;
-            }
-            anyhow::Ok(())
-        };
-        let spared = self.lasting();
-        let (head, files) = tokio::join!(point_head, self.checkout.reset(&self.commit, &spared));
-        head.and(files)?;
+        self.point_head(git_dir).await?;
+        if !has_files {
+            self.checkout.reset(&self.commit, &self.lasting()).await?;
+        }
         fs::copy(&self.checkout.index, git_dir.join("index"))?;
         self.link_shared()
+    }
+
+    async fn point_head(&self, git_dir: &Path) -> Result<()> {
+        let head = git_dir.join("HEAD");
+        if self.pool.repo.common_dir.join("reftable").exists() {
+            let arguments = ["--no-deref", "HEAD", &self.commit];
+            return Git::new(self.root(), "update-ref").env("GIT_DIR", git_dir).args(arguments).bytes().await.map(drop);
+        }
+        // A detached HEAD is a file with the commit's id. It is made anew, since a child may have left a link there.
+        remove(&head)?;
+        Ok(fs::write(head, format!("{}\n", self.commit))?)
     }
 
     fn link_shared(&self) -> Result<()> {
@@ -214,7 +231,7 @@ impl Worktree {
     async fn create(&mut self) -> Result<()> {
         self.ready = None;
         let git_dir = self.register().await?;
-        self.fill(&git_dir).await?;
+        self.fill(&git_dir, false).await?;
         if !self.folder().is_dir() {
             refuse!("the project's folder holds no committed file. Commit the project, then run again");
         }
@@ -224,7 +241,7 @@ impl Worktree {
         files::replace(&self.root().with_extension("json"), &serde_json::to_vec(&ready)?, Durability::Cached)?;
         self.ready = Some(ready);
         // Undoes anything that setup did to tracked files.
-        if self.pool.setup.is_some() { self.reuse().await } else { Ok(()) }
+        if self.pool.setup.is_some() { self.reuse(false).await } else { Ok(()) }
     }
 
     /// Replaces whatever is there with an empty worktree, and returns its git directory.

@@ -26,10 +26,16 @@ class Search:
         self.project, self.gates = project, gates
         project.write("parts/base", "0\n")
         project.write("bench.sh", BENCH.format(gates=gates))
-        project.write("worker.sh", "case $MAZE_ID in\n" + "".join(f"{n}) {do};;\n" for n, do in enumerate(changes, 1)) + "esac")
+        project.write(
+            "worker.sh", "case $MAZE_ID in\n" + "".join(f"{n}) {do};;\n" for n, do in enumerate(changes, 1)) + "esac"
+        )
         (project.folder / "link").symlink_to("parts")
         # Ray logs each job's command line, where this comment must not pass for a result.
-        common = {"edit": ["parts"], "benchmark.command": "sh bench.sh # METRIC loss=0", "workers.command": "sh worker.sh"}
+        common = {
+            "edit": ["parts"],
+            "benchmark.command": "sh bench.sh # METRIC loss=0",
+            "workers.command": "sh worker.sh",
+        }
         project.configure(common | {"workers.repair": False} | settings)
 
     def runs(self, gate):
@@ -38,7 +44,10 @@ class Search:
 
     def start(self, experiments, gate):
         process = self.project.start("run", "--experiments", str(experiments), merged=True)
-        wait_for(f"a job at {gate}", lambda: self.runs(gate) or (process.poll() is not None and pytest.fail(process.stdout.read())))
+        wait_for(
+            f"a job at {gate}",
+            lambda: self.runs(gate) or (process.poll() is not None and pytest.fail(process.stdout.read())),
+        )
         return process
 
     def open(self, gate):
@@ -77,7 +86,9 @@ def held(gate, value=-1):
 @pytest.mark.ray
 def test_ray_survives_a_lost_node_and_a_lost_coordinator(project, tmp_path):
     changes = ["echo -1 > parts/a", "echo 1 > parts/b", held("node"), held("coordinator"), held("stop")]
-    search = Search(project, tmp_path, changes, {"benchmark.runner": "ray", "workers.count": 2, "benchmark.memory": "100M"})
+    search = Search(
+        project, tmp_path, changes, {"benchmark.runner": "ray", "workers.count": 2, "benchmark.memory": "100M"}
+    )
     with tempfile.TemporaryDirectory(prefix="ray") as sockets, Ray(tmp_path) as ray:
         ray.boot(sockets, {"quick": "1", "slow": "2"})
         project.env["RAY_AUTH_TOKEN"] = "wrong-token"

@@ -79,7 +79,12 @@ def run_step(step: Dict[str, Any], folder: str, seed: int) -> Dict[str, Any]:
     started, timed_out = time.monotonic(), threading.Event()
     pipe = subprocess.PIPE
     process = subprocess.Popen(
-        step["argv"], cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe,
+        step["argv"],
+        cwd=folder,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=pipe,
+        stderr=pipe,
         start_new_session=True,
     )
     streams = [Capture(process.stdout), Capture(process.stderr)]
@@ -99,7 +104,12 @@ def run_step(step: Dict[str, Any], folder: str, seed: int) -> Dict[str, Any]:
     end_children()
     ending = {"Code": code} if code >= 0 else {"Signal": "signal " + str(-code)}
     stdout, stderr = (stream.text() for stream in streams)
-    return {"exit": "TimedOut" if timed_out.is_set() else ending, "seconds": seconds, "stdout": stdout, "stderr": stderr}
+    return {
+        "exit": "TimedOut" if timed_out.is_set() else ending,
+        "seconds": seconds,
+        "stdout": stdout,
+        "stderr": stderr,
+    }
 
 
 def change_times(root: str, names: List[str]) -> List[int]:

@@ -65,6 +65,12 @@ impl Ray {
         package: impl Future<Output = Result<Files>>,
         node: Option<&str>,
     ) -> Result<()> {
+        // Ray would keep it pending for ever. Not submitted, it is found to be lost, and sent to another node.
+        if let Some(node) = node
+            && !self.is_alive(node).await?
+        {
+            return Ok(());
+        }
         let mut hasher = Xxh3::new();
         (SCRIPT, content).hash(&mut hasher);
         let name = format!("_ray_pkg_{:032x}.zip", hasher.digest128());
@@ -92,7 +98,7 @@ impl Ray {
 
     pub async fn state(&self, name: &str, node: Option<&str>) -> Result<State> {
         let Some(job) = self.get(&format!("/api/jobs/{name}")).await? else {
-            return Ok(State::Lost("Ray does not know it".into()));
+            return Ok(State::Lost(if node.is_some() { "its node is gone" } else { "Ray does not know it" }.into()));
         };
         Ok(match (job["status"].as_str(), node) {
             (Some("PENDING"), Some(node)) if !self.is_alive(node).await? => State::Lost("its node is gone".into()),
