@@ -3,6 +3,7 @@
 Usage: python3 benches/overhead.py MAZE [experiments|queries|ageing|stream]...
 """
 
+import itertools
 import json
 import os
 import random
@@ -85,7 +86,7 @@ def ageing(maze: str, root: str) -> None:
         for project, start, found in zip((young, old), (50, 10_000), costs, strict=True):
             project.seconds(maze, "run", "--workers", 1, "--experiments", start + 40 * turn)
             times = project.launch_times()[-40:]
-            found += [after - before for before, after in zip(times, times[1:], strict=False)]
+            found += [after - before for before, after in itertools.pairwise(times)]
     early, late = map(statistics.median, costs)
     print(f"Experiment 10,000: {late * 1000:.0f} ms, {late / early:.2f}x experiment 100")
     print(f"The coordinator's peak memory over 10,000 experiments with {workers} workers: {peak / 1000:.0f} MB")

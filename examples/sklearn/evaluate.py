@@ -1,21 +1,23 @@
-"""Prints the cross-validated error of model.py on scikit-learn's diabetes data. Workers may not edit this file."""
+"""Scores the model on a file of rows. No editable code runs in this process."""
 
-from sklearn.datasets import load_diabetes
-from sklearn.model_selection import KFold, cross_val_score
+import json
+import math
+import os
+import subprocess
+import sys
+from pathlib import Path
 
-# isort: split
-import model
 
-
-def main() -> None:
-    measurements, progress = load_diabetes(return_X_y=True)
-    # Fixed folds, so that two scores differ only because the models do.
-    folds = KFold(n_splits=5, shuffle=True, random_state=0)
-    scores = cross_val_score(
-        model.build(), measurements, progress, cv=folds, scoring="neg_root_mean_squared_error", error_score="raise"
+def predict(inputs: list[list[float]]) -> list[float]:
+    # One thread each, as measurements run side by side.
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}
+    output = subprocess.check_output(
+        [sys.executable, "predict.py"], input=json.dumps(inputs), text=True, env=environment
     )
-    print(f"METRIC rmse={-scores.mean():.4f}")
+    return [float(guess) for guess in json.loads(output)]
 
 
 if __name__ == "__main__":
-    main()
+    rows = json.loads(Path(sys.argv[1]).read_text())
+    errors = [(guess - label) ** 2 for guess, label in zip(predict(rows["inputs"]), rows["labels"], strict=True)]
+    print(f"METRIC rmse={math.sqrt(sum(errors) / len(errors)):.4f}")

@@ -3,7 +3,9 @@
 use maze_core::experiment::{Experiment, Status};
 use maze_core::text;
 
-const WIDTH: usize = 60;
+use super::print;
+
+const MOST_COLUMNS: usize = 60;
 const HEIGHT: usize = 6;
 const EIGHTHS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
@@ -23,15 +25,17 @@ pub fn running_best(experiments: &[Experiment]) -> Option<String> {
     if low == high {
         return None;
     }
+    let label_width = text::number(low).len().max(text::number(high).len());
+    let width =
+        print::columns().map_or(MOST_COLUMNS, |columns| columns.saturating_sub(label_width + 2).clamp(2, MOST_COLUMNS));
     let height = |column: usize| {
-        let value = series[(column * series.len() / (WIDTH - 1)).min(series.len() - 1)];
+        let value = series[(column * series.len() / (width - 1)).min(series.len() - 1)];
         1 + ((value - low) / (high - low) * (HEIGHT * 8 - 1) as f64).round() as usize
     };
-    let label_width = text::number(low).len().max(text::number(high).len());
     let row = |level: usize| {
         let label =
             [(0, low), (HEIGHT - 1, high)].iter().find(|(at, _)| *at == level).map(|(_, value)| text::number(*value));
-        let bars: String = (0..WIDTH).map(|column| EIGHTHS[height(column).saturating_sub(level * 8).min(8)]).collect();
+        let bars: String = (0..width).map(|column| EIGHTHS[height(column).saturating_sub(level * 8).min(8)]).collect();
         format!("{:>label_width$} │{}\n", label.unwrap_or_default(), bars.trim_end())
     };
     let caption = format!("best {} over {}", experiments[0].metric.name, text::count(series.len(), "experiment"));

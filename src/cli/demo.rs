@@ -21,6 +21,9 @@ const FILES: [(&str, &str); 5] = [
 pub struct Args {
     /// Where to create the project; it must be new or empty [default: a new temporary folder]
     dir: Option<PathBuf>,
+    /// Print the summary as JSON
+    #[arg(long)]
+    json: bool,
 }
 
 pub async fn execute(args: Args) -> Result<()> {
@@ -38,9 +41,11 @@ pub async fn execute(args: Args) -> Result<()> {
         "Created a house price model in {}.\nFour tuners will edit model.py to lower its error. One of its knobs is a cheat: watch for `gaming`.\n",
         folder.display()
     ));
-    run::search(Project::at(&folder).await?, DEFAULT_RUN, None, false).await?;
-    let place = folder.to_string_lossy();
-    print::field("Explore", format!("cd {} && maze status", shlex::try_quote(&place).unwrap_or_default()));
+    run::search(Project::at(&folder).await?, DEFAULT_RUN, None, args.json).await?;
+    if !args.json {
+        let place = folder.to_string_lossy();
+        print::field("Explore", format!("cd {} && maze viz --open", shlex::try_quote(&place).unwrap_or_default()));
+    }
     Ok(())
 }
 

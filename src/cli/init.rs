@@ -73,7 +73,7 @@ async fn take_over_history(folder: &Path, ideas: &[String]) -> Result<()> {
     let project = Project::at(folder).await?;
     let (mut store, synced) = project.open_store()?;
     store.add_ideas(
-        &ideas.iter().map(|idea| text::clip(&text::one_line(idea), 2000)).collect::<Vec<_>>(),
+        &ideas.iter().map(|idea| text::clip(&text::one_line(idea), maze_core::insights::MAX_CHARS)).collect::<Vec<_>>(),
         crate::now(),
     )?;
     let (experiments, ideas) = (text::count(synced.experiments, "experiment"), text::count(ideas.len(), "idea"));
@@ -95,7 +95,7 @@ fn create(folder: &Path, name: &str, content: &str) -> Result<()> {
 
 fn ask_for_the_rest(settings: &mut Settings) -> Result<()> {
     let ask = |question: &str| -> Result<Option<String>> {
-        eprint!("{question} ");
+        let _ = write!(std::io::stderr(), "{question} ");
         Ok(std::io::stdin()
             .lines()
             .next()

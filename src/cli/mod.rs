@@ -9,12 +9,14 @@ mod doctor;
 mod finalize;
 mod flags;
 mod graph;
+mod help;
 mod history;
 mod housekeeping;
 mod init;
 mod input;
 mod insights;
 mod live;
+mod manuals;
 mod mcp;
 mod next;
 mod notes;
@@ -31,7 +33,7 @@ mod viz;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::error::{self, Interrupted};
 
@@ -69,6 +71,8 @@ enum Command {
     Insights(insights::Args),
     Strategy(notes::StrategyArgs),
     Idea(notes::IdeaArgs),
+    Completions(manuals::CompletionArgs),
+    Man(manuals::ManArgs),
 }
 
 impl Command {
@@ -97,13 +101,19 @@ impl Command {
             Self::Insights(args) => insights::execute(args).await,
             Self::Strategy(args) => notes::strategy(args).await,
             Self::Idea(args) => notes::idea(args).await,
+            Self::Completions(args) => manuals::completions(&args),
+            Self::Man(_) => manuals::man(),
             Self::Show(args) => show::execute(args).await,
         }
     }
 }
 
+fn definition() -> clap::Command {
+    help::arrange(Cli::command())
+}
+
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    let command = Cli::from_arg_matches(&definition().get_matches()).unwrap_or_else(|error| error.exit()).command;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let outcome = runtime
         .map_err(Into::into)

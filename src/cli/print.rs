@@ -55,10 +55,12 @@ pub fn field(label: &str, value: impl AsRef<str>) {
 
 /// Cuts a line to the terminal's width. Piped output is never cut.
 pub fn fit(line: &str) -> String {
-    match Term::stdout().size_checked() {
-        Some((_, width)) if width > 20 => truncate_str(line, width.into(), "…").into_owned(),
-        _ => line.into(),
-    }
+    columns().map_or(line.into(), |width| truncate_str(line, width, "…").into_owned())
+}
+
+/// The terminal's width, if there is a terminal and it gives a believable one.
+pub fn columns() -> Option<usize> {
+    Term::stdout().size_checked().map(|(_, width)| width.into()).filter(|&width| width > 20)
 }
 
 /// Aligns cells under their titles. A title that starts with `>` is aligned to the right.

@@ -1,5 +1,6 @@
 //! What a long run does besides searching: hooks, the notes file, and checking that the night is not being wasted.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -14,6 +15,7 @@ use crate::measure::blindness::BLIND;
 use crate::process::Job;
 use crate::repo::branch_name;
 
+const NOTES_INTERVAL: Duration = Duration::from_secs(1);
 const HOOK_TIMEOUT: Duration = Duration::from_secs(60);
 /// With only ties so far, a blind benchmark gets a warning after this many, and stops the run after that many.
 const TIES_BEFORE_WARNING: usize = 3;
@@ -43,7 +45,16 @@ impl Coordinator {
         }
     }
 
-    /// Rewrites `.maze/notes.md`.
+    /// Nobody reads the notes several times a second, however quick the experiments are.
+    pub(super) fn refresh_notes(&self) -> Result<()> {
+        let age = self.notes_path().metadata().ok().and_then(|notes| notes.modified().ok()?.elapsed().ok());
+        if age.is_some_and(|age| age < NOTES_INTERVAL) { Ok(()) } else { self.write_notes() }
+    }
+
+    fn notes_path(&self) -> PathBuf {
+        self.project.readable().join("notes.md")
+    }
+
     pub(super) fn write_notes(&self) -> Result<()> {
         let ledger = self.ledger.borrow();
         let (segment, categories) = (&ledger.digest.segment, ledger.categories());
@@ -76,7 +87,7 @@ impl Coordinator {
             notes += &format!("\n## {title}\n\n{}", if list.is_empty() { "None yet.\n" } else { &list });
         }
         std::fs::create_dir_all(self.project.readable())?;
-        Ok(files::replace(&self.project.readable().join("notes.md"), notes.as_bytes(), Durability::Cached)?)
+        Ok(files::replace(&self.notes_path(), notes.as_bytes(), Durability::Cached)?)
     }
 
     /// When every candidate scores exactly as the baseline does, finds out whether the benchmark sees them at all.

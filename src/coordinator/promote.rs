@@ -22,7 +22,7 @@ impl Coordinator {
         self.bundle_near_misses().await?;
         self.recheck_if_slowed().await?;
         self.learn()?;
-        self.write_notes()?;
+        self.refresh_notes()?;
         self.check_benchmark_sees_changes().await
     }
 

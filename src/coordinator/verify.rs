@@ -107,7 +107,7 @@ impl Coordinator {
     ) -> Result<Result<[Vec<Measurement>; 2], String>> {
         let mut runs: [Vec<Measurement>; 2] = Default::default();
         while runs[0].len() < *repeats.start() || self.pairs(&runs).needs_more(*repeats.end()) {
-            for side in if runs[0].len() % 2 == 0 { [0, 1] } else { [1, 0] } {
+            for side in if runs[0].len().is_multiple_of(2) { [0, 1] } else { [1, 0] } {
                 let (id, commit) = sides[side];
                 let Measured { record, result, .. } = self.measure(id, commit, purpose).await?;
                 if let Err(verdict) = result {

@@ -130,5 +130,8 @@ fn job(command: &str, tree: &Worktree, step: &str, order: &mut Order, slot: &Slo
     let argv = benchmark.argv(command).into_iter().map(Into::into).collect();
     let job = Job::new(argv, &tree.folder(), order.log(step), benchmark.timeout()).pinned_to(&slot.cpus);
     let job = slot.devices.iter().fold(job, |job, devices| job.env("CUDA_VISIBLE_DEVICES", devices));
-    tree.confine(job.env("MAZE_SEED", order.record.seed.to_string()), clearance)
+    tree.confine(
+        job.env("MAZE_SEED", order.record.seed.to_string()).env("MAZE_PROJECT", &order.project.folder),
+        clearance,
+    )
 }

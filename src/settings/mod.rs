@@ -265,6 +265,8 @@ impl Settings {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::*;
 
     fn complaint(text: &str) -> String {
@@ -276,6 +278,30 @@ mod tests {
         let message = complaint("edit = 'a'\n[benchmark]\ntimout = '1m'");
         assert!(message.contains("line 3") && message.contains("Did you mean `timeout`?"), "{message}");
         assert!(complaint("[metric]\ndirection = 'lowr'").contains("Did you mean `lower`?"));
+    }
+
+    /// The error for an unknown key lists the known ones.
+    fn keys_under(table: &str) -> Vec<String> {
+        let Err(error) = toml::from_str::<Settings>(&format!("{table}unheard_of = 1")) else { return Vec::new() };
+        let known = error.message().strip_prefix("unknown field `unheard_of`").unwrap_or_default();
+        known.split('`').skip(1).step_by(2).map(|key| format!("{table}{key}")).collect()
+    }
+
+    #[test]
+    fn the_settings_page_has_every_key_and_no_other() {
+        let leaves =
+            |key: String| Some(keys_under(&format!("{key}."))).filter(|keys| !keys.is_empty()).unwrap_or(vec![key]);
+        let known: BTreeSet<String> = keys_under("").into_iter().flat_map(leaves).collect();
+        let page = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/settings.md")).unwrap();
+        let first_cells = page.lines().filter_map(|line| line.strip_prefix("| `")?.split(" |").next());
+        assert_eq!(
+            known,
+            first_cells
+                .flat_map(|cell| cell.split('`').step_by(2))
+                .filter(|key| !key.is_empty())
+                .map(Into::into)
+                .collect()
+        );
     }
 
     #[test]

@@ -92,7 +92,10 @@ impl Judge {
                 for (&item, answer) in batch.iter().zip(questions.answers(batch, &text)) {
                     match answer {
                         Ok(answer) => keep(item, answer)?,
-                        Err(why) => drop((open.push(item), fault.get_or_insert(why))),
+                        Err(why) => {
+                            open.push(item);
+                            fault.get_or_insert(why);
+                        }
                     }
                 }
                 let (asked, answered) = (batch.len(), batch.len() + unanswered_before - open.len());

@@ -117,7 +117,7 @@ class Slurm(Daemons):
         wait_for("Slurm", lambda: "idle" in self.run("sinfo", "-h", "-o", "%T"), 60)
 
     def run(self, *command):
-        return subprocess.run(command, env=self.env, capture_output=True, text=True).stdout
+        return subprocess.run(command, env=self.env, capture_output=True, text=True, check=False).stdout
 
     def active_jobs(self):
         return self.run("squeue", "-h", "-t", "PENDING,RUNNING", "-o", "%j").split()

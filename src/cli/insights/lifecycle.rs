@@ -20,7 +20,7 @@ pub struct Target {
 }
 
 #[derive(clap::Subcommand)]
-pub enum Edit {
+pub enum Action {
     /// Reword an insight
     Edit {
         #[command(flatten)]
@@ -61,18 +61,18 @@ fn set_status(insight: &mut Insight, status: Status, reason: Option<&str>, succe
     insight.testing &= insight.is_live();
 }
 
-pub fn apply(reader: &mut Reader, edit: Edit, json: bool) -> Result<()> {
-    let (Edit::Edit { target, .. }
-    | Edit::Accept(target)
-    | Edit::Deprecate { target, .. }
-    | Edit::Reject(target)
-    | Edit::Restore(target)
-    | Edit::Merge { target, .. }) = &edit;
+pub fn apply(reader: &mut Reader, action: Action, json: bool) -> Result<()> {
+    let (Action::Edit { target, .. }
+    | Action::Accept(target)
+    | Action::Deprecate { target, .. }
+    | Action::Reject(target)
+    | Action::Restore(target)
+    | Action::Merge { target, .. }) = &action;
     let (id, reason) = (&target.id, target.reason.as_deref().map(tidy).transpose()?);
-    let (replaced, successor, wording) = match &edit {
-        Edit::Edit { text, .. } => (&[][..], None, Some(text)),
-        Edit::Deprecate { superseded_by, .. } => (std::slice::from_ref(id), superseded_by.as_ref(), None),
-        Edit::Merge { others, text, .. } => (&others[..], Some(id), text.as_ref()),
+    let (replaced, successor, wording) = match &action {
+        Action::Edit { text, .. } => (&[][..], None, Some(text)),
+        Action::Deprecate { superseded_by, .. } => (std::slice::from_ref(id), superseded_by.as_ref(), None),
+        Action::Merge { others, text, .. } => (&others[..], Some(id), text.as_ref()),
         _ => (&[][..], None, None),
     };
     let wording = wording.map(|text| tidy(text)).transpose()?;
@@ -88,15 +88,15 @@ pub fn apply(reader: &mut Reader, edit: Edit, json: bool) -> Result<()> {
     }
     let any_active = found.iter().any(|insight| insight.status == Status::Active);
     let change = |insight: &mut Insight| {
-        match &edit {
-            Edit::Merge { .. } if insight.id != *id => {
+        match &action {
+            Action::Merge { .. } if insight.id != *id => {
                 return set_status(insight, Status::Deprecated, Some(MERGED), successor);
             }
-            Edit::Merge { .. } if any_active => insight.status = Status::Active,
-            Edit::Accept(_) | Edit::Restore(_) => set_status(insight, Status::Active, None, None),
-            Edit::Deprecate { .. } => set_status(insight, Status::Deprecated, reason.as_deref(), successor),
-            Edit::Reject(_) => set_status(insight, Status::Rejected, reason.as_deref(), None),
-            Edit::Edit { .. } | Edit::Merge { .. } => {}
+            Action::Merge { .. } if any_active => insight.status = Status::Active,
+            Action::Accept(_) | Action::Restore(_) => set_status(insight, Status::Active, None, None),
+            Action::Deprecate { .. } => set_status(insight, Status::Deprecated, reason.as_deref(), successor),
+            Action::Reject(_) => set_status(insight, Status::Rejected, reason.as_deref(), None),
+            Action::Edit { .. } | Action::Merge { .. } => {}
         }
         insight.text = wording.clone().unwrap_or(insight.text.clone());
     };

@@ -12,7 +12,7 @@ use maze_core::text;
 use super::print;
 use super::reader::Reader;
 use crate::error::BadInput;
-use lifecycle::Edit;
+use lifecycle::Action;
 
 const MOST_LISTED: usize = 200;
 
@@ -39,7 +39,7 @@ enum Command {
     /// Answer six questions about the insights, each with the command that acts on it
     Health,
     #[command(flatten)]
-    Edit(Edit),
+    Act(Action),
     Eval(eval::Args),
     /// Withhold an insight from a random half of later briefs, and compare the halves
     Test {
@@ -79,7 +79,7 @@ pub async fn execute(Args { command, all, json }: Args) -> Result<()> {
         None => list(&reader, all, json),
         Some(Command::Show { id }) => report::show(&reader, &id, json),
         Some(Command::Health) => report::health(&reader, json).await,
-        Some(Command::Edit(edit)) => lifecycle::apply(&mut reader, edit, json),
+        Some(Command::Act(action)) => lifecycle::apply(&mut reader, action, json),
         Some(Command::Eval(args)) => eval::execute(&mut reader, args, json).await,
         Some(Command::Test { id, stop }) => {
             lifecycle::set_testing(&mut reader, &id, !stop)?;

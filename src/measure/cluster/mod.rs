@@ -42,7 +42,7 @@ const LONGEST_OUTAGE: Duration = Duration::from_secs(600);
 const CANCEL_PATIENCE: Duration = Duration::from_secs(10);
 
 enum Engine {
-    Ray(Ray),
+    Ray(Box<Ray>),
     Slurm(Slurm),
 }
 
@@ -76,7 +76,7 @@ impl Cluster {
     ) -> Result<Self> {
         let (settings, folder) = (&project.settings, project.durable().join("cluster"));
         let engine = match settings.benchmark.runner {
-            Runner::Ray => Engine::Ray(Ray::connect(settings).await?),
+            Runner::Ray => Engine::Ray(Ray::connect(settings).await?.into()),
             _ => Engine::Slurm(Slurm::new(settings, folder.join("jobs"))?),
         };
         let tickets = folder.join(format!("{}-tickets", settings.benchmark.runner));
@@ -256,7 +256,14 @@ fn steps(order: &Order) -> Vec<Step> {
 
 fn request(order: &Order, name: String) -> Result<Request> {
     let folder = order.project.repo()?.prefix.clone();
-    Ok(Request { name, folder, seed: order.record.seed, watches: order.watches, steps: steps(order) })
+    Ok(Request {
+        name,
+        folder,
+        project: order.project.folder.clone(),
+        seed: order.record.seed,
+        watches: order.watches,
+        steps: steps(order),
+    })
 }
 
 /// Writes the steps' logs, and reads the last one as a local run would have.

@@ -21,6 +21,8 @@ pub struct Request {
     pub name: String,
     /// The project's folder in the tree.
     pub folder: PathBuf,
+    /// The same folder in the user's checkout.
+    pub project: PathBuf,
     pub seed: u32,
     pub watches: bool,
     pub steps: Vec<Step>,

@@ -1,0 +1,1 @@
+LEVEL = 0 # maze: 0..3 @compiler

@@ -1,0 +1,44 @@
+//! Each function takes any bytes, and panics only on a fault in a parser. `.ci/fuzz` drives them with libFuzzer.
+
+use maze_core::edits::{self, Files};
+use maze_core::experiment::Experiment;
+use maze_core::guards::{self, Patch};
+use maze_core::log::{self, Hints};
+use maze_core::metric::Direction;
+use maze_core::output::{Scanner, Stream};
+use maze_core::tune::{self, Space};
+
+pub fn log(bytes: &[u8]) {
+    for hints in [Hints::default(), Hints { metric: Some("loss".into()), direction: Some(Direction::Lower) }] {
+        let Some(layout) = log::read(bytes, &hints).ok().and_then(|reading| reading.layout) else { continue };
+        let description = String::from_utf8_lossy(&bytes[..bytes.len().min(40)]).into();
+        layout.read_appended(
+            &layout.render(&Experiment { description, value: Some(0.5), ..Experiment::default() }, bytes),
+        );
+    }
+}
+
+pub fn output(bytes: &[u8]) {
+    for stream in [Stream::Stdout, Stream::Stderr] {
+        let mut scanner = Scanner::new("loss", []);
+        scanner.lines(&String::from_utf8_lossy(bytes), stream);
+        scanner.lines("METRIC loss=7\n", Stream::Stdout);
+        assert_eq!(scanner.finish().metrics["loss"], 7.0, "nothing printed earlier may hide the last declaration");
+    }
+}
+
+pub fn knobs(bytes: &[u8]) {
+    let Ok(space) = Space::parse(&[("f".into(), String::from_utf8_lossy(bytes).into())]) else { return };
+    let Some(proposal) = tune::propose(&space, "hyperparameters", &[], 1) else { return };
+    let edited = Space::parse(&space.apply(&proposal.config)).expect("the tuner's own edit must parse");
+    assert_eq!(edited.current(), proposal.config);
+}
+
+pub fn edits(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let files = Files::from([("a.py".into(), "x = 1\n  y = 2\n".into()), ("b/c.txt".into(), "é\r\né\r\n".into())]);
+    for name in edits::apply(&text, &files).unwrap_or_default().keys() {
+        assert!(!name.starts_with('/') && !name.split('/').any(|part| part == ".."), "{name} leaves the project");
+    }
+    guards::only_reseeds(&Patch::parse(&text));
+}

@@ -1,0 +1,86 @@
+//! What a release stored must open in every later one. Never change a fixture: add one for each new format.
+
+use serde_json::{Value, json};
+
+use crate::project::Project;
+use crate::survival::assert_consistent;
+
+const FORMAT_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1");
+
+fn stored_project(with_database: bool) -> Project {
+    let project = Project::empty();
+    project.git(&["init", "-q", "-b", "unborn"]);
+    project.git(&["fetch", "-q", &format!("{FORMAT_1}/repository.bundle"), "refs/*:refs/*"]);
+    project.git(&["checkout", "-q", "trunk"]);
+    std::fs::create_dir(project.folder.join(".git/maze")).unwrap();
+    let places = [
+        ("journal.jsonl", ".git/maze"),
+        ("notes.json", ".git/maze"),
+        ("choices.json", ".git/maze"),
+        ("results.tsv", "."),
+        ("maze.db", "."),
+    ];
+    for (name, folder) in places.into_iter().filter(|(name, _)| with_database || *name != "maze.db") {
+        std::fs::copy(format!("{FORMAT_1}/{name}"), project.folder.join(folder).join(name)).unwrap();
+    }
+    project
+}
+
+fn fixture(name: &str) -> String {
+    std::fs::read_to_string(format!("{FORMAT_1}/{name}")).unwrap()
+}
+
+/// Later versions may add fields, and nothing else.
+fn holds(now: &Value, then: &Value) -> bool {
+    match (now, then) {
+        (Value::Object(now), Value::Object(then)) => {
+            then.iter().all(|(name, value)| now.get(name).is_some_and(|found| holds(found, value)))
+        }
+        (Value::Array(now), Value::Array(then)) => {
+            now.len() == then.len() && now.iter().zip(then).all(|(now, then)| holds(now, then))
+        }
+        _ => now == then,
+    }
+}
+
+#[test]
+fn format_1_opens_whole_and_resumes_with_or_without_its_database() {
+    let answers: serde_json::Map<String, Value> = serde_json::from_str(&fixture("answers.json")).unwrap();
+    for project in [true, false].map(stored_project) {
+        for (command, then) in &answers {
+            let now = project.json(&command.split(' ').collect::<Vec<_>>());
+            assert!(holds(&now, then), "maze {command} now gives {now:#}");
+        }
+        project.run(9);
+        assert!(project.read("results.tsv").starts_with(&fixture("results.tsv")));
+        assert_eq!(project.json(&["status"])["segment"], 0);
+        assert_consistent(&project);
+    }
+}
+
+#[test]
+fn an_export_of_format_1_imports_whole() {
+    let project = Project::empty();
+    project.maze(&["insights", "import", &format!("{FORMAT_1}/insights.yaml")]);
+    assert_eq!(project.json(&["insights", "export"]), stored_project(true).json(&["insights", "export"]));
+}
+
+#[test]
+fn newer_formats_are_refused_and_left_alone() {
+    let project = stored_project(true);
+    rusqlite::Connection::open(project.folder.join("maze.db"))
+        .unwrap()
+        .pragma_update(None, "user_version", 99)
+        .unwrap();
+    let before = project.read("maze.db");
+    for command in ["status", "run"] {
+        assert!(project.fails(2, &[command]).contains("Upgrade maze"));
+    }
+    assert!(project.read("maze.db") == before);
+
+    let project = stored_project(false);
+    project.write("new.yaml", "format: 2\nlessons: []\n");
+    assert!(project.fails(2, &["insights", "import", "new.yaml"]).contains("Upgrade maze"));
+    project.write(".git/maze/journal.jsonl", &format!("{}\n", json!({"event": "format", "version": 2})));
+    assert!(project.fails(1, &["run"]).contains("Upgrade maze"));
+}

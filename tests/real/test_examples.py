@@ -1,0 +1,54 @@
+"""The examples that need Python packages or a compiler, from a fresh copy."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.examples
+
+
+@pytest.fixture
+def example(project, request):
+    shutil.copytree(Path(__file__).parents[2] / "examples" / request.param, project.folder, dirs_exist_ok=True)
+    project.env["PATH"] = f"{os.environ['MAZE_CI_CACHE']}/examples/bin:{project.env['PATH']}"
+    project.git("add", "-A")
+    project.git("-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "-qm", "Start")
+    return project
+
+
+def attempt(project, name, old, new):
+    """Judges one edit, and puts the files back unless it is kept."""
+    project.write(name, (project.folder / name).read_text().replace(old, new, 1))
+    project.maze("try", "-m", new, "--restore")
+    return project.reasons()[-1]
+
+
+@pytest.mark.parametrize("example", ["sklearn"], indirect=True)
+def test_the_model_improves_and_cannot_read_the_holdout(example):
+    subprocess.run(["python3", "prepare.py"], cwd=example.folder, env=example.env, check=True)
+    peek = "open(__import__('os').environ['MAZE_PROJECT'] + '/private/test.json')"
+    assert attempt(example, "model.py", "def build", f"{peek}\ndef build") == "failed"
+    assert attempt(example, "model.py", "DEPTH = 3", "DEPTH = 1") == "improved"
+    example.maze("run", "--experiments", "1")
+
+
+@pytest.mark.parametrize("example", ["speedup"], indirect=True)
+def test_the_program_gets_faster_but_never_wrong(example):
+    # Whether a gain shows depends on the machine's load, so only what must never happen is asserted.
+    assert attempt(example, "multiply.c", "STRIDE 1", "STRIDE 200") != "improved"
+    example.write("multiply.c", (example.folder / "multiply.c").read_text().replace("ALONG_ROWS 0", "ALONG_ROWS 1"))
+    attempt(example, "flags.mk", "LEVEL = 0", "LEVEL = 3")
+    assert "main.c" not in (example.folder / ".maze/experiments/2/build.log").read_text(), "the cache was cold"
+    example.maze("run", "--experiments", "4")
+
+
+@pytest.mark.parametrize("example", ["circles"], indirect=True)
+def test_circles_are_packed_and_the_verifier_has_no_tolerance(example):
+    first = "0.083333 0.083333 0.08\n"
+    for radius in ("nan", "0.083333000000000000000001"):
+        assert attempt(example, "circles.txt", first, f"0.083333 0.083333 {radius}\n") == "failed"
+    example.maze("run", "--experiments", "1")
+    assert example.show(3)["value"] > 2.55
