@@ -1,6 +1,7 @@
 """A worker that needs no model. It disturbs the packing in the way that its category names, then polishes it."""
 
 import os
+from typing import TypeAlias
 
 # The matrices are small, and other workers want the other cores.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-Array = NDArray[np.float64]
+Array: TypeAlias = NDArray[np.float64]
 TRIES = 8
 # Room for the rounding of the printed decimals.
 MARGIN = 1e-11

@@ -102,8 +102,14 @@ impl BenchFlags {
         set(&mut settings.metric.direction, &self.direction);
     }
 
-    pub fn change_anything(&self) -> bool {
-        self.bench.is_some() || self.metric.is_some() || self.direction.is_some()
+    /// As they were typed.
+    pub fn arguments(&self) -> Vec<String> {
+        let given = [
+            ("--bench", self.bench.clone()),
+            ("--metric", self.metric.clone()),
+            ("--direction", self.direction.map(|way| way.to_string())),
+        ];
+        given.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten().collect()
     }
 }
 

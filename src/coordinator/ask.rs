@@ -87,6 +87,9 @@ impl Coordinator {
     ) -> Result<bool> {
         worker.tree.prepare(&assignment.draft.experiment.commit).await?;
         let _turn = worker.seat.lock().await;
+        if self.must_not_spend().is_some() {
+            return Ok(false);
+        }
         self.enter(&mut assignment.draft, Phase::Repairing)?;
         let experiment = &assignment.draft.experiment;
         let (path, original) =

@@ -67,7 +67,7 @@ impl Coordinator {
         assignment: &mut Assignment,
         crash: &Verdict,
     ) -> Result<Option<ControlFlow<Verdict>>> {
-        if self.must_not_spend().is_some() || !self.ask_for_repair(worker, assignment, crash).await? {
+        if !self.ask_for_repair(worker, assignment, crash).await? {
             return Ok(None);
         }
         let Assignment { draft, parent, .. } = assignment;

@@ -1,6 +1,6 @@
 //! `worker_status.json`: who is working on what.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -45,9 +45,26 @@ impl Board {
 
     fn save(&self) -> Result<()> {
         let json = serde_json::to_vec(self)?;
-        files::replace(&self.path, &json, Durability::Cached)
+        swap_in(&self.path, &json)
+            .or_else(|_| files::replace(&self.path, &json, Durability::Cached))
             .with_context(|| format!("cannot write {}", self.path.display()))
     }
+}
+
+/// ext4 writes a file out before it replaces another, which takes a millisecond for each change of phase. An exchange is
+/// as atomic, and this file need not survive a power cut.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn swap_in(path: &Path, content: &[u8]) -> std::io::Result<()> {
+    use nix::fcntl::{AT_FDCWD, RenameFlags, renameat2};
+    let neighbour = path.with_added_extension("tmp");
+    std::fs::write(&neighbour, content)?;
+    renameat2(AT_FDCWD, &neighbour, AT_FDCWD, path, RenameFlags::RENAME_EXCHANGE)?;
+    std::fs::remove_file(neighbour)
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+fn swap_in(_: &Path, _: &[u8]) -> std::io::Result<()> {
+    Err(std::io::ErrorKind::Unsupported.into())
 }
 
 impl Coordinator {

@@ -1,6 +1,7 @@
 //! The order in which work happens.
 
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::Result;
 use maze_core::text;
@@ -11,8 +12,9 @@ use super::Coordinator;
 use super::draft::Draft;
 use super::launch::{Assignment, Worker};
 use crate::error::Interrupted;
-use crate::settings::Schedule;
+use crate::settings::{Schedule, WorkerSettings};
 
+const IDLE_POLL: Duration = Duration::from_millis(200);
 const NOTHING_LEFT: &str = "the tuner has tried every configuration";
 
 impl Coordinator {
@@ -59,7 +61,19 @@ impl Coordinator {
         loop {
             let turn = worker.seat.clone().lock_owned().await;
             self.back_off().await?;
-            let Some(assignment) = self.assign(&worker).await? else { return Ok(()) };
+            let Some(assignment) = self.assign(&worker).await? else {
+                // Another kind of worker may yet give a tuner that has run out new knobs.
+                if self.spent_budget().is_some()
+                    || self.project.settings.workers.roster().iter().all(WorkerSettings::is_tuner)
+                {
+                    return Ok(());
+                }
+                let champion = self.champion().id;
+                while self.champion().id == champion && self.spent_budget().is_none() && !self.cancel.is_cancelled() {
+                    tokio::time::sleep(IDLE_POLL).await;
+                }
+                continue;
+            };
             match self.attempt(&mut worker, Assignment { turn: Some(turn), ..assignment }).await? {
                 Some(contender) => drop(finished.send(contender).await),
                 // A near miss may complete a bundle, and a loss may show that the machine has slowed.

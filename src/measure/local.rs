@@ -29,6 +29,8 @@ pub struct Local {
     /// The holdout has a worktree of its own, so that no cache carries what it read to the benchmark.
     holdout: Mutex<Worktree>,
     builds: bool,
+    /// Where confirmations run.
+    first_slot: Slot,
     cancel: CancellationToken,
 }
 
@@ -43,6 +45,7 @@ impl Local {
             idle: RefCell::new((0..trees).rev().map(|index| (index, String::new())).collect()),
             holdout: Mutex::new(pool.worktree("holdout")),
             builds,
+            first_slot: slots.all[0].clone(),
             cancel: cancel.clone(),
         }
     }
@@ -112,7 +115,9 @@ impl Local {
         // A timing that decides something runs with no build beside it, nor any run that shares its hardware.
         let decides = !matches!(purpose, Purpose::Screen | Purpose::Reference | Purpose::Checks);
         let _quiet = if decides && settings.metric().is_timing() { Some(self.pool.quiet.write().await) } else { None };
-        let _noisy = if !decides && *slot == Slot::default() { Some(self.pool.quiet.read().await) } else { None };
+        let shares_hardware =
+            slot.devices == self.first_slot.devices && (slot.devices.is_some() || slot.cpus.is_empty());
+        let _noisy = if !decides && shares_hardware { Some(self.pool.quiet.read().await) } else { None };
         let clearance = if purpose == Purpose::Holdout { Clearance::Holdout } else { Clearance::Ordinary };
         let job = job(&order.record.command.clone(), tree, &purpose.to_string(), order, slot, clearance);
         let scan = |lines: &str, stream| {

@@ -58,8 +58,11 @@ impl Checkout {
 
     /// Moves a folder that is known to match the index to `commit`, without looking at the files that stay the same.
     pub async fn switch(&self, commit: &str) -> Result<()> {
-        ensure!(!self.root.join(".gitmodules").exists(), "submodules need a reset");
-        self.git("read-tree").args(["-m", "-u", commit]).bytes().await.map(drop)
+        let has_submodules = || self.root.join(".gitmodules").exists();
+        let had_submodules = has_submodules();
+        self.git("read-tree").args(["-m", "-u", commit]).bytes().await?;
+        ensure!(!had_submodules && !has_submodules(), "submodules need a reset");
+        Ok(())
     }
 
     /// The submodules that the user has checked out, with the commit that each should hold. They are filled from the

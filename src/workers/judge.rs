@@ -22,7 +22,7 @@ use crate::settings::{Agent, WorkerSettings};
 /// Items without a usable answer are asked again in smaller batches, which also cures a reply that was too long.
 const BATCH_SIZES: [usize; 3] = [8, 4, 1];
 const AT_ONCE: usize = 10;
-/// After this many useless replies in a row the judge is taken to be broken.
+/// After this many useless replies in a row the judge is taken to be no good at a size of batch.
 const MOST_USELESS: usize = 20;
 const PAUSE: Duration = Duration::from_secs(5);
 const LONGEST_PAUSE: Duration = Duration::from_secs(120);
@@ -76,10 +76,10 @@ impl Judge {
         mut open: Vec<usize>,
         mut keep: impl FnMut(usize, Q::Answer) -> Result<()>,
     ) -> Result<Hearing> {
-        let (mut hearing, mut useless, mut denied) = (Hearing::default(), 0, None);
+        let (mut hearing, mut denied) = (Hearing::default(), None);
         for size in BATCH_SIZES {
             let (waiting, hint) = (std::mem::take(&mut open), hearing.fault.clone());
-            let (mut batches, mut running) = (waiting.chunks(size), FuturesUnordered::new());
+            let (mut batches, mut running, mut useless) = (waiting.chunks(size), FuturesUnordered::new(), 0);
             loop {
                 let room = if useless < MOST_USELESS && denied.is_none() { AT_ONCE - running.len() } else { 0 };
                 for batch in batches.by_ref().take(room) {

@@ -24,6 +24,17 @@ fn stored_runs_are_reused_and_anything_else_is_measured_in_turns() {
 }
 
 #[test]
+fn runs_of_a_later_segment_are_not_mixed_in() {
+    let project =
+        Project::new("echo -1 > parts/p$MAZE_ID", &SUM.replace("parts/*", "parts/* data/*"), "workers.count = 1");
+    project.run(1);
+    project.write("data/extra", "50\n");
+    project.write("maze.toml", &format!("share = 'data'\n{}", project.read("maze.toml")));
+    project.run(2);
+    assert_eq!(project.json(&["compare", "0", "1"])["metrics"][0]["difference"], -1.0);
+}
+
+#[test]
 fn revisions_can_be_compared_with_flags_alone_and_logs_by_their_values() {
     let project = Project::new("", SUM, "");
     project.git(&["rm", "-q", "maze.toml"]);

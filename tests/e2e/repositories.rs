@@ -82,13 +82,17 @@ fn a_project_in_a_subfolder_works_from_below_it() {
 #[test]
 fn submodules_are_filled_offline_and_frozen() {
     let library = Project::new("", "", "");
-    let worker = by_id(&["echo 9 > lib/parts/base; echo -5 > parts/b", &format!("grep -q 0 lib/parts/base && {GAIN}")]);
+    let worker = by_id(&[
+        "echo 9 > lib/parts/base; echo -5 > parts/b",
+        "echo 9 > lib/parts/base; rm .gitmodules",
+        &format!("grep -q 0 lib/parts/base && {GAIN}"),
+    ]);
     let project = Project::new(&worker, &format!("grep -q 0 lib/parts/base || exit 1\n{SUM}"), "workers.count = 1");
     project.git(&["submodule", "add", "-q", library.folder.to_str().unwrap(), "lib"]);
     project.commit();
     drop(library);
-    project.run(2);
-    assert_eq!(project.reasons(), ["out_of_scope", "improved"]);
+    project.run(3);
+    assert_eq!(project.reasons(), ["out_of_scope", "out_of_scope", "improved"]);
     assert_eq!(project.landed(), ["parts/a"]);
 }
 

@@ -72,8 +72,8 @@ pub fn balance(runs: &mut [Vec<Experiment>], extent: Extent) -> Option<usize> {
     let valid =
         |run: &[Experiment]| -> Vec<usize> { (0..run.len()).filter(|&at| run[at].valid_value().is_some()).collect() };
     let limit = match extent {
-        // A run with nothing valid would leave nothing of the others either.
-        Extent::Balanced => runs.iter().map(|run| valid(run).len()).filter(|&count| count > 0).min()?,
+        // A run with nothing valid but its baseline would leave nothing of the others either.
+        Extent::Balanced => runs.iter().map(|run| valid(run).len()).filter(|&count| count > 1).min()?,
         Extent::All => return None,
         Extent::First(limit) => limit.max(1),
     };
@@ -182,7 +182,7 @@ mod tests {
             logs in prop::collection::vec(prop::collection::vec(prop::option::of(0.0..1.0), 0..12), 1..5)
         ) {
             let counts: Vec<_> = logs.iter().map(|values| values.iter().flatten().count()).collect();
-            let smallest = counts.iter().copied().filter(|&count| count > 0).min().unwrap_or(0);
+            let smallest = counts.iter().copied().filter(|&count| count > 1).min().unwrap_or(1);
             let mut runs: Vec<_> = logs.iter().map(|values| log("loss", values)).collect();
             balance(&mut runs, Extent::Balanced);
             for (run, count) in runs.iter().zip(counts) {

@@ -30,7 +30,15 @@ pub fn findings(runs: &[Run], rubric: Option<&Rubric>) -> Vec<Finding> {
 fn progress(run: &Run) -> Option<(String, u8)> {
     let (gain, baseline, best) = (run.efficiency.gain?, run.quality.baseline?, *run.best_first().first()?);
     if gain <= 0.0 {
-        return Some((format!("{} never beat its baseline of {}.", run.name, number(baseline)), 6));
+        return Some((
+            format!(
+                "{} did not beat its baseline of {} in {}.",
+                run.name,
+                number(baseline),
+                count(run.quality.attempted, "attempt")
+            ),
+            6,
+        ));
     }
     let claim = format!(
         "{} went from {} to {} ({}) at #{}{}, attempt {} of {}.",

@@ -12,7 +12,7 @@ pub use cases::CaseChanges;
 pub use judgement::{Assessment, Judgement, Recommendation, Verdict};
 
 use crate::journal::Measurement;
-use crate::metric::{Metric, Metrics, WALL_SECONDS, share};
+use crate::metric::{Direction, Metric, Metrics, WALL_SECONDS, share};
 use crate::output::Cases;
 use crate::stats;
 
@@ -107,7 +107,11 @@ impl Comparison {
             _ => Conclusion::Unclear,
         };
         let table = cases::Table::of(a, b, metric.direction);
-        let judgement = table.findings(costs(&metrics)).map(|findings| findings.judge(retest));
+        // A throughput is named like a time, and more of it is no overhead.
+        let is_a_gain = |found: &&Difference| found.name == metric.name && metric.direction == Direction::Higher;
+        let judgement = table
+            .findings(costs(&metrics.iter().filter(|found| !is_a_gain(found)).collect::<Vec<_>>()))
+            .map(|findings| findings.judge(retest));
         Self { conclusion, metrics, cases: table.changes(), judgement }
     }
 }
@@ -147,12 +151,15 @@ impl CaseAdvice {
 }
 
 /// A cost that differs only within its noise counts as no overhead.
-fn costs(metrics: &[Difference]) -> Vec<Assessment> {
+fn costs(metrics: &[&Difference]) -> Vec<Assessment> {
     let assess = |&(kind, marks): &(&'static str, &[&str])| {
-        let is_cost = |found: &&Difference| {
+        let is_cost = |found: &&&Difference| {
             let name = found.name.to_lowercase();
             let words: Vec<_> = name.split(|c: char| !c.is_alphanumeric()).collect();
-            words.iter().any(|word| marks.contains(word)) && !words.contains(&"per")
+            words.iter().any(|word| marks.contains(word))
+                && !words.contains(&"per")
+                && !words.starts_with(&["tok", "s"])
+                && !words.starts_with(&["tokens", "s"])
         };
         let found = metrics.iter().find(is_cost)?;
         Assessment::of(kind, found.a, if found.margin.is_some() && !found.is_clear() { found.a } else { found.b })

@@ -1,7 +1,6 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::metric::Direction;
 use crate::output::CaseResult;
 
 fn judged(summary: Value, per_case: Value) -> Value {

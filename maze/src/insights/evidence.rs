@@ -116,10 +116,21 @@ impl<'a> Linker<'a> {
             .map_or_else(|| self.records.categories.label(&insight.text).techniques, |technique| vec![technique])
     }
 
+    /// Its own id, then those of the insights that were merged into it, at any remove.
+    fn with_merged(&self, insight: &'a Insight) -> Vec<&'a String> {
+        let (mut ids, mut waiting) = (Vec::new(), vec![&insight.id]);
+        while let Some(id) = waiting.pop() {
+            if !ids.contains(&id) {
+                ids.push(id);
+                waiting.extend(self.merged.get(id).into_iter().flatten());
+            }
+        }
+        ids
+    }
+
     /// In the order of the experiments.
     pub fn links(&self, insight: &'a Insight) -> Vec<Link> {
-        let ids: Vec<&String> =
-            self.merged.get(&insight.id).into_iter().flatten().copied().chain([&insight.id]).collect();
+        let ids = self.with_merged(insight);
         let (claim, techniques) = (Claim::of(&insight.text), self.techniques_of(insight));
         let mut positions: Vec<usize> = ids
             .iter()
@@ -134,18 +145,19 @@ impl<'a> Linker<'a> {
         let applied = positions.into_iter().filter_map(|at| {
             let attempt = &self.records.attempts[at];
             let shares_technique = attempt.techniques.iter().any(|name| techniques.contains(name));
-            let (relation, confidence, basis) = match self.ruling(insight, attempt) {
-                Some(ruling) => (ruling.relation, ruling.confidence, ruling.judge.as_str()),
-                None if attempt.lessons.used.iter().any(|id| ids.contains(&id)) => {
-                    let is_alike = shares_technique || claim.likeness(self.claim_of(at)) > 0.0;
-                    (Relation::Followed, if is_alike { USED_AND_ALIKE } else { USED_ONLY }, "USED")
-                }
-                None if !shares_technique => return None,
-                None if insight.retires.is_none() && claim.favours == self.claim_of(at).favours => {
-                    (Relation::Followed, SAME_TECHNIQUE, "technique")
-                }
-                None => (Relation::Violated, SAME_TECHNIQUE, "technique"),
-            };
+            let (relation, confidence, basis) =
+                match ids.iter().find_map(|id| self.rulings.get(&(id.as_str(), attempt.id))) {
+                    Some(ruling) => (ruling.relation, ruling.confidence, ruling.judge.as_str()),
+                    None if attempt.lessons.used.iter().any(|id| ids.contains(&id)) => {
+                        let is_alike = shares_technique || claim.likeness(self.claim_of(at)) > 0.0;
+                        (Relation::Followed, if is_alike { USED_AND_ALIKE } else { USED_ONLY }, "USED")
+                    }
+                    None if !shares_technique => return None,
+                    None if insight.retires.is_none() && claim.favours == self.claim_of(at).favours => {
+                        (Relation::Followed, SAME_TECHNIQUE, "technique")
+                    }
+                    None => (Relation::Violated, SAME_TECHNIQUE, "technique"),
+                };
             (relation != Relation::Unrelated).then(|| self.applied(attempt, relation, confidence, basis))
         });
         let observed = ids.iter().filter_map(|id| self.observations.get(id)).flatten().map(|found| {

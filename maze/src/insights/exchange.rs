@@ -107,7 +107,16 @@ pub fn plan(entries: Vec<Entry>, stored: &[Dossier], now: Timestamp) -> Plan {
     let by_birth: HashMap<_, _> =
         stored.iter().map(|own| ((own.0.created_at, first_text(&own.0.text, &own.1)), own)).collect();
     let by_text: HashMap<_, _> = stored.iter().map(|own| (&own.0.text, own)).collect();
-    let same = |entry: &Entry| by_birth.get(&(entry.created_at?, first_text(&entry.text, &entry.changes))).copied();
+    let by_id: HashMap<_, _> = stored.iter().map(|own| (&own.0.id, own)).collect();
+    let same = |entry: &Entry| {
+        let birth = (entry.created_at?, first_text(&entry.text, &entry.changes));
+        let namesake = entry
+            .id
+            .as_ref()
+            .and_then(|id| by_id.get(id))
+            .filter(|own| (own.0.created_at, first_text(&own.0.text, &own.1)) == birth);
+        namesake.or(by_birth.get(&birth)).copied()
+    };
     let taken: HashSet<&String> = stored.iter().map(|(insight, _)| &insight.id).collect();
     let numbers = taken
         .iter()

@@ -48,6 +48,28 @@ fn a_proposal_becomes_active_on_keeps_and_not_on_being_cited() {
 }
 
 #[test]
+fn evidence_passes_along_a_chain_of_merges() {
+    let merged = |number, into: &str| Insight {
+        reason: Some(MERGED.into()),
+        superseded_by: Some(into.into()),
+        ..insight(number, "x", Status::Deprecated)
+    };
+    let mut records = records(
+        vec![merged(1, "p002"), merged(2, "p003"), insight(3, "x", Status::Active)],
+        [("a", true, "p001"), ("b", false, "")],
+    );
+    records.rulings.push(Ruling {
+        insight: "p002".into(),
+        experiment: 2,
+        relation: Relation::Violated,
+        confidence: 1.0,
+        judge: "m".into(),
+    });
+    let standing = Standing::of(&records.insights[2], &Linker::new(&records));
+    assert_eq!((standing.applications, standing.violations), (1, 1));
+}
+
+#[test]
 fn health_answers_each_question_from_the_records() {
     let texts = ["Be bold", "Avoid dropout", "Use label smoothing", "Label smoothing helps", "Warm up for longer"];
     let mut insights: Vec<_> = (1..).zip(texts).map(|(number, text)| insight(number, text, Status::Active)).collect();

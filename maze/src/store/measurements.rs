@@ -5,7 +5,7 @@ use rusqlite::{OptionalExtension, Params};
 use super::{Result, Store};
 use crate::compare::{CaseAdvice, Comparison, Observation};
 use crate::digest::SegmentDigest;
-use crate::experiment::Id;
+use crate::experiment::{Experiment, Id};
 use crate::journal::{Measurement, Purpose};
 
 impl Store {
@@ -13,9 +13,12 @@ impl Store {
         self.measured("experiment = ? ORDER BY rowid", [id])
     }
 
-    /// The latest runs of a commit as the champion, taken on behalf of its rivals.
-    pub fn defences(&self, commit: &str) -> Result<Vec<Measurement>> {
-        self.measured(r#""commit" = ? AND purpose = 'champion' ORDER BY rowid DESC LIMIT 10"#, [commit])
+    /// An experiment's latest runs as the champion, taken on behalf of its rivals. A later segment may have its commit too.
+    pub fn defences(&self, champion: &Experiment) -> Result<Vec<Measurement>> {
+        let filter = r#""commit" = ? AND purpose = 'champion'
+            AND EXISTS (SELECT 1 FROM experiments WHERE id = experiment AND run = ? AND segment = ?)
+            ORDER BY rowid DESC LIMIT 10"#;
+        self.measured(filter, (&champion.commit, &champion.run, champion.segment))
     }
 
     /// The latest experiment that has this commit.

@@ -59,6 +59,7 @@ fn of_project(mut project: Project, run: Option<&str>, hints: &Hints) -> Result<
     }
     let folder = project.folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
     project.choose(Choices { metric: hints.metric.clone(), direction: hints.direction, ..Choices::default() });
+    hints.metric.iter().try_for_each(|metric| project.check_log_has(metric))?;
     // Another's folder is only read: it gets no database that it did not have.
     let mut store = Store::in_memory()?;
     project.sync(&mut store)?.warnings.iter().for_each(|warning| print::warning(&format!("{folder}: {warning}")));

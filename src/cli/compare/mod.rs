@@ -81,7 +81,9 @@ fn judge_file(path: &Path, as_json: bool) -> Result<Judgement> {
 async fn compare(args: &Args) -> Result<Option<Judgement>> {
     let names = [&args.a, &args.b].map(|name| name.as_deref().unwrap_or_default());
     let (sides, metric, basis) = sides::observe(names, args).await?;
-    let comparison = Comparison::of(&metric, &sides[0].runs, &sides[1].runs, command(&[names[0], names[1], "--fresh"]));
+    let flags = args.bench.arguments();
+    let retest: Vec<&str> = names.into_iter().chain(["--fresh"]).chain(flags.iter().map(String::as_str)).collect();
+    let comparison = Comparison::of(&metric, &sides[0].runs, &sides[1].runs, command(&retest));
     if args.json {
         let describe = |side: &Side| json!({"id": side.experiment.as_ref().map(|it| it.id), "commit": side.commit, "runs": side.runs.len()});
         let mut report = json!({"a": describe(&sides[0]), "b": describe(&sides[1]), "metric": metric.name, "direction": metric.direction, "basis": basis, "verdict": null});

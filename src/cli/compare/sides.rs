@@ -42,7 +42,7 @@ pub enum Basis {
 pub async fn observe(names: [&str; 2], args: &Args) -> Result<([Side; 2], Metric, Basis)> {
     let Reader { mut project, store, digest, .. } = Reader::for_notes().await?;
     let mut sides = [find(&project, &store, names[0]).await?, find(&project, &store, names[1]).await?];
-    let as_recorded = !(args.fresh || args.repeats.is_some() || args.bench.change_anything());
+    let as_recorded = !args.fresh && args.repeats.is_none() && args.bench.arguments().is_empty();
     let experiments = sides[0].experiment.clone().zip(sides[1].experiment.clone());
     let conditions = experiments.as_ref().map(|(a, b)| [a, b].map(|side| recorded_conditions(&project, side).ok()));
 
@@ -99,7 +99,7 @@ async fn find(project: &Project, store: &Store, name: &str) -> Result<Side> {
 /// Where there is noise a screening run is left out: it chose the winner, and so flatters it.
 async fn stored_runs(project: &Project, store: &Store, side: &Side, command: &str) -> Result<Vec<Measurement>> {
     let Some((experiment, commit)) = side.experiment.as_ref().zip(side.commit.as_ref()) else { return Ok(Vec::new()) };
-    let (repo, mut runs) = (project.repo()?, store.defences(commit)?);
+    let (repo, mut runs) = (project.repo()?, store.defences(experiment)?);
     let tree = repo.tree_of(commit).await?;
     let is_exact = experiment.detail.as_ref().is_some_and(|detail| detail.noise == Some(0.0));
     for run in store.measurements(experiment.id)? {

@@ -104,7 +104,11 @@ fn list(reader: &Reader, all: bool, json: bool) -> Result<()> {
     } else if proposed > 0 {
         print::out(format!("({proposed} more proposed by workers; see --all)"));
     } else if listed.is_empty() {
-        print::out("No insights yet. Add one: maze insight \"...\"");
+        print::out(if others.is_empty() {
+            "No insights yet. Add one: maze insight \"...\""
+        } else {
+            "None is active; see --all"
+        });
     }
     Ok(())
 }

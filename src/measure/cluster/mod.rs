@@ -37,7 +37,7 @@ const TRIES: usize = 3;
 /// Polls start quickly and slow down, to a tenth of the time waited so far.
 const POLL: std::ops::Range<Duration> = Duration::from_millis(200)..Duration::from_secs(10);
 const LONG_QUEUE: Duration = Duration::from_secs(120);
-/// How long the engine may be out of reach before the run stops. Its jobs are then left to be reattached.
+/// How long the engine may be out of reach before the run stops.
 const LONGEST_OUTAGE: Duration = Duration::from_secs(600);
 const CANCEL_PATIENCE: Duration = Duration::from_secs(10);
 
@@ -166,7 +166,9 @@ impl Cluster {
                 })
                 .await?
             }
-            Engine::Slurm(slurm) => slurm.submit(&request, self.pack(order).await?, node).await?,
+            Engine::Slurm(slurm) => {
+                self.patiently(async || slurm.submit(&request, self.pack(order), node).await).await?
+            }
         }
         self.wait(&request.name, node).await
     }

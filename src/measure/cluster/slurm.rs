@@ -15,6 +15,7 @@ use super::package::{Files, Report, Request};
 use crate::error::refuse;
 use crate::settings::Settings;
 
+const PASSING_FAULTS: [&str; 5] = ["timed out", "unable to contact", "temporarily", "connection re", "maxsubmitjob"];
 const OUTPUT: &str = "output";
 /// Time for unpacking, on top of the steps' own limits.
 const SPARE_MINUTES: u64 = 2;
@@ -45,6 +46,12 @@ async fn command(program: &str, arguments: &[String]) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).into())
 }
 
+/// Its state and the reason for it, or nothing if Slurm does not know the job.
+async fn queue_entry(name: &str) -> Result<String> {
+    let arguments = ["--noheader".into(), "--states=all".into(), format!("--name={name}"), "--format=%T %r".into()];
+    Ok(command("squeue", &arguments).await?.trim().into())
+}
+
 impl Slurm {
     pub fn new(settings: &Settings, folder: PathBuf) -> Result<Self> {
         if which::which("sbatch").is_err() {
@@ -66,8 +73,18 @@ impl Slurm {
         Ok(Self { folder, options, watches: RefCell::default() })
     }
 
-    pub async fn submit(&self, request: &Request, package: Files, node: Option<&str>) -> Result<()> {
+    pub async fn submit(
+        &self,
+        request: &Request,
+        package: impl Future<Output = Result<Files>>,
+        node: Option<&str>,
+    ) -> Result<()> {
         let folder = self.folder.join(&request.name);
+        // The answer to an earlier try may have been lost.
+        if folder.exists() && !queue_entry(&request.name).await?.is_empty() {
+            return Ok(());
+        }
+        let package = package.await?;
         let written = std::fs::create_dir_all(&folder)
             .and_then(|()| package.iter().try_for_each(|(name, content)| std::fs::write(folder.join(name), content)));
         written.with_context(|| format!("cannot write in {}", folder.display()))?;
@@ -82,11 +99,13 @@ impl Slurm {
         ]);
         arguments.extend(["--no-requeue".into(), format!("--wrap={}", request.command_line()?)]);
         match command("sbatch", &arguments).await {
+            Ok(_) => Ok(()),
+            Err(error) if PASSING_FAULTS.iter().any(|sign| error.to_string().to_lowercase().contains(sign)) => {
+                Err(error)
+            }
             // A node that is down cannot be asked for. The job is then found to be lost, and sent to another.
             Err(_) if node.is_some() => Ok(()),
-            submitted => submitted
-                .map(drop)
-                .context("Slurm did not take the job. Check [slurm], and benchmark.cpus, gpus and memory"),
+            Err(error) => refuse!("{error:#}\nCheck [slurm], and benchmark.cpus, gpus and memory"),
         }
     }
 
@@ -101,18 +120,15 @@ impl Slurm {
         } else if asked_at.elapsed() < QUERY_INTERVAL {
             return Ok(State::Running);
         }
-        let listing = command(
-            "squeue",
-            &["--noheader".into(), "--states=all".into(), format!("--name={name}"), "--format=%T %r".into()],
-        )
-        .await?;
-        let (state, reason) = listing.trim().split_once(' ').unwrap_or(("unknown", ""));
+        let listing = queue_entry(name).await?;
+        let (state, reason) = listing.split_once(' ').unwrap_or(("unknown", ""));
         let completed_at = completed_at.or((state == "COMPLETED").then(Instant::now));
         self.watches.borrow_mut().insert(name.into(), (Instant::now(), completed_at));
         Ok(match state {
             "PENDING" if node.is_some() && ["ReqNodeNotAvail", "DOWN"].iter().any(|sign| reason.contains(sign)) => {
                 State::Lost("its node is down".into())
             }
+            "unknown" if node.is_some() && output().is_empty() => State::Lost("its node could not take it".into()),
             "PENDING" | "CONFIGURING" | "SUSPENDED" | "STOPPED" | "RESV_DEL_HOLD" => State::Queued,
             "RUNNING" | "COMPLETING" | "SIGNALING" | "STAGE_OUT" | "RESIZING" => State::Running,
             "COMPLETED" if completed_at.is_some_and(|at| at.elapsed() < FILE_DELAY) => State::Running,
