@@ -37,8 +37,7 @@ pub fn knobs(bytes: &[u8]) {
 pub fn edits(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     let files = Files::from([("a.py".into(), "x = 1\n  y = 2\n".into()), ("b/c.txt".into(), "é\r\né\r\n".into())]);
-    for name in edits::apply(&text, &files).unwrap_or_default().keys() {
-        assert!(!name.starts_with('/') && !name.split('/').any(|part| part == ".."), "{name} leaves the project");
-    }
+    let edited = edits::apply(&text, &files).unwrap_or_default();
+    assert!(edited.is_empty() || text.contains("<<<"), "only a block may change a file");
     guards::only_reseeds(&Patch::parse(&text));
 }

@@ -29,6 +29,24 @@ pub(super) struct FoundKnob {
 
 /// The knobs of one line, from left to right. Block comments allow more than one.
 pub(super) fn knobs_in(line: &str) -> Result<Vec<FoundKnob>, Problem> {
+    let knobs = scan(line)?;
+    for (index, FoundKnob { span, domain, .. }) in knobs.iter().enumerate() {
+        let Domain::Choices { literals, .. } = domain else { continue };
+        // A bare word in the place of `r"a"`'s string would join its prefix, and an open quote would swallow the comment.
+        let reads_back = |literal: &&String| {
+            let edited = scan(&[&line[..span.start], literal, &line[span.end..]].concat());
+            edited.is_ok_and(|found| {
+                found.get(index).is_some_and(|knob| knob.span == (span.start..span.start + literal.len()))
+            })
+        };
+        if let Some(literal) = literals.iter().find(|literal| !reads_back(literal)) {
+            return Err(Problem::UnwritableChoice(literal.clone()));
+        }
+    }
+    Ok(knobs)
+}
+
+fn scan(line: &str) -> Result<Vec<FoundKnob>, Problem> {
     let mut knobs = Vec::new();
     if line.len() > MAX_LINE_BYTES || !line.contains(MARKER) {
         return Ok(knobs);
