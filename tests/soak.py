@@ -122,7 +122,7 @@ print(
     {name: reasons.count(name) for name in sorted(set(reasons))},
 )
 for name in samples[0][0]:
-    # The last sample may catch the report being written, which holds the whole run.
+    # The end is left out: writing the report takes memory for the whole run.
     early, late = (
         max(found[name] for found, done in samples if low < done / total < high)
         for low, high in [(0, 0.3), (0.7, 0.99)]

@@ -34,6 +34,6 @@ pub(super) enum Problem {
     NoValue,
     #[error("there is no decimal number before this range; write one, or list choices as in `maze: a | b`")]
     NoNumber,
-    #[error("the choice {0} would change how this line reads. Check its quotes, or give the value a line of its own")]
-    UnwritableChoice(String),
+    #[error("writing {0} here would change how the line reads; check the quotes and signs around the value")]
+    Unwritable(String),
 }

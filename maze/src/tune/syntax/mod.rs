@@ -31,7 +31,12 @@ pub(super) struct FoundKnob {
 pub(super) fn knobs_in(line: &str) -> Result<Vec<FoundKnob>, Problem> {
     let knobs = scan(line)?;
     for (index, FoundKnob { span, domain, .. }) in knobs.iter().enumerate() {
-        let Domain::Choices { literals, .. } = domain else { continue };
+        let literals = match domain {
+            Domain::Choices { literals, .. } => literals.clone(),
+            Domain::Range(_) => {
+                [0.0, 1.0].iter().filter_map(|&end| domain.write(domain.value_at(end), &line[span.clone()])).collect()
+            }
+        };
         // A bare word in the place of `r"a"`'s string would join its prefix, and an open quote would swallow the comment.
         let reads_back = |literal: &&String| {
             let edited = scan(&[&line[..span.start], literal, &line[span.end..]].concat());
@@ -40,7 +45,7 @@ pub(super) fn knobs_in(line: &str) -> Result<Vec<FoundKnob>, Problem> {
             })
         };
         if let Some(literal) = literals.iter().find(|literal| !reads_back(literal)) {
-            return Err(Problem::UnwritableChoice(literal.clone()));
+            return Err(Problem::Unwritable(literal.clone()));
         }
     }
     Ok(knobs)
