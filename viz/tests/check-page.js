@@ -5,7 +5,9 @@ import { launch, visit } from "./harness.js";
 
 const browser = await launch();
 try {
-  await visit(browser, pathToFileURL(process.argv[2]).href, (page) => page.locator("#maze .link.golden").first().waitFor());
+  await visit(browser, pathToFileURL(process.argv[2]).href, (page) =>
+    page.locator("#maze .link.golden").first().waitFor(),
+  );
 } finally {
   await browser.close();
 }
