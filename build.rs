@@ -7,6 +7,7 @@ use std::{env, fs};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+const BUNDLE: &str = "node_modules/d3/dist/d3.min.js";
 const MANIFESTS: [&str; 2] = ["package.json", "package-lock.json"];
 /// Set when building for others: a binary whose pages need the network must not be shipped by accident.
 const REQUIRE_D3: &str = "MAZE_REQUIRE_D3";
@@ -24,6 +25,8 @@ fn main() -> Result<()> {
         Err(cause) if env::var_os(REQUIRE_D3).is_some() => return Err(format!("cannot install D3: {cause}").into()),
         Err(cause) => {
             println!("cargo::warning=D3 is not embedded ({cause}), so pages will load it from a CDN");
+            // A failed install leaves no bundle, and a missing file makes the next build try again.
+            println!("cargo::rerun-if-changed={}", out.join("npm").join(BUNDLE).display());
             Vec::new()
         }
     };
@@ -40,7 +43,7 @@ fn module_list(folder: &Path) -> Result<String> {
 }
 
 fn install_d3(viz: &Path, folder: &Path) -> Result<Vec<u8>> {
-    let bundle = folder.join("node_modules/d3/dist/d3.min.js");
+    let bundle = folder.join(BUNDLE);
     let is_current = |name: &&str| fs::read(viz.join(name)).ok() == fs::read(folder.join(name)).ok();
     if !(bundle.exists() && MANIFESTS.iter().all(is_current)) {
         let _ = fs::remove_dir_all(folder);

@@ -17,8 +17,8 @@ macro_rules! refuse {
 }
 pub(crate) use refuse;
 
-pub const FAILED: u8 = 1;
-pub const BAD_INPUT: u8 = 2;
+const FAILED: u8 = 1;
+const BAD_INPUT: u8 = 2;
 pub const INTERRUPTED: u8 = 130;
 
 pub fn exit_code(error: &anyhow::Error) -> u8 {

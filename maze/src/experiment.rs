@@ -59,7 +59,7 @@ impl Reason {
     }
 
     /// Whether a guard turned the change down, so that its value, if any, is not to be believed or pursued.
-    pub fn is_refusal(self) -> bool {
+    fn is_refusal(self) -> bool {
         matches!(self, Self::Gaming | Self::OutOfScope | Self::Limit | Self::Overfit)
     }
 }

@@ -42,7 +42,7 @@ fn isolation() -> Vec<OsString> {
 }
 
 /// Why bubblewrap does not work here, if it does not.
-pub async fn probe() -> Option<String> {
+async fn probe() -> Option<String> {
     let argv = isolation();
     let tried = Command::new(&argv[0])
         .args(&argv[1..])

@@ -26,7 +26,7 @@ export const round = (value) => Math.round(value * 10) / 10;
  * @param {number} y
  * @param {number} radius
  */
-export function shape(kind, x, y, radius) {
+function shape(kind, x, y, radius) {
   const [at, r] = [`M${round(x)} ${round(y)}`, round(radius)];
   const [arm, tip] = [round(radius * 0.8), round(radius * 1.25)];
   if (kind === "crash") return `${at}m${-arm} ${-arm}l${2 * arm} ${2 * arm}m0 ${-2 * arm}l${-2 * arm} ${2 * arm}`;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::process::Exit;
 
-pub const SCRIPT_NAME: &str = "job.py";
+const SCRIPT_NAME: &str = "job.py";
 pub const SCRIPT: &str = include_str!("job.py");
 
 pub type Files = [(&'static str, Vec<u8>); 3];
