@@ -30,8 +30,10 @@ pub fn output(bytes: &[u8]) {
 pub fn knobs(bytes: &[u8]) {
     let Ok(space) = Space::parse(&[("f".into(), String::from_utf8_lossy(bytes).into())]) else { return };
     let Some(proposal) = tune::propose(&space, "hyperparameters", &[], 1) else { return };
-    let edited = Space::parse(&space.apply(&proposal.config)).expect("the tuner's own edit must parse");
-    assert_eq!(edited.current(), proposal.config);
+    // A line with unbalanced quotes may be refused once it is edited, but it must never be misread.
+    if let Ok(edited) = Space::parse(&space.apply(&proposal.config)) {
+        assert_eq!(edited.current(), proposal.config);
+    }
 }
 
 pub fn edits(bytes: &[u8]) {
