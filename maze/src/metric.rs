@@ -62,7 +62,7 @@ impl Metric {
         const WORDS: &str = "s ms us µs ns sec secs second seconds millis micros nanos time runtime latency duration \
                              elapsed wall throughput qps rps tps fps ops speed speedup flops gflops tflops p50 p90 p95 p99";
         let name = self.name.to_lowercase();
-        name.split(|c: char| !c.is_alphanumeric()).any(|part| WORDS.split_whitespace().any(|word| word == part))
+        name.split(|c: char| !c.is_alphanumeric()).any(|part| crate::text::lists(WORDS, part))
     }
 }
 

@@ -39,8 +39,7 @@ pub fn words(text: &str) -> Vec<String> {
         stem.dedup();
         String::from_iter(stem)
     };
-    let carries_meaning =
-        |word: &&str| word.starts_with(char::is_alphabetic) && !FILLER.split(' ').any(|filler| filler == *word);
+    let carries_meaning = |word: &&str| word.starts_with(char::is_alphabetic) && !crate::text::lists(FILLER, word);
     text.to_lowercase().split(|c: char| !c.is_alphanumeric()).filter(carries_meaning).map(stem).collect()
 }
 

@@ -97,6 +97,11 @@ pub fn some_of(items: &[impl AsRef<str>], limit: usize) -> String {
     if items.len() > limit { format!("{shown} and {} more", items.len() - limit) } else { shown }
 }
 
+/// Whether a list of words, separated by spaces, has this one.
+pub(crate) fn lists(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|known| known == word)
+}
+
 pub fn short_commit(commit: &str) -> &str {
     commit.get(..12).unwrap_or(commit)
 }

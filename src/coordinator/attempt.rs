@@ -104,10 +104,10 @@ impl Coordinator {
         );
         let (commit, id) = (committed?, draft.experiment.id);
         let judged = async {
-            match failure.map_or_else(
-                || patch.map(|patch| self.inspect_change(draft, parent, snapshot, &patch)),
-                |verdict| Ok(Break(verdict)),
-            )? {
+            if let Some(verdict) = failure {
+                return Ok(Break(verdict));
+            }
+            match self.inspect_change(draft, parent, snapshot, &patch?) {
                 Continue(()) => self.screen(draft, parent).await,
                 refusal => Ok(refusal),
             }

@@ -14,6 +14,17 @@ use serde_json::{Map, Value, json};
 pub use replay::Replay;
 
 const MODULES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
+/// Later rules prevail, so the order matters.
+const STYLE: &str = concat!(
+    include_str!("../../viz/style/base.css"),
+    include_str!("../../viz/style/stage.css"),
+    include_str!("../../viz/style/marks.css"),
+    include_str!("../../viz/style/controls.css"),
+    include_str!("../../viz/style/panels.css"),
+    include_str!("../../viz/style/records.css"),
+    include_str!("../../viz/style/analysis.css"),
+    include_str!("../../viz/style/narrow.css"),
+);
 /// Empty when the binary was built without npm.
 const D3: &str = include_str!(concat!(env!("OUT_DIR"), "/d3.min.js"));
 
@@ -42,7 +53,7 @@ impl Page {
         let parts = json!({
             // Only the scripts that are written here carry it, so no text in the data can ever run.
             "nonce": format!("{:032x}", fastrand::u128(..)),
-            "style": include_str!("../../viz/style.css"),
+            "style": STYLE,
             "body": self.body,
             "module": self.module,
             "imports": json!({ "imports": import_map() }).to_string(),

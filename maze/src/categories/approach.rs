@@ -21,7 +21,7 @@ pub fn guess(description: &str) -> &'static str {
     let text = description.to_lowercase();
     let step = STEP.as_ref().and_then(|step| step.captures(&text)).filter(|found| found[2] == found[4]);
     let values = step.and_then(|found| found[1].parse::<f64>().ok().zip(found[3].parse::<f64>().ok()));
-    let verb = |word: &str| VERBS.iter().find(|(_, words)| words.split(' ').any(|known| known == word));
+    let verb = |word: &str| VERBS.iter().find(|(_, words)| crate::text::lists(words, word));
     match (values, text.split(|c: char| !c.is_alphanumeric()).find_map(verb)) {
         (Some((from, to)), _) => {
             if to > from {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::categories::approach;
 use crate::similarity::words;
+use crate::text::lists;
 
 const NEGATIONS: &str = "no not never avoid don doesn didn isn won cannot without stop skip";
 const HARMS: &str = "hurt hurts hurting worse worsens fail fails failed crash crashes crashed harm harms harmful useless \
@@ -19,7 +20,6 @@ pub struct Claim {
 
 impl Claim {
     pub fn of(text: &str) -> Self {
-        let is_in = |list: &str, word: &str| list.split_whitespace().any(|known| known == word);
         let (mut is_against, mut rest) = (false, Vec::new());
         let lower = text.to_lowercase();
         for (index, clause) in lower.split([',', ';']).enumerate() {
@@ -30,8 +30,8 @@ impl Claim {
                 continue;
             }
             let (negation, harm) = (
-                clause.iter().position(|word| is_in(NEGATIONS, word)),
-                clause.iter().position(|word| is_in(HARMS, word)),
+                clause.iter().position(|word| lists(NEGATIONS, word)),
+                clause.iter().position(|word| lists(HARMS, word)),
             );
             is_against |= match (negation, harm) {
                 // "does not hurt" and "avoid crashes by".
@@ -39,7 +39,7 @@ impl Claim {
                 (negation, harm) => negation.or(harm).is_some(),
             };
             rest.extend(
-                clause.into_iter().filter(|word| ![NEGATIONS, HARMS, NEUTRAL].iter().any(|list| is_in(list, word))),
+                clause.into_iter().filter(|word| ![NEGATIONS, HARMS, NEUTRAL].iter().any(|list| lists(list, word))),
             );
         }
         let is_less = matches!(approach::guess(&rest.join(" ")), "decrease" | "remove");

@@ -135,10 +135,10 @@ async fn measure(project: Project, mut sides: [Side; 2], repeats: Option<usize>)
         refuse!("this repository lacks the commit of one side, so it cannot be measured. Fetch it, or name another");
     };
     print::aside(format!("Measuring {} and {}", sides[0].label, sides[1].label));
+    let conditions = project.conditions().ok();
     // Runs under other settings must not be taken for an experiment's own.
     let owner = |side: &Side| {
-        let is_as_recorded =
-            |experiment: &&Experiment| recorded_conditions(&project, experiment).ok() == project.conditions().ok();
+        let is_as_recorded = |experiment: &&Experiment| recorded_conditions(&project, experiment).ok() == conditions;
         side.experiment.as_ref().filter(is_as_recorded).map_or(SCRATCH_ID, |experiment| experiment.id)
     };
     let (commits, metric) = ([(owner(&sides[0]), a), (owner(&sides[1]), b)], project.settings.metric());
