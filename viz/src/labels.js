@@ -70,6 +70,15 @@ class Occupancy {
     }
   }
 
+  /**
+   * The nearest left edge at which something this wide is on the screen.
+   * @param {number} left
+   * @param {number} width
+   */
+  within(left, width) {
+    return Math.max(CELL, Math.min(left, (this.columns - 1) * CELL - width - 0.01));
+  }
+
   /** @param {[number, number, number, number]} box */
   isFree([left, top, right, bottom]) {
     if (left < CELL || top < CELL || right > (this.columns - 1) * CELL || bottom > (this.rows - 1) * CELL) return false;
@@ -82,7 +91,7 @@ class Occupancy {
   }
 }
 
-/** @typedef {{step: Step, place: Place, lines: string[]}} Wish A label, and the step that it appears with. */
+/** @typedef {{step: Step, place: Place, lines: string[], isEnd?: boolean}} Wish A label, and the step that it appears with. */
 
 /**
  * The best and the baselines first, then the largest gains.
@@ -106,7 +115,12 @@ function pathWishes(golden, places, limit) {
     golden.filter((step) => rank(step) > 0),
     (step) => -rank(step),
   );
-  return ranked.map((step) => ({ step, place: places[step.index], lines: wording(step) }));
+  return ranked.map((step) => ({
+    step,
+    place: places[step.index],
+    lines: wording(step),
+    isEnd: isLast(step) || isBaseline(step),
+  }));
 }
 
 /**
@@ -147,7 +161,9 @@ function label({ x, y, r }, lines, grids, walls) {
     const [cos, sin] = [Math.cos(bearing), Math.sin(bearing)];
     const along = (/** @type {number} */ part) => ({ x: x + (r + part) * cos, y: y + (r + part) * sin });
     const [start, end, isBeside] = [along(1), along(distance), Math.abs(cos) > 0.7];
-    const left = end.x + ((isBeside ? Math.sign(cos) : cos * 1.6) - 1) * (width / 2);
+    const wanted = end.x + ((isBeside ? Math.sign(cos) : cos * 1.6) - 1) * (width / 2);
+    // Above or below its mark, a label can slide away from the edge and still meet its leader.
+    const left = isBeside ? wanted : walls.within(wanted, width);
     const top = end.y + ((isBeside ? 0 : Math.sign(sin)) - 1) * (height / 2);
     const crossing = d3
       .range(CLEARANCE + CELL, distance, CELL / 2)
@@ -186,7 +202,7 @@ function label({ x, y, r }, lines, grids, walls) {
 export function placeLabels(steps, places, width, height) {
   const grids = [1, 2, 3].map(() => new Occupancy(width, height));
   const [taken, anyMark, path] = grids;
-  taken.take([width - CORNER.width, 0, width, CORNER.height]);
+  for (const grid of grids) grid.take([width - CORNER.width, 0, width, CORNER.height]);
   for (const { kind, from, index } of steps) {
     const { x, y, r } = places[index];
     const reach = r + (kind === "keep" ? CLEARANCE : 0);
@@ -205,12 +221,16 @@ export function placeLabels(steps, places, width, height) {
     ...named.filter(({ place }) => isInView(place)).slice(0, width / PIXELS_PER_LABEL),
     ...crowdWishes(steps, places),
   ];
-  return wishes.flatMap(({ step, place, lines }) => {
-    // A leader that passes over a dead end seems to point at it, so that is a last resort.
+  return wishes.flatMap(({ step, place, lines, isEnd }) => {
+    const title = lines.slice(0, 1);
+    // A leader that passes over a dead end seems to point at it, so that comes late. The two ends of the path are always
+    // named, even if that covers dead ends.
     const element =
       label(place, lines, grids, anyMark) ??
-      label(place, lines.slice(0, 1), grids, anyMark) ??
-      label(place, lines, grids, path);
+      label(place, title, grids, anyMark) ??
+      label(place, lines, grids, path) ??
+      label(place, title, grids, path) ??
+      (isEnd && label(place, title, [path, taken, anyMark], path));
     return element ? [{ step, element }] : [];
   });
 }

@@ -164,7 +164,9 @@ test("the same data gives the same picture, which fits a phone with no labels ov
         .locator(".label rect")
         .evaluateAll((all) => all.map((label) => label.getBoundingClientRect().toJSON()));
       const overlap = (a, b) => a !== b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
-      assert.ok(boxes.length >= 2 && !boxes.some((a) => boxes.some((b) => overlap(a, b))));
+      assert.ok(!boxes.some((a) => boxes.some((b) => overlap(a, b))));
+      const names = await page.locator(".label .name").allTextContents();
+      assert.deepEqual(names.slice(0, 2), ["Best: 1.69803", "Baseline"]);
     },
     phone,
   );
