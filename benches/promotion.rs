@@ -5,12 +5,12 @@
 
 use fastrand::Rng;
 use maze_core::experiment::Status;
-use maze_core::gate::{Gate, Policy, Screening, Step, Trial};
+use maze_core::gate::{Gate, Moment, Policy, Screening, Step, Trial};
 use maze_core::log::{self, Hints};
 
 const EXPERIMENTS: usize = 200;
 const BATCH: usize = 4;
-const NIGHTS: u64 = 400;
+const NIGHTS: u64 = 2000;
 /// Far from zero, as most metrics are when measured in standard deviations of their noise.
 const START: f64 = 1000.0;
 
@@ -39,6 +39,8 @@ enum Ideas {
     Typical(f64),
     /// As `Typical`, but changes of one batch or bundle overlap, and each further one gives only part of its gain.
     Overlapping(f64),
+    /// As `Typical`, but each change touches one of twelve places, and cannot be applied after another to that place.
+    Conflicting(f64),
     Logged(Vec<f64>),
 }
 
@@ -46,7 +48,11 @@ enum Ideas {
 struct Code {
     cost: f64,
     noise: f64,
+    /// A bit for each place that the latest changes touch.
+    places: u16,
 }
+
+const BASELINE: Code = Code { cost: START, noise: 1.0, places: 0 };
 
 struct World<'a> {
     machine: Machine,
@@ -78,12 +84,13 @@ impl<'a> World<'a> {
         let size = -(1.0 - rng.f64()).ln();
         let cost = match (self.ideas, rng.f64()) {
             (Ideas::Logged(effects), _) => effects[rng.usize(..effects.len())],
-            (Ideas::Typical(mean) | Ideas::Overlapping(mean), ..0.2) => -mean * size,
-            (Ideas::Typical(mean) | Ideas::Overlapping(mean), 0.45..) => 2.0 * mean * size,
+            (Ideas::Typical(mean) | Ideas::Overlapping(mean) | Ideas::Conflicting(mean), ..0.2) => -mean * size,
+            (Ideas::Typical(mean) | Ideas::Overlapping(mean) | Ideas::Conflicting(mean), 0.45..) => 2.0 * mean * size,
             _ => 0.0,
         };
         Code {
             cost,
+            places: if matches!(self.ideas, Ideas::Conflicting(_)) { 1 << rng.u32(..12) } else { 0 },
             noise: if matches!(self.machine, Machine::NoisyCandidates) && rng.f64() < 0.2 { 3.0 } else { 1.0 },
         }
     }
@@ -92,7 +99,8 @@ impl<'a> World<'a> {
     fn apply(&mut self, code: Code, change: Code, stacked: bool) -> Code {
         let overlaps = stacked && change.cost < 0.0 && matches!(self.ideas, Ideas::Overlapping(_));
         let part = if overlaps { 1.25 * self.noise_rng.f64() - 0.25 } else { 1.0 };
-        Code { cost: code.cost + part * change.cost, noise: change.noise }
+        let places = change.places | if stacked { code.places } else { 0 };
+        Code { cost: code.cost + part * change.cost, noise: change.noise, places }
     }
 
     fn measure(&mut self, code: Code) -> f64 {
@@ -114,7 +122,7 @@ impl<'a> World<'a> {
 }
 
 fn greedy(mut world: World, runs: usize) -> Night {
-    let mut champion = Code { cost: START, noise: 1.0 };
+    let mut champion = BASELINE;
     let (mut record, mut false_keeps) = (world.measure(champion), 0);
     while world.runs < runs {
         let (parent, record_before) = (champion, record);
@@ -143,7 +151,7 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn night(mut world: World<'a>) -> Night {
-        let (policy, champion, mut costs) = (Policy::default(), Code { cost: START, noise: 1.0 }, Vec::new());
+        let (policy, champion, mut costs) = (Policy::default(), BASELINE, Vec::new());
         while policy.needs_another_baseline_run(&costs) {
             costs.push(world.measure(champion));
         }
@@ -151,9 +159,10 @@ impl<'a> Search<'a> {
             Self { world, policy, gate: Gate::calibrated(&costs), champion, near_misses: Vec::new(), false_keeps: 0 };
         for _ in 0..EXPERIMENTS / BATCH {
             search.batch();
-            search.bundle();
+            search.bundle(Moment::MidRun);
             search.recheck();
         }
+        search.bundle(Moment::LastChance);
         Night { gain: START - search.champion.cost, false_keeps: search.false_keeps, runs: search.world.runs }
     }
 
@@ -173,6 +182,9 @@ impl<'a> Search<'a> {
         winners.sort_by(|a, b| a.0.total_cmp(&b.0));
         let mut stacked = false;
         for (seen, change) in winners {
+            if stacked && self.champion.places & change.places != 0 {
+                continue;
+            }
             let code = self.world.apply(self.champion, change, stacked);
             match self.confirm(code, (!stacked).then_some(seen)) {
                 Ok(()) => stacked = true,
@@ -181,10 +193,17 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn bundle(&mut self) {
+    fn bundle(&mut self, moment: Moment) {
         self.near_misses.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let gains: Vec<f64> = self.near_misses.iter().map(|(gain, _)| *gain).collect();
-        let Some(size) = self.gate.bundle(&self.policy, &gains) else { return };
+        let mut touched = 0;
+        let (fitting, clashing): (Vec<_>, Vec<_>) = self.near_misses.drain(..).partition(|(_, change)| {
+            let fits = touched & change.places == 0;
+            touched |= change.places;
+            fits
+        });
+        let gains: Vec<f64> = fitting.iter().map(|(gain, _)| *gain).collect();
+        self.near_misses = [fitting, clashing].concat();
+        let Some(size) = self.gate.bundle(&self.policy, &gains, moment) else { return };
         let members = self.near_misses.drain(..size).enumerate();
         let code = members.fold(self.champion, |code, (index, (_, change))| self.world.apply(code, change, index > 0));
         self.confirm(code, None).ok();
@@ -215,6 +234,7 @@ impl<'a> Search<'a> {
             return Err(decision.is_near_miss().then_some(decision.gain.value));
         }
         self.false_keeps += usize::from(code.cost >= self.champion.cost);
+        self.near_misses.retain(|(_, change)| change.places & code.places == 0);
         self.champion = code;
         Ok(())
     }
@@ -266,6 +286,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         report(&format!("Gains of {mean} sd"), Machine::Steady, &Ideas::Typical(mean));
     }
     report("Gains that do not add up", Machine::Steady, &Ideas::Overlapping(2.0));
+    report("Changes that conflict", Machine::Steady, &Ideas::Conflicting(2.0));
     for (name, machine) in [
         ("Heavy tails", Machine::HeavyTails),
         ("Outliers", Machine::Outliers),

@@ -62,10 +62,18 @@ impl Coordinator {
     pub(super) fn spent_budget(&self) -> Option<String> {
         let budget = &self.project.settings.budget;
         let experiments = budget.experiments.filter(|&limit| self.ledger.borrow().run().proposals >= limit);
-        let target = budget.target.filter(|&target| self.cost(self.champion().value) <= self.cost(target));
-        (target.map(|target| format!("the target of {} is reached", text::number(target))))
+        (self.reached_target().map(|target| format!("the target of {} is reached", text::number(target))))
             .or(experiments.map(|limit| spent(text::count(limit as usize, "experiment"), "--experiments")))
             .or_else(|| self.must_not_spend())
+    }
+
+    fn reached_target(&self) -> Option<f64> {
+        self.project.settings.budget.target.filter(|&target| self.cost(self.champion().value) <= self.cost(target))
+    }
+
+    /// Whether the user wants no further gain, as opposed to having run out of budget.
+    pub(super) fn has_had_enough(&self) -> bool {
+        self.reached_target().is_some() || lock::is_stop_requested(&self.project)
     }
 
     /// The reasons that also rule out a retry or a repair within an experiment.

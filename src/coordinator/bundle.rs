@@ -1,18 +1,19 @@
 //! Tries several near misses as one experiment: gains too small to prove alone can be proven together.
 
 use anyhow::Result;
+use maze_core::gate::Moment;
 use maze_core::progress::NearMiss;
 
 use super::Coordinator;
 
 impl Coordinator {
-    pub(super) async fn bundle_near_misses(&self) -> Result<()> {
+    pub(super) async fn bundle_near_misses(&self, moment: Moment) -> Result<()> {
         let (champion, mut candidates) = (self.champion(), self.segment().near_misses.clone());
         let mut members: Vec<NearMiss> = Vec::new();
         let (mut commit, mut tree) = (champion.commit.clone(), String::new());
         loop {
             let gains: Vec<f64> = members.iter().chain(&candidates).map(|miss| miss.gain).collect();
-            let Some(size) = self.segment().gate.bundle(&self.policy(), &gains) else { return Ok(()) };
+            let Some(size) = self.segment().gate.bundle(&self.policy(), &gains, moment) else { return Ok(()) };
             if members.len() == size {
                 break;
             }

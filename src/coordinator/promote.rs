@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use maze_core::experiment::{Phase, Reason, Verdict};
-use maze_core::gate::{Decision, Screening, Step, Trial};
+use maze_core::gate::{Decision, Moment, Screening, Step, Trial};
 use maze_core::journal::Purpose;
 use maze_core::metric::share;
 use maze_core::progress::Champion;
@@ -19,7 +19,7 @@ impl Coordinator {
         for draft in contenders {
             self.contest(draft).await?;
         }
-        self.bundle_near_misses().await?;
+        self.bundle_near_misses(Moment::MidRun).await?;
         self.recheck_if_slowed().await?;
         self.learn()?;
         self.refresh_notes()?;

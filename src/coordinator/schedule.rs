@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
+use maze_core::gate::Moment;
 use maze_core::text;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
@@ -21,10 +22,13 @@ impl Coordinator {
     /// Searches until there is a reason to stop, and returns it.
     pub(super) async fn search(self: &Rc<Self>) -> Result<String> {
         self.reattach().await?;
-        let mut workers = self.hire();
+        let (mut workers, first_id) = (self.hire(), self.ledger.borrow().next_id());
         match self.project.settings.workers.schedule {
             Schedule::Batch => while self.run_batch(&mut workers).await? {},
             Schedule::Stream => self.stream(workers).await?,
+        }
+        if self.ledger.borrow().next_id() > first_id && !self.has_had_enough() {
+            self.bundle_near_misses(Moment::LastChance).await?;
         }
         self.advance_branch().await?;
         Ok(self.spent_budget().unwrap_or(NOTHING_LEFT.into()))

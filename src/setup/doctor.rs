@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
-use maze_core::gate::{Gate, Policy};
+use maze_core::gate::{self, Gate, Policy};
 use maze_core::journal::Purpose;
 use maze_core::metric::share;
 use maze_core::{stats, text};
@@ -23,7 +23,7 @@ const NIGHT: Duration = Duration::from_secs(8 * 3600);
 /// A guess, since the doctor calls no model.
 const AGENT_SECONDS: f64 = 180.0;
 /// Benchmark runs for each experiment, confirmations included, as in the simulation.
-const RUNS_PER_EXPERIMENT: f64 = 1.35;
+const RUNS_PER_EXPERIMENT: f64 = 1.25;
 const OVERHEAD_SECONDS: f64 = 0.05;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -111,7 +111,7 @@ impl Doctor<'_> {
         let noise = format!(
             "± {} a run; gains under about {} will be hard to prove",
             text::significant(sd, 2),
-            text::percent(share(2.5 * sd, value))
+            text::percent(share(gate::CLEAR_SDS * sd, value))
         );
         self.find(
             "noise",

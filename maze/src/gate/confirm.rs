@@ -9,14 +9,16 @@ const MIN_RUNS: usize = 2;
 const RUNS_AT_A_NEW_LEVEL: usize = 3;
 const MAX_RUNS: usize = 5;
 /// The evidence, in standard errors, that a candidate needs after each run to deserve another.
-const CONTINUE_ABOVE: [f64; MAX_RUNS] = [0.3, 1.0, 1.4, 1.7, f64::INFINITY];
+const CONTINUE_ABOVE: [f64; MAX_RUNS] = [0.7, 1.0, 1.6, 1.8, f64::INFINITY];
 /// A candidate whose own variance is over this many times the pooled one is judged on its own.
-const NOISIER_RATIO: f64 = 4.0;
+const NOISIER_RATIO: f64 = 3.0;
 /// The lead, in standard errors, needed over the champion's fresh runs alone, and the most such runs to take for it.
-const FRESH_LEAD: f64 = 1.6;
-const FRESH_RUNS: usize = 2;
-/// With this much evidence in the screening run and again in a fresh one, a third would add nothing.
-const OVERWHELMING: f64 = 5.0;
+const FRESH_HURDLE: (f64, usize) = (1.1, 2);
+const FRESH_HURDLE_IN_A_DRIFT: (f64, usize) = (2.2, 3);
+/// After a screening run this many standard deviations ahead, and a fresh one this many standard errors ahead, a third
+/// would add nothing.
+const FAR_AHEAD: f64 = 5.0;
+const OVERWHELMING: f64 = 4.0;
 /// On a noisy benchmark a simplification ties if, after this many runs, it is at most this many standard errors behind.
 const TIE_RUNS: usize = 3;
 const TIE_TOLERANCE: f64 = 0.5;
@@ -66,7 +68,7 @@ impl Gate {
         let Evidence { decision, z, degrees_of_freedom } = self.weigh(trial);
         let worthwhile = decision.gain.value > 0.0 && decision.gain.value >= policy.min_gain;
         let screened_far_ahead =
-            trial.screen.is_some_and(|screen| decision.champion_cost - screen >= OVERWHELMING * decision.sd);
+            trial.screen.is_some_and(|screen| decision.champion_cost - screen >= FAR_AHEAD * decision.sd);
         let enough_runs = match leap(decision.champion_cost, decision.sd, decision.cost) {
             Some(_) if decision.sd > 0.0 => runs >= RUNS_AT_A_NEW_LEVEL,
             _ => runs >= MIN_RUNS || (screened_far_ahead && z >= OVERWHELMING),
@@ -93,9 +95,10 @@ impl Gate {
         }
         let error = decision.sd * (1.0 / trial.candidate.len() as f64 + 1.0 / trial.champion.len() as f64).sqrt();
         let lead = stats::median(&trial.champion) - decision.cost;
+        let (needed, most_runs) = if self.drift.flatters() { FRESH_HURDLE_IN_A_DRIFT } else { FRESH_HURDLE };
         match trial.champion.len() {
-            _ if ties || lead >= FRESH_LEAD * error => Step::Decided(Decision { keep: true, ..decision }),
-            runs if runs < FRESH_RUNS && lead > 0.0 => Step::MeasureChampion,
+            _ if ties || lead >= needed * error => Step::Decided(Decision { keep: true, ..decision }),
+            runs if runs < most_runs && lead > 0.0 => Step::MeasureChampion,
             _ => Step::Decided(decision),
         }
     }
@@ -115,7 +118,9 @@ impl Gate {
     fn weigh(&self, trial: &Trial) -> Evidence {
         let champion = self.champion_runs(&trial.champion);
         let pooled = self.noise_with(trial).at(stats::median(&champion));
-        let own_variance = stats::variance(&trial.candidate);
+        // The screening run may only add doubt: if fresh runs lie far from it, the candidate varies more than others.
+        let with_screen: Vec<f64> = trial.candidate.iter().copied().chain(trial.screen).collect();
+        let own_variance = stats::variance(&trial.candidate).max(stats::variance(&with_screen));
         let noisier = own_variance > NOISIER_RATIO * pooled.sd.powi(2);
         let candidate_sd = if noisier { own_variance.sqrt() } else { pooled.sd };
         let (cost, champion_cost) = (robust_mean(&trial.candidate, candidate_sd), robust_mean(&champion, pooled.sd));

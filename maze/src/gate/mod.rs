@@ -4,6 +4,7 @@
 //! simulated without running anything.
 
 mod confirm;
+mod drift;
 mod holdout;
 mod noise;
 #[cfg(test)]
@@ -13,6 +14,7 @@ mod verify;
 use serde::{Deserialize, Serialize};
 
 pub use confirm::{Decision, Step};
+use drift::Drift;
 pub use holdout::Holdout;
 use noise::{Noise, Spread, same};
 pub use verify::Pairs;
@@ -22,14 +24,16 @@ use crate::stats::{self, Estimate};
 const BASELINE_RUNS: usize = 3;
 const NOISY_BASELINE_RUNS: usize = 5;
 /// Only the champion's latest runs count, which bounds how far a slow drift can bias it.
-const CHAMPION_RUNS_USED: usize = 6;
+const CHAMPION_RUNS_USED: usize = 8;
+const CHAMPION_RUNS_USED_IN_A_DRIFT: usize = 3;
 /// A screened gain of this many standard deviations is confirmed on its own.
-const CLEAR_SDS: f64 = 2.5;
+pub const CLEAR_SDS: f64 = 3.0;
 /// A screened gain of this many is worth a place in a bundle.
-const NEAR_MISS_SDS: f64 = 0.5;
-/// Near misses are bundled once their screened gains add up to this many.
-const BUNDLE_SDS: f64 = 4.0;
-const BUNDLE_SIZE: usize = 5;
+const NEAR_MISS_SDS: f64 = 0.4;
+/// Near misses are bundled once their screened gains add up to this many. Every confirmation costs two runs or more,
+/// so a few large bundles are cheaper than many small ones.
+const BUNDLE_SDS: f64 = 8.0;
+const BUNDLE_SIZE: usize = 8;
 /// A loss is called `worse` only beyond this many.
 const WORSE_SDS: f64 = 2.0;
 /// When every screened value is this many behind, the machine may have slowed.
@@ -77,11 +81,18 @@ pub enum Screening {
     Worse,
 }
 
+/// Whether further near misses may yet arrive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moment {
+    MidRun,
+    LastChance,
+}
+
 /// The runs of one confirmation.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Trial {
-    /// The run that chose the candidate. It is biased, so it can only show that the benchmark repeats exactly.
+    /// The run that chose the candidate. It is biased, so it never counts towards the gain.
     /// Absent for a stacked change or a bundle, which were never screened as they are now.
     pub screen: Option<f64>,
     pub candidate: Vec<f64>,
@@ -95,6 +106,7 @@ pub struct Trial {
 #[derive(Clone, Debug, Default)]
 pub struct Gate {
     noise: Noise,
+    drift: Drift,
     champion: Vec<f64>,
     /// How many screened values in a row were far behind the champion.
     far_behind: usize,
@@ -142,10 +154,11 @@ impl Gate {
     }
 
     /// Whether near misses with these screened gains, best first, promise a clear gain together: if so, how many to take.
-    pub fn bundle(&self, policy: &Policy, gains: &[f64]) -> Option<usize> {
+    pub fn bundle(&self, policy: &Policy, gains: &[f64], moment: Moment) -> Option<usize> {
+        let sds = if moment == Moment::LastChance { CLEAR_SDS } else { BUNDLE_SDS };
         let members = &gains[..gains.len().min(BUNDLE_SIZE)];
         let promised: f64 = members.iter().sum();
-        (members.len() >= 2 && promised >= (BUNDLE_SDS * self.sd()).max(policy.min_gain)).then_some(members.len())
+        (members.len() >= 2 && promised >= (sds * self.sd()).max(policy.min_gain)).then_some(members.len())
     }
 
     /// Whether the latest screened costs are all so far behind that the champion should be measured again.
@@ -185,6 +198,10 @@ impl Gate {
             (true, false) => trial.candidate.clone(),
             (false, _) => self.champion_runs(&trial.champion),
         };
+        if let Some(fresh) = trial.champion.first() {
+            let error = self.sd() * (1.0 + 1.0 / self.champion.len() as f64).sqrt();
+            self.drift.add((self.reference() - fresh) / error);
+        }
         self.noise = self.noise_with(trial);
         self.champion = champion;
     }
@@ -208,7 +225,8 @@ impl Gate {
             return fresh.to_vec();
         }
         let runs = [&self.champion, fresh].concat();
-        runs[runs.len().saturating_sub(CHAMPION_RUNS_USED)..].to_vec()
+        let used = if self.drift.flatters() { CHAMPION_RUNS_USED_IN_A_DRIFT } else { CHAMPION_RUNS_USED };
+        runs[runs.len().saturating_sub(used.max(fresh.len()))..].to_vec()
     }
 
     fn noise_with(&self, trial: &Trial) -> Noise {

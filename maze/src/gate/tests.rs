@@ -48,6 +48,23 @@ fn a_faster_machine_is_no_gain_exact_or_not() {
 }
 
 #[test]
+fn a_small_gain_needs_more_proof_once_the_champion_keeps_measuring_better() {
+    let keeps_after = |rechecks: [f64; 3]| {
+        let mut gate = Gate::calibrated(&NOISY);
+        rechecks.iter().for_each(|&cost| gate.absorb(&Trial { champion: vec![cost], ..Trial::default() }, false));
+        confirm(&gate, &Policy::default(), 96.5, &[97.3, 97.5], &[98.7]).0.keep
+    };
+    assert_eq!([keeps_after([100.5, 99.5, 100.0]), keeps_after([98.5, 98.2, 98.0])], [true, false]);
+}
+
+#[test]
+fn near_misses_wait_for_company_until_the_last_chance() {
+    let bundle = |gains: &[f64], moment| Gate::calibrated(&NOISY).bundle(&Policy::default(), gains, moment);
+    assert_eq!([bundle(&[2.0, 1.5], Moment::MidRun), bundle(&[2.0, 1.5], Moment::LastChance)], [None, Some(2)]);
+    assert_eq!(bundle(&[1.5; 12], Moment::MidRun), Some(8));
+}
+
+#[test]
 fn one_slow_run_of_the_champion_is_no_gain() {
     assert!(!outcome(&[99.0, 101.0, 100.0, 130.0, 100.0], 96.0, &[99.5, 100.0], &[100.0]).0);
 }
