@@ -13,6 +13,7 @@ use crate::files::{self, Durability};
 use crate::gate::Trial;
 use crate::metric::{Metric, Metrics};
 use crate::output::Cases;
+use crate::units::Units;
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -98,6 +99,15 @@ pub struct SegmentStart {
     pub declarations: BTreeMap<String, usize>,
     /// Frozen files that the benchmark writes even without a change.
     pub rewrites: BTreeSet<PathBuf>,
+    pub units: UsualUnits,
+}
+
+/// The units that the baseline printed its metrics in. Later values are converted to them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct UsualUnits {
+    pub benchmark: Units,
+    pub holdout: Units,
 }
 
 /// What must stay the same for numbers to be comparable.

@@ -29,4 +29,5 @@ pub mod store;
 mod testing;
 pub mod text;
 pub mod tune;
+pub mod units;
 pub mod yaml;

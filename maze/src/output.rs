@@ -6,11 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::metric::Metrics;
 use crate::text;
+use crate::units::{self, Units};
 
 const MAX_METRICS: usize = 200;
 const MAX_CASES: usize = 5000;
 const MAX_NAME_BYTES: usize = 100;
+const MAX_UNIT_BYTES: usize = 8;
 const MAX_JSON_BYTES: usize = 1 << 20;
+const UNREADABLE: (f64, &str) = (f64::NAN, "");
 
 /// How plainly a line says that it is a metric. A value is only replaced by one stated at least as plainly, so that
 /// a stray `loss: 3.2` from a logger cannot override `METRIC loss=1.1`.
@@ -31,9 +34,21 @@ pub enum Stream {
 pub struct Reading {
     /// Values as printed: they may be NaN or infinite.
     pub metrics: Metrics,
+    pub units: Units,
     /// How each wanted metric was printed.
     pub statements: BTreeMap<String, Statements>,
     pub cases: Cases,
+}
+
+impl Reading {
+    /// Converts each metric to its `usual` unit. One that cannot be converted loses its value.
+    pub fn convert_to(&mut self, usual: &Units) {
+        for (name, value) in self.metrics.iter_mut().filter(|(_, value)| **value != 0.0) {
+            if let Some((unit, usual)) = self.units.get(name).zip(usual.get(name)) {
+                *value = units::convert(*value, unit, usual).unwrap_or(f64::NAN);
+            }
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -58,7 +73,7 @@ pub enum CaseResult {
 pub struct Scanner {
     primary: String,
     wanted: BTreeSet<String>,
-    found: BTreeMap<String, (Form, f64)>,
+    found: BTreeMap<String, (Form, f64, String)>,
     /// A JSON object that is being printed over several lines.
     open_object: Option<String>,
     reading: Reading,
@@ -87,10 +102,13 @@ impl Scanner {
         } else if let Some(case) = after_keyword(line, "CASE") {
             self.case(case);
         } else if stream == Stream::Stdout && self.json_line(cleaned.trim_end()) {
-        } else if let Some((name, value)) = line.split_once(':')
-            && let Some(value) = number_with_unit(value)
-        {
-            self.record(name.trim_end(), value, plain);
+        } else if let Some((name, value)) = line.split_once(':') {
+            let (name, value) = (name.trim_end(), value.trim());
+            // Or an earlier line's value would stand in for one like `1,200`.
+            let unreadable = || (self.wanted.contains(name) && looks_numeric(value)).then_some(UNREADABLE);
+            if let Some(quantity) = number_with_unit(value).or_else(unreadable) {
+                self.record(name, quantity, plain);
+            }
         }
     }
 
@@ -98,16 +116,26 @@ impl Scanner {
         // A benchmark that declares its metrics has said which ones matter; the rest is chatter.
         let declares = self.reading.statements.get(&self.primary).is_some_and(|stated| stated.declarations > 0);
         let matters = |name: &String, form| !declares || form == Form::Declared || self.wanted.contains(name);
-        let found = self.found.into_iter().filter(|(name, (form, _))| matters(name, *form));
-        self.reading.metrics = found.map(|(name, (_, value))| (name, value)).collect();
+        for (name, (_, value, unit)) in self.found.into_iter().filter(|(name, (form, ..))| matters(name, *form)) {
+            self.reading.units.insert(name.clone(), unit);
+            self.reading.metrics.insert(name, value);
+        }
         self.reading
     }
 
     fn declaration(&mut self, pairs: &str) {
         let pairs = pairs.split('=').map(str::trim).collect::<Vec<_>>().join("=");
-        for (name, value) in pairs.split_whitespace().filter_map(|pair| pair.split_once('=')) {
-            let value = number_with_unit(value.trim_end_matches([',', ';'])).unwrap_or(f64::NAN);
-            self.record(name, value, Form::Declared);
+        let words: Vec<&str> = pairs.split_whitespace().map(|word| word.trim_end_matches([',', ';'])).collect();
+        for (index, word) in words.iter().enumerate() {
+            let Some((name, value)) = word.split_once('=') else { continue };
+            let next = words.get(index + 1).copied().unwrap_or_default();
+            let quantity = match number_with_unit(value) {
+                // `1 234`, which must not be read as 1.
+                Some(_) if value.len() <= 3 && next.len() == 3 && next.parse::<u16>().is_ok() => UNREADABLE,
+                Some((value, "")) if units::is_known(next) => (value, next),
+                quantity => quantity.unwrap_or(UNREADABLE),
+            };
+            self.record(name, quantity, Form::Declared);
         }
     }
 
@@ -170,22 +198,22 @@ impl Scanner {
             other => other.as_f64(),
         };
         if let Some(number) = number {
-            self.record(name, number, Form::Plain);
+            self.record(name, (number, ""), Form::Plain);
         }
     }
 
-    fn record(&mut self, name: &str, value: f64, form: Form) {
+    fn record(&mut self, name: &str, (value, unit): (f64, &str), form: Form) {
         if self.wanted.contains(name) {
             self.note_statement(name, value, form);
         }
         if let Some(slot) = self.found.get_mut(name) {
             if form >= slot.0 {
-                *slot = (form, value);
+                *slot = (form, value, unit.into());
             }
         } else if self.wanted.contains(name)
             || (form > Form::OnStderr && self.found.len() < MAX_METRICS && is_name(name))
         {
-            self.found.insert(name.into(), (form, value));
+            self.found.insert(name.into(), (form, value, unit.into()));
         }
     }
 }
@@ -206,12 +234,21 @@ fn is_name(name: &str) -> bool {
 }
 
 /// A number, optionally followed by a short unit such as `ms` or `%`.
-fn number_with_unit(text: &str) -> Option<f64> {
-    let text = text.trim();
-    text.parse().ok().or_else(|| {
-        let digits = text.trim_end_matches(|c: char| c.is_alphabetic() || "%/".contains(c));
-        digits.trim_end().parse().ok().filter(|_| text.len() - digits.len() <= 8)
-    })
+fn number_with_unit(text: &str) -> Option<(f64, &str)> {
+    let with_unit = || {
+        let (digits, unit) =
+            text.split_at(text.trim_end_matches(|c: char| c.is_alphabetic() || "%/".contains(c)).len());
+        Some((digits.trim_end().parse().ok().filter(|_| unit.len() <= MAX_UNIT_BYTES)?, unit))
+    };
+    let on_a_clock = || Some((units::clock_seconds(text).filter(|_| text.ends_with('s'))?, "s"));
+    text.parse().ok().map(|value| (value, "")).or_else(with_unit).or_else(on_a_clock)
+}
+
+/// Whether the text is digits and marks, with at most a unit after them.
+fn looks_numeric(text: &str) -> bool {
+    let digits = text.trim_end_matches(|c: char| c.is_alphabetic() || "%/".contains(c));
+    digits.contains(|c: char| c.is_ascii_digit())
+        && digits.chars().all(|c| c.is_ascii_digit() || "+-.,_': ".contains(c))
 }
 
 /// Python prints NaN and Infinity bare, which JSON parsers refuse along with the rest of the object.
@@ -252,7 +289,21 @@ mod tests {
     #[test]
     fn an_unreadable_last_value_is_not_replaced_by_an_earlier_one() {
         assert!(scan("METRIC loss=1\nMETRIC loss=").metrics["loss"].is_nan());
-        assert!(scan("METRIC loss=1,5").metrics["loss"].is_nan());
+        for output in ["METRIC loss=1,5", "METRIC loss=1 234", "loss: 500\nloss: 1,200"] {
+            assert!(scan(output).metrics["loss"].is_nan(), "{output}");
+        }
+    }
+
+    #[test]
+    fn a_value_in_another_unit_is_converted_or_dropped() {
+        let in_milliseconds = |output| {
+            let mut reading = scan(output);
+            reading.convert_to(&scan("loss: 900ms").units);
+            reading.metrics["loss"]
+        };
+        let outputs = ["loss: 1.2s", "METRIC loss=1.2 s rows=3", "loss: 0m1.2s", "METRIC loss=1200ms"];
+        assert_eq!(outputs.map(in_milliseconds), [1200.0; 4]);
+        assert!(in_milliseconds("loss: 1.2").is_nan());
     }
 
     #[test]

@@ -56,6 +56,7 @@ impl Coordinator {
             (None, None) => {
                 self.note(format!("Going on with run {} from #{}", self.run, champion.id));
                 self.prepare_to_propose(&tip).await?;
+                self.bench.units.replace(start.units);
                 self.check_guarded_metrics(&Sample { value: champion.value, metrics: champion.metrics })?;
                 return self.advance_branch().await;
             }
@@ -156,6 +157,7 @@ impl Coordinator {
 
     async fn calibrate(&self, id: Id, commit: &str) -> Result<Calibration> {
         let mut found = Calibration::default();
+        self.bench.units.take();
         while self.policy().needs_another_baseline_run(&found.start.costs) {
             let Measured { record, result, statements, rewritten, place } =
                 self.bench.measure(id, commit, Purpose::Baseline).await?;
@@ -190,6 +192,7 @@ impl Coordinator {
             found.holdout.push(self.cost(result.or_else(|verdict| broken(&verdict, &record))?.value));
             found.records.push(record);
         }
+        found.start.units = self.bench.units.borrow().clone();
         Ok(found)
     }
 

@@ -82,7 +82,11 @@ impl Coordinator {
     pub(super) async fn reopen(mut project: Project, request: Request, experiment: &Experiment) -> Result<Rc<Self>> {
         project.settings.adopt(&recorded_conditions(&project, experiment)?);
         let lock = super::lock::acquire(&project).await?;
-        Self::open(project, request, lock).await
+        let coordinator = Self::open(project, request, lock).await?;
+        if coordinator.segment().golden_path.first().is_some_and(|baseline| baseline.id <= experiment.id) {
+            coordinator.bench.units.replace(coordinator.segment().start.units.clone());
+        }
+        Ok(coordinator)
     }
 
     /// Measures two commits, each on behalf of an experiment. It alternates which side goes first, so that a drifting

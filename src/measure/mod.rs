@@ -15,8 +15,8 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use maze_core::experiment::{Id, Reason, Verdict};
-use maze_core::journal::{Measurement, Purpose};
-use maze_core::output::{Reading, Scanner, Statements};
+use maze_core::journal::{Measurement, Purpose, UsualUnits};
+use maze_core::output::{Scanner, Statements};
 use tokio_util::sync::CancellationToken;
 
 use cluster::Cluster;
@@ -69,6 +69,8 @@ pub struct Bench {
     slots: Slots,
     backend: Backend,
     frozen: RefCell<Rc<[PathBuf]>>,
+    /// Those of the first run, unless a segment has said otherwise.
+    pub units: RefCell<UsualUnits>,
     host: String,
 }
 
@@ -86,7 +88,14 @@ impl Bench {
             _ => Backend::Cluster(Cluster::new(project, pool, cancel, notify).await?),
         };
         let host = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Self { project: project.clone(), slots, backend, frozen: RefCell::default(), host })
+        Ok(Self {
+            project: project.clone(),
+            slots,
+            backend,
+            frozen: RefCell::default(),
+            units: RefCell::default(),
+            host,
+        })
     }
 
     /// Names the files to watch, from the top of the repository.
@@ -155,7 +164,7 @@ impl Bench {
                 (cluster.run(&mut order, node).await?, Some(Place::Node(order.record.host.clone())))
             }
         };
-        Ok(order.conclude(outcome, place))
+        Ok(order.conclude(outcome, place, &mut self.units.borrow_mut()))
     }
 
     /// Runs `benchmark.checks`, if there are any, and gives the verdict if they fail.
@@ -231,16 +240,23 @@ impl Order<'_> {
         }
     }
 
-    fn conclude(self, outcome: Result<Outcome, Verdict>, place: Option<Place>) -> Measured {
-        let (Reading { metrics, statements, cases }, mut record) = (self.scanner.finish(), self.record);
+    fn conclude(self, outcome: Result<Outcome, Verdict>, place: Option<Place>, units: &mut UsualUnits) -> Measured {
+        let (mut reading, mut record) = (self.scanner.finish(), self.record);
+        let usual = if record.purpose == Purpose::Holdout { &mut units.holdout } else { &mut units.benchmark };
         let result = outcome.and_then(|outcome| match record.purpose {
             Purpose::Checks => Ok(Sample::default()),
-            _ => Sample::read(&self.project.settings.metric().name, metrics, &outcome),
+            _ => {
+                let sample = Sample::read(&self.project.settings.metric().name, &mut reading, usual, &outcome)?;
+                if usual.is_empty() {
+                    *usual = std::mem::take(&mut reading.units);
+                }
+                Ok(sample)
+            }
         });
         if let Some(sample) = result.as_ref().ok().filter(|_| record.purpose != Purpose::Checks) {
-            (record.value, record.metrics, record.cases) = (Some(sample.value), sample.metrics.clone(), cases);
+            (record.value, record.metrics, record.cases) = (Some(sample.value), sample.metrics.clone(), reading.cases);
         }
-        Measured { record, result, statements, rewritten: self.rewritten, place }
+        Measured { record, result, statements: reading.statements, rewritten: self.rewritten, place }
     }
 }
 

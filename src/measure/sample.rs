@@ -2,6 +2,8 @@
 
 use maze_core::experiment::{Reason, Verdict};
 use maze_core::metric::{Metrics, WALL_SECONDS};
+use maze_core::output::Reading;
+use maze_core::units::Units;
 use maze_core::{stats, text};
 
 use crate::process::Outcome;
@@ -14,14 +16,21 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// Picks `metric` out of what a successful run printed.
-    pub fn read(metric: &str, mut metrics: Metrics, outcome: &Outcome) -> Result<Self, Verdict> {
+    /// Picks `metric` out of what a successful run printed, in the units that the baseline was printed in.
+    pub fn read(metric: &str, reading: &mut Reading, usual: &Units, outcome: &Outcome) -> Result<Self, Verdict> {
+        let printed = reading.metrics.get(metric).copied().filter(|value| value.is_finite());
+        reading.convert_to(usual);
+        let mut metrics = std::mem::take(&mut reading.metrics);
         metrics.insert(WALL_SECONDS.into(), (outcome.seconds * 1e6).round() / 1e6);
         let value = metrics.remove(metric);
         metrics.retain(|_, value| value.is_finite());
         let why = match value {
             Some(value) if value.is_finite() => return Ok(Self { value, metrics }),
-            Some(value) => format!("the benchmark printed `{metric}`, but not as a finite number ({value})"),
+            Some(_) if printed.is_some() => {
+                let [unit, usual] = [&reading.units, usual].map(|units| units.get(metric).map_or("", String::as_str));
+                format!("the benchmark printed `{metric}` in {unit:?}, and the baseline in {usual:?}. Print one unit")
+            }
+            Some(value) => format!("the benchmark printed `{metric}`, but not as a plain, finite number ({value})"),
             None => {
                 let others: Vec<_> = metrics.keys().filter(|name| *name != WALL_SECONDS).collect();
                 let printed = if others.is_empty() {

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::cells::Cells;
 use super::numbers::{is_number, is_placeholder};
 use super::words::{self, listed, rank};
+use crate::units;
 
 pub const OWN_COLUMNS: [(&str, Role); 7] = [
     ("status", Role::Status),
@@ -40,13 +41,22 @@ pub struct Column {
     pub role: Role,
     /// A first cell, which shows how the column is written.
     pub example: String,
-    /// The first unit of time in the column, in seconds. Cells in other units are converted to it.
-    pub unit: Option<f64>,
+    /// The first unit in the column. Cells in other units are converted to it.
+    pub unit: Option<String>,
 }
 
 impl Column {
     pub fn new(name: &str, role: Role) -> Self {
         Self { name: words::clean(name), role, example: String::new(), unit: None }
+    }
+
+    /// A cell's value in the column's own unit. `None` when the two units cannot be compared.
+    pub fn in_own_unit(&mut self, value: f64, unit: Option<String>) -> Option<f64> {
+        let Some(unit) = unit else { return Some(value) };
+        if unit == "%" && self.example.parse().is_ok_and(|first: f64| first > 0.0 && first < 1.0) {
+            return Some(value / 100.0);
+        }
+        units::convert(value, &unit, self.unit.get_or_insert_with(|| unit.clone()))
     }
 
     /// The words for yes and no, if this status column holds only those.

@@ -1,6 +1,10 @@
 //! Numbers as people write them: with grouping, either decimal mark, units and remarks.
 
+use std::num::NonZeroU32;
+
 use serde::{Deserialize, Serialize};
+
+use crate::units;
 
 /// What a table's unambiguous numbers show about its marks, which settles what `1,234` and `1.234` mean in it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,8 +41,8 @@ impl Marks {
             && split(cell).is_some_and(|(digits, _)| is_grouped(digits, ','))
     }
 
-    /// The finite value of a cell, and the length in seconds of its unit if that is one of time.
-    pub fn parse(self, cell: &str) -> Option<(f64, Option<f64>)> {
+    /// The finite value of a cell, and its unit if it has one.
+    pub fn parse(self, cell: &str) -> Option<(f64, Option<String>)> {
         if let (false, Ok(value)) = (self.grouping_point, cell.parse::<f64>()) {
             return value.is_finite().then_some((value, None));
         }
@@ -69,18 +73,23 @@ impl Marks {
         if is_hash || unit.len() > 12 || unit.contains(|c: char| c.is_ascii_digit() || c == ' ') {
             return None;
         }
-        let (factor, seconds) = match unit {
+        let (factor, unit) = match unit {
+            "" => (1.0, None),
             "k" | "K" => (1e3, None),
             "M" => (1e6, None),
-            "ns" => (1.0, Some(1e-9)),
-            "us" | "µs" | "μs" => (1.0, Some(1e-6)),
-            "ms" => (1.0, Some(1e-3)),
-            "s" | "sec" => (1.0, Some(1.0)),
-            "min" => (1.0, Some(60.0)),
-            _ => (1.0, None),
+            unit => (1.0, Some(unit.into())),
         };
-        Some((plain.parse::<f64>().ok()? * factor * sign, seconds)).filter(|(value, _)| value.is_finite())
+        Some((plain.parse::<f64>().ok()? * factor * sign, unit)).filter(|(value, _)| value.is_finite())
     }
+}
+
+/// Forms such as `7/10` and `1:55`. They could be dates or times of day, so they never make a column numeric.
+pub fn compound(cell: &str) -> Option<(f64, Option<String>)> {
+    let share = || {
+        let (part, whole) = cell.split_once('/')?;
+        Some(f64::from(part.trim().parse::<u32>().ok()?) / f64::from(whole.trim().parse::<NonZeroU32>().ok()?.get()))
+    };
+    share().map(|share| (share, None)).or_else(|| Some((units::clock_seconds(cell)?, Some("s".into()))))
 }
 
 pub fn is_number(cell: &str) -> bool {

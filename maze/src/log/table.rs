@@ -5,7 +5,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::cells::{Cells, Separator, has_open_quote, undo_inert};
 use super::columns::{self, Column, Role};
-use super::numbers::{Marks, is_number, is_placeholder};
+use super::numbers::{self, Marks, is_number, is_placeholder};
 use super::warnings::{Warnings, excerpt};
 use super::{Form, LogError, Row, Section, words};
 use crate::experiment::{Reason, Status};
@@ -401,12 +401,16 @@ impl Table {
                 Role::Parent => experiment.parent = cell.parse().ok(),
                 Role::Run => experiment.run = text(),
                 Role::Reason => reason = cell.parse::<Reason>().ok(),
-                Role::Number => match self.marks.parse(cell) {
+                Role::Number => match self.marks.parse(cell).or_else(|| numbers::compound(cell)) {
                     Some((value, unit)) => {
-                        column.unit = column.unit.or(unit);
-                        let scale = unit.zip(column.unit).map_or(1.0, |(unit, usual)| unit / usual);
-                        if (value * scale).is_finite() && !experiment.metrics.contains_key(&column.name) {
-                            experiment.metrics.insert(column.name.clone(), value * scale);
+                        let value = column.in_own_unit(value, unit).unwrap_or_else(|| {
+                            let (cell, name) = (excerpt(cell), &column.name);
+                            warnings
+                                .at(number, format_args!("\"{cell}\" is not in the unit of column {name}; check it"));
+                            value
+                        });
+                        if value.is_finite() && !experiment.metrics.contains_key(&column.name) {
+                            experiment.metrics.insert(column.name.clone(), value);
                         }
                     }
                     None if cell.is_empty() || is_placeholder(cell) => {}

@@ -1,0 +1,108 @@
+//! Converts between units. Tools that pick a unit to suit each number print `900ms`, then `1.2s`.
+
+use std::collections::BTreeMap;
+
+/// The unit that each metric is printed in, by its name. It is empty for a bare number.
+pub type Units = BTreeMap<String, String>;
+
+const MULTIPLES: [(&str, f64); 9] = [
+    ("Ki", 1024.0),
+    ("Mi", 1024.0 * 1024.0),
+    ("Gi", 1024.0 * 1024.0 * 1024.0),
+    ("Ti", 1024.0 * 1024.0 * 1024.0 * 1024.0),
+    ("k", 1e3),
+    ("K", 1e3),
+    ("M", 1e6),
+    ("G", 1e9),
+    ("T", 1e12),
+];
+
+/// `None` when the two units do not measure the same thing, as far as their names show.
+pub fn convert(value: f64, from: &str, to: &str) -> Option<f64> {
+    if from == to {
+        return Some(value);
+    }
+    let [(from, per_from), (to, per_to)] = [from, to].map(|unit| unit.split_once('/').unwrap_or((unit, "")));
+    let converted = value * ratio(from, to)? / ratio(per_from, per_to)?;
+    // 1.1 s is 1100 ms, and not a hair more.
+    format!("{converted:.14e}").parse().ok()
+}
+
+/// Whether a word is a unit of time or size, or a rate, rather than a remark.
+pub fn is_known(word: &str) -> bool {
+    let is_rate = word.split_once('/').is_some_and(|(_, per)| seconds(per).is_some());
+    is_rate || seconds(word).is_some() || ratio(word, "B").is_some()
+}
+
+/// The seconds in a time of several parts, such as `2m10s` or `1:55`.
+pub fn clock_seconds(text: &str) -> Option<f64> {
+    if text.contains(':') {
+        let part = |part: &str| part.parse::<f64>().ok().filter(|part| (0.0..1e6).contains(part));
+        return text.splitn(3, ':').try_fold(0.0, |seconds, next| Some(seconds * 60.0 + part(next)?));
+    }
+    let is_clock = text.chars().all(|c| c.is_ascii_digit() || "hms. ".contains(c));
+    humantime::parse_duration(text).ok().filter(|_| is_clock).map(|time| time.as_secs_f64())
+}
+
+fn ratio(from: &str, to: &str) -> Option<f64> {
+    if let Some((from, to)) = seconds(from).zip(seconds(to)) {
+        return Some(from / to);
+    }
+    readings(from).find_map(|(scale, base)| readings(to).find(|(_, other)| *other == base).map(|(to, _)| scale / to))
+}
+
+fn seconds(unit: &str) -> Option<f64> {
+    Some(match unit {
+        "ps" => 1e-12,
+        "ns" | "nsec" => 1e-9,
+        "us" | "µs" | "μs" | "usec" => 1e-6,
+        "ms" | "msec" => 1e-3,
+        "s" | "sec" | "secs" | "second" | "seconds" => 1.0,
+        "m" | "min" | "mins" | "minute" | "minutes" => 60.0,
+        "h" | "hr" | "hour" | "hours" => 3600.0,
+        _ => return None,
+    })
+}
+
+/// The unit as it stands, then as a multiple of a smaller one.
+fn readings(unit: &str) -> impl Iterator<Item = (f64, String)> {
+    let multiples = MULTIPLES.into_iter().filter_map(|(prefix, scale)| Some((scale, unit.strip_prefix(prefix)?)));
+    std::iter::once((1.0, unit)).chain(multiples).map(|(scale, base)| {
+        let base = base.to_lowercase();
+        let singular = base.strip_suffix('s').filter(|stem| stem.len() > 1).unwrap_or(&base);
+        (scale, if singular == "byte" { "b" } else { singular }.to_owned())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_sizes_counts_and_rates_are_converted() {
+        for (value, from, to, expected) in [
+            (1.1, "s", "ms", 1100.0),
+            (900.0, "KB", "MB", 0.9),
+            (2.0, "KiB", "bytes", 2048.0),
+            (1.2, "k", "", 1200.0),
+            (1.5, "GB/s", "MB/s", 1500.0),
+            (2.0, "Mops/s", "kops/ms", 2.0),
+            (1.0, "error", "errors", 1.0),
+        ] {
+            assert_eq!(convert(value, from, to), Some(expected), "{from} to {to}");
+        }
+    }
+
+    #[test]
+    fn unlike_units_are_not() {
+        for (from, to) in [("ms", ""), ("s", ""), ("%", ""), ("MB", "ms"), ("s/it", "it/s")] {
+            assert_eq!(convert(1.0, from, to), None, "{from} to {to}");
+        }
+    }
+
+    #[test]
+    fn clock_times_are_seconds() {
+        let read = ["2m10s", "0m1.5s", "1:55", "1:00:01.5", "1,200", "3days", "1:x"].map(clock_seconds);
+        assert_eq!(read, [Some(130.0), Some(1.5), Some(115.0), Some(3601.5), None, None, None]);
+    }
+}
