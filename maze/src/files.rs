@@ -14,8 +14,8 @@ pub enum Durability {
 
 /// Replaces a file in one step: readers see the old content or the new, never a mixture.
 pub fn replace(path: &Path, content: &[u8], durability: Durability) -> io::Result<()> {
-    let mut neighbour = path.as_os_str().to_owned();
-    neighbour.push(".tmp");
+    // Several commands may write the same file at once.
+    let neighbour = path.with_added_extension(format!("{}.tmp", std::process::id()));
     let written = File::create(&neighbour).and_then(|mut file| {
         file.write_all(content)?;
         if durability == Durability::Flushed { file.sync_data() } else { Ok(()) }

@@ -58,7 +58,8 @@ pub struct Segment {
     pub screened: usize,
     pub screened_as_baseline: usize,
     observed_champion: Option<Id>,
-    measured_trees: HashMap<u128, Id>,
+    /// Each with whether its verdict would stand under other settings, or on a mended machine.
+    measured_trees: HashMap<u128, (Id, bool)>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -90,7 +91,12 @@ impl Segment {
 
     /// The first experiment to turn `parent` into `tree`, which is to say the same patch on the same parent.
     pub fn first_with(&self, parent: Id, tree: &str) -> Option<Id> {
-        self.measured_trees.get(&patch_key(parent, tree)).copied()
+        self.measured_trees.get(&patch_key(parent, tree)).map(|(id, _)| *id)
+    }
+
+    /// Lets patches that crashed or broke a limit be measured again: the user may have mended the cause since.
+    pub fn allow_appeals(&mut self) {
+        self.measured_trees.retain(|_, (_, is_final)| *is_final);
     }
 
     fn observe(&mut self, from: &Config, to: &Config, parent: Id) -> usize {
@@ -132,10 +138,15 @@ impl Segment {
         if let Some(observation) = open.observation.and_then(|index| self.observations.get_mut(index)) {
             observation.outcome = outcome(experiment, finish.screened);
         }
-        if let Some(proposal) = open.proposal.as_ref().filter(|_| !experiment.is_informative()) {
+        let key = open.proposal.as_ref().map(|proposal| patch_key(open.launch.parent, &proposal.tree));
+        let Some(key) = key.filter(|_| experiment.reason != Some(Reason::Duplicate)) else { return };
+        if experiment.is_informative() {
+            let is_final = experiment.status != Status::Crash
+                && !matches!(experiment.reason, Some(Reason::OutOfScope | Reason::Limit));
+            self.measured_trees.insert(key, (experiment.id, is_final));
+        } else if self.measured_trees.get(&key).is_some_and(|(id, _)| *id == experiment.id) {
             // It was never judged, so proposing it again is no repeat.
-            let key = patch_key(open.launch.parent, &proposal.tree);
-            self.measured_trees.retain(|other, id| *other != key || *id != experiment.id);
+            self.measured_trees.remove(&key);
         }
     }
 
@@ -170,7 +181,7 @@ impl Progress {
             }
             Event::Proposed { id, commit, tree, description } => {
                 if let Some((open, Run { segment, .. })) = self.open_in_run(*id) {
-                    segment.measured_trees.entry(patch_key(open.launch.parent, tree)).or_insert(*id);
+                    segment.measured_trees.entry(patch_key(open.launch.parent, tree)).or_insert((*id, false));
                     open.proposal =
                         Some(Proposal { commit: commit.clone(), tree: tree.clone(), description: description.clone() });
                 }

@@ -40,6 +40,7 @@ impl Coordinator {
         }
         if is_new {
             let base = onto.as_deref().unwrap_or(head);
+            self.project.editable_scorer(base).await.into_iter().for_each(|caution| self.note(caution));
             return self.open_segment(base, "baseline".into(), base).await;
         }
         let new_base = match onto {
@@ -106,6 +107,7 @@ impl Coordinator {
         if editable.is_empty() {
             self.warn(format!("`edit` ({}) matches no committed file, so workers can only add files", edit.join(", ")));
         }
+        self.pool.keep_writable(&editable);
         self.bench.freeze(self.repo.changed_between(None, commit, &[]).await?.difference(&editable).cloned().collect());
         self.tuner_for(commit).await?.map_or(Ok(()), |tuner| tuner.check_has_knobs())
     }

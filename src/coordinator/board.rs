@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use maze_core::experiment::{Id, Phase};
-use maze_core::files::{self, Durability};
 use serde::{Deserialize, Serialize};
 
 use super::draft::Draft;
@@ -44,27 +43,25 @@ impl Board {
     }
 
     fn save(&self) -> Result<()> {
-        let json = serde_json::to_vec(self)?;
-        swap_in(&self.path, &json)
-            .or_else(|_| files::replace(&self.path, &json, Durability::Cached))
+        // One fixed name, so that a killed run leaves nothing that git would list.
+        let neighbour = self.path.with_added_extension("tmp");
+        std::fs::write(&neighbour, serde_json::to_vec(self)?)
+            .and_then(|()| move_over(&neighbour, &self.path))
             .with_context(|| format!("cannot write {}", self.path.display()))
     }
 }
 
-/// ext4 writes a file out before it replaces another, which takes a millisecond for each change of phase. An exchange is
-/// as atomic, and this file need not survive a power cut.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-fn swap_in(path: &Path, content: &[u8]) -> std::io::Result<()> {
-    use nix::fcntl::{AT_FDCWD, RenameFlags, renameat2};
-    let neighbour = path.with_added_extension("tmp");
-    std::fs::write(&neighbour, content)?;
-    renameat2(AT_FDCWD, &neighbour, AT_FDCWD, path, RenameFlags::RENAME_EXCHANGE)?;
-    std::fs::remove_file(neighbour)
-}
-
-#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-fn swap_in(_: &Path, _: &[u8]) -> std::io::Result<()> {
-    Err(std::io::ErrorKind::Unsupported.into())
+fn move_over(from: &Path, to: &Path) -> std::io::Result<()> {
+    // ext4 writes a file out before it replaces another, which takes a millisecond for each change of phase. An exchange
+    // is as atomic, and this file need not survive a power cut.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        use nix::fcntl::{AT_FDCWD, RenameFlags, renameat2};
+        if renameat2(AT_FDCWD, from, AT_FDCWD, to, RenameFlags::RENAME_EXCHANGE).is_ok() {
+            return std::fs::remove_file(from);
+        }
+    }
+    std::fs::rename(from, to)
 }
 
 impl Coordinator {

@@ -1,6 +1,7 @@
 //! Keeps the run's branch at the champion.
 
 use anyhow::{Context, Result};
+use maze_core::text;
 
 use super::Coordinator;
 use crate::error::refuse;
@@ -24,18 +25,34 @@ impl Coordinator {
             );
         }
         self.branch_tip.replace(tip.clone());
-        let ledger = self.ledger.borrow();
-        let run = ledger.run();
-        if tip.is_some() && run.segment.golden_path.is_empty() {
+        let (path, branch_before) = (self.segment().golden_path.clone(), self.segment().start.branch_before.clone());
+        // A baseline that was cut short leaves one pin.
+        if path.is_empty() && (tip.is_some() || self.repo.pin_count(&self.run).await? > 1) {
             refuse!(
-                "{branch} exists, but this project has no record of it. Start another run with --run NAME, or delete the branch"
+                "this repository already has {branch} or its experiments, but this project has no record of them. They may \
+                 belong to a project in another folder or worktree.\nGive this run a name of its own: --run NAME"
             );
         }
-        let is_ours = |tip: &String| {
-            run.segment.start.branch_before.as_ref() == Some(tip)
-                || run.segment.golden_path.iter().any(|kept| kept.commit == *tip)
-        };
-        Ok(tip.filter(|tip| !is_ours(tip)))
+        let (Some(tip), Some(champion)) = (tip, path.last()) else { return Ok(None) };
+        if branch_before.as_ref() == Some(&tip) || champion.commit == tip {
+            return Ok(None);
+        } else if path.iter().any(|kept| kept.commit == tip) {
+            // A crash leaves the same, so this cannot be taken for a wish.
+            self.note(format!(
+                "{branch} is behind #{}, and catches up. To drop a keep, `git revert` it on that branch",
+                champion.id
+            ));
+            return Ok(None);
+        }
+        if let lacking @ [first, ..] = &self.repo.commits_lacking(&tip, &champion.commit).await?[..] {
+            self.warn(format!(
+                "{branch} was moved, and lacks {} of the run. To bring them back: git cherry-pick {}^..{}",
+                text::count(lacking.len(), "commit"),
+                text::short_commit(first),
+                text::short_commit(&champion.commit)
+            ));
+        }
+        Ok(Some(tip))
     }
 
     pub(super) async fn advance_branch(&self) -> Result<()> {

@@ -38,7 +38,7 @@ impl Ledger {
                 latest = Some(finish.experiment);
             }
         })?;
-        progress.runs.entry(run.into()).or_default();
+        progress.runs.entry(run.into()).or_default().segment.allow_appeals();
 
         let (store, synced) = project.open_store()?;
         let ledger = Self {

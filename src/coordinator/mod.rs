@@ -24,6 +24,7 @@ mod places;
 mod promote;
 mod recover;
 mod schedule;
+mod stack;
 mod verify;
 
 use std::cell::{Cell, Ref, RefCell};

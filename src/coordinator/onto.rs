@@ -22,11 +22,19 @@ impl Coordinator {
         let editable = self.repo.changed_between(Some(&base), head, &self.project.settings.edit).await?;
         changed.retain(|path| !editable.contains(path) && !self.project.is_bookkeeping(path));
         let measuring = self.project.used_by_benchmark(changed.into_iter().collect(), "");
-        if descends && !measuring.is_empty() {
+        // A HEAD that is merely on another branch is no correction.
+        if !measuring.is_empty() && (descends || !self.repo.is_on_a_branch(&base).await?) {
             return Ok(Some(format!("HEAD changed the frozen {}", list(&measuring))));
         }
         let (commits, branch) = (text::count(new_commits.len(), "new commit"), branch_name(&self.run));
-        self.warn(format!("HEAD has {commits} that {branch} lacks. To replay the keeps there: maze run --onto HEAD"));
+        let caution = if measuring.is_empty() {
+            String::new()
+        } else {
+            format!(", and another {} than the run measures with", list(&measuring))
+        };
+        self.warn(format!(
+            "HEAD has {commits} that {branch} lacks{caution}. To replay the keeps there: maze run --onto HEAD"
+        ));
         Ok(None)
     }
 
@@ -34,14 +42,15 @@ impl Coordinator {
     pub(super) async fn replay(&self, tip: &str, onto: &str) -> Result<String> {
         let base = self.segment().start.head.clone();
         let mut replayed = onto.to_owned();
-        for commit in self.repo.commits_between(&[&base, onto], tip).await? {
-            let message = self.repo.message(&commit).await?;
-            let Some(tree) = self.repo.cherry_pick(&commit, &replayed).await? else {
+        let keeps = self.repo.commits_between(&[&base, onto], tip).await?;
+        for commit in &keeps[self.already_squashed(&keeps, onto).await?..] {
+            let message = self.repo.message(commit).await?;
+            let Some(tree) = self.repo.cherry_pick(commit, &replayed).await? else {
                 let (subject, branch) = (message.lines().next().unwrap_or_default(), branch_name(&self.run));
                 refuse!(
                     "the kept change {} ({subject}) conflicts with {}, so nothing was moved.\n\
                      Rebase {branch} yourself and switch away from it, or start afresh with --run NAME",
-                    text::short_commit(&commit),
+                    text::short_commit(commit),
                     text::short_commit(onto)
                 );
             };
@@ -50,5 +59,17 @@ impl Coordinator {
             }
         }
         Ok(replayed)
+    }
+
+    /// How many of the first `keeps` are in `onto` as one change. One by one, they could conflict with their own sum.
+    async fn already_squashed(&self, keeps: &[String], onto: &str) -> Result<usize> {
+        let tree = self.repo.tree_of(onto).await?;
+        for (last, keep) in keeps.iter().enumerate().skip(1).rev() {
+            let sum = self.repo.commit(&format!("{keep}^{{tree}}"), &format!("{}^", keeps[0]), "squashed").await?;
+            if self.repo.cherry_pick(&sum, onto).await?.as_ref() == Some(&tree) {
+                return Ok(last + 1);
+            }
+        }
+        Ok(0)
     }
 }

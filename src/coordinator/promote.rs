@@ -39,32 +39,8 @@ impl Coordinator {
         self.conclude(draft, verdict).await
     }
 
-    /// Tries a change that beat an earlier champion on top of the current one.
-    async fn stack(&self, draft: &mut Draft, champion: &Champion) -> Result<Verdict> {
-        let outranked = |how: String| Verdict::new(Reason::Outranked, format!("it beat its parent, but {how}"));
-        let Some(tree) = self.repo.cherry_pick(&draft.experiment.commit, &champion.commit).await? else {
-            return Ok(outranked(format!("conflicts with the champion, #{}", champion.id)));
-        };
-        if tree == self.repo.tree_of(&champion.commit).await? {
-            return Ok(outranked(format!("the champion, #{}, already holds the same change", champion.id)));
-        }
-        let commit = self.repo.commit(&tree, &champion.commit, &draft.commit_message("")).await?;
-        let on_its_parent = (draft.experiment.clone(), draft.detail.gain);
-        let verdict = self.confirm(draft, &commit, champion).await?;
-        if verdict.reason == Reason::Improved {
-            return Ok(verdict);
-        }
-        (draft.experiment, draft.detail.gain, draft.near_miss) = (on_its_parent.0, on_its_parent.1, false);
-        Ok(match verdict.reason {
-            Reason::Worse | Reason::Unproven | Reason::Failed | Reason::NoMetric | Reason::Timeout => {
-                outranked(format!("not on top of #{}: {}", champion.id, verdict.why))
-            }
-            _ => verdict,
-        })
-    }
-
     /// Measures `commit`, a child of the champion, until the evidence is decisive either way.
-    async fn confirm(&self, draft: &mut Draft, commit: &str, champion: &Champion) -> Result<Verdict> {
+    pub(super) async fn confirm(&self, draft: &mut Draft, commit: &str, champion: &Champion) -> Result<Verdict> {
         // First, since a change that wins by being broken should cost no repeats.
         if let Some(verdict) = self.run_checks(draft.experiment.id, commit).await? {
             return Ok(verdict);

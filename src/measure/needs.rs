@@ -1,7 +1,8 @@
 //! Guesses which files a benchmark uses, from the names in its commands and in the scripts that they name.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use maze_core::metric::WALL_SECONDS;
 use maze_core::text;
 
 use crate::project::Project;
@@ -16,10 +17,7 @@ impl Project {
         let commands =
             [Some(&benchmark.command), benchmark.build.as_ref(), benchmark.checks.as_ref(), benchmark.holdout.as_ref()];
         let mut mentions: String = commands.into_iter().flatten().map(|command| format!("{command}\n")).collect();
-        let named: Vec<_> = mentions
-            .split(|c: char| c.is_whitespace() || "'\";&|<>()".contains(c))
-            .map(|word| self.folder.join(word))
-            .collect();
+        let named: Vec<_> = shell_words(&mentions).map(|word| self.folder.join(word)).collect();
         for script in named
             .iter()
             .filter(|path| path.metadata().is_ok_and(|file| file.is_file() && file.len() < MAX_SCRIPT_BYTES))
@@ -33,6 +31,21 @@ impl Project {
             |path: &PathBuf| path.file_stem().unwrap_or_default().to_string_lossy().trim_start_matches('.').to_owned();
         files.retain(|path| !is_prose(path) && words.contains(&stem(path).as_str()));
         files
+    }
+
+    /// A caution, if the benchmark's command runs a file that workers may edit.
+    pub async fn editable_scorer(&self, commit: &str) -> Option<String> {
+        let repo = self.repo().ok().filter(|_| self.settings.metric().name != WALL_SECONDS)?;
+        let editable = repo.changed_between(None, commit, &self.settings.edit).await.ok()?;
+        let mut named = shell_words(&self.settings.benchmark.command).map(|word| word.trim_start_matches("./"));
+        // Later files are what the script is given to read.
+        let script = named.find(|word| self.folder.join(word).is_file() && !Path::new(word).is_absolute())?;
+        editable.contains(&repo.prefix.join(script)).then(|| {
+            format!(
+                "Workers may edit {script}, which the benchmark runs, so a change could report any score. \
+                 Review what is kept, or score it from a file outside `edit`"
+            )
+        })
     }
 
     /// A sentence naming the untracked files that a failed benchmark seems to need, or nothing.
@@ -52,4 +65,8 @@ impl Project {
             text::some_of(&needed, 10)
         )
     }
+}
+
+fn shell_words(commands: &str) -> impl Iterator<Item = &str> {
+    commands.split(|c: char| c.is_whitespace() || "'\";&|<>()".contains(c))
 }

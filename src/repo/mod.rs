@@ -4,6 +4,7 @@ mod checkout;
 mod git;
 mod patches;
 mod snapshot;
+mod trees;
 mod working_tree;
 mod worktree;
 
@@ -96,6 +97,17 @@ impl Repo {
         self.git("update-ref").args([&format!("refs/maze/{run}/{id}{label}"), commit]).bytes().await.map(drop)
     }
 
+    pub async fn pin_count(&self, run: &str) -> Result<usize> {
+        let pins = self.git("for-each-ref").args(["--format=x", &format!("refs/maze/{run}/")]).text().await?;
+        Ok(pins.lines().count())
+    }
+
+    /// Whether one of the user's own branches holds `commit`. After an amend or a rebase, none does.
+    pub async fn is_on_a_branch(&self, commit: &str) -> Result<bool> {
+        let arguments = ["-1", commit, "--not", "--exclude=maze/*", "--exclude=maze-review/*", "--branches"];
+        Ok(self.git("rev-list").args(arguments).text().await?.is_empty())
+    }
+
     /// Removes the locks that a power cut can leave on refs which only maze writes.
     pub fn clear_stale_locks(&self, run: &str) {
         let pins = std::fs::read_dir(self.common_dir.join("refs/maze").join(run)).into_iter().flatten().flatten();
@@ -145,6 +157,12 @@ impl Repo {
             .text()
             .await?;
         Ok(listed.lines().map(Into::into).collect())
+    }
+
+    /// The commits of `source` whose changes `tip` does not have, even as rebased copies. Oldest first.
+    pub async fn commits_lacking(&self, tip: &str, source: &str) -> Result<Vec<String>> {
+        let options = ["--reverse", "--no-merges", "--cherry-pick", "--right-only", &format!("{tip}...{source}")];
+        Ok(self.git("rev-list").args(options).text().await?.lines().map(Into::into).collect())
     }
 
     /// The files matching `pathspecs` that differ between two commits, from the top of the repository.

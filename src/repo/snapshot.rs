@@ -1,6 +1,7 @@
 //! Turns whatever a worker left in its worktree into a git tree.
 
 use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -11,6 +12,7 @@ use super::git;
 use super::worktree::Worktree;
 
 const MAX_ADDED_BYTES: u64 = 10_000_000;
+const PATHS_AT_ONCE: usize = 200;
 /// Bytecode is never source, and stale bytecode could stand in for a frozen module.
 const NEVER_SOURCE: [&str; 2] = ["__pycache__/", "*.pyc"];
 
@@ -57,7 +59,11 @@ impl Checkout {
     pub(super) async fn snapshot(&self, scope: &Scope<'_>) -> Result<Snapshot> {
         let (all, editable) =
             tokio::join!(self.differences(&self.root, &[], scope), self.differences(&scope.folder, scope.edit, scope));
-        let (all, editable) = (all?, editable?);
+        let (mut all, editable) = (all?, editable?);
+        if all.difference(&editable).any(|difference| !difference.is_new) {
+            let untouched = self.as_committed(&all).await?;
+            all.retain(|difference| !untouched.contains(&difference.path));
+        }
         let mut snapshot = Snapshot::default();
         for difference in all.iter().filter(|difference| !(scope.skip)(&difference.path)) {
             let Difference { path, is_new } = difference;
@@ -97,6 +103,28 @@ impl Checkout {
         let difference =
             |line: &[u8]| Some(Difference { path: git::path(line.get(2..)?).into(), is_new: line[0] == b'?' });
         Ok(git::records(&listing).filter_map(difference).collect())
+    }
+
+    /// The files among `differences` that hold exactly what was committed. git calls a file modified when its attributes
+    /// would now store it otherwise, as with CRLF lines from before an `eol` rule, or a large file from before LFS.
+    async fn as_committed(&self, differences: &BTreeSet<Difference>) -> Result<BTreeSet<PathBuf>> {
+        let index = self.git("ls-files").args(["--stage", "-z"]).bytes().await?;
+        let suspect = |entry: &[u8]| {
+            let (head, name) = entry.split_at(entry.iter().position(|&byte| byte == b'\t')?);
+            let (head, path) = (git::trimmed(head), git::path(&name[1..]).to_owned());
+            let difference = differences.get(&Difference { path, is_new: false })?;
+            let file = self.root.join(&difference.path).symlink_metadata().ok().filter(|file| file.is_file())?;
+            let mode = if file.mode() & 0o100 == 0 { "100644 " } else { "100755 " };
+            Some((&difference.path, head.strip_prefix(mode)?.split(' ').next()?.to_owned()))
+        };
+        let (suspects, mut untouched) = (Vec::from_iter(git::records(&index).filter_map(suspect)), BTreeSet::new());
+        for some in suspects.chunks(PATHS_AT_ONCE) {
+            let hash = self.git("hash-object").args(["--no-filters", "--"]).args(some.iter().map(|(path, _)| path));
+            let found = hash.text().await?;
+            let same = some.iter().zip(found.lines()).filter(|((_, committed), now)| committed == now);
+            untouched.extend(same.map(|(&(path, _), _)| path.clone()));
+        }
+        Ok(untouched)
     }
 
     async fn changed_in_submodules(&self) -> Result<Vec<PathBuf>> {

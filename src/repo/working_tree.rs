@@ -55,26 +55,4 @@ impl Repo {
         let listing = self.git("ls-files").args(["-oz", "--directory", "--no-empty-directory"]).bytes().await?;
         Ok(git::records(&listing).map(|name| git::path(name).components().collect()).collect())
     }
-
-    /// A commit on top of `parent` in which each of `files` holds `content`. Nothing refers to it.
-    pub async fn commit_overwriting(
-        &self,
-        parent: &str,
-        files: impl Iterator<Item = &PathBuf>,
-        content: &str,
-    ) -> Result<String> {
-        let folder = tempfile::tempdir()?;
-        let git = |verb| git::Git::new(&self.root, verb).env("GIT_INDEX_FILE", folder.path().join("index"));
-        let blob = git("hash-object").args(["-w", "--stdin"]).input(content).text().await?;
-        let entry = |file: &PathBuf| {
-            [format!("100755 {blob}\t").as_bytes(), file.as_os_str().as_encoded_bytes(), b"\0"].concat()
-        };
-        git("read-tree").args([parent]).bytes().await?;
-        git("update-index")
-            .args(["-z", "--index-info"])
-            .input(files.flat_map(entry).collect::<Vec<_>>())
-            .bytes()
-            .await?;
-        self.commit(&git("write-tree").text().await?, parent, "scratch").await
-    }
 }

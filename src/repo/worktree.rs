@@ -1,5 +1,7 @@
 //! Reusable git worktrees outside the repository.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -22,6 +24,7 @@ use crate::project::Project;
 
 /// Installing dependencies can take far longer than a benchmark.
 pub const SETUP_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(3600);
+const MOST_CHECKED_FILES: usize = 2000;
 /// What a worktree's own git directory holds between experiments. Anything else is a half-done merge, a lock or the like.
 const GIT_FILES: [&str; 8] = ["HEAD", "commondir", "gitdir", "config.worktree", "info", "refs", "reftable", "locked"];
 
@@ -34,6 +37,8 @@ pub struct Pool {
     share: Vec<String>,
     cache: Vec<String>,
     setup: Option<String>,
+    /// What a job must find writable: editable files, and the folders above them.
+    writable: RefCell<BTreeSet<PathBuf>>,
     logs: PathBuf,
     cancel: CancellationToken,
     /// Held for reading by whatever makes the machine busy, and for writing by a timing that needs it still.
@@ -90,11 +95,18 @@ impl Pool {
             share: settings.share.clone(),
             cache: settings.cache.clone(),
             setup: settings.setup.clone(),
+            writable: RefCell::default(),
             logs: project.readable(),
             cancel: cancel.clone(),
             quiet: RwLock::new(()),
             registry: Mutex::new(()),
         }))
+    }
+
+    /// git does not see permissions, so a reset would leave what a job has made read-only.
+    pub fn keep_writable(&self, editable: &BTreeSet<PathBuf>) {
+        let paths = editable.iter().take(MOST_CHECKED_FILES).flat_map(|file| file.ancestors());
+        self.writable.replace(paths.map(Into::into).collect());
     }
 
     /// Removes every worktree of the project, and returns how many there were.
@@ -191,6 +203,10 @@ impl Worktree {
         ensure!(fs::read_to_string(self.root().join(".git"))? == ready.git_file, "the link to the repository changed");
         let back_link = ready.git_dir.join(fs::read_to_string(ready.git_dir.join("gitdir"))?.trim_end());
         ensure!(back_link.canonicalize()? == self.root().join(".git"), "the repository was replaced");
+        let is_locked = |path: &PathBuf| {
+            self.root().join(path).symlink_metadata().is_ok_and(|found| found.permissions().mode() & 0o600 != 0o600)
+        };
+        ensure!(!self.pool.writable.borrow().iter().any(is_locked), "a job took permissions away");
         self.fill(&ready.git_dir, has_files).await
     }
 

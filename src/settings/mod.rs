@@ -164,6 +164,11 @@ impl Settings {
                 missing.concat()
             );
         }
+        if let Some(path) = self.edit.iter().find(|path| Path::new(path).is_absolute()) {
+            refuse!(
+                "`edit` names {path:?}, but workers edit a copy elsewhere. Write it relative to the project's folder"
+            );
+        }
         let name = self.metric().name;
         if name.is_empty() || name.contains(|c: char| c.is_whitespace() || c.is_control() || "=:".contains(c)) {
             refuse!("metric.name is {name:?}. Use the name that the benchmark prints, without spaces, `=` or `:`");

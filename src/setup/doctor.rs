@@ -137,6 +137,9 @@ impl Doctor<'_> {
             true => self.find("isolation", Health::Problem, BLIND),
             false => self.find("isolation", Health::Ok, "the benchmark reads the editable files from its own worktree"),
         }
+        if let Some(caution) = project.editable_scorer(head).await {
+            self.find("scorer", Health::Warning, caution);
+        }
         self.find("night", Health::Ok, forecast(project, bench.slot_count(), seconds));
         Ok(())
     }

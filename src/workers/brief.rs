@@ -194,8 +194,7 @@ fn fill(program: &str, facts: &Value) -> String {
 
 /// The default instructions, written out for one project.
 pub fn default_program(settings: &Settings) -> String {
-    fill(DEFAULT_PROGRAM, &project_facts(settings, &SegmentDigest { metric: settings.metric(), ..Default::default() }))
-        + "\n"
+    fill(DEFAULT_PROGRAM, &project_facts(settings, &SegmentDigest::empty(settings.metric()))) + "\n"
 }
 
 pub fn for_repair(original: &str, description: &str, error: &str) -> String {

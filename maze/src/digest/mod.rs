@@ -22,6 +22,7 @@ const TRIES_KEPT: usize = 8;
 const REFUSALS_KEPT: usize = 6;
 const NEAR_MISSES_KEPT: usize = 8;
 const ALERTS_KEPT: usize = 3;
+const FAR_AHEAD: f64 = 0.25;
 const MAX_CATEGORIES: usize = 200;
 /// The weight that a category's earlier results keep each time that it is tried again.
 const CATEGORY_MEMORY: f64 = 0.75;
@@ -60,6 +61,9 @@ pub struct SegmentDigest {
     pub baseline: Option<Note>,
     pub best: Option<Note>,
     pub last_kept: Option<Id>,
+    /// Whether maze measured the baseline.
+    #[serde(default)]
+    is_own: bool,
     /// Experiments that say something about their idea, and how many of them came after the last gain.
     pub informative: usize,
     pub since_improvement: usize,
@@ -80,6 +84,19 @@ pub struct SegmentDigest {
     /// Doubts about results that others kept, and maze's own latest refusals for gaming with their positions.
     pub suspicions: VecDeque<(Id, String)>,
     pub caught_gaming: VecDeque<(usize, String)>,
+    /// Where maze left the branch, once someone else's row has followed. Its next experiment goes on from there.
+    #[serde(default)]
+    branch: Option<Branch>,
+}
+
+/// What a row from someone else can change in a digest, but not on the branch.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Branch {
+    best: Option<Note>,
+    best_metrics: Metrics,
+    gain: Estimate,
+    improvements: usize,
+    wins: VecDeque<Note>,
 }
 
 #[derive(Serialize)]
@@ -187,6 +204,10 @@ impl Digest {
 }
 
 impl SegmentDigest {
+    pub fn empty(metric: Metric) -> Self {
+        Self { metric, ..Self::default() }
+    }
+
     pub fn best_value(&self) -> Option<f64> {
         self.best.as_ref()?.value
     }
@@ -220,6 +241,7 @@ impl SegmentDigest {
     fn add(&mut self, experiment: &Experiment, unfiltered: Option<&str>) {
         let kept = experiment.status == Status::Keep;
         let detail = experiment.detail.as_deref();
+        self.follow_branch(detail.is_some());
         let gain = self.gain_of(experiment);
         let note = Note {
             id: experiment.id,
@@ -239,6 +261,7 @@ impl SegmentDigest {
         }
         if kept && self.baseline.is_none() && experiment.value.is_some() {
             (self.baseline, self.best, self.since_improvement) = (Some(note.clone()), Some(note), 0);
+            self.is_own = detail.is_some();
             (self.baseline_metrics, self.best_metrics) = (experiment.metrics.clone(), experiment.metrics.clone());
             return;
         }
@@ -257,6 +280,16 @@ impl SegmentDigest {
         }
         self.update_near_misses(experiment, &note);
         self.add_to_category(experiment, note, win.map(|gain| gain.value));
+    }
+
+    fn follow_branch(&mut self, next_is_own: bool) {
+        if let Some(Branch { best, best_metrics, gain, improvements, wins }) = self.branch.take_if(|_| next_is_own) {
+            (self.best, self.best_metrics, self.wins) = (best, best_metrics, wins);
+            (self.gain, self.improvements) = (gain, improvements);
+        } else if self.is_own && !next_is_own && self.branch.is_none() {
+            let (best, best_metrics, wins) = (self.best.clone(), self.best_metrics.clone(), self.wins.clone());
+            self.branch = Some(Branch { best, best_metrics, wins, gain: self.gain, improvements: self.improvements });
+        }
     }
 
     fn add_win(&mut self, experiment: &Experiment, note: &Note, gain: Estimate, unfiltered: Option<&str>) {
@@ -311,7 +344,8 @@ impl SegmentDigest {
         let Some(gain) = note.gain.filter(|&gain| gain != 0.0 && experiment.status == Status::Discard) else { return };
         let close = match experiment.reason {
             Some(reason) => gain > 0.0 && matches!(reason, Reason::Unproven | Reason::Outranked),
-            None => -gain < 0.05 * self.relative_gain().unwrap_or(0.0).min(0.2),
+            // One that was far ahead, and still discarded, broke something or holds a placeholder.
+            None => gain < FAR_AHEAD && -gain < 0.05 * self.relative_gain().unwrap_or(0.0).min(0.2),
         };
         if close {
             self.near_misses.retain(|miss| miss.description != note.description);
