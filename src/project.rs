@@ -65,10 +65,23 @@ impl Project {
         let repo = Repo::containing(&folder).await.map_err(|error| format!("{error:#}"));
         let mut project =
             Self { settings: Settings::load(&folder)?, log: PathBuf::new(), choices: Choices::default(), repo, folder };
+        project.carry_notes_into_git();
         project.choices = project.remembered();
         let chosen = project.choices.log.as_ref().map(|name| project.folder.join(name));
         project.log = chosen.unwrap_or_else(|| project.likely_log());
         Ok(project)
+    }
+
+    /// Notes taken before `git init` are in `.maze/`, where nothing would look for them afterwards.
+    fn carry_notes_into_git(&self) {
+        for name in [NOTES, CHOICES] {
+            let (old, new) = (self.readable().join(name), self.durable().join(name));
+            if let Some(content) = std::fs::read(old).ok().filter(|_| !new.exists()) {
+                // If this fails they are still where they were, and the next command tries again.
+                let _ = std::fs::create_dir_all(self.durable())
+                    .and_then(|()| files::replace(&new, &content, Durability::Flushed));
+            }
+        }
     }
 
     /// Only a project that is not set up for runs looks further than the logs that a run would extend.
@@ -266,7 +279,7 @@ impl Project {
         })
     }
 
-    fn hints(&self) -> Hints {
+    pub fn hints(&self) -> Hints {
         let stated = &self.settings.metric;
         Hints {
             metric: self.choices.metric.clone().or(stated.name.clone()),

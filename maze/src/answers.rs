@@ -43,7 +43,7 @@ pub trait Questions {
         let found = objects(edits::without_thinking(reply));
         let answer = |(id, &index): (i64, &usize)| {
             let object = found.iter().rfind(|object| whole_number(&object["id"]) == Some(id));
-            self.read(index, object.ok_or("it had no JSON object with the `id` of one item")?)
+            self.read(index, object.ok_or("the reply held no JSON object with that item's `id`")?)
         };
         (1..).zip(batch).map(answer).collect()
     }

@@ -18,9 +18,7 @@ impl Coordinator {
         let (started, mut ledger) = (Instant::now(), self.ledger.borrow_mut());
         ledger.store.take_observations(crate::now())?;
         let categories = ledger.categories();
-        for (insight, why) in ledger.store.settle_insights(categories)? {
-            self.note(format!("Insight {} is {}, because {why}", insight.id, insight.status));
-        }
+        ledger.store.settle_insights(categories)?.into_iter().for_each(|change| self.note(change));
         self.learn_again_at.set(started + started.elapsed() * REST_FACTOR);
         Ok(())
     }

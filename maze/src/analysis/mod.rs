@@ -18,7 +18,7 @@ use rubric::Rubric;
 
 use crate::categories::approach;
 use crate::experiment::{Experiment, Id, Status};
-use crate::metric::Metric;
+use crate::metric::{Direction, Metric};
 
 /// An experiment with a valid score.
 #[derive(Clone, Debug, Serialize)]
@@ -64,6 +64,16 @@ pub enum Extent {
 pub fn comparable(mut experiments: Vec<Experiment>) -> Vec<Experiment> {
     let latest = experiments.last().map(|experiment| experiment.segment);
     experiments.retain(|experiment| Some(experiment.segment) == latest && experiment.is_informative());
+    // Agents also write 0 for a discarded run that gave no result, and it would rank as the best of all.
+    let is_zero = |experiment: &Experiment| experiment.value == Some(0.0);
+    let counts_things = experiments.iter().filter_map(|experiment| experiment.value).all(|value| value.fract() == 0.0);
+    if !counts_things && !experiments.iter().any(|experiment| is_zero(experiment) && experiment.status == Status::Keep)
+    {
+        let is_placeholder = |experiment: &&mut Experiment| {
+            is_zero(experiment) && experiment.detail.is_none() && experiment.metric.direction == Direction::Lower
+        };
+        experiments.iter_mut().filter(is_placeholder).for_each(|experiment| experiment.value = None);
+    }
     experiments
 }
 

@@ -11,8 +11,11 @@ use crate::text;
 
 /// An assertion that both arms pass in this share of its cases tells them apart too rarely.
 const NON_DISCRIMINATING_FROM: f64 = 0.6;
+/// A stated gain counts only if it is this close to the difference of the two rates, which are often rounded.
+const ROUNDING: f64 = 0.015;
 
 #[derive(Deserialize)]
+#[serde(expecting = "an object with a `summary`")]
 pub struct Benchmark {
     pub skill: Option<String>,
     summary: Summary,
@@ -20,6 +23,7 @@ pub struct Benchmark {
 }
 
 #[derive(Deserialize)]
+#[serde(expecting = "an object with `pass_rate` and `baseline_pass_rate`")]
 struct Summary {
     total_cases: Option<f64>,
     pass_rate: f64,
@@ -131,10 +135,14 @@ impl Benchmark {
             ("tokens", summary.avg_tokens_baseline, summary.avg_tokens_with_skill),
             ("time", summary.avg_latency_base_ms, summary.avg_latency_with_ms),
         ];
+        let delta = summary.pass_rate - summary.baseline_pass_rate;
         let findings = Findings {
             pass_rate: summary.pass_rate,
             baseline_pass_rate: summary.baseline_pass_rate,
-            delta_pass_rate: summary.delta_pass_rate.unwrap_or(summary.pass_rate - summary.baseline_pass_rate),
+            delta_pass_rate: summary
+                .delta_pass_rate
+                .filter(|stated| (stated - delta).abs() <= ROUNDING)
+                .unwrap_or(delta),
             non_discriminating_rate: summary.non_discriminating_rate.unwrap_or(both_pass.len() as f64 / assertions),
             failure_modes: modes.into_iter().map(|(mode, found)| FailureMode { mode, ..found }).collect(),
             non_discriminating: both_pass.into_keys().collect(),

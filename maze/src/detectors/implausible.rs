@@ -11,7 +11,10 @@ const LEAP_RATIO: f64 = 8.0;
 /// ... is at least this share of the value, ...
 const LEAP_SHARE: f64 = 0.25;
 /// ... and comes after enough results to say what is usual.
-const RESULTS_BEFORE_A_LEAP: usize = 4;
+const RESULTS_BEFORE_A_LEAP: usize = 3;
+/// Metrics for which 1 is no ceiling.
+const UNBOUNDED: [&str; 10] =
+    ["speed", "sharpe", "sortino", "ratio", "reward", "return", "profit", "pnl", "factor", "throughput"];
 
 /// Why a new best of `value` should be checked, given the segment before it.
 pub fn doubt(segment: &SegmentDigest, experiment: &Experiment, value: f64, unfiltered: Option<&str>) -> Option<String> {
@@ -60,9 +63,13 @@ fn is_perfect(segment: &SegmentDigest, baseline: f64, value: f64) -> bool {
     match segment.metric.direction {
         Direction::Lower => baseline > 0.0 && value == 0.0,
         Direction::Higher => {
-            let is_percentage =
-                ["acc", "pct", "percent", "rate"].iter().any(|word| segment.metric.name.to_lowercase().contains(word));
-            baseline >= 0.0 && (value == 1.0 || (is_percentage && value == 100.0))
+            let name = segment.metric.name.to_lowercase();
+            let is_named = |words: &[&str]| words.iter().any(|word| name.contains(word));
+            let is_percentage = is_named(&["acc", "pct", "percent", "rate"]);
+            match baseline {
+                ..0.0 => value == 0.0 && name.starts_with("neg"),
+                _ => (value == 1.0 && !is_named(&UNBOUNDED)) || (is_percentage && value == 100.0),
+            }
         }
     }
 }

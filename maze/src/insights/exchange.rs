@@ -11,7 +11,7 @@ use crate::{text, yaml};
 const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a list under `insights:`")]
 struct File {
     #[serde(default)]
     format: u32,
@@ -26,7 +26,7 @@ struct Format {
 
 /// Only the text is required, so that a file can be written by hand.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an insight with a `text:`")]
 pub struct Entry {
     id: Option<String>,
     text: String,

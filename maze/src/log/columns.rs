@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::cells::Cells;
 use super::numbers::{is_number, is_placeholder};
-use super::words::{self, listed, rank};
+use super::words::{self, rank};
+use crate::text::lists;
 use crate::units;
 
 pub const OWN_COLUMNS: [(&str, Role); 7] = [
@@ -71,7 +72,7 @@ impl Column {
             ["y", "n"],
             ["Y", "N"],
         ];
-        let by_name = self.example.is_empty() && listed("accepted kept", &words::key(&self.name));
+        let by_name = self.example.is_empty() && lists("accepted kept", &words::key(&self.name));
         pairs.into_iter().find(|pair| by_name || pair.contains(&self.example.as_str()))
     }
 }
@@ -82,7 +83,7 @@ pub fn familiar_names(names: &Cells) -> usize {
     let kinds =
         [words::COMMIT, words::STATUS, words::DESCRIPTION, words::COUNTER, words::TIMESTAMP, words::GENERIC_METRIC];
     let is_metric = |key: &String| key.split('_').count() <= 3 && words::direction_of(key).is_some();
-    kinds.iter().filter(|kind| keys.iter().any(|key| listed(kind, key))).count()
+    kinds.iter().filter(|kind| keys.iter().any(|key| lists(kind, key))).count()
         + usize::from(keys.iter().any(is_metric))
 }
 
@@ -111,7 +112,7 @@ pub fn assign(names: &Cells, sample: &[Cells]) -> Vec<Column> {
         let (verdicts, known) =
             (count(index, &words::is_verdict), count(index, &|cell| words::outcome(cell).is_some()));
         let is_numeric = count(index, &is_number) > known;
-        let is_flag = listed("kept keep accepted accept promoted", &keys[index]);
+        let is_flag = lists("kept keep accepted accept promoted", &keys[index]);
         match rank(words::STATUS, &keys[index]) {
             Some(rank) if !is_numeric || rank == 0 => {
                 Some((verdicts.max(if is_flag { known } else { 0 }), known, usize::MAX - rank))
@@ -133,10 +134,10 @@ pub fn assign(names: &Cells, sample: &[Cells]) -> Vec<Column> {
             None if key == "status" => Role::Health,
             None if Some(index) == named(words::COMMIT) => Role::Commit,
             None if key == words::CATEGORY => Role::Category,
-            None if listed(words::TIMESTAMP, key) && !is_duration => Role::Timestamp,
-            None if is_text(index) || (listed(words::DESCRIPTION, key) && count(index, &is_number) == 0) => Role::Other,
-            None if listed(words::COUNTER, key) || column.name == "#" => Role::Counter,
-            None if column.name.is_empty() || listed("parent parent_id parent_commit branch", key) => Role::Other,
+            None if lists(words::TIMESTAMP, key) && !is_duration => Role::Timestamp,
+            None if is_text(index) || (lists(words::DESCRIPTION, key) && count(index, &is_number) == 0) => Role::Other,
+            None if lists(words::COUNTER, key) || column.name == "#" => Role::Counter,
+            None if column.name.is_empty() || lists("parent parent_id parent_commit branch", key) => Role::Other,
             None => Role::Number,
         };
     }

@@ -2,11 +2,12 @@
 
 use super::columns::Role;
 use super::jsonl::VALUE_KEY;
-use super::words::{self, listed, same_name};
+use super::warnings::Warnings;
+use super::words::{self, same_name};
 use super::{Form, Hints, LogError, Row, Section};
 use crate::experiment::Status;
 use crate::metric::{Direction, Metric};
-use crate::text;
+use crate::text::{self, lists};
 
 const SAMPLE_ROWS: usize = 5000;
 /// Changes are discarded for many reasons, but nearly always kept for the metric.
@@ -113,9 +114,9 @@ fn choose_name(
 }
 
 fn choose_column(section: &Section) -> Option<(&String, &'static str)> {
-    let has = |name: &str, list: &str| words::key(name).split('_').any(|part| listed(list, part));
+    let has = |name: &str, list: &str| words::key(name).split('_').any(|part| lists(list, part));
     let tier = |name: &str| match name {
-        _ if listed("metric metric_value primary_metric", &words::key(name)) => 0,
+        _ if lists("metric metric_value primary_metric", &words::key(name)) => 0,
         _ if has(name, SETTINGS) && words::direction_of(name).is_none() || has(name, "delta diff std") => 4,
         _ if has(name, COSTS) && words::direction_of(name) != Some(Direction::Higher) => 3,
         _ if has(name, ECHOES) => 2,
@@ -226,7 +227,7 @@ fn lacks_status(section: &Section) -> bool {
 }
 
 /// Moves each row's value out of its secondary metrics, and settles the statuses that depend on it.
-pub fn apply(section: &mut Section, metric: &Metric, source: Option<&str>) {
+pub fn apply(section: &mut Section, metric: &Metric, source: Option<&str>, warnings: &mut Warnings) {
     let (lacks_status, mut best) = (lacks_status(section), None);
     let has_flags = matches!(&section.form, Form::Table(table)
         if table.position(Role::Health).is_none() && table.position(Role::Status).is_some_and(|at| table.columns[at].flags().is_some()));
@@ -235,6 +236,9 @@ pub fn apply(section: &mut Section, metric: &Metric, source: Option<&str>) {
         if section.form == Form::Jsonl {
             let (primary, named) = (experiment.metrics.remove(VALUE_KEY), experiment.metrics.remove(&metric.name));
             experiment.value = experiment.value.or(named).or(primary.filter(|_| *numbered));
+            if experiment.value.is_none() && source == Some(VALUE_KEY) {
+                experiment.value = experiment.metrics.remove("metric_value");
+            }
             if let (Some(name), Some(value)) =
                 (section.stated_name.as_ref().filter(|name| !same_name(name, &metric.name)), primary)
             {
@@ -254,6 +258,9 @@ pub fn apply(section: &mut Section, metric: &Metric, source: Option<&str>) {
                 (experiment.status, best) = (Status::Keep, Some(value));
             }
             _ => {}
+        }
+        if experiment.value.is_none() && experiment.status == Status::Keep && !*numbered {
+            warnings.kept_without(&metric.name);
         }
         experiment.metric = metric.clone();
     }

@@ -8,9 +8,10 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::numbers::Marks;
 use super::warnings::Warnings;
-use super::words::{self, listed};
+use super::words::{self};
 use super::{Form, LogError, Row, Section, count_lines};
 use crate::experiment::{Reason, Status};
+use crate::text::lists;
 
 /// The key under which pi-autoresearch keeps a run's value.
 pub const VALUE_KEY: &str = "metric";
@@ -139,7 +140,7 @@ impl Fields {
     }
 
     fn is_config(&self) -> bool {
-        self.text("type event").is_some_and(|kind| listed("config init", &kind.to_lowercase()))
+        self.text("type event").is_some_and(|kind| lists("config init", &kind.to_lowercase()))
             || (self.text("best_direction direction").is_some() && !self.is_run())
     }
 
@@ -147,7 +148,7 @@ impl Fields {
         let has_value = self.all(words::GENERIC_METRIC).any(|value| number(value).is_some());
         match self.text("type event").map(|kind| kind.to_lowercase()) {
             Some(kind) if kind == "hook" => false,
-            Some(kind) if !listed("run result experiment baseline iteration", &kind) => {
+            Some(kind) if !lists("run result experiment baseline iteration", &kind) => {
                 self.status().is_some_and(|word| has_value || words::is_verdict(&word))
             }
             _ => has_value || self.status().is_some(),
@@ -179,7 +180,7 @@ impl Fields {
         experiment.category = self.text(words::CATEGORY).unwrap_or_default();
         words::set_status(experiment, &self.status().unwrap_or_default(), warnings);
         let is_metric = |key: &str| {
-            !NOT_METRICS.iter().any(|list| listed(list, key)) && (key == "result" || !listed(words::STATUS, key))
+            !NOT_METRICS.iter().any(|list| lists(list, key)) && (key == "result" || !lists(words::STATUS, key))
         };
         let top = self.object.iter().zip(&self.keys).filter(|(_, key)| is_metric(key)).map(|(field, _)| field);
         let nested = self.all("metrics metric results scores secondary_metrics").filter_map(Value::as_object).flatten();

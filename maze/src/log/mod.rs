@@ -113,7 +113,7 @@ pub fn read(bytes: &[u8], hints: &Hints) -> Result<Reading, LogError> {
             Err(_) if !has_rows => break,
             Err(error) => return Err(error),
         };
-        infer::apply(&mut section, &metric, source.as_deref());
+        infer::apply(&mut section, &metric, source.as_deref(), &mut warnings);
         for note in notes {
             if !reading.inferred.contains(&note) {
                 reading.inferred.push(note);
@@ -148,7 +148,7 @@ impl Layout {
         if restates || section.names.iter().any(|name| !self.candidates.contains(name)) {
             return None;
         }
-        infer::apply(&mut section, &self.metric, self.source.as_deref());
+        infer::apply(&mut section, &self.metric, self.source.as_deref(), &mut warnings);
         let layout = Self { form: section.form, lines: self.lines + count_lines(text), ..self.clone() };
         Some(Reading { rows: section.rows, layout: Some(layout), inferred: Vec::new(), warnings: warnings.finish() })
     }

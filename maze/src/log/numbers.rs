@@ -100,7 +100,7 @@ pub fn is_number(cell: &str) -> bool {
 pub fn is_placeholder(cell: &str) -> bool {
     let key = super::words::key(&cell.to_lowercase());
     key.is_empty()
-        || super::words::listed("na n_a nan inf infinity none null nil tbd pending", &key)
+        || crate::text::lists("na n_a nan inf infinity none null nil tbd pending", &key)
         || super::words::outcome(cell).is_some()
 }
 

@@ -258,7 +258,7 @@ impl Table {
     /// The rows that a spreadsheet user adds around the data.
     fn is_annotation(&self, cells: &Cells) -> bool {
         let is_empty = |role| self.position(role).and_then(|at| cells.get(at)).is_none_or(|cell| cell.is_empty());
-        let is_total = |cell: &str| words::listed("total totals sum mean average", &words::key(cell));
+        let is_total = |cell: &str| crate::text::lists("total totals sum mean average", &words::key(cell));
         is_empty(Role::Status)
             && (cells.first().is_some_and(|cell| is_total(cell))
                 || (is_empty(Role::Commit) && is_empty(Role::Description) && !self.has_number(cells)))

@@ -11,6 +11,7 @@ pub struct Warnings {
     shown: Vec<String>,
     total: usize,
     status_words: Vec<String>,
+    missing_metric: Option<String>,
 }
 
 impl Warnings {
@@ -38,6 +39,10 @@ impl Warnings {
         }
     }
 
+    pub fn kept_without(&mut self, metric: &str) {
+        self.missing_metric.get_or_insert_with(|| excerpt(metric));
+    }
+
     pub fn finish(mut self) -> Vec<String> {
         if self.total > LIMIT {
             self.shown.push(format!("{} more like these", self.total - LIMIT));
@@ -48,6 +53,9 @@ impl Warnings {
             "" => "rows without a status count as discard".into(),
             word => format!("the unknown status \"{word}\" counts as discard. Write keep, discard or crash"),
         }));
+        let lacking =
+            |metric| format!("some kept rows have no {metric}, so they cannot be the best. See `maze history`");
+        self.shown.extend(self.missing_metric.map(lacking));
         self.shown
     }
 }

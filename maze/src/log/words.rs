@@ -3,7 +3,7 @@
 use super::warnings::Warnings;
 use crate::experiment::{Experiment, Reason, Status};
 use crate::metric::Direction;
-use crate::text;
+use crate::text::{self, lists};
 
 const MAX_TEXT_CHARS: usize = 2000;
 
@@ -21,17 +21,14 @@ pub const TIMESTAMP: &str =
     "timestamp date datetime ts time when created_at finished_at started_at timestamp_utc time_utc utc";
 pub const GENERIC_METRIC: &str = "metric metric_value primary_metric value score result";
 
+const UNDONE: &str = "revert reverted discard discarded rejected";
 const LOWER: &str = "loss err error errors bpb bpc bpt ppl perplexity rmse mse mae mape smape rmsle nll logloss wer cer fid kid \
     lpips brier ece crps regret latency time runtime duration elapsed wall ms us µs μs ns s sec secs seconds millis cycles \
-    bytes kb mb gb size memory mem rss vram alloc allocs allocations cost usd p50 p90 p95 p99 failures violations warnings \
+    bytes kb mb gb size memory mem rss vram alloc allocs allocations cost usd p50 p90 p95 p99 failures failed failing violations warnings \
     drawdown distance gap penalty entropy bits instructions makespan lcp loc";
 const HIGHER: &str = "acc accuracy auc auroc auprc f1 precision recall map ndcg mrr bleu rouge iou miou dice psnr ssim r2 reward \
     return profit pnl sharpe sortino throughput qps rps tps fps ops flops gflops tflops speedup speed mfu elo win winrate \
-    pass passed passing success solved correct coverage fitness correlation spearman pearson mcc kappa bandwidth";
-
-pub fn listed(list: &str, word: &str) -> bool {
-    rank(list, word).is_some()
-}
+    pass passed passing success solved correct coverage fitness correlation spearman pearson mcc kappa qwk likelihood map50 ap bandwidth";
 
 pub fn rank(list: &str, word: &str) -> Option<usize> {
     list.split(' ').position(|entry| entry == word)
@@ -62,11 +59,15 @@ pub fn same_name(one: &str, other: &str) -> bool {
 /// The direction that a metric's name implies.
 pub fn direction_of(name: &str) -> Option<Direction> {
     let key = key(name);
-    let has = |list: &str| key.split('_').any(|part| listed(list, part));
+    // `mAP` is no two words.
+    let key = if name.contains("mAP") { key.replace("m_ap", "map") } else { key };
+    let has = |list: &str| key.split('_').any(|part| lists(list, part));
     let is_rate = (has("per") || name.contains('/') || has("tok tokens req ops")) && has("s sec second");
     let is_time =
-        key.rsplit('_').next().is_some_and(|unit| listed("ms us µs μs ns s sec seconds time loss error", unit));
+        key.rsplit('_').next().is_some_and(|unit| lists("ms us µs μs ns s sec seconds time loss error", unit));
     match (has(LOWER), has(HIGHER)) {
+        (true, _) if key.contains("_free") => Some(Direction::Higher),
+        (true, false) if key.starts_with("neg_") => Some(Direction::Higher),
         _ if has("neg negative reduction saved savings improvement gain") => None,
         _ if is_rate => Some(Direction::Higher),
         (true, higher) if !higher || is_time => Some(Direction::Lower),
@@ -78,7 +79,7 @@ pub fn direction_of(name: &str) -> Option<Direction> {
 /// The direction that a text spells out, as in `lower_is_better` or `direction: max`.
 pub fn stated_direction(text: &str) -> Option<Direction> {
     let key = key(text);
-    let has = |list: &str| key.split('_').any(|part| listed(list, part));
+    let has = |list: &str| key.split('_').any(|part| lists(list, part));
     let is_statement = has("better direction goal objective minimize minimise maximize maximise");
     let lower = text.contains('↓') || (is_statement && has("lower smaller less min minimize minimise down"));
     let higher = text.contains('↑') || (is_statement && has("higher larger bigger greater max maximize maximise up"));
@@ -95,8 +96,17 @@ pub fn outcome(cell: &str) -> Option<Outcome> {
         }
         let key = key(&cell.to_lowercase());
         let first =
-            key.split('_').next().filter(|first| is_verdict(first) || listed("crash crashed error timeout oom", first));
+            key.split('_').next().filter(|first| is_verdict(first) || lists("crash crashed error timeout oom", first));
         known_outcome(if key.is_empty() { cell.trim_end_matches('\u{fe0f}') } else { &key })
+            // In `keep (reverted)`, the last word is what became of it.
+            .or_else(|| {
+                known_outcome(
+                    first
+                        .filter(|first| is_verdict(first))
+                        .and(key.rsplit('_').next())
+                        .filter(|last| lists(UNDONE, last))?,
+                )
+            })
             .or_else(|| known_outcome(first?))
     })
 }

@@ -19,6 +19,7 @@ use crate::experiment::{DEFAULT_RUN, Experiment, Id, Reason, Status};
 use crate::files;
 use crate::journal::{self, Event, Purpose};
 use crate::log::{self, Hints, Layout, LogError, Reading};
+use crate::text;
 
 /// Below this many rows, more rows may change what is inferred from a log, so it is read whole each time.
 const SETTLED_ROWS: usize = 200;
@@ -206,8 +207,13 @@ impl Syncing<'_> {
         self.cursor.categories = self.sources.categories.cloned().or_else(|| choose_categories(&entries));
         (self.cursor.layout, self.cursor.inferred, self.cursor.experiments) = (reading.layout, reading.inferred, 0);
         self.db.execute_batch("DELETE FROM experiments; DELETE FROM state WHERE key LIKE 'digest %'")?;
+        let vanished = entries.iter().filter(|entry| !entry.in_log && entry.experiment.detail.is_none()).count();
         self.store(entries, Vec::new(), &ids)?;
-        Ok(reading.warnings)
+        let note = (vanished > 0).then(|| {
+            let rows = text::count(vanished, "earlier row");
+            format!("maze.db keeps {rows} that this file no longer holds. To go by the file alone, delete maze.db")
+        });
+        Ok(reading.warnings.into_iter().chain(note).collect())
     }
 
     /// What the user did not say about the metric, maze's own latest experiment does.

@@ -27,6 +27,7 @@ pub struct Source {
 pub async fn load(arguments: &[String], hints: &Hints) -> Result<Vec<Source>> {
     let is_path = |argument: &String| Path::new(argument).exists();
     let here = Project::find().await?;
+    let (own_log, remembered) = (here.log.clone(), here.hints());
     let may_name_runs = here.journal().exists() || !arguments.iter().all(is_path) || arguments.is_empty();
     let runs = if may_name_runs && here.has_results() { Reader::of(here, None)?.store.runs()? } else { Vec::new() };
     let mut sources = Vec::new();
@@ -34,6 +35,9 @@ pub async fn load(arguments: &[String], hints: &Hints) -> Result<Vec<Source>> {
         sources.push(match Path::new(argument) {
             _ if runs.contains(argument) => of_project(Project::find().await?, Some(argument), hints)?,
             path if path.is_dir() => of_project(Project::at(path).await?, None, hints)?,
+            path if *hints == Hints::default() && path.canonicalize().is_ok_and(|path| path == own_log) => {
+                of_log(path, &remembered)?
+            }
             path if path.exists() => of_log(path, hints)?,
             _ => refuse!("{argument:?} is no log, folder or run. Check the path{}", known(&runs)),
         });

@@ -46,9 +46,7 @@ pub async fn execute(reader: &mut Reader, args: Args, as_json: bool) -> Result<(
         if let Some(judge) = args.judge.judge(&reader.project.settings)? {
             (judged, usage) = ask(reader, &records(reader)?, &judge, args.limit).await?;
         }
-        for (insight, why) in reader.store.settle_insights(reader.categories.clone())? {
-            print::aside(format!("Insight {} is {}, because {why}", insight.id, insight.status));
-        }
+        reader.store.settle_insights(reader.categories.clone())?.iter().for_each(print::aside);
     }
     let records = records(reader)?;
     let linker = Linker::new(&records);

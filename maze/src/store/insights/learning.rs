@@ -108,8 +108,8 @@ impl Store {
     }
 
     /// Activates what the evidence supports, deprecates what does harm, and ends tests that have their answer. Returns
-    /// each changed insight with the reason.
-    pub fn settle_insights(&mut self, categories: CategorySet) -> Result<Vec<(Insight, String)>> {
+    /// a sentence about each change.
+    pub fn settle_insights(&mut self, categories: CategorySet) -> Result<Vec<String>> {
         if !self.insights_for_briefs()?.iter().any(Insight::is_for_briefs) {
             return Ok(Vec::new());
         }
@@ -129,7 +129,7 @@ impl Store {
                     }
                 };
                 self.update_insights(Author { who: MAZE, reason: Some(&why) }, &[&insight.id], apply)?;
-                settled.push((changed, why));
+                settled.push(format!("Insight {} is {}, because {why}", changed.id, changed.status));
             }
         }
         Ok(settled)
