@@ -57,6 +57,13 @@ fn a_skill_benchmark_gates_on_fail_and_names_what_is_wrong_with_its_file() {
 }
 
 #[test]
+fn a_stated_gain_that_the_rates_contradict_does_not_pass() {
+    let project = Project::empty();
+    project.write("b.json", r#"{"summary": {"pass_rate": 0.9, "baseline_pass_rate": 0.95, "delta_pass_rate": 0.3}}"#);
+    assert!(project.fails(1, &["compare", "--from", "b.json"]).contains("FAIL"));
+}
+
+#[test]
 fn the_prompt_example_improves_by_following_its_failing_cases() {
     // The scripted model knows a team only once the prompt names it.
     let tickets = include_str!("../../examples/prompt/tickets.tsv");

@@ -142,3 +142,22 @@ fn a_hidden_file_in_history_gets_a_warning_and_a_missing_sandbox_an_error() {
     let warnings = text(&run().stderr);
     assert!(warnings.contains("can only detect") && warnings.contains("in git history"), "{warnings}");
 }
+
+#[test]
+fn a_patch_that_crashed_is_measured_again_after_a_restart() {
+    let bench = format!("[ -e parts/a ] && [ ! -e \"$SCRATCH/mended\" ] && exit 1\n{SUM}");
+    let project = Project::new("echo -1 > parts/a", &bench, "workers.count = 1\nworkers.repair = false");
+    project.run(2);
+    project.write("../scratch/mended", "");
+    project.run(3);
+    assert_eq!(project.reasons(), ["failed", "duplicate", "improved"]);
+}
+
+#[test]
+fn an_absolute_edit_is_refused_and_an_editable_scorer_is_pointed_out() {
+    let project = Project::new("true", SUM, "");
+    let absolute = project.folder.join("parts");
+    assert!(project.fails(2, &["run", "--edit", absolute.to_str().unwrap()]).contains("relative"));
+    assert!(project.maze(&["doctor", "--edit", "."]).contains("may edit bench.sh"));
+    assert!(!project.maze(&["doctor"]).contains("may edit"));
+}

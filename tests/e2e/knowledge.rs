@@ -61,6 +61,8 @@ fn a_truncated_or_replaced_log_loses_nothing() {
     }
     write_log(&project, &[(0.8, "keep", "baseline"), (0.6, "keep", "another idea")]);
     assert_eq!(count_and_best(&project), (5, 0.6));
+    write_log(&project, &[(0.8, "keep", "baseline")]);
+    assert!(project.fails(0, &["sync"]).contains("keeps 4 earlier rows"));
 }
 
 #[test]
@@ -147,4 +149,29 @@ fn notes_and_verdicts_survive_a_deleted_database_and_an_edited_log() {
         ["p001: Ratios'); DROP", "Stay with trees", "Try a forest"].iter().all(|note| advice.contains(note)),
         "{advice}"
     );
+}
+
+#[test]
+fn notes_from_before_git_init_survive_a_deleted_database() {
+    let project = with_log(&START);
+    project.maze(&["insight", "Ratios help"]);
+    project.git(&["init", "-q"]);
+    std::fs::remove_file(project.folder.join("maze.db")).unwrap();
+    assert_eq!(project.maze(&["insights"]), "p001: Ratios help\n");
+}
+
+#[test]
+fn a_discarded_zero_is_neither_a_near_miss_nor_the_best_idea() {
+    let project = with_log(&[START[0], (0.0, "discard", "out of memory"), START[1]]);
+    assert_eq!(project.json(&["next"])["near_misses"], Value::Array(Vec::new()));
+    assert_eq!(project.json(&["analyze"])["runs"][0]["quality"]["best"], 0.7);
+}
+
+#[test]
+fn a_score_is_only_perfect_where_it_has_a_ceiling() {
+    for (metric, from, to, alerts) in [("auc", 0.8, 1.0, 1), ("speedup", 0.8, 1.0, 0), ("neg_rmse", -0.5, 0.0, 1)] {
+        let project = with_log(&[(from, "keep", "baseline"), (to, "keep", "wider")]);
+        project.write("results.tsv", &project.read("results.tsv").replace("val_loss", metric));
+        assert_eq!(column(&project.json(&["status"])["alerts"], "kind"), vec!["gaming"; alerts], "{metric}");
+    }
 }

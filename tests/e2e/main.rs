@@ -18,5 +18,6 @@ mod proof;
 mod repositories;
 mod scheduling;
 mod search;
+mod segments;
 mod survival;
 mod tuning;

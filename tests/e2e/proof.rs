@@ -1,6 +1,5 @@
-//! Noise, segments and `maze verify`.
+//! Noise, units and `maze verify`.
 
-use crate::knowledge::column;
 use crate::project::{Project, SUM, by_id, text};
 
 /// Noise that cycles through fixed values, with a standard deviation near 1, so that verdicts repeat.
@@ -69,34 +68,21 @@ fn verify_fails_when_the_gain_is_gone() {
 }
 
 #[test]
-fn only_a_changed_measurement_opens_a_segment() {
-    let project = Project::new("echo -1 > parts/p$MAZE_ID", SUM, "workers.count = 1");
-    let baselines = || project.rows().iter().filter(|row| row["reason"] == "baseline").count();
-    project.run(1);
-    project.write("program.md", "Be brief.\n");
-    project.write("notes.txt", "mine\n");
-    project.commit();
-    assert!(text(&project.attempt(&["run", "--experiments", "2"]).stderr).contains("maze run --onto HEAD"));
-    assert_eq!(baselines(), 1);
-
-    project.maze(&["run", "--experiments", "2", "--onto", "HEAD"]);
-    assert_eq!((baselines(), project.landed()), (2, vec!["parts/p1".into(), "parts/p2".into()]));
-    project.write("bench.sh", &SUM.replace("100", "500"));
-    project.commit();
-    project.run(3);
-    assert_eq!((baselines(), project.json(&["status"])["best"]["value"].clone()), (3, 497.0.into()));
-    project.maze(&["run", "--experiments", "3", "--metric", "score", "--bench", "echo score: 7"]);
-    assert_eq!(column(&project.json(&["history"]), "segment"), [0, 0, 0, 1, 2, 2, 3]);
-    assert_eq!(project.json(&["status"])["best"]["value"], 7.0);
+fn a_slowdown_printed_in_a_larger_unit_is_no_gain_even_after_a_restart() {
+    let worker = by_id(&["echo 1.2s > parts/t", "echo 5 > parts/t", "echo 0.5 s > parts/t"]);
+    let project = Project::new(&worker, "echo \"loss: $(cat parts/t || echo 900ms)\"", "workers.repair = false");
+    (1..=3).for_each(|budget| drop(project.run(budget)));
+    assert_eq!(project.reasons(), ["worse", "no_metric", "improved"]);
+    assert_eq!(project.json(&["verify"])["benchmark"]["after"], 500.0);
 }
 
 #[test]
-fn a_keep_that_conflicts_with_head_moves_nothing() {
-    let project = Project::new("echo -1 > parts/base", SUM, "");
+fn a_keep_written_by_hand_adds_nothing_to_the_gain_on_the_branch() {
+    let project = Project::new("echo -5 > parts/p$MAZE_ID", SUM, "");
+    project.write("results.tsv", "commit\tloss\tstatus\tdescription\n");
     project.run(1);
-    let tip = project.git(&["rev-parse", "maze/main"]);
-    project.write("parts/base", "5\n");
-    project.commit();
-    assert!(project.fails(2, &["run", "--onto", "HEAD"]).contains("conflicts"));
-    assert_eq!(project.git(&["rev-parse", "maze/main"]), tip);
+    project.write("results.tsv", &(project.read("results.tsv") + "abc1234\t50\tkeep\tby hand\n"));
+    assert_eq!(project.json(&["status"])["best"]["value"], 50.0);
+    project.run(2);
+    assert_eq!(project.json(&["verify"])["recorded"]["value"], 10.0);
 }

@@ -115,3 +115,28 @@ fn the_branch_is_never_moved_under_a_checkout() {
     project.git(&["switch", "-q", "maze/main"]);
     assert!(project.fails(2, &["run", "--experiments", "1"]).contains("git switch -"));
 }
+
+#[test]
+fn a_file_committed_before_its_line_ending_rule_is_no_edit() {
+    let project = Project::new(&by_id(&[GAIN, "echo -2 > parts/b; echo y > run.bat"]), SUM, "");
+    project.write("run.bat", "x\r\n");
+    project.commit();
+    project.write(".gitattributes", "*.bat text eol=crlf\n");
+    project.git(&["add", ".gitattributes"]);
+    project.git(&["commit", "-qm", "Rule"]);
+    project.run(2);
+    assert_eq!(project.reasons(), ["improved", "out_of_scope"]);
+    assert_eq!(project.landed(), ["parts/a"]);
+}
+
+#[test]
+fn a_second_project_never_takes_over_the_refs_of_the_first() {
+    let mut project = Project::new(GAIN, SUM, "");
+    project.run(1);
+    project.folder.push("second");
+    project.set_up(GAIN, SUM, "");
+    project.commit();
+    project.git(&["branch", "-D", "maze/main"]);
+    assert!(project.fails(2, &["run", "--experiments", "1"]).contains("--run NAME"));
+    assert_eq!(project.json(&["run", "--experiments", "1", "--run", "second"])["kept"], 2);
+}

@@ -171,3 +171,11 @@ fn a_full_disk_stops_the_run_and_loses_nothing() {
     after.folder = after.scratch.join("after");
     assert_consistent(&after);
 }
+
+#[test]
+fn a_worker_that_takes_permissions_away_costs_one_experiment() {
+    let worker = by_id(&["chmod a-w parts/base", "echo -1 > parts/base; chmod a-w parts", "echo -1 > parts/a"]);
+    let project = Project::new(&worker, SUM, "workers.count = 1");
+    project.run(3);
+    assert_eq!(project.reasons(), ["no_change", "improved", "improved"]);
+}

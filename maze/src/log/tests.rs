@@ -61,6 +61,31 @@ fn what_is_skipped_is_named_with_its_line() {
 }
 
 #[test]
+fn a_column_is_read_in_one_unit() {
+    for (first, second, expected) in [
+        ("1.2MB", "900 KB", [1.2, 0.9]),
+        ("0.91", "90%", [0.91, 0.9]),
+        ("7/10", "9/10", [0.7, 0.9]),
+        ("90s", "1m10s", [90.0, 70.0]),
+    ] {
+        let reading = plain(&format!("commit\tloss\tstatus\na\t{first}\tkeep\nb\t{second}\tkeep\n"));
+        assert_eq!(outcomes(&reading), expected.map(|value| (Some(value), Status::Keep)), "{first}");
+    }
+    assert!(plain("commit\tloss\tstatus\na\t3ms\tkeep\nb\t2MB\tkeep\n").warnings[0].starts_with("line 3"));
+}
+
+#[test]
+fn a_keep_that_was_undone_is_a_discard_and_one_without_a_value_gets_a_warning() {
+    for word in ["keep (reverted)", "kept-then-reverted", "keep->discard"] {
+        assert_eq!(
+            plain(&CLEAN.replace("0.5\tkeep", &format!("0.5\t{word}"))).rows[2].experiment.status,
+            Status::Discard
+        );
+    }
+    assert!(plain(&format!("{JSONL}{{\"bleu\":3,\"status\":\"keep\"}}\n")).warnings[0].contains("no loss"));
+}
+
+#[test]
 fn doubt_and_other_files_are_errors() {
     let error = |text: &str| read(text.as_bytes(), &Hints::default()).unwrap_err().0;
     assert!(error("commit\tq\tstatus\na\t1.5\tkeep\n").contains("--direction"));
