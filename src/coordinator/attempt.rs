@@ -42,10 +42,14 @@ impl Coordinator {
         // Chores run beside the experiment, unless they could disturb a timing.
         let may_overlap = !self.project.settings.metric().is_timing();
         let chores = OptionFuture::from(may_overlap.then(|| self.bench.tidy()));
-        let mut failure = tokio::join!(self.ask_for_proposal(worker, assignment), chores).0?;
-        assignment.turn = None;
+        let proposal = async {
+            let failure = self.ask_for_proposal(worker, assignment).await?;
+            assignment.turn = None;
+            anyhow::Ok((failure, worker.tree.snapshot(&self.project.settings.edit).await))
+        };
+        let (mut failure, snapshot) = tokio::join!(proposal, chores).0?;
         let Assignment { draft, parent, .. } = assignment;
-        let snapshot = match worker.tree.snapshot(&self.project.settings.edit).await {
+        let snapshot = match snapshot {
             Err(error) if !error::is_fatal(&error) => {
                 failure.get_or_insert(Verdict::new(
                     Reason::WorkerFailed,

@@ -49,7 +49,7 @@ use ledger::Ledger;
 use lock::Lock;
 pub use own_change::{OwnChange, Tried, try_change};
 use places::Places;
-pub use verify::{Claim, measure_both, recorded_conditions, verify};
+pub use verify::{Claim, Recorded, measure_both, verify};
 
 use crate::error::{BadInput, Interrupted};
 use crate::measure::{Bench, Measured};

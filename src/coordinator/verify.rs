@@ -61,26 +61,34 @@ pub async fn measure_both(
     coordinator.interleaved_runs(sides, Purpose::Verify, repeats).await?.map_err(anyhow::Error::msg)
 }
 
-/// How the experiment was measured at the time, whatever the settings say now.
-pub fn recorded_conditions(project: &Project, experiment: &Experiment) -> Result<Conditions> {
-    let mut progress = Progress::default();
-    maze_core::journal::read(&project.journal(), 0, |event| progress.apply(&event))?;
-    let earlier = |(baseline, _): &&(Id, Conditions)| *baseline <= experiment.id;
-    match progress.runs.get(&experiment.run).and_then(|run| run.baselines.iter().rfind(earlier)) {
-        Some((_, conditions)) if experiment.detail.is_some() && experiment.reason != Some(Reason::Interrupted) => {
-            Ok(conditions.clone())
-        }
-        _ => refuse!(
-            "maze did not measure #{}, so it has no benchmark to repeat. Name an experiment from `maze run`",
-            experiment.id
-        ),
+/// How experiments were measured at the time, whatever the settings say now.
+pub struct Recorded(Progress);
+
+impl Recorded {
+    pub fn read(project: &Project) -> Result<Self> {
+        let mut progress = Progress::default();
+        maze_core::journal::read(&project.journal(), 0, |event| progress.apply(&event))?;
+        Ok(Self(progress))
+    }
+
+    /// `None` if maze did not measure it.
+    pub fn conditions(&self, experiment: &Experiment) -> Option<&Conditions> {
+        let baselines = &self.0.runs.get(&experiment.run)?.baselines;
+        let (_, conditions) = baselines.iter().rfind(|(baseline, _)| *baseline <= experiment.id)?;
+        (experiment.detail.is_some() && experiment.reason != Some(Reason::Interrupted)).then_some(conditions)
     }
 }
 
 impl Coordinator {
     /// Opens the project to measure as it did for `experiment`.
     pub(super) async fn reopen(mut project: Project, request: Request, experiment: &Experiment) -> Result<Rc<Self>> {
-        project.settings.adopt(&recorded_conditions(&project, experiment)?);
+        let Some(conditions) = Recorded::read(&project)?.conditions(experiment).cloned() else {
+            refuse!(
+                "maze did not measure #{}, so it has no benchmark to repeat. Name an experiment from `maze run`",
+                experiment.id
+            );
+        };
+        project.settings.adopt(&conditions);
         let lock = super::lock::acquire(&project).await?;
         let coordinator = Self::open(project, request, lock).await?;
         if coordinator.segment().golden_path.first().is_some_and(|baseline| baseline.id <= experiment.id) {

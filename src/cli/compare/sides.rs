@@ -14,7 +14,7 @@ use crate::cli::live::Live;
 use crate::cli::print;
 use crate::cli::reader::Reader;
 use crate::cli::show::parse_id;
-use crate::coordinator::{self, recorded_conditions};
+use crate::coordinator::{self, Recorded};
 use crate::error::refuse;
 use crate::measure::SCRATCH_ID;
 use crate::project::Project;
@@ -44,7 +44,8 @@ pub async fn observe(names: [&str; 2], args: &Args) -> Result<([Side; 2], Metric
     let mut sides = [find(&project, &store, names[0]).await?, find(&project, &store, names[1]).await?];
     let as_recorded = !args.fresh && args.repeats.is_none() && args.bench.arguments().is_empty();
     let experiments = sides[0].experiment.clone().zip(sides[1].experiment.clone());
-    let conditions = experiments.as_ref().map(|(a, b)| [a, b].map(|side| recorded_conditions(&project, side).ok()));
+    let recorded = Recorded::read(&project)?;
+    let conditions = experiments.as_ref().map(|(a, b)| [a, b].map(|side| recorded.conditions(side)));
 
     if let Some([Some(a), Some(b)]) = conditions.as_ref().filter(|_| as_recorded)
         && a == b
@@ -58,9 +59,9 @@ pub async fn observe(names: [&str; 2], args: &Args) -> Result<([Side; 2], Metric
     }
     // A run that was set up with flags alone has no settings but those in its journal.
     let latest = digest.segment.best.and_then(|best| store.experiment(best.id).ok().flatten());
-    let recorded = conditions.and_then(|[a, b]| b.or(a)).or_else(|| recorded_conditions(&project, &latest?).ok());
-    if let Some(conditions) = recorded.filter(|_| project.settings.benchmark.command.is_empty()) {
-        project.settings.adopt(&conditions);
+    let known = conditions.and_then(|[a, b]| b.or(a)).or_else(|| recorded.conditions(&latest?));
+    if let Some(conditions) = known.filter(|_| project.settings.benchmark.command.is_empty()) {
+        project.settings.adopt(conditions);
     }
     args.bench.apply(&mut project.settings);
 
@@ -70,7 +71,7 @@ pub async fn observe(names: [&str; 2], args: &Args) -> Result<([Side; 2], Metric
             (sides[0].runs, sides[1].runs) = (logged(&a, &b.metric)?, logged(&b, &b.metric)?);
             Ok((sides, b.metric, Basis::Logged))
         }
-        _ => measure(project, sides, args.repeats.map(usize::from)).await,
+        _ => measure(project, &recorded, sides, args.repeats.map(usize::from)).await,
     }
 }
 
@@ -130,7 +131,12 @@ fn logged(experiment: &Experiment, metric: &Metric) -> Result<Vec<Observation>> 
     Ok(vec![Observation { metrics, ..Observation::default() }])
 }
 
-async fn measure(project: Project, mut sides: [Side; 2], repeats: Option<usize>) -> Result<([Side; 2], Metric, Basis)> {
+async fn measure(
+    project: Project,
+    recorded: &Recorded,
+    mut sides: [Side; 2],
+    repeats: Option<usize>,
+) -> Result<([Side; 2], Metric, Basis)> {
     let [Some(a), Some(b)] = sides.each_ref().map(|side| side.commit.as_deref()) else {
         refuse!("this repository lacks the commit of one side, so it cannot be measured. Fetch it, or name another");
     };
@@ -138,7 +144,7 @@ async fn measure(project: Project, mut sides: [Side; 2], repeats: Option<usize>)
     let conditions = project.conditions().ok();
     // Runs under other settings must not be taken for an experiment's own.
     let owner = |side: &Side| {
-        let is_as_recorded = |experiment: &&Experiment| recorded_conditions(&project, experiment).ok() == conditions;
+        let is_as_recorded = |experiment: &&Experiment| recorded.conditions(experiment) == conditions.as_ref();
         side.experiment.as_ref().filter(is_as_recorded).map_or(SCRATCH_ID, |experiment| experiment.id)
     };
     let (commits, metric) = ([(owner(&sides[0]), a), (owner(&sides[1]), b)], project.settings.metric());
