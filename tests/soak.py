@@ -123,10 +123,10 @@ print(
 )
 for name in samples[0][0]:
     # The end is left out: writing the report takes memory for the whole run.
-    early, late = (
-        max(found[name] for found, done in samples if low < done / total < high)
-        for low, high in [(0, 0.3), (0.7, 0.99)]
-    )
-    print(f"{name}: at most {early} early, and {late} late")
-    assert late <= 1.5 * early + 10, f"{name} grew"
+    fifths = [
+        max(found[name] for found, done in samples if fifth / 5 < done / total < min((fifth + 1) / 5, 0.99))
+        for fifth in range(5)
+    ]
+    print(f"{name}, the most in each fifth: {fifths}")
+    assert fifths[-1] <= 1.3 * max(fifths[:3]) + 10, f"{name} grew"
 shutil.rmtree(home)

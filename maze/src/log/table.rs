@@ -49,7 +49,8 @@ pub fn read(text: &str, warnings: &mut Warnings) -> Result<Vec<Section>, LogErro
 
 pub fn read_appended(table: &Table, text: &str, lines: usize, warnings: &mut Warnings) -> Option<Vec<Section>> {
     // Without a status column a row is judged against the earlier ones, and a quote may close an earlier cell.
-    if table.position(Role::Status).is_none() || text.lines().any(has_open_quote) {
+    let may_close_a_cell = |line: &str| has_open_quote(line) && !table.split(line).fits;
+    if table.position(Role::Status).is_none() || text.lines().any(may_close_a_cell) {
         return None;
     }
     let blocks = scan(text, lines, Some(table.clone()), warnings);

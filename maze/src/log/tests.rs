@@ -61,6 +61,13 @@ fn what_is_skipped_is_named_with_its_line() {
 }
 
 #[test]
+fn only_a_quote_that_could_close_an_earlier_cell_needs_the_whole_log_again() {
+    let layout = plain(CLEAN).layout.unwrap();
+    assert_eq!(layout.read_appended(b"ddddddd\t0.4\tkeep\ta 5\" margin\n").unwrap().rows.len(), 1);
+    assert!(layout.read_appended(b"and so on\"\n").is_none());
+}
+
+#[test]
 fn a_column_is_read_in_one_unit() {
     for (first, second, expected) in [
         ("1.2MB", "900 KB", [1.2, 0.9]),
