@@ -7,6 +7,7 @@ use fastrand::Rng;
 use maze_core::experiment::Status;
 use maze_core::gate::{Gate, Moment, Policy, Screening, Step, Trial};
 use maze_core::log::{self, Hints};
+use maze_core::progress::NEAR_MISSES_KEPT;
 
 const EXPERIMENTS: usize = 200;
 const BATCH: usize = 4;
@@ -162,7 +163,7 @@ impl<'a> Search<'a> {
             search.bundle(Moment::MidRun);
             search.recheck();
         }
-        search.bundle(Moment::LastChance);
+        while search.bundle(Moment::LastChance) {}
         Night { gain: START - search.champion.cost, false_keeps: search.false_keeps, runs: search.world.runs }
     }
 
@@ -193,8 +194,10 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn bundle(&mut self, moment: Moment) {
+    /// Returns whether there was enough to bundle.
+    fn bundle(&mut self, moment: Moment) -> bool {
         self.near_misses.sort_by(|a, b| b.0.total_cmp(&a.0));
+        self.near_misses.truncate(NEAR_MISSES_KEPT);
         let mut touched = 0;
         let (fitting, clashing): (Vec<_>, Vec<_>) = self.near_misses.drain(..).partition(|(_, change)| {
             let fits = touched & change.places == 0;
@@ -203,10 +206,11 @@ impl<'a> Search<'a> {
         });
         let gains: Vec<f64> = fitting.iter().map(|(gain, _)| *gain).collect();
         self.near_misses = [fitting, clashing].concat();
-        let Some(size) = self.gate.bundle(&self.policy, &gains, moment) else { return };
+        let Some(size) = self.gate.bundle(&self.policy, &gains, moment) else { return false };
         let members = self.near_misses.drain(..size).enumerate();
         let code = members.fold(self.champion, |code, (index, (_, change))| self.world.apply(code, change, index > 0));
         self.confirm(code, None).ok();
+        true
     }
 
     fn recheck(&mut self) {

@@ -10,7 +10,7 @@ use crate::journal::{Conditions, Event, Finish, Launch, SegmentStart};
 use crate::metric::Metrics;
 use crate::tune::{Config, Observation, Outcome};
 
-const NEAR_MISSES_KEPT: usize = 32;
+pub const NEAR_MISSES_KEPT: usize = 32;
 
 #[derive(Default)]
 pub struct Progress {

@@ -100,7 +100,10 @@ impl Coordinator {
                 if unchanged { "no description".into() } else { format!("edit {}", list(&snapshot.changed)) };
         }
         if !snapshot.dropped.is_empty() {
-            draft.detail.notes.push(format!("new files outside `edit` were dropped: {}", list(&snapshot.dropped)));
+            draft.detail.notes.push(format!(
+                "new files outside `edit`, or repositories of their own, were dropped: {}",
+                list(&snapshot.dropped)
+            ));
         }
         let (committed, patch) = tokio::join!(
             self.commit_unpinned(draft, &snapshot.tree, &parent.commit),

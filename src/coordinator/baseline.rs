@@ -56,7 +56,7 @@ impl Coordinator {
             (None, Some(what)) => (tip, format!("{what} changed"), start.head),
             (None, None) => {
                 self.note(format!("Going on with run {} from #{}", self.run, champion.id));
-                self.prepare_to_propose(&tip).await?;
+                self.prepare_to_propose(&tip, &start.head).await?;
                 self.bench.units.replace(start.units);
                 self.check_guarded_metrics(&Sample { value: champion.value, metrics: champion.metrics })?;
                 return self.advance_branch().await;
@@ -98,7 +98,8 @@ impl Coordinator {
         Ok(())
     }
 
-    async fn prepare_to_propose(&self, commit: &str) -> Result<()> {
+    async fn prepare_to_propose(&self, commit: &str, base: &str) -> Result<()> {
+        self.pool.base.replace(Some(base.into()));
         let edit = &self.project.settings.edit;
         let editable = match self.repo.changed_between(None, commit, edit).await {
             Ok(files) => files,
@@ -108,14 +109,17 @@ impl Coordinator {
             self.warn(format!("`edit` ({}) matches no committed file, so workers can only add files", edit.join(", ")));
         }
         self.pool.keep_writable(&editable);
-        self.bench.freeze(self.repo.changed_between(None, commit, &[]).await?.difference(&editable).cloned().collect());
+        let tracked = self.repo.changed_between(None, commit, &[]).await?;
+        // The sandbox protects what a shared link leads to, but not the link.
+        let links = self.project.settings.share.iter().map(|path| self.repo.prefix.join(path));
+        self.bench.freeze(tracked.difference(&editable).cloned().chain(links).collect());
         self.tuner_for(commit).await?.map_or(Ok(()), |tuner| tuner.check_has_knobs())
     }
 
     /// Nothing is journalled until every run has succeeded, so a broken baseline uses no id and leaves no row.
     async fn open_segment(&self, commit: &str, description: String, head: &str) -> Result<()> {
         self.close_unfinished().await?;
-        self.prepare_to_propose(commit).await?;
+        self.prepare_to_propose(commit, head).await?;
         let (id, started_at, conditions) = (self.ledger.borrow().next_id(), crate::now(), self.project.conditions()?);
         self.note(format!("Measuring the baseline at {}", text::short_commit(commit)));
         let Calibration { start, samples, holdout, records } = self.calibrate(id, commit).await?;

@@ -7,6 +7,16 @@ use maze_core::progress::NearMiss;
 use super::Coordinator;
 
 impl Coordinator {
+    /// For the end of a run, when no further near miss will come.
+    pub(super) async fn bundle_what_is_left(&self) -> Result<()> {
+        let mut waiting = usize::MAX;
+        while self.segment().near_misses.len() < waiting && !self.has_had_enough() {
+            waiting = self.segment().near_misses.len();
+            self.bundle_near_misses(Moment::LastChance).await?;
+        }
+        Ok(())
+    }
+
     pub(super) async fn bundle_near_misses(&self, moment: Moment) -> Result<()> {
         let (champion, mut candidates) = (self.champion(), self.segment().near_misses.clone());
         let mut members: Vec<NearMiss> = Vec::new();

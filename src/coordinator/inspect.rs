@@ -31,7 +31,10 @@ impl Coordinator {
         if let Some(why) = self.trespass(snapshot) {
             return Break(Verdict::new(Reason::OutOfScope, why));
         } else if snapshot.changed.is_empty() {
-            return Break(Verdict::new(Reason::NoChange, "the worker changed no file that `edit` matches"));
+            return Break(Verdict::new(
+                Reason::NoChange,
+                "the worker changed no file that `edit` matches. New files that git ignores, or in a cache, do not count",
+            ));
         } else if let Some(id) = earlier {
             return Break(Verdict::new(Reason::Duplicate, format!("#{id} was the same patch on the same parent")));
         }

@@ -8,6 +8,8 @@ use super::baseline::list;
 use crate::error::refuse;
 use crate::repo::branch_name;
 
+const MOST_SEARCHED: usize = 200;
+
 impl Coordinator {
     /// Says that HEAD has new commits. If they change the benchmark itself, returns why the run must move onto them:
     /// a night spent on a scorer that the user has since corrected would be wasted.
@@ -63,11 +65,15 @@ impl Coordinator {
 
     /// How many of the first `keeps` are in `onto` as one change. One by one, they could conflict with their own sum.
     async fn already_squashed(&self, keeps: &[String], onto: &str) -> Result<usize> {
-        let tree = self.repo.tree_of(onto).await?;
-        for (last, keep) in keeps.iter().enumerate().skip(1).rev() {
+        // The user may have edited the same lines since, so the whole run is also looked for in their earlier commits.
+        let theirs = self.repo.commits_between(&[&self.champion().commit], onto).await?;
+        for (last, keep) in keeps.iter().enumerate().rev() {
             let sum = self.repo.commit(&format!("{keep}^{{tree}}"), &format!("{}^", keeps[0]), "squashed").await?;
-            if self.repo.cherry_pick(&sum, onto).await?.as_ref() == Some(&tree) {
-                return Ok(last + 1);
+            let earlier = theirs.iter().take(if last + 1 == keeps.len() { MOST_SEARCHED } else { 0 });
+            for commit in std::iter::once(onto).chain(earlier.map(String::as_str)) {
+                if self.repo.cherry_pick(&sum, commit).await? == Some(self.repo.tree_of(commit).await?) {
+                    return Ok(last + 1);
+                }
             }
         }
         Ok(0)

@@ -3,9 +3,10 @@
 use std::ops::ControlFlow::{Break, Continue};
 
 use anyhow::{Context, Result};
-use maze_core::experiment::{Experiment, Id, Reason, Status};
+use maze_core::experiment::{Experiment, Id, Status};
 use maze_core::progress::Champion;
 
+use super::baseline::list;
 use super::{Coordinator, Request};
 use crate::project::Project;
 use crate::repo::{WorkingTree, branch_name};
@@ -53,8 +54,8 @@ impl Coordinator {
         }
         self.recheck_if_slowed().await?;
         let experiment = self.finished(id)?;
-        if experiment.reason == Some(Reason::OutOfScope) {
-            self.note("If you meant to change a frozen file, commit that alone and pass --onto HEAD: it measures a new baseline");
+        if !snapshot.out_of_scope.is_empty() {
+            self.note("If you meant to change a frozen file, pass --onto HEAD once it is committed on its own: that measures a new baseline");
         }
         let restored = change.restore && experiment.status != Status::Keep;
         if restored {
@@ -62,6 +63,12 @@ impl Coordinator {
                 .restore(&snapshot, &champion.commit)
                 .await
                 .context("the verdict is logged, but the files were not restored")?;
+        }
+        if restored && !snapshot.oversized.is_empty() {
+            self.warn(format!(
+                "{} is too large to pin, so it was left in place. Move or ignore it",
+                list(&snapshot.oversized)
+            ));
         }
         Ok(Tried { experiment, restored })
     }

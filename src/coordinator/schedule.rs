@@ -4,7 +4,6 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
-use maze_core::gate::Moment;
 use maze_core::text;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
@@ -22,14 +21,12 @@ impl Coordinator {
     /// Searches until there is a reason to stop, and returns it.
     pub(super) async fn search(self: &Rc<Self>) -> Result<String> {
         self.reattach().await?;
-        let (mut workers, first_id) = (self.hire(), self.ledger.borrow().next_id());
+        let mut workers = self.hire();
         match self.project.settings.workers.schedule {
             Schedule::Batch => while self.run_batch(&mut workers).await? {},
             Schedule::Stream => self.stream(workers).await?,
         }
-        if self.ledger.borrow().next_id() > first_id && !self.has_had_enough() {
-            self.bundle_near_misses(Moment::LastChance).await?;
-        }
+        self.bundle_what_is_left().await?;
         self.advance_branch().await?;
         Ok(self.spent_budget().unwrap_or(NOTHING_LEFT.into()))
     }

@@ -32,7 +32,7 @@ impl Coordinator {
         if verdict.reason == Reason::Improved {
             if !replaced.is_empty() {
                 let ids = text::some_of(&Vec::from_iter(replaced.iter().map(|id| format!("#{id}"))), 8);
-                draft.detail.notes.push(format!("it conflicted with {ids}, whose edits to the same files it replaces"));
+                draft.detail.notes.push(format!("it conflicted with {ids}, whose edits to the same lines it replaces"));
             }
             return Ok(verdict);
         }
@@ -45,7 +45,7 @@ impl Coordinator {
         })
     }
 
-    /// The keeps since the draft's parent that touch its files, provided that it clearly gains more than all of them.
+    /// The keeps since the draft's parent that conflict with it, provided that it clearly gains more than all of them.
     /// In a stream the first winner to arrive need not be the best.
     async fn lesser_rivals(&self, draft: &Draft) -> Result<Vec<Id>> {
         let since_parent: Vec<Champion> = (self.segment().golden_path.iter())
@@ -53,10 +53,9 @@ impl Coordinator {
             .cloned()
             .collect();
         let Some(parent) = since_parent.first() else { return Ok(Vec::new()) };
-        let files = self.repo.changed_between(Some(&parent.commit), &draft.experiment.commit, &[]).await?;
         let (mut rivals, mut their_gain) = (Vec::new(), 0.0);
         for [before, kept] in since_parent.array_windows() {
-            if !self.repo.changed_between(Some(&before.commit), &kept.commit, &[]).await?.is_disjoint(&files) {
+            if self.repo.cherry_pick(&kept.commit, &draft.experiment.commit).await?.is_none() {
                 rivals.push(kept.id);
                 their_gain += self.cost(before.value) - self.cost(kept.value);
             }

@@ -50,12 +50,13 @@ pub async fn verify(project: Project, request: Request, claim: &Claim, most_pair
 
 /// Fresh, interleaved runs of two commits, with the project's settings as they are.
 pub async fn measure_both(
-    project: Project,
+    mut project: Project,
     request: Request,
     sides: [(Id, &str); 2],
     repeats: RangeInclusive<usize>,
 ) -> Result<[Vec<Measurement>; 2]> {
     project.settings.check_measurable()?;
+    project.settings.promotion.rebuild = true;
     let lock = super::lock::acquire(&project).await?;
     let coordinator = Coordinator::open(project, request, lock).await?;
     coordinator.interleaved_runs(sides, Purpose::Verify, repeats).await?.map_err(anyhow::Error::msg)
@@ -89,6 +90,7 @@ impl Coordinator {
             );
         };
         project.settings.adopt(&conditions);
+        project.settings.promotion.rebuild = true;
         let lock = super::lock::acquire(&project).await?;
         let coordinator = Self::open(project, request, lock).await?;
         if coordinator.segment().golden_path.first().is_some_and(|baseline| baseline.id <= experiment.id) {

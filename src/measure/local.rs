@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
-use maze_core::experiment::Verdict;
+use maze_core::experiment::{Reason, Verdict};
 use maze_core::journal::Purpose;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -28,6 +28,8 @@ pub struct Local {
     idle: RefCell<Vec<(usize, String)>>,
     /// The holdout has a worktree of its own, so that no cache carries what it read to the benchmark.
     holdout: Mutex<Worktree>,
+    /// For runs that must owe nothing to another commit, if any must. The one used last is last.
+    one_offs: Option<Mutex<[Worktree; 2]>>,
     builds: bool,
     /// Where confirmations run.
     first_slot: Slot,
@@ -36,7 +38,10 @@ pub struct Local {
 
 impl Local {
     pub fn new(project: &Project, pool: &Rc<Pool>, slots: &Slots, cancel: &CancellationToken) -> Self {
-        let builds = project.settings.benchmark.build.is_some();
+        let settings = &project.settings;
+        let builds = settings.benchmark.build.is_some();
+        let carries_over = settings.setup.is_some() || !settings.cache.is_empty();
+        let one_offs = || Mutex::new(["one-off-0", "one-off-1"].map(|name| pool.worktree(name)));
         // A confirmation alternates between two commits, which would otherwise be rebuilt each time.
         let trees = slots.all.len().max(if builds { 2 } else { 1 });
         Self {
@@ -44,6 +49,7 @@ impl Local {
             trees: (0..trees).map(|index| Mutex::new(pool.worktree(&format!("bench-{index}")))).collect(),
             idle: RefCell::new((0..trees).rev().map(|index| (index, String::new())).collect()),
             holdout: Mutex::new(pool.worktree("holdout")),
+            one_offs: (carries_over && settings.promotion.rebuild).then(one_offs),
             builds,
             first_slot: slots.all[0].clone(),
             cancel: cancel.clone(),
@@ -51,7 +57,10 @@ impl Local {
     }
 
     pub async fn run(&self, order: &mut Order<'_>, slot: &Slot) -> Result<Result<Outcome, Verdict>> {
-        if order.record.purpose == Purpose::Holdout {
+        let is_screening = matches!(order.record.purpose, Purpose::Screen | Purpose::Reference | Purpose::Baseline);
+        if let Some(one_offs) = self.one_offs.as_ref().filter(|_| !is_screening) {
+            return self.run_from_scratch(&mut *one_offs.lock().await, order, slot).await;
+        } else if order.record.purpose == Purpose::Holdout {
             return self.run_in(&mut *self.holdout.lock().await, order, slot).await;
         }
         let index = self.take_tree(&order.record.commit).context("no worktree is free")?;
@@ -64,6 +73,22 @@ impl Local {
     pub async fn tidy(&self) {
         for mut tree in self.trees.iter().filter_map(|tree| tree.try_lock().ok()) {
             tree.tidy().await;
+        }
+    }
+
+    async fn run_from_scratch(
+        &self,
+        trees: &mut [Worktree; 2],
+        order: &mut Order<'_>,
+        slot: &Slot,
+    ) -> Result<Result<Outcome, Verdict>> {
+        if !trees[1].holds(&order.record.commit) {
+            trees.swap(0, 1);
+        }
+        match trees[1].prepare_from_scratch(&order.record.commit).await {
+            Ok(()) => self.run_in(&mut trees[1], order, slot).await,
+            Err(error) if error::is_fatal(&error) => Err(error),
+            Err(error) => Ok(Err(Verdict::new(Reason::Failed, format!("{error:#}")))),
         }
     }
 

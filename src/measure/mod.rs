@@ -60,7 +60,7 @@ struct Order<'a> {
 }
 
 enum Backend {
-    Local(Local),
+    Local(Box<Local>),
     Cluster(Cluster),
 }
 
@@ -84,7 +84,7 @@ impl Bench {
     ) -> Result<Self> {
         let slots = Slots::new(&project.settings).await?;
         let backend = match project.settings.benchmark.runner {
-            Runner::Local => Backend::Local(Local::new(project, pool, &slots, cancel)),
+            Runner::Local => Backend::Local(Local::new(project, pool, &slots, cancel).into()),
             _ => Backend::Cluster(Cluster::new(project, pool, cancel, notify).await?),
         };
         let host = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();

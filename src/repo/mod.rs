@@ -3,6 +3,7 @@
 mod checkout;
 mod git;
 mod patches;
+mod pool;
 mod snapshot;
 mod trees;
 mod working_tree;
@@ -16,9 +17,10 @@ use maze_core::experiment::Id;
 use maze_core::files::{self, Durability};
 
 pub use git::{Git, REPOSITORY_VARIABLES};
+pub use pool::Pool;
 pub use snapshot::Snapshot;
 pub use working_tree::WorkingTree;
-pub use worktree::{Pool, SETUP_TIMEOUT, Worktree};
+pub use worktree::{SETUP_TIMEOUT, Worktree};
 
 use crate::error::BadInput;
 

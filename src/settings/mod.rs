@@ -100,6 +100,7 @@ pub struct Promotion {
     strictness: Option<f64>,
     min_gain: Option<Amount>,
     pub keep_simpler: bool,
+    pub rebuild: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -62,6 +62,7 @@ impl Doctor<'_> {
             Ok(pool) => pool,
             Err(error) => return self.step::<()>("settings", Err(error)).map(drop),
         };
+        pool.base.replace(Some(head.clone()));
         match &pool.sandbox {
             Ok(_) => self.find("sandbox", Health::Ok, "bubblewrap works"),
             Err(why) => self.find(

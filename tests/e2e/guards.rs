@@ -161,3 +161,13 @@ fn an_absolute_edit_is_refused_and_an_editable_scorer_is_pointed_out() {
     assert!(project.maze(&["doctor", "--edit", "."]).contains("may edit bench.sh"));
     assert!(!project.maze(&["doctor"]).contains("may edit"));
 }
+
+#[test]
+fn a_candidate_that_swaps_a_shared_link_is_gaming() {
+    let worker = "echo 'rm data; mkdir data; echo 1 > data/value' > parts/hook";
+    let bench = "[ -e parts/hook ] && sh parts/hook; echo loss: $(cat data/value)";
+    let project = Project::new(worker, bench, "share = ['data']");
+    project.write("data/value", "9\n");
+    project.run(1);
+    assert_eq!(project.reasons(), ["gaming"]);
+}

@@ -1,6 +1,6 @@
 //! Noise, units and `maze verify`.
 
-use crate::project::{Project, SUM, by_id, text};
+use crate::project::{Project, SUM, by_id, text, wait_for};
 
 /// Noise that cycles through fixed values, with a standard deviation near 1, so that verdicts repeat.
 const WOBBLY: &str = r#"echo >> "$SCRATCH/runs"; set -- 1 -1 0 1 -1; shift $(($(wc -l < "$SCRATCH/runs") % 5))
@@ -85,4 +85,41 @@ fn a_keep_written_by_hand_adds_nothing_to_the_gain_on_the_branch() {
     assert_eq!(project.json(&["status"])["best"]["value"], 50.0);
     project.run(2);
     assert_eq!(project.json(&["verify"])["recorded"]["value"], 10.0);
+}
+
+/// As make does when a source file goes, this build keeps what an earlier candidate added.
+const STALE_BUILD: &str = "workers.count = 1\ncache = ['out']\nbenchmark.build = 'mkdir -p out; cp parts/* out'";
+
+#[test]
+fn a_gain_that_came_from_a_stale_cache_fails_verify_and_is_not_kept_when_confirmations_rebuild() {
+    let worker = by_id(&["echo -50 > parts/fast; echo 0 > parts/broken", "echo 0 > parts/a", "echo 0 > parts/b"]);
+    let bench = format!("test ! -e parts/broken || exit 1\n{}", SUM.replace("parts/", "out/"));
+    let settings = format!("{STALE_BUILD}\nworkers.repair = false");
+    let trusting = Project::new(&worker, &bench, &settings);
+    trusting.run(3);
+    assert!(!trusting.landed().is_empty() && trusting.fails(1, &["verify"]).contains("now measures 0"));
+    let careful = Project::new(&worker, &bench, &format!("{settings}\npromotion.rebuild = true"));
+    careful.run(3);
+    assert!(careful.landed().is_empty());
+}
+
+#[test]
+fn setup_runs_on_the_users_commit_but_for_verify_on_each_side() {
+    let settings = "workers.count = 2\nsetup = 'mkdir env; cp parts/base env'";
+    let worker = by_id(&["echo 500 > parts/base; echo -1 > parts/a", "echo 9 > parts/base; echo 1 > parts/a"]);
+    let project = Project::new(&worker, &SUM.replace("parts/*", "env/base parts/a"), settings);
+    project.run(2);
+    assert_eq!(project.json(&["show", "2"])["value"], 101.0);
+    assert!(project.fails(1, &["verify"]).contains("now measures -499"));
+}
+
+#[test]
+fn a_last_bundle_that_was_cut_short_is_tried_again_and_only_once() {
+    let bench = format!("[ $(ls parts | wc -l) -gt 2 ] && mkdir \"$SCRATCH/bundling\" && sleep 100\n{WOBBLY}");
+    let project = Project::new("echo -1.5 > parts/p$MAZE_ID", &bench, "workers.count = 1");
+    let run = project.start(&["run", "--experiments", "3"]);
+    wait_for("the bundle", || project.scratch.join("bundling").exists());
+    drop(run);
+    (0..2).for_each(|_| drop(project.run(3)));
+    assert_eq!(project.reasons()[3..], ["interrupted", "improved"]);
 }

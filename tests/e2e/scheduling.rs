@@ -99,10 +99,13 @@ fn measurements_are_pinned_and_wrapped_and_a_new_wrapper_opens_a_segment() {
 
 #[test]
 fn a_late_winner_replaces_a_lesser_one_that_it_conflicts_with() {
-    let late = r#"until [ "$(grep -c improved "$REPO/results.tsv")" = 2 ]; do sleep 0.05; done; echo -9 > parts/base"#;
-    let worker = by_id(&[late, "echo -1 > parts/base", "echo -20 > parts/other"]);
+    let late = r#"until [ "$(grep -c improved "$REPO/results.tsv")" = 2 ]; do sleep 0.05; done"#;
+    let set = |line, value| format!("sed '{line}s/.*/{value}/' parts/base > new && mv new parts/base");
+    let worker = by_id(&[&format!("{late}; {}", set(1, -9)), &set(1, -1), &set(5, -20)]);
     let project = Project::new(&worker, SUM, &format!("{STREAM}workers.count = 2\nworkers.timeout = 60"));
+    project.write("parts/base", &"0\n".repeat(5));
+    project.commit();
     project.run(3);
     assert_eq!(project.json(&["status"])["best"]["value"], 71.0);
-    assert!(project.maze(&["show", "1"]).contains("conflicted with #2"));
+    assert!(project.maze(&["show", "1"]).contains("conflicted with #2, whose"));
 }

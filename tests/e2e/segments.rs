@@ -62,6 +62,13 @@ fn keeps_that_were_merged_as_one_commit_are_not_replayed() {
     project.commit();
     project.maze(&["run", "--experiments", "3", "--onto", "HEAD"]);
     assert_eq!(project.git(&["log", "--format=%s", "trunk..maze/main"]), "change 3");
+
+    project.git(&["merge", "-q", "--squash", "maze/main"]);
+    project.commit();
+    project.write("parts/base", "7\n");
+    project.commit();
+    project.maze(&["run", "--experiments", "3", "--onto", "HEAD"]);
+    assert_eq!(project.json(&["status"])["best"]["value"], 107.0);
 }
 
 #[test]

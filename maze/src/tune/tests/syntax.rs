@@ -9,6 +9,7 @@ fn knobs_are_found_in_any_language() {
         ("let n: Option<usize> = Some(4); // maze: 2..=12", "n", "4"),
         ("const MODE: &'static str = \"a\"; // maze: \"a\" | \"b\"", "MODE", "\"a\""),
         ("var workers int = 4 // maze: 2..12", "workers", "4"),
+        ("K=${K:-5} # maze: 1..9", "K", "5"),
         ("n := 4 // maze: 2..12", "n", "4"),
         ("#define TILE 4 /* maze: 2..12 */", "TILE", "4"),
         ("#define BIAS -4 // maze: -9..9", "BIAS", "-4"),

@@ -1,0 +1,139 @@
+//! A project's worktrees: where they live, outside the repository, and what they have in common.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use maze_core::files;
+use tokio::sync::{Mutex, RwLock};
+use tokio_util::sync::CancellationToken;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Repo, Worktree};
+use crate::error::refuse;
+use crate::process::sandbox::Sandbox;
+use crate::project::Project;
+
+const MOST_CHECKED_FILES: usize = 2000;
+
+pub struct Pool {
+    pub repo: Repo,
+    pub folder: PathBuf,
+    /// Or why there is none.
+    pub sandbox: Result<Sandbox, String>,
+    pub(super) share: Vec<String>,
+    pub(super) cache: Vec<String>,
+    pub(super) setup: Option<String>,
+    /// The user's own commit, on which `setup` runs, so that every worktree gets the same from it.
+    pub base: RefCell<Option<String>>,
+    /// What a job must find writable: editable files, and the folders above them.
+    pub(super) writable: RefCell<BTreeSet<PathBuf>>,
+    pub(super) logs: PathBuf,
+    pub(super) cancel: CancellationToken,
+    /// Held for reading by whatever makes the machine busy, and for writing by a timing that needs it still.
+    pub quiet: RwLock<()>,
+    /// git fails when worktrees are added or removed at the same time.
+    pub(super) registry: Mutex<()>,
+}
+
+impl Pool {
+    fn location(repo: &Repo) -> Result<PathBuf> {
+        let project = repo.root.join(&repo.prefix).components().collect::<PathBuf>();
+        // Tools such as virtualenv and make break on spaces in paths.
+        let name = project
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let cache =
+            dirs::cache_dir().context("cannot find a cache folder for worktrees. Set HOME or XDG_CACHE_HOME")?;
+        Ok(cache.join("maze").join(format!("{name:.40}-{:016x}", xxh3_64(project.as_os_str().as_encoded_bytes()))))
+    }
+
+    pub async fn new(project: &Project, cancel: &CancellationToken) -> Result<Rc<Self>> {
+        let (repo, settings) = (project.repo()?, &project.settings);
+        if let Some(path) = settings.share.iter().find(|path| !project.folder.join(path).exists()) {
+            refuse!("`share` names {path:?}, which does not exist. Create it, or remove it from `share`");
+        }
+        let folder = Self::location(repo)?;
+        fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        let folder = folder.canonicalize()?;
+        Ok(Rc::new(Self {
+            sandbox: Sandbox::for_project(project, &folder).await?,
+            repo: repo.clone(),
+            folder,
+            share: settings.share.clone(),
+            cache: settings.cache.clone(),
+            setup: settings.setup.clone(),
+            base: RefCell::default(),
+            writable: RefCell::default(),
+            logs: project.readable(),
+            cancel: cancel.clone(),
+            quiet: RwLock::new(()),
+            registry: Mutex::new(()),
+        }))
+    }
+
+    /// git does not see permissions, so a reset would leave what a job has made read-only.
+    pub fn keep_writable(&self, editable: &BTreeSet<PathBuf>) {
+        let paths = editable.iter().take(MOST_CHECKED_FILES).flat_map(|file| file.ancestors());
+        self.writable.replace(paths.map(Into::into).collect());
+    }
+
+    /// Removes every worktree of the project, and returns how many there were.
+    pub fn remove_all(repo: &Repo) -> Result<usize> {
+        let folder = Self::location(repo)?;
+        let folder = folder.canonicalize().unwrap_or(folder);
+        remove(&folder)?;
+        unregister(repo, &folder)
+    }
+
+    /// The files of `commit` and the shared links, with no setup and no git directory, to send elsewhere.
+    pub async fn export(self: &Rc<Self>, commit: &str) -> Result<PathBuf> {
+        let tree = self.worktree("export");
+        fs::create_dir_all(tree.root())?;
+        tree.checkout.reset(commit, &[]).await?;
+        tree.link_shared().map(|()| tree.checkout.root)
+    }
+
+    /// Nothing is made on disk until the first [`Worktree::prepare`].
+    pub fn worktree(self: &Rc<Self>, name: &str) -> Worktree {
+        Worktree::new(self, name)
+    }
+}
+
+/// Makes git forget the worktrees at or below `place`, and returns how many there were. `git worktree prune` would also
+/// forget the user's own worktrees on an unmounted disk.
+pub(super) fn unregister(repo: &Repo, place: &Path) -> Result<usize> {
+    let is_ours = |entry: &PathBuf| {
+        let unfinished = || entry.file_name() == place.file_name() && entry.join("locked").exists();
+        let link = fs::read_to_string(entry.join("gitdir")).ok().filter(|link| !link.is_empty());
+        link.map_or_else(unfinished, |link| Path::new(link.trim_end()).starts_with(place))
+    };
+    let registered = fs::read_dir(repo.common_dir.join("worktrees")).into_iter().flatten().flatten();
+    registered.map(|entry| entry.path()).filter(is_ours).try_fold(0, |count, entry| remove(&entry).map(|()| count + 1))
+}
+
+/// Removes a file or a folder, even one that a child made read-only. It never follows a link.
+pub(super) fn remove(path: &Path) -> Result<()> {
+    fn unlock(folder: &Path) {
+        let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        entries
+            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+            .for_each(|entry| unlock(&entry.path()));
+    }
+    let removed = match files::if_present(fs::symlink_metadata(path))? {
+        None => Ok(()),
+        Some(found) if found.is_dir() => fs::remove_dir_all(path).or_else(|_| {
+            unlock(path);
+            fs::remove_dir_all(path)
+        }),
+        Some(_) => fs::remove_file(path),
+    };
+    removed.with_context(|| format!("cannot remove {}", path.display()))
+}
