@@ -13,6 +13,7 @@ import { mountTheme } from "./theme.js";
 import { distances, heatMaps, ideaMap } from "./variety-figures.js";
 
 const GAP = 24;
+const ON_A_PHONE = ["run", ">best", ">valid"];
 
 /** @type {Study} */
 const study = JSON.parse(byId("data").textContent ?? "");
@@ -105,7 +106,7 @@ function card({ title, caption, draw, panelWidth, absent }, index) {
 
 const columns = study.titles.map((title, index) => ({
   title: title.replace(">", ""),
-  class: title.startsWith(">") ? "number" : undefined,
+  class: `${title.startsWith(">") ? "number" : ""} ${ON_A_PHONE.includes(title) ? "" : "optional"}`,
   cell: (/** @type {string[]} */ row) => row[index],
 }));
 const findings = study.findings.map(({ text, figure }) =>
@@ -118,8 +119,15 @@ byId("subject").textContent = "analysis";
 document.title = `${runs.map((run) => run.name).join(", ")} · maze`;
 fill(
   byId("analysis"),
-  html("section", {}, html("h1", {}, `Analysis of ${count(runs.length, "run")}`), key(), html("ul", {}, findings)),
-  html("section", { class: "card" }, table(columns, study.rows), html("p", { class: "pager" }, study.notes.join(" "))),
+  html(
+    "section",
+    {},
+    html("h1", {}, `Analysis of ${count(runs.length, "run")}`),
+    key(),
+    html("ul", {}, findings),
+    html("p", { class: "muted" }, study.notes.join(" ")),
+  ),
+  html("section", { class: "card" }, table(columns, study.rows)),
   cards.map(({ element }) => element),
 );
 for (const { ruler, paint } of cards) {

@@ -65,11 +65,11 @@ function drawAlerts({ model }) {
   const title = (/** @type {string} */ kind) => ALERT_TITLES[kind] ?? kind;
   const open = Boolean(byId("alerts").querySelector("[open]"));
   if (!alerts.length) return void fill(byId("alerts"));
-  const kinds = [...new Set(alerts.map((alert) => title(alert.kind)))].join(" · ");
+  const more = alerts.length > 1 ? ` (+${alerts.length - 1} more)` : "";
   const summary = html(
     "summary",
     {},
-    html("b", {}, kinds),
+    html("b", {}, title(alerts[0].kind) + more),
     html("span", { class: "preview" }, ` — ${alerts[0].message.split("\n")[0].replace(/:$/, ".")}`),
   );
   const items = alerts.map(({ kind, message }) => html("li", {}, html("b", {}, `${title(kind)}: `), message));

@@ -53,6 +53,11 @@ function coloursOf(nodes) {
   return colours;
 }
 
+/** @param {GraphNode} node */
+function outcomeOf({ reason, status_word, status, gain }) {
+  return reason === "worse" && gain?.value === 0 ? "tie" : (reason ?? status_word ?? status).replaceAll("_", " ");
+}
+
 /**
  * @param {GraphNode} node
  * @returns {Kind}
@@ -90,7 +95,7 @@ export function buildModel(data) {
     const step = Object.assign(node, {
       index,
       kind: kindOf(node),
-      outcome: (node.reason ?? node.status_word ?? node.status).replaceAll("_", " "),
+      outcome: outcomeOf(node),
       colour: colours.get(node.category) ?? "",
       share: node.gain && standing.best ? shareOf(node.gain.value, standing.best.value ?? 0) : null,
       detail,

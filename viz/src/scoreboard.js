@@ -27,7 +27,7 @@ export function mountScoreboard(store) {
         { title: "Kept", class: "number", cell: (score) => whole(score.kept) },
         { title: "Crashed", class: "number optional", cell: (score) => whole(score.crashed) },
         {
-          title: "Share of the gain",
+          title: "Of the gain",
           class: "wide",
           cell: ({ category, gain }) => (gain > 0 ? bar(category, gain / total) : "–"),
         },

@@ -58,7 +58,7 @@ export function heatMaps({ runs }, width) {
     ),
   );
   const most = d3.max(counts.flatMap((table) => [...table.values()].flatMap((row) => [...row.values()]))) ?? 1;
-  const [left, top] = [104, 62];
+  const [left, top] = [122, 62];
   const step = Math.min(64, (width - left - 14) / columns.labels.length);
   return runs.map((run, index) => {
     const cells = d3.cross(
