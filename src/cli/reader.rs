@@ -59,7 +59,10 @@ impl Reader {
         if let Some(name) = run.filter(|name| !runs.iter().any(|known| known == name)) {
             refuse!("there is no run named {name:?}. The runs are: {}", runs.join(", "));
         }
-        let digest = project.digest(&mut store, run.or(runs.last().map(String::as_str)))?;
+        let mut digest = project.digest(&mut store, run.or(runs.last().map(String::as_str)))?;
+        if let Some(layout) = synced.layout.as_ref().filter(|_| digest.segment.metric.name.is_empty()) {
+            digest.segment.metric.clone_from(&layout.metric);
+        }
         Ok(Self { categories: project.categories(&synced), project, store, synced, digest })
     }
 

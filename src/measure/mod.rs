@@ -61,7 +61,7 @@ struct Order<'a> {
 
 enum Backend {
     Local(Box<Local>),
-    Cluster(Cluster),
+    Cluster(Box<Cluster>),
 }
 
 pub struct Bench {
@@ -85,7 +85,7 @@ impl Bench {
         let slots = Slots::new(&project.settings).await?;
         let backend = match project.settings.benchmark.runner {
             Runner::Local => Backend::Local(Local::new(project, pool, &slots, cancel).into()),
-            _ => Backend::Cluster(Cluster::new(project, pool, cancel, notify).await?),
+            _ => Backend::Cluster(Cluster::new(project, pool, cancel, notify).await?.into()),
         };
         let host = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
         Ok(Self {

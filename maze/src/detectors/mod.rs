@@ -124,7 +124,8 @@ fn exhausted(segment: &SegmentDigest, technique: &Technique, thresholds: &Thresh
         let ids: Vec<_> = small.iter().rev().map(|attempt| format!("#{}", attempt.id)).collect();
         let total = text::percent(small.iter().map(|attempt| attempt.share).sum());
         let gained = if together == 0.0 { "nothing".into() } else { format!("{total} in all") };
-        format!("{} gained {gained} ({})", text::count(settings, "configuration"), text::some_of(&ids, 5))
+        let repeats = if ids.len() > settings { format!(", in {} tries,", ids.len()) } else { String::new() };
+        format!("{}{repeats} gained {gained} ({})", text::count(settings, "configuration"), text::some_of(&ids, 5))
     })
 }
 

@@ -142,7 +142,8 @@ pub fn assign(names: &Cells, sample: &[Cells]) -> Vec<Column> {
         };
     }
     let is_free = |index: usize| {
-        columns[index].role == Role::Other || (columns[index].role == Role::Number && keys[index] == "description")
+        (columns[index].role == Role::Other && keys[index] != "branch")
+            || (columns[index].role == Role::Number && keys[index] == "description")
     };
     let description = (0..keys.len()).filter(|&index| is_free(index)).min_by_key(|&index| {
         let length: usize = cells(index).map(str::len).sum();

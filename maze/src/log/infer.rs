@@ -75,11 +75,17 @@ fn choose_name(
         .split(' ')
         .find_map(|generic| section.names.iter().find(|name| words::key(name) == generic))
         .cloned();
+    let primary = section.names.iter().find(|name| name.starts_with("primary"));
     let is_jsonl = section.form == Form::Jsonl;
     let stated = |name: &str| {
         (
             name.to_owned(),
-            exact(VALUE_KEY).cloned().or_else(|| column(name)).or(generic.clone()).or(Some(VALUE_KEY.into())),
+            exact(VALUE_KEY)
+                .cloned()
+                .or_else(|| column(name))
+                .or(generic.clone())
+                .or(primary.cloned())
+                .or(Some(VALUE_KEY.into())),
         )
     };
     match (&hints.metric, &section.stated_name) {
@@ -115,17 +121,32 @@ fn choose_name(
 
 fn choose_column(section: &Section) -> Option<(&String, &'static str)> {
     let has = |name: &str, list: &str| words::key(name).split('_').any(|part| lists(list, part));
+    // `best_f1` is a running record beside `f1`, but a result where no other column is like it.
+    let is_lone_best = |name: &str| {
+        let key = words::key(name);
+        let Some(rest) = key.strip_prefix("best_") else { return false };
+        let rest = Vec::from_iter(rest.split('_').filter(|word| !lists("val test cv mean", word))).join(" ");
+        let is_alike = |other: &String| other != name && (has(other, &rest) || has(other, words::GENERIC_METRIC));
+        section.names.first().is_some_and(|first| first == name) && !section.names.iter().any(is_alike)
+    };
+    let is_flag = |name: &str| {
+        let mut values = section.rows.iter().filter_map(|row| row.experiment.metrics.get(name)).peekable();
+        let is_unnamed = words::direction_of(name).is_none() && !has(name, words::GENERIC_METRIC);
+        is_unnamed && values.peek().is_some() && values.take(SAMPLE_ROWS).all(|&value| value == 0.0 || value == 1.0)
+    };
     let tier = |name: &str| match name {
         _ if lists("metric metric_value primary_metric", &words::key(name)) => 0,
         _ if has(name, SETTINGS) && words::direction_of(name).is_none() || has(name, "delta diff std") => 4,
         _ if has(name, COSTS) && words::direction_of(name) != Some(Direction::Higher) => 3,
-        _ if has(name, ECHOES) => 2,
+        _ if is_flag(name) => 3,
+        _ if has(name, ECHOES) && !is_lone_best(name) => 2,
         _ => 1,
     };
     // A column that stays empty while runs succeed is not what they were judged by.
     let measured = || section.rows.iter().filter(|row| row.experiment.status != Status::Crash);
     let is_filled = |name: &&String| {
-        measured().next().is_none() || measured().any(|row| row.experiment.metrics.contains_key(*name))
+        measured().all(|row| row.experiment.metrics.is_empty())
+            || measured().any(|row| row.experiment.metrics.contains_key(*name))
     };
     let candidates = || section.names.iter().filter(is_filled);
     let first = candidates().min_by_key(|name| tier(name)).filter(|name| tier(name) < 4)?;

@@ -122,6 +122,12 @@ impl Fields {
         self.all(names).find_map(Value::as_str).map(words::clean).filter(|text| !text.is_empty())
     }
 
+    /// Under a usual key, or else one that ends like it, such as `variant_summary`.
+    fn description(&self) -> Option<String> {
+        let ends_alike = |key: &&String| key.rsplit('_').next().is_some_and(|last| lists(words::DESCRIPTION, last));
+        self.text(words::DESCRIPTION).or_else(|| self.keys.iter().filter(ends_alike).find_map(|key| self.text(key)))
+    }
+
     fn status(&self) -> Option<String> {
         let word = |value: &Value| match value {
             Value::String(word) => Some(word.trim().to_owned()),
@@ -136,7 +142,10 @@ impl Fields {
         let first = self.all(words::STATUS).find_map(word);
         let verdict = || self.all(words::STATUS).filter_map(word).find(|word| words::is_verdict(word));
         let is_crash = |word: &String| words::outcome(word).is_some_and(|(status, _)| status == Status::Crash);
-        first.clone().filter(is_crash).or_else(verdict).or_else(flag).or(first)
+        let has_number =
+            || self.keys.iter().zip(self.object.values()).any(|(key, value)| is_metric(key) && value.is_number());
+        let baseline = || self.text("type event").filter(|kind| kind.eq_ignore_ascii_case("baseline") && has_number());
+        first.clone().filter(is_crash).or_else(verdict).or_else(flag).or(first).or_else(baseline)
     }
 
     fn is_config(&self) -> bool {
@@ -176,12 +185,9 @@ impl Fields {
             Row { fingerprint: xxh3_64(&serde_json::to_vec(&self.object).unwrap_or_default()), ..Row::default() };
         let experiment = &mut row.experiment;
         experiment.commit = self.text(words::COMMIT).unwrap_or_default();
-        experiment.description = self.text(words::DESCRIPTION).or_else(|| self.text("name")).unwrap_or_default();
+        experiment.description = self.description().or_else(|| self.text("name title")).unwrap_or_default();
         experiment.category = self.text(words::CATEGORY).unwrap_or_default();
         words::set_status(experiment, &self.status().unwrap_or_default(), warnings);
-        let is_metric = |key: &str| {
-            !NOT_METRICS.iter().any(|list| lists(list, key)) && (key == "result" || !lists(words::STATUS, key))
-        };
         let top = self.object.iter().zip(&self.keys).filter(|(_, key)| is_metric(key)).map(|(field, _)| field);
         let nested = self.all("metrics metric results scores secondary_metrics").filter_map(Value::as_object).flatten();
         for (name, value) in top.chain(nested).filter_map(|(name, value)| Some((words::clean(name), number(value)?))) {
@@ -203,6 +209,10 @@ impl Fields {
         }
         row
     }
+}
+
+fn is_metric(key: &str) -> bool {
+    !NOT_METRICS.iter().any(|list| lists(list, key)) && (key == "result" || !lists(words::STATUS, key))
 }
 
 fn number(value: &Value) -> Option<f64> {

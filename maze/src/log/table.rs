@@ -16,6 +16,12 @@ const MAX_LINES_BEFORE_HEADER: usize = 500;
 const MAX_LINES_PER_CELL: usize = 30;
 const MAX_COLUMNS: usize = 1000;
 const KARPATHY_HEADER: &str = "commit metric memory_gb status description";
+const USUAL_HEADERS: [&str; 4] = [
+    KARPATHY_HEADER,
+    "commit metric status description",
+    "iteration commit metric delta guard status description",
+    "iteration commit metric delta status description",
+];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Table {
@@ -203,15 +209,19 @@ impl Table {
     }
 
     fn without_header(line: &str) -> Option<Self> {
-        let header = |text| columns::assign(&Separator::Space.split(text), &[]);
-        let shapes = [header(KARPATHY_HEADER), header("commit metric status description")];
+        let header = |text| {
+            let mut columns = columns::assign(&Separator::Space.split(text), &[]);
+            columns.iter_mut().filter(|column| column.name == "guard").for_each(|guard| guard.role = Role::Other);
+            columns
+        };
+        let shapes = USUAL_HEADERS.map(header);
         let tables = shapes
             .iter()
             .flat_map(|columns| Separator::ALL[..7].iter().map(|&separator| Self::new(separator, columns.clone())));
         tables.into_iter().find(|table| {
             let cells = table.separator.split(line);
             cells.len() == table.columns.len()
-                && is_number(&cells[1])
+                && table.position(Role::Number).is_some_and(|metric| is_number(&cells[metric]))
                 && table.has_status(&cells)
                 && !is_number(&cells[cells.len() - 2])
         })

@@ -68,6 +68,20 @@ fn only_a_quote_that_could_close_an_earlier_cell_needs_the_whole_log_again() {
 }
 
 #[test]
+fn the_metric_is_found_among_records_flags_and_other_names() {
+    for (log, metric) in [
+        ("commit\tbest_f1\tcomplexity\tstatus\na\t0.5\t17\tkeep\n", "best_f1"),
+        ("commit\tbest_f1\tval_f1\tstatus\na\t0.5\t0.5\tkeep\n", "val_f1"),
+        ("sha\tdirty\tmiou\tstatus\na\t1\t0.5\tkeep\n", "miou"),
+        ("0\tabc1234\t0.5\t0\tpass\tbaseline\tstart\n# metric_direction: higher_is_better\n", "metric"),
+        (r#"{"event":"baseline","metric_name":"parse_ns","direction":"lower","primary_ns":0.5}"#, "parse_ns"),
+    ] {
+        let first = plain(log).rows.remove(0).experiment;
+        assert_eq!((first.metric.name.as_str(), first.value, first.status), (metric, Some(0.5), Status::Keep), "{log}");
+    }
+}
+
+#[test]
 fn a_column_is_read_in_one_unit() {
     for (first, second, expected) in [
         ("1.2MB", "900 KB", [1.2, 0.9]),
