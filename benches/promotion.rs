@@ -30,6 +30,8 @@ enum Machine {
     Coarse,
     /// One change in five has three times the noise.
     NoisyCandidates,
+    /// A timing with 5% of noise, which is twice as slow in some spells as in others. A spell lasts seven runs on average.
+    Spells,
 }
 
 /// What changes truly do: negative is better.
@@ -61,6 +63,7 @@ struct World<'a> {
     idea_rng: Rng,
     noise_rng: Rng,
     runs: usize,
+    is_slow: bool,
 }
 
 #[derive(Default)]
@@ -76,7 +79,14 @@ fn gaussian(rng: &mut Rng) -> f64 {
 
 impl<'a> World<'a> {
     fn new(machine: Machine, ideas: &'a Ideas, seed: u64) -> Self {
-        Self { machine, ideas, idea_rng: Rng::with_seed(seed), noise_rng: Rng::with_seed(!seed), runs: 0 }
+        Self {
+            machine,
+            ideas,
+            idea_rng: Rng::with_seed(seed),
+            noise_rng: Rng::with_seed(!seed),
+            runs: 0,
+            is_slow: true,
+        }
     }
 
     /// A change, as its effect on the cost and the noise that it has.
@@ -117,6 +127,10 @@ impl<'a> World<'a> {
             Machine::Outliers => value + if rng.f64() < 0.05 { 10.0 } else { 0.0 },
             Machine::Drifts(step) => value + step * self.runs as f64,
             Machine::Shifts(size) => value + if self.runs > 30 { size } else { 0.0 },
+            Machine::Spells => {
+                self.is_slow ^= rng.f64() < 1.0 / 7.0;
+                ((value - START) * 0.05).exp() * if self.is_slow { 2.0 } else { 1.0 }
+            }
             Machine::Coarse => START + ((value - START) / 3.0).round() * 3.0,
         }
     }
@@ -156,8 +170,8 @@ impl<'a> Search<'a> {
         while policy.needs_another_baseline_run(&costs) {
             costs.push(world.measure(champion));
         }
-        let mut search =
-            Self { world, policy, gate: Gate::calibrated(&costs), champion, near_misses: Vec::new(), false_keeps: 0 };
+        let gate = Gate::calibrated(&costs).timing(matches!(world.machine, Machine::Spells));
+        let mut search = Self { world, policy, gate, champion, near_misses: Vec::new(), false_keeps: 0 };
         for _ in 0..EXPERIMENTS / BATCH {
             search.batch();
             search.bundle(Moment::MidRun);
@@ -299,6 +313,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ("Shifts faster", Machine::Shifts(-12.0)),
         ("Shifts slower", Machine::Shifts(12.0)),
         ("Coarse scores", Machine::Coarse),
+        ("A timing with slow spells", Machine::Spells),
         ("Noisier candidates", Machine::NoisyCandidates),
     ] {
         report(name, machine, &Ideas::Typical(2.0));

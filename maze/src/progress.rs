@@ -221,7 +221,11 @@ impl Progress {
         let run = self.runs.entry(experiment.run.clone()).or_default();
         if let Some(start) = &finish.opens {
             run.baselines.push((experiment.id, start.conditions.clone()));
-            run.segment = Segment { start: start.clone(), gate: Gate::calibrated(&start.costs), ..Segment::default() };
+            run.segment = Segment {
+                start: start.clone(),
+                gate: Gate::calibrated(&start.costs).timing(start.conditions.metric.is_timing()),
+                ..Segment::default()
+            };
         }
         run.segment.finish(finish, open.as_ref());
     }

@@ -69,9 +69,14 @@ impl Gate {
         let worthwhile = decision.gain.value > 0.0 && decision.gain.value >= policy.min_gain;
         let screened_far_ahead =
             trial.screen.is_some_and(|screen| decision.champion_cost - screen >= FAR_AHEAD * decision.sd);
+        // A quiet spell of the machine can cover two runs of the candidate, but then also covers the champion's between them.
+        let takes_turns = self.noise.is_proportional && decision.sd > 0.0;
+        if takes_turns && trial.champion.len() < runs && z > CONTINUE_ABOVE[0] {
+            return Step::MeasureChampion;
+        }
         let enough_runs = match leap(decision.champion_cost, decision.sd, decision.cost) {
             Some(_) if decision.sd > 0.0 => runs >= RUNS_AT_A_NEW_LEVEL,
-            _ => runs >= MIN_RUNS || (screened_far_ahead && z >= OVERWHELMING),
+            _ => runs >= MIN_RUNS || (screened_far_ahead && z >= OVERWHELMING && !takes_turns),
         };
         let convincing = z >= stats::t_for_z(policy.strictness, degrees_of_freedom);
         let ties = trial.tie_wins && z >= -TIE_TOLERANCE;
@@ -93,8 +98,13 @@ impl Gate {
         if self.needs_another_champion_run(&trial.champion) {
             return Step::MeasureChampion;
         }
-        let error = decision.sd * (1.0 / trial.candidate.len() as f64 + 1.0 / trial.champion.len() as f64).sqrt();
-        let lead = stats::median(&trial.champion) - decision.cost;
+        // One run far better than its others shows what the machine can do for the champion too, whatever followed.
+        let best = [trial.champion.iter().copied().fold(f64::INFINITY, f64::min)];
+        let fresh = if best[0] < self.reference() && self.disagrees(&best) { &best[..] } else { &trial.champion };
+        let rival = stats::median(fresh);
+        let sd = decision.sd * self.noise.scale_between(decision.champion_cost, decision.cost);
+        let error = sd * (1.0 / trial.candidate.len() as f64 + 1.0 / fresh.len() as f64).sqrt();
+        let lead = rival - decision.cost;
         let (needed, most_runs) = if self.drift.flatters() { FRESH_HURDLE_IN_A_DRIFT } else { FRESH_HURDLE };
         match trial.champion.len() {
             _ if ties || lead >= needed * error => Step::Decided(Decision { keep: true, ..decision }),
@@ -121,22 +131,24 @@ impl Gate {
         // The screening run may only add doubt: if fresh runs lie far from it, the candidate varies more than others.
         let with_screen: Vec<f64> = trial.candidate.iter().copied().chain(trial.screen).collect();
         let own_variance = stats::variance(&trial.candidate).max(stats::variance(&with_screen));
-        let noisier = own_variance > NOISIER_RATIO * pooled.sd.powi(2);
-        let candidate_sd = if noisier { own_variance.sqrt() } else { pooled.sd };
+        let shared_sd = pooled.sd * self.noise.scale_between(stats::median(&champion), stats::median(&trial.candidate));
+        let noisier = own_variance > NOISIER_RATIO * shared_sd.powi(2);
+        let candidate_sd = if noisier { own_variance.sqrt() } else { shared_sd };
         let (cost, champion_cost) = (robust_mean(&trial.candidate, candidate_sd), robust_mean(&champion, pooled.sd));
         let gain = if same(cost, champion_cost) { 0.0 } else { champion_cost - cost };
-        let error =
-            (candidate_sd.powi(2) / trial.candidate.len() as f64 + pooled.sd.powi(2) / champion.len() as f64).sqrt();
+        let error = |champion_sd: f64| {
+            (candidate_sd.powi(2) / trial.candidate.len() as f64 + champion_sd.powi(2) / champion.len() as f64).sqrt()
+        };
         let degrees_of_freedom = if noisier { trial.candidate.len() as f64 } else { pooled.degrees_of_freedom };
         Evidence {
             decision: Decision {
                 keep: false,
                 cost,
                 champion_cost,
-                gain: Estimate::new(gain, error, degrees_of_freedom),
+                gain: Estimate::new(gain, error(pooled.sd), degrees_of_freedom),
                 sd: pooled.sd,
             },
-            z: if gain == 0.0 { 0.0 } else { gain / error },
+            z: if gain == 0.0 { 0.0 } else { gain / error(shared_sd) },
             degrees_of_freedom,
         }
     }

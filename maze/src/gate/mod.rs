@@ -121,6 +121,13 @@ impl Gate {
         gate
     }
 
+    /// For a time or a rate. Its noise is a share of its value, and comes in spells that last for several runs.
+    #[must_use]
+    pub fn timing(mut self, is_timing: bool) -> Self {
+        self.noise.is_proportional = is_timing;
+        self
+    }
+
     /// The standard deviation of one run: zero while the benchmark has always repeated exactly.
     pub fn sd(&self) -> f64 {
         self.spread().sd
@@ -141,6 +148,7 @@ impl Gate {
     /// Sorts a candidate by its one run, against the cost of the champion that it was written on.
     pub fn screen(&self, policy: &Policy, parent: f64, cost: f64) -> (Screening, Estimate) {
         let Spread { sd, degrees_of_freedom } = self.spread();
+        let sd = sd * self.noise.scale_between(parent, cost);
         let gain = if same(parent, cost) { 0.0 } else { parent - cost };
         let worthwhile = gain > 0.0 && gain >= policy.min_gain;
         let screening = match gain {

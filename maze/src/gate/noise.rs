@@ -28,6 +28,8 @@ struct Repeats {
 #[derive(Clone, Debug, Default)]
 pub struct Noise {
     sets: VecDeque<Repeats>,
+    /// Whether it is known to be a share of the value.
+    pub is_proportional: bool,
 }
 
 /// The standard deviation of one run, and how well it is known.
@@ -67,7 +69,7 @@ impl Noise {
 
     /// The noise of runs whose value is near `level`.
     pub fn at(&self, level: f64) -> Spread {
-        let scale = |set: &Repeats| leap(set.mean, set.variance.sqrt(), level);
+        let scale = |set: &Repeats| leap(set.mean, if self.is_proportional { 0.0 } else { set.variance.sqrt() }, level);
         let distant: f64 = self.sets.iter().filter(|set| scale(set).is_some()).map(|set| set.degrees_of_freedom).sum();
         let weigh = |set: &Repeats| match scale(set) {
             Some(ratio) => (set.degrees_of_freedom * (DISTANT_WEIGHT / distant).min(1.0), set.variance * ratio * ratio),
@@ -83,6 +85,13 @@ impl Noise {
         };
         let variance = (0..8).fold(pooled(f64::MAX), |variance, _| pooled(OUTLIER_VARIANCE_RATIO * variance));
         Spread { sd: variance.sqrt().max(self.rounding_floor()), degrees_of_freedom }
+    }
+
+    /// What to multiply the noise at `from` by, to judge the step to `to` as a ratio. Otherwise a timing that varies by a
+    /// third could never be clearly beaten, even by one that takes no time at all.
+    pub fn scale_between(&self, from: f64, to: f64) -> f64 {
+        let ratio = to / from;
+        Some((ratio - 1.0) / ratio.ln()).filter(|scale| self.is_proportional && scale.is_normal()).unwrap_or(1.0)
     }
 
     fn rounding_floor(&self) -> f64 {

@@ -65,6 +65,33 @@ fn near_misses_wait_for_company_until_the_last_chance() {
 }
 
 #[test]
+fn a_timing_that_varies_by_a_third_can_still_be_beaten_several_times_over() {
+    let (gate, policy) = (Gate::calibrated(&[0.48, 1.0, 1.02, 0.54, 0.91]).timing(true), Policy::default());
+    let screen = |cost| gate.screen(&policy, gate.reference(), cost).0;
+    assert_eq!([screen(0.21), screen(0.48)], [Screening::Clear, Screening::NearMiss]);
+    let (decision, trial) = confirm(&gate, &policy, 0.21, &[0.2, 0.12], &[0.5, 0.95]);
+    assert!(decision.keep && trial.champion.len() == trial.candidate.len());
+}
+
+#[test]
+fn a_quiet_spell_that_ends_during_a_confirmation_is_no_gain() {
+    let gate = Gate::calibrated(&[0.355, 0.328, 0.327, 0.329, 0.33]).timing(true);
+    for spell in 1..10 {
+        let mut trial = Trial { screen: Some(0.16), ..Trial::default() };
+        let decision = loop {
+            let taken = trial.candidate.len() + trial.champion.len();
+            let value = if taken < spell { 0.16 } else { 0.33 } + 0.001 * taken as f64;
+            match gate.step(&Policy::default(), &trial) {
+                Step::MeasureCandidate => trial.candidate.push(value),
+                Step::MeasureChampion => trial.champion.push(value),
+                Step::Decided(decision) => break decision,
+            }
+        };
+        assert!(!decision.keep, "{trial:?}");
+    }
+}
+
+#[test]
 fn one_slow_run_of_the_champion_is_no_gain() {
     assert!(!outcome(&[99.0, 101.0, 100.0, 130.0, 100.0], 96.0, &[99.5, 100.0], &[100.0]).0);
 }
@@ -89,9 +116,10 @@ proptest! {
         candidate in prop::collection::vec(-9..4i8, 1..6),
         champion in prop::collection::vec(-4..4i8, 1..6),
         screen in -9..0i8,
+        is_timing: bool,
     ) {
         let real = |values: &[i8]| values.iter().map(|&value| f64::from(value)).collect::<Vec<_>>();
-        let gate = Gate::calibrated(&real(&baseline));
+        let gate = Gate::calibrated(&real(&baseline)).timing(is_timing);
         let (decision, trial) = confirm(&gate, &Policy::default(), screen.into(), &real(&candidate), &real(&champion));
         prop_assert!(trial.candidate.len() <= 6 && trial.champion.len() <= 6 && decision.gain.margin.is_finite());
         prop_assert!(!decision.keep || (decision.cost < decision.champion_cost && !trial.champion.is_empty()));
