@@ -38,7 +38,11 @@ fn module_list(folder: &Path) -> Result<String> {
     let mut paths: Vec<PathBuf> = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
     paths.retain(|path| path.extension().is_some_and(|end| end == "js"));
     paths.sort();
-    let entry = |path: &PathBuf| format!("({:?}, include_str!({path:?})),", path.file_name().unwrap_or_default());
+    // No absolute paths: cargo reuses this output when the checkout has moved, or another shares its target folder.
+    let entry = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default();
+        format!(r#"({name:?}, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/viz/src/", {name:?}))),"#)
+    };
     Ok(format!("&[{}]", paths.iter().map(entry).collect::<String>()))
 }
 
