@@ -76,7 +76,9 @@ impl Project {
     fn carry_notes_into_git(&self) {
         for name in [NOTES, CHOICES] {
             let (old, new) = (self.readable().join(name), self.durable().join(name));
-            if let Some(content) = std::fs::read(old).ok().filter(|_| !new.exists()) {
+            if !new.exists()
+                && let Ok(content) = std::fs::read(old)
+            {
                 // If this fails they are still where they were, and the next command tries again.
                 let _ = std::fs::create_dir_all(self.durable())
                     .and_then(|()| files::replace(&new, &content, Durability::Flushed));

@@ -236,17 +236,20 @@ fn is_name(name: &str) -> bool {
 /// A number, optionally followed by a short unit such as `ms` or `%`.
 fn number_with_unit(text: &str) -> Option<(f64, &str)> {
     let with_unit = || {
-        let (digits, unit) =
-            text.split_at(text.trim_end_matches(|c: char| c.is_alphabetic() || "%/".contains(c)).len());
+        let (digits, unit) = split_unit(text);
         Some((digits.trim_end().parse().ok().filter(|_| unit.len() <= MAX_UNIT_BYTES)?, unit))
     };
     let on_a_clock = || Some((units::clock_seconds(text).filter(|_| text.ends_with('s'))?, "s"));
     text.parse().ok().map(|value| (value, "")).or_else(with_unit).or_else(on_a_clock)
 }
 
+fn split_unit(text: &str) -> (&str, &str) {
+    text.split_at(text.trim_end_matches(|c: char| c.is_alphabetic() || "%/".contains(c)).len())
+}
+
 /// Whether the text is digits and marks, with at most a unit after them.
 fn looks_numeric(text: &str) -> bool {
-    let digits = text.trim_end_matches(|c: char| c.is_alphabetic() || "%/".contains(c));
+    let (digits, _) = split_unit(text);
     digits.contains(|c: char| c.is_ascii_digit())
         && digits.chars().all(|c| c.is_ascii_digit() || "+-.,_': ".contains(c))
 }

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::numbers::Marks;
 use super::warnings::Warnings;
-use super::words::{self};
+use super::words;
 use super::{Form, LogError, Row, Section, count_lines};
 use crate::experiment::{Reason, Status};
 use crate::text::lists;

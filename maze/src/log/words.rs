@@ -97,16 +97,10 @@ pub fn outcome(cell: &str) -> Option<Outcome> {
         let key = key(&cell.to_lowercase());
         let first =
             key.split('_').next().filter(|first| is_verdict(first) || lists("crash crashed error timeout oom", first));
+        // In `keep (reverted)`, the last word is what became of it.
+        let undone = || key.rsplit('_').next().filter(|last| first.is_some_and(is_verdict) && lists(UNDONE, last));
         known_outcome(if key.is_empty() { cell.trim_end_matches('\u{fe0f}') } else { &key })
-            // In `keep (reverted)`, the last word is what became of it.
-            .or_else(|| {
-                known_outcome(
-                    first
-                        .filter(|first| is_verdict(first))
-                        .and(key.rsplit('_').next())
-                        .filter(|last| lists(UNDONE, last))?,
-                )
-            })
+            .or_else(|| known_outcome(undone()?))
             .or_else(|| known_outcome(first?))
     })
 }

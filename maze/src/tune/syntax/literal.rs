@@ -110,8 +110,8 @@ fn tokens(code: &str) -> Vec<Span<usize>> {
         let (before, rest) = code.split_at(at);
         // After an operand, `-` subtracts and `.` selects.
         // In the shell's `${K:-5}`, it introduces a default.
-        let in_expansion = before.rfind("${") > before.rfind('}');
-        let follows_operand = before.ends_with(|c| in_word(c) || ")]".contains(c) || (c == ':' && in_expansion));
+        let in_expansion = || before.rfind("${") > before.rfind('}');
+        let follows_operand = before.ends_with(|c| in_word(c) || ")]".contains(c) || (c == ':' && in_expansion()));
         let is_operator = rest.starts_with(['-', '+', '.']) && follows_operand;
         let is_range_dot = rest.starts_with('.') && before.ends_with('.');
         let number = Number::at_start_of(rest).filter(|_| !is_operator && !is_range_dot);
