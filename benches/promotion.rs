@@ -4,9 +4,9 @@
 //! `cargo bench --bench promotion [-- LOG NOISE_SD]`. With a log, effects are also drawn from its rows.
 
 use fastrand::Rng;
-use maze_core::experiment::Status;
+use maze_core::formats::log::{self, Hints};
 use maze_core::gate::{Gate, Moment, Policy, Screening, Step, Trial};
-use maze_core::log::{self, Hints};
+use maze_core::model::experiment::Status;
 use maze_core::progress::NEAR_MISSES_KEPT;
 
 const EXPERIMENTS: usize = 200;

@@ -4,12 +4,12 @@ mod cli;
 mod coordinator;
 mod error;
 mod evidence;
+mod git;
 mod http;
 mod measure;
-mod page;
+mod pages;
 mod process;
 mod project;
-mod repo;
 mod settings;
 mod setup;
 mod workers;
@@ -21,6 +21,6 @@ fn main() -> ExitCode {
     cli::main()
 }
 
-fn now() -> maze_core::experiment::Millis {
+fn now() -> maze_core::model::experiment::Millis {
     jiff::Timestamp::now().as_millisecond()
 }

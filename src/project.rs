@@ -3,20 +3,20 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use maze_core::categories::CategorySet;
-use maze_core::digest::Digest;
-use maze_core::experiment::Id;
 use maze_core::files::{self, Durability};
-use maze_core::journal::Conditions;
-use maze_core::log::{self, Hints};
-use maze_core::metric::Direction;
+use maze_core::formats::journal::Conditions;
+use maze_core::formats::log::{self, Hints};
+use maze_core::knowledge::categories::CategorySet;
+use maze_core::knowledge::digest::Digest;
+use maze_core::model::experiment::Id;
+use maze_core::model::metric::Direction;
 use maze_core::store::{self, Sources, Store, StoreError, Synced};
-use maze_core::{detectors, text};
+use maze_core::{knowledge::detectors, text};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{BadInput, refuse};
+use crate::git::Repo;
 use crate::measure::{SCRATCH_ID, tamper};
-use crate::repo::Repo;
 use crate::settings::{self, Settings};
 
 pub const DATABASE: &str = "maze.db";

@@ -2,32 +2,17 @@
 //!
 //! This crate serves the `maze` binary. The binary's commands and files are the stable interface; this API is not.
 
-pub mod advice;
-pub mod analysis;
-pub mod answers;
-pub mod categories;
-pub mod compare;
-pub mod detectors;
-pub mod digest;
-pub mod edits;
-pub mod experiment;
 pub mod files;
+pub mod formats;
 pub mod gate;
-pub mod graph;
 pub mod guards;
-pub mod insights;
-pub mod journal;
-pub mod log;
-pub mod metric;
-pub mod output;
+pub mod knowledge;
+pub mod model;
 pub mod progress;
-pub mod review;
-pub mod similarity;
 pub mod stats;
 pub mod store;
+pub mod studies;
 #[cfg(test)]
 mod testing;
 pub mod text;
 pub mod tune;
-pub mod units;
-pub mod yaml;

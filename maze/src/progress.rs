@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::experiment::{Experiment, Id, Reason, Status, Usage};
+use crate::formats::journal::{Conditions, Event, Finish, Launch, SegmentStart};
 use crate::gate::{Gate, Holdout};
-use crate::journal::{Conditions, Event, Finish, Launch, SegmentStart};
-use crate::metric::Metrics;
+use crate::model::experiment::{Experiment, Id, Reason, Status, Usage};
+use crate::model::metric::Metrics;
 use crate::tune::{Config, Observation, Outcome};
 
 pub const NEAR_MISSES_KEPT: usize = 32;

@@ -2,9 +2,9 @@
 
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::digest::Digest;
-use crate::experiment::{Experiment, Status};
-use crate::metric::{Direction, Metric};
+use crate::knowledge::digest::Digest;
+use crate::model::experiment::{Experiment, Status};
+use crate::model::metric::{Direction, Metric};
 
 pub fn seeded() -> Config {
     Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, cases: 200, ..Config::default() }

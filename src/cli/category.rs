@@ -1,6 +1,6 @@
 use anyhow::Result;
-use maze_core::categories::{BASELINE, OTHER};
-use maze_core::experiment::Experiment;
+use maze_core::knowledge::categories::{BASELINE, OTHER};
+use maze_core::model::experiment::Experiment;
 use maze_core::text;
 use serde_json::json;
 

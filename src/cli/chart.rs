@@ -1,6 +1,6 @@
 //! A small text chart of the running best.
 
-use maze_core::experiment::{Experiment, Status};
+use maze_core::model::experiment::{Experiment, Status};
 use maze_core::text;
 
 use super::print;

@@ -1,12 +1,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use maze_core::experiment::DEFAULT_RUN;
+use maze_core::model::experiment::DEFAULT_RUN;
 
 use super::{print, run};
 use crate::error::refuse;
+use crate::git::Git;
 use crate::project::Project;
-use crate::repo::Git;
 
 const FILES: [(&str, &str); 5] = [
     ("model.py", include_str!("../../demo/model.py")),

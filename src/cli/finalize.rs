@@ -1,5 +1,5 @@
 use anyhow::Result;
-use maze_core::{review, text};
+use maze_core::{studies::review, text};
 use serde_json::json;
 
 use super::live::Live;

@@ -1,8 +1,8 @@
 //! Flags that several commands share.
 
 use anyhow::Result;
-use maze_core::experiment::DEFAULT_RUN;
-use maze_core::metric::Direction;
+use maze_core::model::experiment::DEFAULT_RUN;
+use maze_core::model::metric::Direction;
 
 use crate::project::{self, Project};
 use crate::settings::{Agent, JudgeSettings, Settings};

@@ -1,5 +1,5 @@
 use anyhow::Result;
-use maze_core::graph::Graph;
+use maze_core::knowledge::graph::Graph;
 
 use super::print;
 use super::reader::{ReadArgs, Reader};

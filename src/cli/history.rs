@@ -1,5 +1,5 @@
 use anyhow::Result;
-use maze_core::experiment::{Experiment, Status};
+use maze_core::model::experiment::{Experiment, Status};
 
 use super::reader::{ReadArgs, Reader};
 use super::{chart, print};

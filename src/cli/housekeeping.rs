@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::print;
 use crate::coordinator::lock;
+use crate::git::Pool;
 use crate::project::Project;
-use crate::repo::Pool;
 
 /// Ask the running search to stop once its current experiments have finished
 #[derive(clap::Args)]

@@ -73,7 +73,10 @@ async fn take_over_history(folder: &Path, ideas: &[String]) -> Result<()> {
     let project = Project::at(folder).await?;
     let (mut store, synced) = project.open_store()?;
     store.add_ideas(
-        &ideas.iter().map(|idea| text::clip(&text::one_line(idea), maze_core::insights::MAX_CHARS)).collect::<Vec<_>>(),
+        &ideas
+            .iter()
+            .map(|idea| text::clip(&text::one_line(idea), maze_core::knowledge::insights::MAX_CHARS))
+            .collect::<Vec<_>>(),
         crate::now(),
     )?;
     let (experiments, ideas) = (text::count(synced.experiments, "experiment"), text::count(ideas.len(), "idea"));

@@ -1,9 +1,9 @@
 use anyhow::Result;
 use console::style;
-use maze_core::advice::Suggestion;
-use maze_core::detectors::AlertKind;
-use maze_core::digest::Note;
-use maze_core::insights::briefing::Briefing;
+use maze_core::knowledge::advice::Suggestion;
+use maze_core::knowledge::detectors::AlertKind;
+use maze_core::knowledge::digest::Note;
+use maze_core::knowledge::insights::briefing::Briefing;
 use maze_core::text;
 use serde_json::json;
 

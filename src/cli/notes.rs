@@ -1,7 +1,7 @@
 //! `maze insight`, `maze strategy` and `maze idea`: the three ways to write something down.
 
 use anyhow::Result;
-use maze_core::insights::{MAX_CHARS, USER};
+use maze_core::knowledge::insights::{MAX_CHARS, USER};
 use maze_core::text;
 use serde_json::json;
 

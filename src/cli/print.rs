@@ -4,9 +4,9 @@ use std::io::Write;
 
 use anyhow::Result;
 use console::{Alignment, Style, Term, measure_text_width, pad_str, style, truncate_str};
-use maze_core::digest::Digest;
-use maze_core::experiment::{Experiment, Reason, Status, Usage};
-use maze_core::metric::share;
+use maze_core::knowledge::digest::Digest;
+use maze_core::model::experiment::{Experiment, Reason, Status, Usage};
+use maze_core::model::metric::share;
 use maze_core::text;
 use serde::Serialize;
 

@@ -1,11 +1,11 @@
 //! What every reading command starts with: the project, synced, and one of its runs.
 
 use anyhow::{Context, Result};
-use maze_core::advice::Advisor;
-use maze_core::categories::CategorySet;
-use maze_core::digest::Digest;
-use maze_core::experiment::{Experiment, Id};
-use maze_core::insights::Records;
+use maze_core::knowledge::advice::Advisor;
+use maze_core::knowledge::categories::CategorySet;
+use maze_core::knowledge::digest::Digest;
+use maze_core::knowledge::insights::Records;
+use maze_core::model::experiment::{Experiment, Id};
 use maze_core::store::{Store, Synced};
 
 use super::print;

@@ -12,8 +12,8 @@ use super::reader::Reader;
 use super::{print, viz};
 use crate::coordinator::{self, Ending, Request};
 use crate::error::Interrupted;
+use crate::git::branch_name;
 use crate::project::Project;
-use crate::repo::branch_name;
 use crate::settings::{self, Agent, Schedule, Settings};
 
 /// Search for improvements until a budget is spent; run it again to resume

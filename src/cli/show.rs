@@ -1,7 +1,7 @@
 use anyhow::Result;
 use console::style;
-use maze_core::experiment::{Detail, Experiment, Id, Lessons};
-use maze_core::journal::Measurement;
+use maze_core::formats::journal::Measurement;
+use maze_core::model::experiment::{Detail, Experiment, Id, Lessons};
 use maze_core::text;
 
 use super::print;

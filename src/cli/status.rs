@@ -1,8 +1,8 @@
 use anyhow::Result;
 use console::style;
-use maze_core::detectors::{Alert, AlertKind};
-use maze_core::digest::{CategoryDigest, SegmentDigest};
-use maze_core::metric::share;
+use maze_core::knowledge::detectors::{Alert, AlertKind};
+use maze_core::knowledge::digest::{CategoryDigest, SegmentDigest};
+use maze_core::model::metric::share;
 use maze_core::text;
 use serde_json::json;
 

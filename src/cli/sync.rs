@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use maze_core::categories::CategorySet;
-use maze_core::metric::Direction;
+use maze_core::knowledge::categories::CategorySet;
+use maze_core::model::metric::Direction;
 use maze_core::text;
 use serde_json::json;
 

@@ -1,5 +1,5 @@
 use anyhow::Result;
-use maze_core::experiment::Status;
+use maze_core::model::experiment::Status;
 use maze_core::text;
 use serde_json::json;
 
@@ -7,7 +7,7 @@ use super::flags::{MeasureFlags, RunFlags};
 use super::live::Live;
 use super::{notes, print};
 use crate::coordinator::{self, OwnChange, Request, Tried};
-use crate::repo::branch_name;
+use crate::git::branch_name;
 
 /// Judge your own working tree against the champion, log the result, and keep it if the gain is real
 ///

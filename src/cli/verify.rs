@@ -1,6 +1,6 @@
 use anyhow::{Result, bail};
-use maze_core::experiment::Id;
 use maze_core::gate::Pairs;
+use maze_core::model::experiment::Id;
 use maze_core::stats;
 use maze_core::text;
 use serde_json::{Value, json};

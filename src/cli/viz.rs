@@ -7,8 +7,8 @@ use super::print;
 use super::reader::{ReadArgs, Reader};
 use crate::coordinator::running_workers;
 use crate::error::refuse;
-use crate::page::serve::{self, Resource};
-use crate::page::{self, REPLAY, Replay};
+use crate::pages::serve::{self, Resource};
+use crate::pages::{self, REPLAY, Replay};
 
 const REPORT: &str = "report.html";
 
@@ -36,7 +36,7 @@ pub struct Args {
 
 pub async fn execute(args: Args) -> Result<()> {
     let reader = Reader::open(args.read.run.as_deref()).await?;
-    page::caveat().into_iter().for_each(print::warning);
+    pages::caveat().into_iter().for_each(print::warning);
     if args.serve {
         return follow(reader, &args).await;
     }

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use maze_core::advice::Advisor;
-use maze_core::experiment::{Id, Lessons, Phase, Reason, Usage, Verdict};
-use maze_core::journal::Event;
+use maze_core::formats::journal::Event;
+use maze_core::knowledge::advice::Advisor;
+use maze_core::model::experiment::{Id, Lessons, Phase, Reason, Usage, Verdict};
 use maze_core::text;
 
 use super::Coordinator;

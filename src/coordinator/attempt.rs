@@ -4,9 +4,9 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use anyhow::Result;
 use futures_util::future::OptionFuture;
-use maze_core::experiment::{Phase, Reason, Verdict};
+use maze_core::formats::journal::{Event, Purpose};
 use maze_core::gate::Screening;
-use maze_core::journal::{Event, Purpose};
+use maze_core::model::experiment::{Phase, Reason, Verdict};
 use maze_core::progress::Champion;
 use maze_core::text;
 
@@ -15,7 +15,7 @@ use super::baseline::list;
 use super::draft::Draft;
 use super::launch::{Assignment, Worker};
 use crate::error;
-use crate::repo::{Snapshot, Worktree};
+use crate::git::{Snapshot, Worktree};
 
 impl Coordinator {
     /// Returns the draft of a clear winner, which still has to be confirmed. Anything else has its verdict.

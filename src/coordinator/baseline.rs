@@ -3,17 +3,17 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use maze_core::categories::{BASELINE, CategorySet};
-use maze_core::experiment::{Detail, Experiment, Id, Reason, Verdict};
+use maze_core::formats::journal::{Conditions, Event, Measurement, Purpose, SegmentStart};
 use maze_core::gate::{Gate, Holdout};
-use maze_core::journal::{Conditions, Event, Measurement, Purpose, SegmentStart};
+use maze_core::knowledge::categories::{BASELINE, CategorySet};
+use maze_core::model::experiment::{Detail, Experiment, Id, Reason, Verdict};
 use maze_core::{guards, text};
 
 use super::draft::Draft;
 use super::{Coordinator, Driver};
 use crate::error::refuse;
+use crate::git::branch_name;
 use crate::measure::{Measured, Sample};
-use crate::repo::branch_name;
 use crate::settings::Runner;
 
 /// The baseline's runs so far.

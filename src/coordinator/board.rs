@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
-use maze_core::experiment::{Id, Phase};
+use maze_core::model::experiment::{Id, Phase};
 use serde::{Deserialize, Serialize};
 
 use super::draft::Draft;

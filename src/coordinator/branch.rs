@@ -5,7 +5,7 @@ use maze_core::text;
 
 use super::Coordinator;
 use crate::error::refuse;
-use crate::repo::branch_name;
+use crate::git::branch_name;
 
 impl Coordinator {
     /// Finds the branch as the last run left it. Returns its tip if someone else has since moved it off the golden path.

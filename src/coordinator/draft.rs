@@ -1,10 +1,10 @@
 //! An experiment on its way to a verdict, and the one place where it gets one.
 
 use anyhow::Result;
-use maze_core::experiment::{Detail, Experiment, Reason, Status, Verdict};
+use maze_core::formats::journal::{Event, Finish, Launch, SegmentStart};
 use maze_core::gate::Trial;
-use maze_core::journal::{Event, Finish, Launch, SegmentStart};
-use maze_core::metric::Metric;
+use maze_core::model::experiment::{Detail, Experiment, Reason, Status, Verdict};
+use maze_core::model::metric::Metric;
 use maze_core::text;
 
 use super::{Coordinator, Update};

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use maze_core::experiment::Experiment;
+use maze_core::formats::journal::Purpose;
 use maze_core::gate::Pairs;
-use maze_core::journal::Purpose;
-use maze_core::review::{self, Step};
+use maze_core::model::experiment::Experiment;
+use maze_core::studies::review::{self, Step};
 use maze_core::text;
 
 use super::{Coordinator, Request};

@@ -4,16 +4,16 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use maze_core::experiment::{Id, Reason, Verdict};
+use maze_core::formats::journal::{Event, Purpose};
 use maze_core::guards::{self, Patch};
-use maze_core::journal::{Event, Purpose};
+use maze_core::model::experiment::{Id, Reason, Verdict};
 use maze_core::progress::Champion;
 
 use super::Coordinator;
 use super::baseline::list;
 use super::draft::Draft;
+use crate::git::Snapshot;
 use crate::measure::{Place, Sample};
-use crate::repo::Snapshot;
 
 /// These change how git reads or fetches other files, and so could disguise an edit.
 const GIT_CONTROL_FILES: [&str; 3] = [".gitattributes", ".gitmodules", ".lfsconfig"];

@@ -5,16 +5,16 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::Result;
-use maze_core::advice::{Advisor, Suggestion};
-use maze_core::insights::briefing::Briefing;
-use maze_core::journal::{Event, Launch};
+use maze_core::formats::journal::{Event, Launch};
+use maze_core::knowledge::advice::{Advisor, Suggestion};
+use maze_core::knowledge::insights::briefing::Briefing;
 use maze_core::progress::Champion;
 use maze_core::store::Idea;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::Coordinator;
 use super::draft::Draft;
-use crate::repo::Worktree;
+use crate::git::Worktree;
 use crate::settings::{Schedule, WorkerSettings};
 use crate::workers::brief::choose_insights;
 use crate::workers::{Edit, Tuner};

@@ -4,12 +4,12 @@ use std::fs::{File, OpenOptions};
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
-use maze_core::categories::CategorySet;
-use maze_core::digest::Digest;
-use maze_core::experiment::{Experiment, Id};
 use maze_core::files::{self, Durability};
-use maze_core::journal::{Event, Journal};
-use maze_core::log::Layout;
+use maze_core::formats::journal::{Event, Journal};
+use maze_core::formats::log::Layout;
+use maze_core::knowledge::categories::CategorySet;
+use maze_core::knowledge::digest::Digest;
+use maze_core::model::experiment::{Experiment, Id};
 use maze_core::progress::{Progress, Run};
 use maze_core::store::{Store, Synced};
 

@@ -32,10 +32,10 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use maze_core::digest::Digest;
-use maze_core::experiment::{Experiment, Id};
+use maze_core::formats::journal::{Event, Purpose};
 use maze_core::gate::Policy;
-use maze_core::journal::{Event, Purpose};
+use maze_core::knowledge::digest::Digest;
+use maze_core::model::experiment::{Experiment, Id};
 use maze_core::progress::{Champion, Segment};
 use maze_core::text;
 use tokio::sync::Notify;
@@ -52,9 +52,9 @@ use places::Places;
 pub use verify::{Claim, Recorded, measure_both, verify};
 
 use crate::error::{BadInput, Interrupted};
+use crate::git::{Pool, Repo};
 use crate::measure::{Bench, Measured};
 use crate::project::Project;
-use crate::repo::{Pool, Repo};
 use crate::workers::Tuner;
 
 /// What the person watching should hear about.

@@ -4,16 +4,16 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use maze_core::advice::Advisor;
-use maze_core::digest::Note;
 use maze_core::files::{self, Durability};
+use maze_core::knowledge::advice::Advisor;
+use maze_core::knowledge::digest::Note;
 use maze_core::text;
 use tokio_util::sync::CancellationToken;
 
 use super::Coordinator;
+use crate::git::branch_name;
 use crate::measure::blindness::BLIND;
 use crate::process::Job;
-use crate::repo::branch_name;
 
 const NOTES_INTERVAL: Duration = Duration::from_secs(1);
 const HOOK_TIMEOUT: Duration = Duration::from_secs(60);

@@ -6,7 +6,7 @@ use maze_core::text;
 use super::Coordinator;
 use super::baseline::list;
 use crate::error::refuse;
-use crate::repo::branch_name;
+use crate::git::branch_name;
 
 const MOST_SEARCHED: usize = 200;
 

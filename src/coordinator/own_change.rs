@@ -3,13 +3,13 @@
 use std::ops::ControlFlow::{Break, Continue};
 
 use anyhow::{Context, Result};
-use maze_core::experiment::{Experiment, Id, Status};
+use maze_core::model::experiment::{Experiment, Id, Status};
 use maze_core::progress::Champion;
 
 use super::baseline::list;
 use super::{Coordinator, Request};
+use crate::git::{WorkingTree, branch_name};
 use crate::project::Project;
-use crate::repo::{WorkingTree, branch_name};
 
 const PROPOSER: &str = "try";
 

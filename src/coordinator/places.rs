@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use anyhow::{Result, bail};
-use maze_core::experiment::Id;
-use maze_core::journal::{Event, Purpose};
+use maze_core::formats::journal::{Event, Purpose};
+use maze_core::model::experiment::Id;
 
 use super::Coordinator;
 use crate::measure::Place;

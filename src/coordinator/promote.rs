@@ -1,10 +1,10 @@
 //! Confirms winners on fresh runs, best first, and lands the ones that hold.
 
 use anyhow::Result;
-use maze_core::experiment::{Phase, Reason, Verdict};
+use maze_core::formats::journal::Purpose;
 use maze_core::gate::{Decision, Moment, Screening, Step, Trial};
-use maze_core::journal::Purpose;
-use maze_core::metric::share;
+use maze_core::model::experiment::{Phase, Reason, Verdict};
+use maze_core::model::metric::share;
 use maze_core::progress::Champion;
 use maze_core::text;
 

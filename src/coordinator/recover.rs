@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use anyhow::Result;
-use maze_core::experiment::{Id, Reason, Verdict};
-use maze_core::journal::Launch;
+use maze_core::formats::journal::Launch;
+use maze_core::model::experiment::{Id, Reason, Verdict};
 use maze_core::progress::{Open, Proposal};
 use tokio::task::JoinSet;
 

@@ -1,8 +1,8 @@
 //! Tries a change that beat an earlier champion on top of the current one.
 
 use anyhow::Result;
-use maze_core::experiment::{Id, Reason, Verdict};
 use maze_core::gate::Screening;
+use maze_core::model::experiment::{Id, Reason, Verdict};
 use maze_core::progress::Champion;
 use maze_core::text;
 

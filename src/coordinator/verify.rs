@@ -4,9 +4,9 @@ use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use anyhow::Result;
-use maze_core::experiment::{Experiment, Id, Reason};
+use maze_core::formats::journal::{Conditions, Measurement, Purpose};
 use maze_core::gate::Pairs;
-use maze_core::journal::{Conditions, Measurement, Purpose};
+use maze_core::model::experiment::{Experiment, Id, Reason};
 use maze_core::progress::Progress;
 use maze_core::stats::Estimate;
 use maze_core::text;
@@ -68,7 +68,7 @@ pub struct Recorded(Progress);
 impl Recorded {
     pub fn read(project: &Project) -> Result<Self> {
         let mut progress = Progress::default();
-        maze_core::journal::read(&project.journal(), 0, |event| progress.apply(&event))?;
+        maze_core::formats::journal::read(&project.journal(), 0, |event| progress.apply(&event))?;
         Ok(Self(progress))
     }
 

@@ -1,7 +1,7 @@
 //! Finds a benchmark that measures the user's checkout instead of the worktree that it runs in.
 
 use anyhow::Result;
-use maze_core::journal::Purpose;
+use maze_core::formats::journal::Purpose;
 
 use super::{Bench, SCRATCH_ID};
 

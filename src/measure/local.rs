@@ -5,18 +5,18 @@ use std::ops::ControlFlow;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
-use maze_core::experiment::{Reason, Verdict};
-use maze_core::journal::Purpose;
+use maze_core::formats::journal::Purpose;
+use maze_core::model::experiment::{Reason, Verdict};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::slots::{Slot, Slots};
 use super::{Order, success, tamper};
 use crate::error;
+use crate::git::{Pool, Worktree};
 use crate::process::sandbox::Clearance;
 use crate::process::{Job, Outcome};
 use crate::project::Project;
-use crate::repo::{Pool, Worktree};
 
 /// A disk with fewer free blocks than this is full.
 const NEARLY_FULL: u64 = 256;

@@ -14,9 +14,9 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
-use maze_core::experiment::{Id, Reason, Verdict};
-use maze_core::journal::{Measurement, Purpose, UsualUnits};
-use maze_core::output::{Scanner, Statements};
+use maze_core::formats::journal::{Measurement, Purpose, UsualUnits};
+use maze_core::formats::output::{Scanner, Statements};
+use maze_core::model::experiment::{Id, Reason, Verdict};
 use tokio_util::sync::CancellationToken;
 
 use cluster::Cluster;
@@ -24,9 +24,9 @@ use local::Local;
 pub use sample::Sample;
 use slots::Slots;
 
+use crate::git::Pool;
 use crate::process::{Exit, Outcome};
 use crate::project::Project;
-use crate::repo::Pool;
 use crate::settings::Runner;
 
 /// Stands for an experiment in measurements that belong to none.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use maze_core::metric::WALL_SECONDS;
+use maze_core::model::metric::WALL_SECONDS;
 use maze_core::text;
 
 use crate::project::Project;

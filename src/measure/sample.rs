@@ -1,9 +1,9 @@
 //! The usable result of a benchmark run.
 
-use maze_core::experiment::{Reason, Verdict};
-use maze_core::metric::{Metrics, WALL_SECONDS};
-use maze_core::output::Reading;
-use maze_core::units::Units;
+use maze_core::formats::output::Reading;
+use maze_core::formats::units::Units;
+use maze_core::model::experiment::{Reason, Verdict};
+use maze_core::model::metric::{Metrics, WALL_SECONDS};
 use maze_core::{stats, text};
 
 use crate::process::Outcome;

@@ -14,7 +14,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use maze_core::output::Stream;
+use maze_core::formats::output::Stream;
 use maze_core::text;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
@@ -179,7 +179,7 @@ impl Job {
             command.args(arguments).arg(&*OWN_PROGRAM).process_group(0);
         }
         command.arg(supervisor::ARGUMENT).arg(self.timeout.as_secs_f64().to_string()).arg(&self.stdin).args(&self.argv);
-        for name in crate::repo::REPOSITORY_VARIABLES {
+        for name in crate::git::REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
         // Some agents trust PWD over the real directory, and would edit the user's checkout.

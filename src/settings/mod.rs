@@ -9,13 +9,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use maze_core::categories::CategorySet;
-use maze_core::detectors::Thresholds;
 use maze_core::files;
+use maze_core::formats::journal::Conditions;
 use maze_core::gate::Policy;
 use maze_core::guards::Limit;
-use maze_core::journal::Conditions;
-use maze_core::metric::{Direction, Metric};
+use maze_core::knowledge::categories::CategorySet;
+use maze_core::knowledge::detectors::Thresholds;
+use maze_core::model::metric::{Direction, Metric};
 use serde::Deserialize;
 
 pub use benchmark::{BenchmarkSettings, RaySettings, Runner, SlurmSettings};

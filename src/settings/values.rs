@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
-use maze_core::categories::CategorySet;
+use maze_core::knowledge::categories::CategorySet;
 use maze_core::text;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use maze_core::files;
-use maze_core::log::{self, Hints};
-use maze_core::metric::Direction;
+use maze_core::formats::log::{self, Hints};
+use maze_core::model::metric::Direction;
 
 use crate::settings::Settings;
 

@@ -4,19 +4,19 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
+use maze_core::formats::journal::Purpose;
 use maze_core::gate::{self, Gate, Policy};
-use maze_core::journal::Purpose;
-use maze_core::metric::share;
+use maze_core::model::metric::share;
 use maze_core::{stats, text};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
 use crate::coordinator::lock;
 use crate::error::Interrupted;
+use crate::git::{Git, Pool};
 use crate::measure::blindness::BLIND;
 use crate::measure::{Bench, SCRATCH_ID};
 use crate::project::Project;
-use crate::repo::{Git, Pool};
 use crate::workers::{self, Tuner};
 
 const NIGHT: Duration = Duration::from_secs(8 * 3600);

@@ -1,11 +1,11 @@
 //! What a worker is told. Every part is bounded, so a brief is as long after 10,000 experiments as after 100.
 
 use anyhow::{Context, Result};
-use maze_core::advice::{Advisor, Suggestion};
-use maze_core::categories::CategorySet;
-use maze_core::digest::{Note, SegmentDigest};
-use maze_core::experiment::Id;
-use maze_core::insights::briefing::Briefing;
+use maze_core::knowledge::advice::{Advisor, Suggestion};
+use maze_core::knowledge::categories::CategorySet;
+use maze_core::knowledge::digest::{Note, SegmentDigest};
+use maze_core::knowledge::insights::briefing::Briefing;
+use maze_core::model::experiment::Id;
 use maze_core::store::{Idea, Store};
 use maze_core::{files, text};
 use minijinja::syntax::SyntaxConfig;

@@ -1,7 +1,7 @@
 //! Embeddings from an OpenAI-compatible endpoint, each fetched once.
 
 use anyhow::{Context, Result, ensure};
-use maze_core::similarity::Vector;
+use maze_core::knowledge::similarity::Vector;
 use maze_core::store::Store;
 use maze_core::text;
 use serde::Deserialize;

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use futures_util::stream::{FuturesUnordered, StreamExt};
-use maze_core::answers::Questions;
-use maze_core::experiment::Usage;
-use maze_core::output::Stream;
+use maze_core::formats::answers::Questions;
+use maze_core::formats::output::Stream;
+use maze_core::model::experiment::Usage;
 use maze_core::store::{Attempt, Store};
 use maze_core::text;
 use tokio_util::sync::CancellationToken;

@@ -14,15 +14,15 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use maze_core::experiment::{Id, Usage};
+use maze_core::model::experiment::{Id, Usage};
 use tokio_util::sync::CancellationToken;
 
 pub use said::Said;
 pub use tuner::{Edit, Tuner};
 
+use crate::git::Worktree;
 use crate::process::Job;
 use crate::process::sandbox::Clearance;
-use crate::repo::Worktree;
 use crate::settings::{Agent, WorkerSettings};
 
 /// What one worker is asked to do.

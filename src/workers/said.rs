@@ -1,7 +1,7 @@
 //! Picks the lines that matter out of a worker's output, in bounded memory.
 
-use maze_core::insights::parse_id;
-use maze_core::output::Stream;
+use maze_core::formats::output::Stream;
+use maze_core::knowledge::insights::parse_id;
 use maze_core::text;
 
 const MAX_LINE: usize = 300;

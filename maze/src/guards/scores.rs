@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::experiment::{Reason, Verdict};
-use crate::metric::{Direction, Metric, Metrics};
-use crate::output::Statements;
+use crate::formats::output::Statements;
+use crate::model::experiment::{Reason, Verdict};
+use crate::model::metric::{Direction, Metric, Metrics};
 use crate::text::number;
 
 /// An error on all the data that is this many times the reported one means that hard cases were left out.

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::patch::{Line, Patch, code};
-use crate::experiment::{Reason, Verdict};
+use crate::model::experiment::{Reason, Verdict};
 use crate::text;
 
 /// A name that holds or takes a seed, then a literal number. Counts such as `n_seeds` end differently.

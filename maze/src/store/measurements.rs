@@ -3,10 +3,10 @@
 use rusqlite::{OptionalExtension, Params};
 
 use super::{Result, Store};
-use crate::compare::{CaseAdvice, Comparison, Observation};
-use crate::digest::SegmentDigest;
-use crate::experiment::{Experiment, Id};
-use crate::journal::{Measurement, Purpose};
+use crate::formats::journal::{Measurement, Purpose};
+use crate::knowledge::digest::SegmentDigest;
+use crate::model::experiment::{Experiment, Id};
+use crate::studies::compare::{CaseAdvice, Comparison, Observation};
 
 impl Store {
     pub fn measurements(&self, id: Id) -> Result<Vec<Measurement>> {

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::Hash;
 
 use super::rows::Entry;
-use crate::experiment::{Experiment, Id};
-use crate::log::Row;
+use crate::formats::log::Row;
+use crate::model::experiment::{Experiment, Id};
 use crate::text;
 
 /// Hands out ids to rows that maze did not write.

@@ -21,9 +21,9 @@ pub use notes::Idea;
 pub use paid::Attempt;
 pub use sync::{Sources, Synced, read_log};
 
-use crate::digest::Digest;
-use crate::experiment::{Experiment, Id};
-use crate::log::LogError;
+use crate::formats::log::LogError;
+use crate::knowledge::digest::Digest;
+use crate::model::experiment::{Experiment, Id};
 
 /// Each entry takes the database from the version that is its index to the next.
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];

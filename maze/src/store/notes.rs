@@ -10,8 +10,8 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::{Result, Store, StoreError, set_state, state};
-use crate::experiment::{Id, Millis};
 use crate::files::{self, Durability};
+use crate::model::experiment::{Id, Millis};
 
 const TABLES: [&str; 5] = ["insights", "insight_changes", "observations", "strategy", "ideas"];
 const RESTORED: &str = "notes restored";

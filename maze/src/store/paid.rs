@@ -4,8 +4,8 @@ use rusqlite::OptionalExtension;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Result, Store};
-use crate::analysis::judging::Rating;
-use crate::experiment::{Millis, Usage};
+use crate::model::experiment::{Millis, Usage};
+use crate::studies::analysis::judging::Rating;
 
 pub struct Attempt<'a> {
     pub at: Millis,

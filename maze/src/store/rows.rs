@@ -3,8 +3,8 @@
 use rusqlite::{Connection, Params, params};
 
 use super::Result;
-use crate::experiment::Experiment;
-use crate::metric::Metric;
+use crate::model::experiment::Experiment;
+use crate::model::metric::Metric;
 
 /// An experiment, with what it takes to recognise its row in the log again.
 #[derive(Clone, Debug, Default)]

@@ -13,12 +13,12 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::merge::{Ids, merge};
 use super::rows::{self, Entry};
 use super::{Result, Store, StoreError, digest_key, set_state, state};
-use crate::categories::{self, CategorySet};
-use crate::digest::Digest;
-use crate::experiment::{DEFAULT_RUN, Experiment, Id, Reason, Status};
 use crate::files;
-use crate::journal::{self, Event, Purpose};
-use crate::log::{self, Hints, Layout, LogError, Reading};
+use crate::formats::journal::{self, Event, Purpose};
+use crate::formats::log::{self, Hints, Layout, LogError, Reading};
+use crate::knowledge::categories::{self, CategorySet};
+use crate::knowledge::digest::Digest;
+use crate::model::experiment::{DEFAULT_RUN, Experiment, Id, Reason, Status};
 use crate::text;
 
 /// Below this many rows, more rows may change what is inferred from a log, so it is read whole each time.

@@ -1,11 +1,11 @@
 //! Each function takes any bytes, and panics only on a fault in a parser. `.ci/fuzz` drives them with libFuzzer.
 
-use maze_core::edits::{self, Files};
-use maze_core::experiment::Experiment;
+use maze_core::formats::edits::{self, Files};
+use maze_core::formats::log::{self, Hints};
+use maze_core::formats::output::{Scanner, Stream};
 use maze_core::guards::{self, Patch};
-use maze_core::log::{self, Hints};
-use maze_core::metric::Direction;
-use maze_core::output::{Scanner, Stream};
+use maze_core::model::experiment::Experiment;
+use maze_core::model::metric::Direction;
 use maze_core::tune::{self, Space};
 
 pub fn log(bytes: &[u8]) {

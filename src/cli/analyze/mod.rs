@@ -5,10 +5,10 @@ mod sources;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use maze_core::analysis::{self, Extent, Run, report, rubric};
-use maze_core::experiment::Usage;
-use maze_core::log::Hints;
-use maze_core::metric::Direction;
+use maze_core::formats::log::Hints;
+use maze_core::model::experiment::Usage;
+use maze_core::model::metric::Direction;
+use maze_core::studies::analysis::{self, Extent, Run, report, rubric};
 use maze_core::text;
 use serde_json::json;
 

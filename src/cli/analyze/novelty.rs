@@ -4,11 +4,11 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use anyhow::Result;
-use maze_core::analysis::Run;
-use maze_core::analysis::judging::{MOST_IDEA_CHARS, Rating, Scoring, Subject, Verifying};
-use maze_core::analysis::rubric::{Rubric, SHIPPED};
-use maze_core::experiment::{Id, Usage};
+use maze_core::model::experiment::{Id, Usage};
 use maze_core::store::Store;
+use maze_core::studies::analysis::Run;
+use maze_core::studies::analysis::judging::{MOST_IDEA_CHARS, Rating, Scoring, Subject, Verifying};
+use maze_core::studies::analysis::rubric::{Rubric, SHIPPED};
 use maze_core::text::{count, some_of};
 
 use super::sources::Source;

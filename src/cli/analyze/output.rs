@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use maze_core::analysis::map::{self, Map};
-use maze_core::analysis::rubric::Rubric;
-use maze_core::analysis::{Run, report};
-use maze_core::similarity;
+use maze_core::knowledge::similarity;
+use maze_core::studies::analysis::map::{self, Map};
+use maze_core::studies::analysis::rubric::Rubric;
+use maze_core::studies::analysis::{Run, report};
 use serde_json::{Value, json};
 
 use crate::cli::print;
-use crate::page::{self, ANALYSIS};
+use crate::pages::{self, ANALYSIS};
 use crate::project::Project;
 use crate::workers::embed::embed;
 
@@ -46,7 +46,7 @@ pub async fn write(
         "rows": runs.iter().map(report::row).collect::<Vec<_>>(),
         "map": idea_map(project, runs).await?,
     });
-    page::caveat().into_iter().for_each(print::warning);
+    pages::caveat().into_iter().for_each(print::warning);
     ANALYSIS.write(&data.to_string(), &folder.join("report.html"))
 }
 

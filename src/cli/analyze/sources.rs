@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::Result;
-use maze_core::experiment::Experiment;
-use maze_core::log::Hints;
+use maze_core::formats::log::Hints;
+use maze_core::model::experiment::Experiment;
 use maze_core::store::{Sources, Store};
 use maze_core::text;
 

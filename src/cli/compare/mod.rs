@@ -3,9 +3,9 @@ mod sides;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use maze_core::compare::skill::Benchmark;
-use maze_core::compare::{CaseChanges, Comparison, Conclusion, Difference, Judgement, Verdict};
-use maze_core::metric::Metric;
+use maze_core::model::metric::Metric;
+use maze_core::studies::compare::skill::Benchmark;
+use maze_core::studies::compare::{CaseChanges, Comparison, Conclusion, Difference, Judgement, Verdict};
 use maze_core::text;
 use serde_json::json;
 

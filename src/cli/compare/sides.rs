@@ -1,11 +1,11 @@
 //! Finds, or makes, the measurements of the two versions that are compared.
 
 use anyhow::Result;
-use maze_core::compare::Observation;
-use maze_core::experiment::{DEFAULT_RUN, Experiment};
-use maze_core::journal::{Measurement, Purpose};
-use maze_core::metric::Metric;
+use maze_core::formats::journal::{Measurement, Purpose};
+use maze_core::model::experiment::{DEFAULT_RUN, Experiment};
+use maze_core::model::metric::Metric;
 use maze_core::store::Store;
+use maze_core::studies::compare::Observation;
 use maze_core::text;
 use serde::Serialize;
 

@@ -1,11 +1,11 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use maze_core::experiment::{Experiment, Usage};
-use maze_core::insights::evidence::Linker;
-use maze_core::insights::judging::{Docket, MOST_DIFF_BYTES};
-use maze_core::insights::standing::Standing;
-use maze_core::insights::{Records, Ruling};
+use maze_core::knowledge::insights::evidence::Linker;
+use maze_core::knowledge::insights::judging::{Docket, MOST_DIFF_BYTES};
+use maze_core::knowledge::insights::standing::Standing;
+use maze_core::knowledge::insights::{Records, Ruling};
+use maze_core::model::experiment::{Experiment, Usage};
 use maze_core::text;
 use serde_json::json;
 

@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use maze_core::insights::exchange;
+use maze_core::knowledge::insights::exchange;
 use maze_core::text;
 use serde_json::json;
 
@@ -15,7 +15,7 @@ const MOST_IMPORT_KB: u64 = 50_000;
 pub fn export(reader: &Reader, as_json: bool) -> Result<()> {
     let yaml = exchange::export(reader.store.dossiers()?).map_err(anyhow::Error::msg)?;
     if as_json {
-        return print::json(&maze_core::yaml::parse::<serde_json::Value>(&yaml).map_err(anyhow::Error::msg)?);
+        return print::json(&maze_core::formats::yaml::parse::<serde_json::Value>(&yaml).map_err(anyhow::Error::msg)?);
     }
     print::out(yaml.trim_end());
     Ok(())

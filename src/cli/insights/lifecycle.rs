@@ -1,7 +1,7 @@
 //! The commands that change an insight. None deletes one.
 
 use anyhow::Result;
-use maze_core::insights::{Insight, MERGED, Status};
+use maze_core::knowledge::insights::{Insight, MERGED, Status};
 use maze_core::store::Author;
 
 use super::{find, line, parse_id};

@@ -6,7 +6,7 @@ mod report;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use maze_core::insights::{self, Insight, Status};
+use maze_core::knowledge::insights::{self, Insight, Status};
 use maze_core::text;
 
 use super::print;

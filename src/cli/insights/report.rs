@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use console::style;
-use maze_core::insights::Change;
-use maze_core::insights::effect::{Effect, Measure, Verdict};
-use maze_core::insights::evidence::{Link, Linker};
-use maze_core::insights::health::{self, Health};
-use maze_core::insights::standing::Standing;
+use maze_core::knowledge::insights::Change;
+use maze_core::knowledge::insights::effect::{Effect, Measure, Verdict};
+use maze_core::knowledge::insights::evidence::{Link, Linker};
+use maze_core::knowledge::insights::health::{self, Health};
+use maze_core::knowledge::insights::standing::Standing;
 use maze_core::text::{self, significant};
 use serde_json::json;
 

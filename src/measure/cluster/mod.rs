@@ -13,10 +13,10 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use maze_core::experiment::{Id, Reason, Verdict};
 use maze_core::files::{self, Durability};
-use maze_core::journal::Purpose;
-use maze_core::output::Stream;
+use maze_core::formats::journal::Purpose;
+use maze_core::formats::output::Stream;
+use maze_core::model::experiment::{Id, Reason, Verdict};
 use maze_core::text;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -27,10 +27,10 @@ use slurm::Slurm;
 
 use super::{Order, success};
 use crate::error::{BadInput, Interrupted};
+use crate::git::{Pool, SETUP_TIMEOUT};
 use crate::process::Outcome;
 use crate::process::capture::{CappedLog, redact};
 use crate::project::Project;
-use crate::repo::{Pool, SETUP_TIMEOUT};
 use crate::settings::Runner;
 
 const TRIES: usize = 3;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use maze_core::output::Stream;
+use maze_core::formats::output::Stream;
 use serde_json::Value;
 
 use super::{Failure, Invocation, Outcome, Preset, Question, Report, event, string, total, trouble};

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use anyhow::Result;
-use maze_core::output::Stream;
+use maze_core::formats::output::Stream;
 
 use super::{Failure, Invocation, Preset, Question, Report, event, string, total, trouble};
 

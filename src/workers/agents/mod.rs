@@ -12,8 +12,8 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use maze_core::experiment::Usage;
-use maze_core::output::Stream;
+use maze_core::formats::output::Stream;
+use maze_core::model::experiment::Usage;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 

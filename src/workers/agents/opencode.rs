@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use anyhow::Result;
-use maze_core::output::Stream;
+use maze_core::formats::output::Stream;
 use serde_json::{Map, Value, json};
 
 use super::{Failure, Invocation, Preset, Question, Report, event, string, total, trouble};

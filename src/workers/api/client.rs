@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use maze_core::experiment::Usage;
+use maze_core::model::experiment::Usage;
 use maze_core::text;
 use serde::Serialize;
 use serde_json::{Value, json};

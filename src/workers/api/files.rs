@@ -4,7 +4,7 @@ use std::fs;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
-use maze_core::edits::Files;
+use maze_core::formats::edits::Files;
 
 const MAX_FILE_BYTES: u64 = 200_000;
 const MAX_TOTAL_BYTES: u64 = 400_000;

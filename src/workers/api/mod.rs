@@ -7,8 +7,8 @@ mod prompt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use maze_core::edits::{self, Files};
-use maze_core::output::Stream;
+use maze_core::formats::edits::{self, Files};
+use maze_core::formats::output::Stream;
 use maze_core::text;
 
 use self::client::{ApiError, Client, Completion};

@@ -1,6 +1,6 @@
 //! What the model is sent, and what goes first when that is too much.
 
-use maze_core::edits::Files;
+use maze_core::formats::edits::Files;
 use maze_core::text;
 
 use super::client::Message;

@@ -3,12 +3,14 @@
 use rusqlite::params;
 
 use super::{Author, insert, select, time};
-use crate::categories::CategorySet;
-use crate::experiment::{Id, Millis};
-use crate::insights::claim::Claim;
-use crate::insights::evidence::{Linker, nearest};
-use crate::insights::standing::Standing;
-use crate::insights::{Attempt, Insight, MAZE, Observation, Records, Relation, Ruling, Stance, Status, WORKER};
+use crate::knowledge::categories::CategorySet;
+use crate::knowledge::insights::claim::Claim;
+use crate::knowledge::insights::evidence::{Linker, nearest};
+use crate::knowledge::insights::standing::Standing;
+use crate::knowledge::insights::{
+    Attempt, Insight, MAZE, Observation, Records, Relation, Ruling, Stance, Status, WORKER,
+};
+use crate::model::experiment::{Id, Millis};
 use crate::store::{Result, Store, rows, set_state, state};
 
 /// Evidence is drawn from this many of the latest experiments, so that weighing it does not slow a long run.

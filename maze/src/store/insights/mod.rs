@@ -6,10 +6,10 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Params, params};
 
 use super::{Result, Store};
-use crate::detectors::Retired;
-use crate::experiment::Millis;
-use crate::insights::exchange::{self, Dossier, Entry, Plan};
-use crate::insights::{Change, DETECTOR, Insight, MAZE, Status, USER};
+use crate::knowledge::detectors::Retired;
+use crate::knowledge::insights::exchange::{self, Dossier, Entry, Plan};
+use crate::knowledge::insights::{Change, DETECTOR, Insight, MAZE, Status, USER};
+use crate::model::experiment::Millis;
 
 const COLUMNS: &str = "id, text, status, source, reason, superseded_by, testing, retires, since, created_at";
 /// How many of the latest proposals compete for a place in a brief.

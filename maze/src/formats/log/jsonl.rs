@@ -1,0 +1,220 @@
+//! Reads logs of JSON objects: pi-autoresearch's, and looser ones.
+
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use serde_json::{Deserializer, Map, Value};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::numbers::Marks;
+use super::warnings::Warnings;
+use super::words;
+use super::{Form, LogError, Row, Section, count_lines};
+use crate::model::experiment::{Reason, Status};
+use crate::text::lists;
+
+/// The key under which pi-autoresearch keeps a run's value.
+pub const VALUE_KEY: &str = "metric";
+const MAX_NAMES: usize = 200;
+const NOT_METRICS: [&str; 4] =
+    [words::COMMIT, words::COUNTER, "timestamp ts date created_at", "segment confidence parent description"];
+
+type Object = Map<String, Value>;
+
+pub fn is_jsonl(text: &str) -> bool {
+    let mut lines = text
+        .lines()
+        .map(|line| line.trim_start_matches(['[', ' ', '\t']))
+        .filter(|line| !line.trim().is_empty() && !line.starts_with(['#', '/']));
+    lines.next().is_some_and(|first| {
+        first.starts_with('{') || (!first.contains('\t') && lines.take(3).any(|line| line.starts_with("{\"")))
+    })
+}
+
+pub fn read(text: &str, lines_before: usize, warnings: &mut Warnings) -> Result<Vec<Section>, LogError> {
+    let mut sections = vec![Section::new(Form::Jsonl)];
+    let (mut rest, mut number, mut has_runs, mut unreadable) = (text, lines_before + 1, false, None);
+    while !rest.is_empty() {
+        let start = rest.trim_start_matches(|c: char| c.is_whitespace() || ",[]\x1a".contains(c));
+        number += count_lines(&rest[..rest.len() - start.len()]);
+        let Some(line) = start.lines().next() else { break };
+        let parsed = parse(start).or_else(|| Some((parse(&repair(line))?.0, line.len())));
+        let length = parsed.as_ref().map_or_else(|| next_object(line), |(_, length)| *length);
+        match parsed.map(|(object, _)| Fields::new(object)) {
+            Some(fields) if fields.is_config() => sections.push(fields.section()),
+            Some(fields) if fields.is_run() => {
+                let follows_config = sections.len() > 1;
+                if let Some(section) = sections.last_mut() {
+                    let mut row = fields.row(section, warnings);
+                    row.opens_segment |= has_runs && follows_config && section.rows.is_empty();
+                    section.rows.push(row);
+                }
+                has_runs = true;
+            }
+            Some(fields) if fields.text("type event").is_some() => {}
+            None if line.starts_with(['#', '/']) => {}
+            None if length == start.len() && line.starts_with('{') => warnings.half_written(number),
+            other => {
+                let cause =
+                    if other.is_some() { "it has no status and no metric" } else { "it is not a valid JSON object" };
+                unreadable = unreadable.or(Some((number, cause)));
+                warnings.skipped(number, cause, &line[..length.min(line.len())]);
+            }
+        }
+        number += count_lines(&start[..length]);
+        rest = &start[length..];
+    }
+    match unreadable {
+        Some((line, cause)) if !has_runs && sections.len() == 1 => Err(LogError(format!(
+            "found no experiments: on line {line}, {cause}. Write one object per run, with \"metric\" and \"status\", or name another file"
+        ))),
+        _ => Ok(sections),
+    }
+}
+
+/// The object at the start of `text`, and its length.
+fn parse(text: &str) -> Option<(Object, usize)> {
+    let mut stream = Deserializer::from_str(text).into_iter::<Object>();
+    Some((stream.next()?.ok()?, stream.byte_offset()))
+}
+
+/// Where to go on after a broken object: at a run that was appended to it, or at the end of the line.
+fn next_object(line: &str) -> usize {
+    let starts_entry =
+        |at: usize| at > 0 && ["{\"run\"", "{\"type\""].iter().any(|start| line[at..].starts_with(start));
+    line.match_indices('{').map(|(at, _)| at).find(|&at| starts_entry(at)).unwrap_or(line.len())
+}
+
+/// Turns what Python and shell scripts write in place of JSON into JSON.
+fn repair(line: &str) -> String {
+    static TOKEN: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|'[^']*'|,\s*\}|:\s*,|[-+\w.]+"#).ok());
+    let mend = |found: &Captures| match &found[0] {
+        token if serde_json::from_str::<Value>(token).is_ok() => token.to_owned(),
+        token if token.starts_with(['"', '\'']) => Value::from(&token[1..token.len() - 1]).to_string(),
+        token if token.starts_with(',') => "}".into(),
+        token if token.starts_with(':') => ":null,".into(),
+        token @ ("True" | "False") => token.to_lowercase(),
+        "None" => "null".into(),
+        token => token.parse::<f64>().map_or_else(|_| Value::from(token), Value::from).to_string(),
+    };
+    TOKEN.as_ref().map_or_else(String::new, |token| token.replace_all(line, mend).into_owned())
+}
+
+/// An object whose keys are matched whatever their spelling.
+struct Fields {
+    object: Object,
+    keys: Vec<String>,
+}
+
+impl Fields {
+    fn new(object: Object) -> Self {
+        Self { keys: object.keys().map(|key| words::key(key)).collect(), object }
+    }
+
+    fn all<'a>(&'a self, names: &'a str) -> impl Iterator<Item = &'a Value> {
+        names.split(' ').filter_map(|name| {
+            self.keys.iter().zip(self.object.values()).find(|(key, _)| *key == name).map(|(_, value)| value)
+        })
+    }
+
+    fn text(&self, names: &str) -> Option<String> {
+        self.all(names).find_map(Value::as_str).map(words::clean).filter(|text| !text.is_empty())
+    }
+
+    /// Under a usual key, or else one that ends like it, such as `variant_summary`.
+    fn description(&self) -> Option<String> {
+        let ends_alike = |key: &&String| key.rsplit('_').next().is_some_and(|last| lists(words::DESCRIPTION, last));
+        self.text(words::DESCRIPTION).or_else(|| self.keys.iter().filter(ends_alike).find_map(|key| self.text(key)))
+    }
+
+    fn status(&self) -> Option<String> {
+        let word = |value: &Value| match value {
+            Value::String(word) => Some(word.trim().to_owned()),
+            Value::Bool(flag) => Some(flag.to_string()),
+            _ => None,
+        };
+        let flag = || {
+            self.all("kept keep accepted")
+                .find(|value| !value.is_null())
+                .map(|value| word(value).unwrap_or_else(|| value.to_string()))
+        };
+        let first = self.all(words::STATUS).find_map(word);
+        let verdict = || self.all(words::STATUS).filter_map(word).find(|word| words::is_verdict(word));
+        let is_crash = |word: &String| words::outcome(word).is_some_and(|(status, _)| status == Status::Crash);
+        let has_number =
+            || self.keys.iter().zip(self.object.values()).any(|(key, value)| is_metric(key) && value.is_number());
+        let baseline = || self.text("type event").filter(|kind| kind.eq_ignore_ascii_case("baseline") && has_number());
+        first.clone().filter(is_crash).or_else(verdict).or_else(flag).or(first).or_else(baseline)
+    }
+
+    fn is_config(&self) -> bool {
+        self.text("type event").is_some_and(|kind| lists("config init", &kind.to_lowercase()))
+            || (self.text("best_direction direction").is_some() && !self.is_run())
+    }
+
+    fn is_run(&self) -> bool {
+        let has_value = self.all(words::GENERIC_METRIC).any(|value| number(value).is_some());
+        match self.text("type event").map(|kind| kind.to_lowercase()) {
+            Some(kind) if kind == "hook" => false,
+            Some(kind) if !lists("run result experiment baseline iteration", &kind) => {
+                self.status().is_some_and(|word| has_value || words::is_verdict(&word))
+            }
+            _ => has_value || self.status().is_some(),
+        }
+    }
+
+    fn section(&self) -> Section {
+        let direction = self.text("best_direction direction metric_direction goal");
+        Section {
+            stated_name: self.text("metric_name metric primary_metric"),
+            stated_direction: direction.and_then(|word| words::stated_direction(&format!("direction {word}"))),
+            ..Section::new(Form::Jsonl)
+        }
+    }
+
+    fn row(&self, section: &mut Section, warnings: &mut Warnings) -> Row {
+        if section.rows.is_empty() {
+            let stated = self.section();
+            section.stated_name = section.stated_name.take().or(stated
+                .stated_name
+                .filter(|name| name.parse::<f64>().is_err() && !super::numbers::is_placeholder(name)));
+            section.stated_direction = section.stated_direction.or(stated.stated_direction);
+        }
+        let mut row =
+            Row { fingerprint: xxh3_64(&serde_json::to_vec(&self.object).unwrap_or_default()), ..Row::default() };
+        let experiment = &mut row.experiment;
+        experiment.commit = self.text(words::COMMIT).unwrap_or_default();
+        experiment.description = self.description().or_else(|| self.text("name title")).unwrap_or_default();
+        experiment.category = self.text(words::CATEGORY).unwrap_or_default();
+        words::set_status(experiment, &self.status().unwrap_or_default(), warnings);
+        let top = self.object.iter().zip(&self.keys).filter(|(_, key)| is_metric(key)).map(|(field, _)| field);
+        let nested = self.all("metrics metric results scores secondary_metrics").filter_map(Value::as_object).flatten();
+        for (name, value) in top.chain(nested).filter_map(|(name, value)| Some((words::clean(name), number(value)?))) {
+            if section.names.len() < MAX_NAMES && !section.names.contains(&name) {
+                section.names.push(name.clone());
+            }
+            experiment.metrics.entry(name).or_insert(value);
+        }
+        if let Some(own) = self.object.get("maze") {
+            let (id, reason) = (
+                own["id"].as_u64().and_then(|id| u32::try_from(id).ok()),
+                own["reason"].as_str().and_then(|word| word.parse::<Reason>().ok()),
+            );
+            (experiment.id, experiment.parent) = (id.unwrap_or_default().into(), own["parent"].as_i64());
+            experiment.run = words::clean(own["run"].as_str().unwrap_or_default());
+            experiment.reason = reason.filter(|reason| reason.status() == experiment.status).or(experiment.reason);
+            row.numbered = id.is_some() && reason.is_some();
+            row.opens_segment = experiment.reason == Some(Reason::Baseline);
+        }
+        row
+    }
+}
+
+fn is_metric(key: &str) -> bool {
+    !NOT_METRICS.iter().any(|list| lists(list, key)) && (key == "result" || !lists(words::STATUS, key))
+}
+
+fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| Some(Marks::default().parse(value.as_str()?.trim())?.0))
+}

@@ -1,0 +1,481 @@
+//! Reads logs that are tables, mending the rows that were written carelessly.
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::cells::{Cells, Separator, has_open_quote, undo_inert};
+use super::columns::{self, Column, Role};
+use super::numbers::{self, Marks, is_number, is_placeholder};
+use super::warnings::{Warnings, excerpt};
+use super::{Form, LogError, Row, Section, words};
+use crate::model::experiment::{Reason, Status};
+use crate::model::metric::Direction;
+
+const SAMPLE_LINES: usize = 60;
+const MAX_LINES_BEFORE_HEADER: usize = 500;
+const MAX_LINES_PER_CELL: usize = 30;
+const MAX_COLUMNS: usize = 1000;
+const KARPATHY_HEADER: &str = "commit metric memory_gb status description";
+const USUAL_HEADERS: [&str; 4] = [
+    KARPATHY_HEADER,
+    "commit metric status description",
+    "iteration commit metric delta guard status description",
+    "iteration commit metric delta status description",
+];
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Table {
+    pub separator: Separator,
+    pub quote_all: bool,
+    pub marks: Marks,
+    pub columns: Vec<Column>,
+}
+
+/// A table and the cells of its rows, each with its line number.
+struct Block<'a> {
+    table: Table,
+    records: Vec<(usize, Cells<'a>)>,
+    stated_direction: Option<Direction>,
+}
+
+pub fn read(text: &str, warnings: &mut Warnings) -> Result<Vec<Section>, LogError> {
+    let blocks = scan(text, 0, None, warnings);
+    let is_content = |line: &&str| !is_filler(line) && !is_comment(line);
+    if let Some(line) = text.lines().find(is_content).filter(|_| blocks.is_empty())
+        && (text.contains('\n') || !KARPATHY_HEADER.starts_with(line.split('\t').next().unwrap_or(line)))
+    {
+        return Err(LogError(format!(
+            "found no table of experiments: the file starts with \"{}\". Put a header such as \
+             \"commit, loss, status, description\" above the rows, or name another file",
+            excerpt(line)
+        )));
+    }
+    Ok(blocks.into_iter().map(|block| block.into_section(warnings)).collect())
+}
+
+pub fn read_appended(table: &Table, text: &str, lines: usize, warnings: &mut Warnings) -> Option<Vec<Section>> {
+    // Without a status column a row is judged against the earlier ones, and a quote may close an earlier cell.
+    let may_close_a_cell = |line: &str| has_open_quote(line) && !table.split(line).fits;
+    if table.position(Role::Status).is_none() || text.lines().any(may_close_a_cell) {
+        return None;
+    }
+    let blocks = scan(text, lines, Some(table.clone()), warnings);
+    let sections: Vec<_> = blocks.into_iter().map(|block| block.into_section(warnings)).collect();
+    sections
+        .iter()
+        .all(|section| matches!(&section.form, Form::Table(new) if new.marks == table.marks))
+        .then_some(sections)
+}
+
+fn scan<'a>(text: &'a str, lines_before: usize, table: Option<Table>, warnings: &mut Warnings) -> Vec<Block<'a>> {
+    let lines: Vec<_> = text.lines().map(|line| line.trim_end_matches(['\r', '\x1a'])).collect();
+    let open = |table| Block { table, records: Vec::new(), stated_direction: None };
+    let mut blocks: Vec<_> = table.map(open).into_iter().collect();
+    let (mut next, mut stated, mut previous_width) = (0, None, usize::MAX);
+    while let Some(&line) = lines.get(next).filter(|_| !blocks.is_empty() || next < MAX_LINES_BEFORE_HEADER) {
+        next += 1;
+        let (number, following) = (lines_before + next, &lines[next..]);
+        if is_filler(line) {
+            if line.starts_with("=======") && text.contains("<<<<<<<") {
+                warnings.at(number, "a git conflict marker; the rows of both sides are read");
+            }
+            continue;
+        }
+        if ["<<<<<<<", ">>>>>>>", "|||||||"].iter().any(|marker| line.starts_with(marker)) {
+            warnings.skipped(number, "a git conflict marker", line);
+            continue;
+        }
+        let current = blocks.last().map(|block| &block.table);
+        let mut split = current.map(|table| table.split(line));
+        if !split.as_ref().is_some_and(|split| split.fits) || is_comment(line) {
+            if let Some(table) = Table::from_header(line, following, current.is_some()) {
+                let names =
+                    |table: &Table| table.columns.iter().map(|column| words::key(&column.name)).collect::<Vec<_>>();
+                if blocks.last().is_none_or(|block| block.records.is_empty() || names(&block.table) != names(&table)) {
+                    blocks.push(Block { stated_direction: stated.take(), ..open(table) });
+                }
+                continue;
+            }
+            if is_comment(line) {
+                if split.is_some_and(|split| split.fits) {
+                    warnings.skipped(number, "a row that is commented out", line);
+                } else {
+                    stated = words::stated_direction(line).or(stated);
+                }
+                continue;
+            }
+            if let Some(table) = current.is_none().then(|| Table::without_header(line)).flatten() {
+                split = Some(table.split(line));
+                blocks.push(Block { stated_direction: stated.take(), ..open(table) });
+            }
+        }
+        let (Some(block), Some(Split { mut cells, separator, mut fits })) = (blocks.last_mut(), split) else {
+            stated = words::stated_direction(line).or(stated);
+            warnings.skipped(number, "text above the header", line);
+            continue;
+        };
+        if let Some((joined, extra_lines)) = block.table.with_continuation(line, following) {
+            (cells, fits) = (joined, true);
+            next += extra_lines;
+        }
+        if next == lines.len() && !text.ends_with('\n') && block.table.is_torn(line, &cells, previous_width) {
+            warnings.half_written(number);
+            break;
+        }
+        if block.table.is_annotation(&cells) {
+            warnings.skipped(number, "a row of totals or units", line);
+        } else if fits {
+            previous_width = cells.len();
+            block.records.push((number, cells));
+        } else if block.table.could_be_row(&cells) {
+            previous_width = cells.len();
+            for part in block.table.unglue(cells, number, warnings) {
+                block.records.push((number, block.table.mend(part, separator, number, warnings)));
+            }
+        } else {
+            warnings.skipped(number, "it does not have the header's columns", line);
+        }
+    }
+    if let Some(block) = blocks.last_mut() {
+        block.stated_direction = block.stated_direction.or(stated);
+    }
+    blocks
+}
+
+/// Blank lines, empty rows, rules and code fences.
+fn is_filler(line: &str) -> bool {
+    line.starts_with("```")
+        || line.starts_with("sep=")
+        || line.chars().all(|c| c.is_whitespace() || ",;|-=:+\"─".contains(c))
+}
+
+/// `#12` starts a row.
+fn is_comment(line: &str) -> bool {
+    let line = line.trim_start_matches([' ', '"']);
+    line.starts_with("//") || line.strip_prefix('#').is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()))
+}
+
+struct Split<'a> {
+    cells: Cells<'a>,
+    separator: Separator,
+    fits: bool,
+}
+
+impl Table {
+    pub fn new(separator: Separator, columns: Vec<Column>) -> Self {
+        let mut marks = Marks::default();
+        marks.comma_by_default = separator == Separator::Semicolon;
+        Self { separator, quote_all: false, marks, columns }
+    }
+
+    fn from_header(line: &str, following: &[&str], is_mid_file: bool) -> Option<Self> {
+        let uncommented = line.strip_prefix('#').map(|rest| rest.trim_start_matches(' '));
+        let header = uncommented
+            .filter(|rest| rest.starts_with(char::is_alphabetic) && !line.starts_with("#  "))
+            .unwrap_or(line);
+        let sample_lines = || following.iter().take(SAMPLE_LINES).filter(|line| !is_filler(line) && !is_comment(line));
+        Separator::ALL.into_iter().find_map(|separator| {
+            let names = separator.split(header);
+            let is_data = |name: &str| is_number(name) && !name.contains(char::is_alphabetic);
+            if !(2..=MAX_COLUMNS).contains(&names.len()) || names.iter().any(|name| is_data(name)) {
+                return None;
+            }
+            let familiar = columns::familiar_names(&names);
+            let is_doubtful = is_mid_file || is_comment(line) || separator == Separator::Space;
+            if names.iter().filter(|name| !name.is_empty()).count() < 2 || (is_doubtful && familiar < 2) {
+                return None;
+            }
+            let row = |line| {
+                let mut splits = [separator].into_iter().chain(Separator::ALL).map(|separator| separator.split(line));
+                splits.find(|cells| cells.len() == names.len()).filter(|cells| cells.iter().any(|cell| is_number(cell)))
+            };
+            let sample: Vec<_> = sample_lines().filter_map(|line| row(line)).collect();
+            let mut table = Self::new(separator, columns::assign(&names, &sample));
+            table.quote_all = header.starts_with('"') && header.ends_with('"');
+            let heads_a_row = sample_lines().next().is_some_and(|line| {
+                let cells = separator.split(line);
+                let has_number = cells.iter().any(|cell| is_number(cell));
+                has_number
+                    && (table.has_status(&cells) || (separator != Separator::Space && cells.len() == names.len()))
+            });
+            let is_terse = names.iter().all(|name| name.split(' ').count() <= 4);
+            let is_plain = familiar >= if is_doubtful { 3 } else { 2 }
+                && (separator != Separator::Space || names.len() <= familiar + 1);
+            let has_landmark = familiar > 0 || table.position(Role::Status).is_some() || separator == Separator::Tab;
+            let is_header = (is_plain && (is_terse || familiar > 2)) || (heads_a_row && has_landmark);
+            let is_remark = is_mid_file && is_comment(line) && !line.contains('\t');
+            (is_header && !is_remark).then_some(table)
+        })
+    }
+
+    fn without_header(line: &str) -> Option<Self> {
+        let header = |text| {
+            let mut columns = columns::assign(&Separator::Space.split(text), &[]);
+            columns.iter_mut().filter(|column| column.name == "guard").for_each(|guard| guard.role = Role::Other);
+            columns
+        };
+        let shapes = USUAL_HEADERS.map(header);
+        let tables = shapes
+            .iter()
+            .flat_map(|columns| Separator::ALL[..7].iter().map(|&separator| Self::new(separator, columns.clone())));
+        tables.into_iter().find(|table| {
+            let cells = table.separator.split(line);
+            cells.len() == table.columns.len()
+                && table.position(Role::Number).is_some_and(|metric| is_number(&cells[metric]))
+                && table.has_status(&cells)
+                && !is_number(&cells[cells.len() - 2])
+        })
+    }
+
+    pub fn position(&self, role: Role) -> Option<usize> {
+        self.columns.iter().position(|column| column.role == role)
+    }
+
+    fn has_status(&self, cells: &[impl AsRef<str>]) -> bool {
+        self.position(Role::Status).and_then(|at| words::outcome(cells.get(at)?.as_ref())).is_some()
+    }
+
+    fn has_number(&self, cells: &Cells) -> bool {
+        self.columns.iter().zip(cells).any(|(column, cell)| column.role == Role::Number && is_number(cell))
+    }
+
+    /// Splits by the header's separator, or by another that suits this line better.
+    fn split<'a>(&self, line: &'a str) -> Split<'a> {
+        let by = |separator: Separator| {
+            let cells = separator.split(line);
+            let fits = cells.len() == self.columns.len()
+                && (self.has_status(&cells) || (self.has_number(&cells) && self.displaced_status(&cells).is_none()));
+            Split { cells, separator, fits }
+        };
+        let usual = by(self.separator);
+        if usual.fits || (self.has_status(&usual.cells) && !self.separator.is_blank()) {
+            return usual;
+        }
+        let is_sound = |split: &Split| self.has_status(&split.cells) && (split.fits || self.has_number(&split.cells));
+        let is_plain_row = |split: &Split| split.fits && !split.separator.is_blank() && usual.cells.len() == 1;
+        let other = Separator::ALL.into_iter().map(by).find(|split| is_sound(split) || is_plain_row(split));
+        other.unwrap_or(usual)
+    }
+
+    /// Where the status is, when that is not in its column.
+    fn displaced_status(&self, cells: &Cells) -> Option<usize> {
+        let at = self.position(Role::Status).filter(|_| !self.has_status(cells))?;
+        let is_status = |cell: &str| words::is_verdict(cell) || cell.eq_ignore_ascii_case("crash");
+        // "baseline" is also a usual commit and a usual description.
+        let found = cells.iter().position(|cell| is_status(cell) && !cell.eq_ignore_ascii_case("baseline"));
+        found.filter(|&found| found != at && found > 0)
+    }
+
+    /// The rows that a spreadsheet user adds around the data.
+    fn is_annotation(&self, cells: &Cells) -> bool {
+        let is_empty = |role| self.position(role).and_then(|at| cells.get(at)).is_none_or(|cell| cell.is_empty());
+        let is_total = |cell: &str| crate::text::lists("total totals sum mean average", &words::key(cell));
+        is_empty(Role::Status)
+            && (cells.first().is_some_and(|cell| is_total(cell))
+                || (is_empty(Role::Commit) && is_empty(Role::Description) && !self.has_number(cells)))
+    }
+
+    fn could_be_row(&self, cells: &Cells) -> bool {
+        let filled = cells.iter().filter(|cell| !cell.is_empty()).count();
+        let has_columns = !self.separator.is_blank() && (cells.len() == self.columns.len() || self.has_number(cells));
+        filled > 1
+            && (has_columns
+                || self.has_status(cells)
+                || self.displaced_status(cells).is_some()
+                || (self.position(Role::Status).is_none() && self.has_number(cells)))
+    }
+
+    /// The cells of a row with line breaks inside quotes, and how many more lines it takes.
+    fn with_continuation<'a>(&self, line: &str, following: &[&str]) -> Option<(Cells<'a>, usize)> {
+        if !has_open_quote(line) {
+            return None;
+        }
+        let more = following.iter().take(MAX_LINES_PER_CELL).position(|line| has_open_quote(line))? + 1;
+        let joined = format!("{line} {}", following[..more].join(" "));
+        let cells = self.separator.split(&joined);
+        let is_one_row =
+            cells.len() == self.columns.len() && !following[..more].iter().any(|line| self.split(line).fits);
+        is_one_row.then(|| (cells.into_iter().map(|cell| cell.into_owned().into()).collect(), more))
+    }
+
+    fn is_torn(&self, line: &str, cells: &Cells, previous_width: usize) -> bool {
+        let last = cells.last().map_or("", AsRef::as_ref);
+        let is_cut = |words: &[&str]| words.iter().any(|word| word.len() > last.len() && word.starts_with(last));
+        cells.len() < self.columns.len().min(previous_width)
+            || (self.separator == Separator::Markdown && !line.trim_end().ends_with('|'))
+            || (self.separator == Separator::Comma && last.starts_with('"') && has_open_quote(line))
+            || match self.columns.get(cells.len().saturating_sub(1)).map(|column| column.role) {
+                Some(Role::Status) => is_cut(&["keep", "discard", "crash"]),
+                Some(Role::Reason) => last.parse::<Reason>().is_err() && words::outcome(last).is_none(),
+                _ => false,
+            }
+    }
+
+    /// Parts rows that were appended without a line ending.
+    fn unglue<'a>(&self, cells: Cells<'a>, number: usize, warnings: &mut Warnings) -> Vec<Cells<'a>> {
+        let (width, mut cells, mut start, mut rows) = (self.columns.len(), cells, 0, Vec::new());
+        let starts_row = |rest: &[_]| {
+            rest.len() + 1 >= width
+                && self.has_status(rest)
+                && self.has_number(&rest.iter().take(width).cloned().collect())
+        };
+        while cells.len() > start + width {
+            let mut row = cells[start..start + width].to_vec();
+            if starts_row(&cells[start + width - 1..]) {
+                start += width - 1;
+                let (end, first) = part_shared_cell(&row[width - 1], &row[0]);
+                (row[width - 1], cells[start]) = (end.into(), first.into());
+            } else if starts_row(&cells[start + width..]) {
+                start += width;
+            } else {
+                break;
+            }
+            rows.push(row);
+        }
+        rows.push(cells.split_off(start));
+        if rows.len() > 1 {
+            warnings
+                .at(number, format_args!("holds {} rows with no line ending between them; all are read", rows.len()));
+        }
+        rows
+    }
+
+    /// Brings a ragged row to the header's width, with the status as the landmark.
+    fn mend<'a>(
+        &self,
+        mut cells: Cells<'a>,
+        separator: Separator,
+        number: usize,
+        warnings: &mut Warnings,
+    ) -> Cells<'a> {
+        let (width, description) = (self.columns.len(), self.position(Role::Description));
+        while cells.len() > width && cells.last().is_some_and(|cell| cell.is_empty()) {
+            cells.pop();
+        }
+        let (found, status) = (self.displaced_status(&cells), self.position(Role::Status));
+        if found.is_some() || (cells.len() < width && !self.has_status(&cells)) {
+            warnings.at(
+                number,
+                format_args!(
+                    "has {} cells that do not line up with the header's {width}; check its values",
+                    cells.len()
+                ),
+            );
+        }
+        let mut surplus = cells.len().saturating_sub(width);
+        if let (Some(found), Some(status)) = (found, status) {
+            if found < status {
+                cells.splice(found..found, vec!["".into(); status - found]);
+            } else if description.is_none_or(|description| description > status) {
+                // Doubled separators explain a shift better than extra values do.
+                let mut before: Cells = cells.drain(..found).collect();
+                while let Some(empty) = before
+                    .iter()
+                    .rposition(|cell| cell.is_empty())
+                    .filter(|_| before.len() > status && found < MAX_COLUMNS)
+                {
+                    before.remove(empty);
+                }
+                before.truncate(status);
+                cells.splice(..0, before);
+            }
+            surplus = cells.len().saturating_sub(width);
+        }
+        if let Some(at) = description.filter(|_| surplus > 0) {
+            let joined = cells[at..=at + surplus].join(separator.glue());
+            cells.splice(at..=at + surplus, [joined.into()]);
+        }
+        cells.resize(width, "".into());
+        cells
+    }
+
+    fn row(&mut self, cells: &Cells, number: usize, warnings: &mut Warnings) -> Row {
+        let mut row = Row::default();
+        let (mut id, mut reason, mut crashed) = (None, None, false);
+        let experiment = &mut row.experiment;
+        for (column, cell) in self.columns.iter_mut().zip(cells) {
+            let text = || {
+                if self.separator.is_blank() && cell == "-" { String::new() } else { words::clean(undo_inert(cell)) }
+            };
+            if !cell.is_empty() {
+                row.fingerprint = xxh3_64_with_seed(cell.as_bytes(), row.fingerprint);
+            }
+            match column.role {
+                Role::Commit => {
+                    experiment.commit = if cell.starts_with('`') { text().replace('`', "") } else { text() }
+                }
+                Role::Status => words::set_status(experiment, cell, warnings),
+                Role::Health => crashed = words::outcome(cell).is_some_and(|(status, _)| status == Status::Crash),
+                Role::Description => experiment.description = text(),
+                Role::Category => experiment.category = text(),
+                Role::Id => id = cell.parse::<u32>().ok(),
+                Role::Parent => experiment.parent = cell.parse().ok(),
+                Role::Run => experiment.run = text(),
+                Role::Reason => reason = cell.parse::<Reason>().ok(),
+                Role::Number => match self.marks.parse(cell).or_else(|| numbers::compound(cell)) {
+                    Some((value, unit)) => {
+                        let value = column.in_own_unit(value, unit).unwrap_or_else(|| {
+                            let (cell, name) = (excerpt(cell), &column.name);
+                            warnings
+                                .at(number, format_args!("\"{cell}\" is not in the unit of column {name}; check it"));
+                            value
+                        });
+                        if value.is_finite() && !experiment.metrics.contains_key(&column.name) {
+                            experiment.metrics.insert(column.name.clone(), value);
+                        }
+                    }
+                    None if cell.is_empty() || is_placeholder(cell) => {}
+                    None => warnings.at(
+                        number,
+                        format_args!(
+                            "\"{}\" in column {} is not a number, so it has no value",
+                            excerpt(cell),
+                            column.name
+                        ),
+                    ),
+                },
+                Role::Counter | Role::Timestamp | Role::Other => {}
+            }
+        }
+        if crashed {
+            experiment.status = Status::Crash;
+        }
+        // A status corrected by hand outweighs the reason that was left beside it.
+        experiment.reason = reason.filter(|reason| reason.status() == experiment.status).or(experiment.reason);
+        experiment.id = id.unwrap_or_default().into();
+        row.numbered = id.is_some() && reason.is_some();
+        row.opens_segment = experiment.reason == Some(Reason::Baseline);
+        row
+    }
+}
+
+/// Divides a cell that ends one row and starts the next, taking the next first cell to be as long as `like`.
+fn part_shared_cell(shared: &str, like: &str) -> (String, String) {
+    let by_length =
+        || shared.split_at_checked(shared.len().checked_sub(like.len())?).filter(|(_, first)| !first.contains(' '));
+    let (end, first) = shared.rsplit_once("\\n").or_else(by_length).unwrap_or((shared, ""));
+    (end.trim().into(), first.into())
+}
+
+impl Block<'_> {
+    fn into_section(self, warnings: &mut Warnings) -> Section {
+        let Self { mut table, records, stated_direction } = self;
+        let numeric: Vec<_> = (0..table.columns.len()).filter(|&at| table.columns[at].role == Role::Number).collect();
+        let numbers = || {
+            records.iter().flat_map(|(line, cells)| numeric.iter().filter_map(move |&at| Some((*line, cells.get(at)?))))
+        };
+        numbers().for_each(|(_, cell)| table.marks.observe(cell));
+        if let Some((line, cell)) = numbers().find(|(_, cell)| table.marks.leaves_open(cell)) {
+            warnings.at(
+                line,
+                format_args!(
+                    "the comma in \"{}\" is read as grouping thousands. If it marks decimals, write a point",
+                    excerpt(cell)
+                ),
+            );
+        }
+        let rows = records.into_iter().map(|(number, cells)| table.row(&cells, number, warnings)).collect();
+        let names = numeric.iter().map(|&at| table.columns[at].name.clone()).collect();
+        Section { names, stated_direction, rows, ..Section::new(Form::Table(table)) }
+    }
+}

@@ -1,0 +1,9 @@
+//! Text that maze reads or writes: logs, the journal, benchmark output, replies and patches.
+
+pub mod answers;
+pub mod edits;
+pub mod journal;
+pub mod log;
+pub mod output;
+pub mod units;
+pub mod yaml;

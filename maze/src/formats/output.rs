@@ -1,0 +1,332 @@
+//! Reads metrics out of a benchmark's output, a line at a time and in bounded memory.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::formats::units::{self, Units};
+use crate::model::metric::Metrics;
+use crate::text;
+
+const MAX_METRICS: usize = 200;
+const MAX_CASES: usize = 5000;
+const MAX_NAME_BYTES: usize = 100;
+const MAX_UNIT_BYTES: usize = 8;
+const MAX_JSON_BYTES: usize = 1 << 20;
+const UNREADABLE: (f64, &str) = (f64::NAN, "");
+
+/// How plainly a line says that it is a metric. A value is only replaced by one stated at least as plainly, so that
+/// a stray `loss: 3.2` from a logger cannot override `METRIC loss=1.1`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Form {
+    OnStderr,
+    Plain,
+    Declared,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reading {
+    /// Values as printed: they may be NaN or infinite.
+    pub metrics: Metrics,
+    pub units: Units,
+    /// How each wanted metric was printed.
+    pub statements: BTreeMap<String, Statements>,
+    pub cases: Cases,
+}
+
+impl Reading {
+    /// Converts each metric to its `usual` unit. One that cannot be converted loses its value.
+    pub fn convert_to(&mut self, usual: &Units) {
+        for (name, value) in self.metrics.iter_mut().filter(|(_, value)| **value != 0.0) {
+            if let Some((unit, usual)) = self.units.get(name).zip(usual.get(name)) {
+                *value = units::convert(*value, unit, usual).unwrap_or(f64::NAN);
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Statements {
+    /// How many `METRIC` lines gave it, and the first few distinct values among them.
+    pub declarations: usize,
+    pub declared: Vec<f64>,
+    /// Its last value in any other form on stdout.
+    pub plain: Option<f64>,
+}
+
+pub type Cases = BTreeMap<String, CaseResult>;
+
+/// What a `CASE id=pass|fail|number` line says.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum CaseResult {
+    Passed(bool),
+    Score(f64),
+}
+
+pub struct Scanner {
+    primary: String,
+    wanted: BTreeSet<String>,
+    found: BTreeMap<String, (Form, f64, String)>,
+    /// A JSON object that is being printed over several lines.
+    open_object: Option<String>,
+    reading: Reading,
+}
+
+impl Scanner {
+    /// The `wanted` names are recorded even when the output holds more names than the limit.
+    pub fn new(primary: &str, wanted: impl IntoIterator<Item = String>) -> Self {
+        let wanted = wanted.into_iter().chain([primary.to_owned()]).collect();
+        Self { primary: primary.into(), wanted, found: BTreeMap::new(), open_object: None, reading: Reading::default() }
+    }
+
+    /// Reads whole lines. A progress bar's carriage return ends a line too.
+    pub fn lines(&mut self, lines: &str, stream: Stream) {
+        if self.open_object.is_some() || b":={".iter().any(|mark| lines.as_bytes().contains(mark)) {
+            lines.split(['\n', '\r']).for_each(|line| self.line(line, stream));
+        }
+    }
+
+    fn line(&mut self, raw: &str, stream: Stream) {
+        let cleaned = if raw.contains(|c: char| c.is_control() && c != '\t') { &text::printable(raw) } else { raw };
+        let line = cleaned.trim_start_matches('\u{feff}').trim();
+        let plain = if stream == Stream::Stdout { Form::Plain } else { Form::OnStderr };
+        if let Some(pairs) = after_keyword(line, "METRIC") {
+            self.declaration(pairs);
+        } else if let Some(case) = after_keyword(line, "CASE") {
+            self.case(case);
+        } else if stream == Stream::Stdout && self.json_line(cleaned.trim_end()) {
+        } else if let Some((name, value)) = line.split_once(':') {
+            let (name, value) = (name.trim_end(), value.trim());
+            // Or an earlier line's value would stand in for one like `1,200`.
+            let unreadable = || (self.wanted.contains(name) && looks_numeric(value)).then_some(UNREADABLE);
+            if let Some(quantity) = number_with_unit(value).or_else(unreadable) {
+                self.record(name, quantity, plain);
+            }
+        }
+    }
+
+    pub fn finish(mut self) -> Reading {
+        // A benchmark that declares its metrics has said which ones matter; the rest is chatter.
+        let declares = self.reading.statements.get(&self.primary).is_some_and(|stated| stated.declarations > 0);
+        let matters = |name: &String, form| !declares || form == Form::Declared || self.wanted.contains(name);
+        for (name, (_, value, unit)) in self.found.into_iter().filter(|(name, (form, ..))| matters(name, *form)) {
+            self.reading.units.insert(name.clone(), unit);
+            self.reading.metrics.insert(name, value);
+        }
+        self.reading
+    }
+
+    fn declaration(&mut self, pairs: &str) {
+        let pairs = pairs.split('=').map(str::trim).collect::<Vec<_>>().join("=");
+        let words: Vec<&str> = pairs.split_whitespace().map(|word| word.trim_end_matches([',', ';'])).collect();
+        for (index, word) in words.iter().enumerate() {
+            let Some((name, value)) = word.split_once('=') else { continue };
+            let next = words.get(index + 1).copied().unwrap_or_default();
+            let quantity = match number_with_unit(value) {
+                // `1 234`, which must not be read as 1.
+                Some(_) if value.len() <= 3 && next.len() == 3 && next.parse::<u16>().is_ok() => UNREADABLE,
+                Some((value, "")) if units::is_known(next) => (value, next),
+                quantity => quantity.unwrap_or(UNREADABLE),
+            };
+            self.record(name, quantity, Form::Declared);
+        }
+    }
+
+    fn case(&mut self, line: &str) {
+        let Some((id, result)) = line.rsplit_once('=') else { return };
+        let result = match result.trim().to_lowercase().as_str() {
+            "pass" | "passed" => CaseResult::Passed(true),
+            // A case that gives no usable number has not passed.
+            other => other
+                .parse()
+                .ok()
+                .filter(|score: &f64| score.is_finite())
+                .map_or(CaseResult::Passed(false), CaseResult::Score),
+        };
+        let id = text::clip(id.trim(), 200);
+        if self.reading.cases.len() < MAX_CASES || self.reading.cases.contains_key(&id) {
+            self.reading.cases.insert(id, result);
+        }
+    }
+
+    fn note_statement(&mut self, name: &str, value: f64, form: Form) {
+        let stated = self.reading.statements.entry(name.into()).or_default();
+        if form == Form::Plain {
+            stated.plain = Some(value);
+        } else if form == Form::Declared {
+            stated.declarations += 1;
+            if stated.declared.len() < 4 && !stated.declared.iter().any(|seen| seen.total_cmp(&value).is_eq()) {
+                stated.declared.push(value);
+            }
+        }
+    }
+
+    /// Returns whether the line belongs to a JSON object.
+    fn json_line(&mut self, line: &str) -> bool {
+        if line.starts_with('{') || (self.open_object.is_none() && line.trim_start().starts_with('{')) {
+            self.open_object = Some(String::new());
+        }
+        let Some(mut object) = self.open_object.take() else { return false };
+        object.push_str(line);
+        if line.ends_with('}') && object.matches('{').count() <= object.matches('}').count() || line == "}" {
+            if let Ok(value) = serde_json::from_str(&quote_non_finite(&object)) {
+                self.record_json("", &value);
+            }
+        } else if object.len() < MAX_JSON_BYTES {
+            self.open_object = Some(object);
+        }
+        line.trim_start().starts_with(['{', '}', '"'])
+    }
+
+    fn record_json(&mut self, name: &str, value: &serde_json::Value) {
+        let number = match value {
+            serde_json::Value::Object(fields) => {
+                for (key, value) in fields {
+                    let nested = !name.is_empty() && name != "metrics";
+                    self.record_json(&if nested { format!("{name}.{key}") } else { key.clone() }, value);
+                }
+                return;
+            }
+            serde_json::Value::String(text) => text.parse().ok(),
+            other => other.as_f64(),
+        };
+        if let Some(number) = number {
+            self.record(name, (number, ""), Form::Plain);
+        }
+    }
+
+    fn record(&mut self, name: &str, (value, unit): (f64, &str), form: Form) {
+        if self.wanted.contains(name) {
+            self.note_statement(name, value, form);
+        }
+        if let Some(slot) = self.found.get_mut(name) {
+            if form >= slot.0 {
+                *slot = (form, value, unit.into());
+            }
+        } else if self.wanted.contains(name)
+            || (form > Form::OnStderr && self.found.len() < MAX_METRICS && is_name(name))
+        {
+            self.found.insert(name.into(), (form, value, unit.into()));
+        }
+    }
+}
+
+/// What follows the keyword. It may come after a progress bar that never ended its line.
+fn after_keyword<'a>(line: &'a str, keyword: &str) -> Option<&'a str> {
+    let (before, rest) = line.split_once(keyword)?;
+    let stands_alone = !before.ends_with(|c: char| c.is_ascii_uppercase() || matches!(c, '_' | '"' | '\''));
+    // A shell trace repeats the command that prints the line.
+    let is_trace = before.starts_with('+') || before.trim_end().ends_with("echo");
+    (stands_alone && !is_trace && rest.starts_with([' ', '\t']) && rest.contains('=')).then_some(rest)
+}
+
+fn is_name(name: &str) -> bool {
+    (1..=MAX_NAME_BYTES).contains(&name.len())
+        && name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_alphanumeric() || "_.-/@".contains(c))
+}
+
+/// A number, optionally followed by a short unit such as `ms` or `%`.
+fn number_with_unit(text: &str) -> Option<(f64, &str)> {
+    let with_unit = || {
+        let (digits, unit) = split_unit(text);
+        Some((digits.trim_end().parse().ok().filter(|_| unit.len() <= MAX_UNIT_BYTES)?, unit))
+    };
+    let on_a_clock = || Some((units::clock_seconds(text).filter(|_| text.ends_with('s'))?, "s"));
+    text.parse().ok().map(|value| (value, "")).or_else(with_unit).or_else(on_a_clock)
+}
+
+fn split_unit(text: &str) -> (&str, &str) {
+    text.split_at(text.trim_end_matches(|c: char| c.is_alphabetic() || "%/".contains(c)).len())
+}
+
+/// Whether the text is digits and marks, with at most a unit after them.
+fn looks_numeric(text: &str) -> bool {
+    let (digits, _) = split_unit(text);
+    digits.contains(|c: char| c.is_ascii_digit())
+        && digits.chars().all(|c| c.is_ascii_digit() || "+-.,_': ".contains(c))
+}
+
+/// Python prints NaN and Infinity bare, which JSON parsers refuse along with the rest of the object.
+fn quote_non_finite(json: &str) -> String {
+    ["NaN", "Infinity", "-Infinity"]
+        .iter()
+        .fold(json.to_owned(), |json, word| json.replace(&format!(": {word}"), &format!(": \"{word}\"")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn scan(output: &str) -> Reading {
+        let mut scanner = Scanner::new("loss", []);
+        scanner.lines(output, Stream::Stdout);
+        scanner.finish()
+    }
+
+    #[test]
+    fn every_documented_form_is_read() {
+        for output in [
+            "METRIC loss=9\nMETRIC loss=0.5",
+            "METRIC rows=3 loss = 5e-1",
+            "---\nloss:      0.500000",
+            "loss: 0.5 ms",
+            "\x1b[1;32mMETRIC loss=\x1b[0m0.5\x1b[K",
+            "100%|████| 9/9 [00:01]METRIC loss=0.5",
+            "starting\n{\"loss\": 0.5, \"other\": NaN}",
+            "{\n  \"notes\": {\n    \"a\": 1\n  },\n  \"metrics\": {\"loss\": 0.5}\n}",
+            "{ unbalanced\nloss: 0.5",
+            "METRIC loss=0.5\nloss: 7\n+ echo METRIC loss=3",
+        ] {
+            assert_eq!(scan(output).metrics.get("loss"), Some(&0.5), "{output}");
+        }
+    }
+
+    #[test]
+    fn an_unreadable_last_value_is_not_replaced_by_an_earlier_one() {
+        assert!(scan("METRIC loss=1\nMETRIC loss=").metrics["loss"].is_nan());
+        for output in ["METRIC loss=1,5", "METRIC loss=1 234", "loss: 500\nloss: 1,200"] {
+            assert!(scan(output).metrics["loss"].is_nan(), "{output}");
+        }
+    }
+
+    #[test]
+    fn a_value_in_another_unit_is_converted_or_dropped() {
+        let in_milliseconds = |output| {
+            let mut reading = scan(output);
+            reading.convert_to(&scan("loss: 900ms").units);
+            reading.metrics["loss"]
+        };
+        let outputs = ["loss: 1.2s", "METRIC loss=1.2 s rows=3", "loss: 0m1.2s", "METRIC loss=1200ms"];
+        assert_eq!(outputs.map(in_milliseconds), [1200.0; 4]);
+        assert!(in_milliseconds("loss: 1.2").is_nan());
+    }
+
+    #[test]
+    fn cases_pass_fail_or_score() {
+        let cases = scan("CASE a=PASS\nCASE test x[n=2]=fail\nCASE z=0.5").cases;
+        assert_eq!(serde_json::to_string(&cases).unwrap(), r#"{"a":true,"test x[n=2]":false,"z":0.5}"#);
+    }
+
+    #[test]
+    fn a_flood_of_names_cannot_crowd_out_the_metric() {
+        let flood: String = (0..1000).map(|step| format!("step{step}: 1\n")).collect();
+        let reading = scan(&(flood + "loss: 2"));
+        assert_eq!((reading.metrics.len(), reading.metrics["loss"]), (MAX_METRICS + 1, 2.0));
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn the_last_declared_value_wins_over_any_noise(noise in "[ -~\n\u{1b}é{}]{0,200}", value in -1e9..1e9f64) {
+            proptest::prop_assert_eq!(scan(&format!("{noise}\nMETRIC loss={value}")).metrics["loss"], value);
+        }
+    }
+}

@@ -1,0 +1,385 @@
+//! Everything that status, advice and briefs need to know about a run, folded one experiment at a time.
+//!
+//! Its size is bounded, so those commands cost the same after ten experiments as after a hundred thousand.
+
+pub mod trend;
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use trend::{Step, Trend};
+
+use crate::knowledge::detectors::implausible;
+use crate::model::experiment::{Experiment, Id, Millis, Reason, Status, Usage};
+use crate::model::metric::{Metric, Metrics, share};
+use crate::stats::{self, Estimate};
+use crate::text;
+
+const WINS_KEPT: usize = 12;
+const TRIES_KEPT: usize = 8;
+const REFUSALS_KEPT: usize = 6;
+const NEAR_MISSES_KEPT: usize = 8;
+const ALERTS_KEPT: usize = 3;
+const FAR_AHEAD: f64 = 0.25;
+const MAX_CATEGORIES: usize = 200;
+/// The weight that a category's earlier results keep each time that it is tried again.
+const CATEGORY_MEMORY: f64 = 0.75;
+
+/// An experiment in brief.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Note {
+    pub id: Id,
+    pub value: Option<f64>,
+    pub commit: String,
+    pub category: String,
+    pub description: String,
+    pub outcome: String,
+    /// The relative gain over the best before it: positive is better.
+    pub gain: Option<f64>,
+    pub why: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Digest {
+    pub run: String,
+    pub experiments: usize,
+    pub kept: usize,
+    pub discarded: usize,
+    pub crashed: usize,
+    pub usage: Usage,
+    pub finished_at: Option<Millis>,
+    /// The latest segment. Numbers from earlier ones are not comparable with it.
+    pub segment: SegmentDigest,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SegmentDigest {
+    pub number: u32,
+    pub metric: Metric,
+    pub baseline: Option<Note>,
+    pub best: Option<Note>,
+    pub last_kept: Option<Id>,
+    /// Whether maze measured the baseline.
+    #[serde(default)]
+    is_own: bool,
+    /// Experiments that say something about their idea, and how many of them came after the last gain.
+    pub informative: usize,
+    pub since_improvement: usize,
+    /// The gains along the golden path, added up, in the metric's units.
+    pub gain: Estimate,
+    pub noise: Option<f64>,
+    pub improvements: usize,
+    pub wins: VecDeque<Note>,
+    pub near_misses: Vec<Note>,
+    pub refused: usize,
+    pub refusals: VecDeque<Note>,
+    pub categories: BTreeMap<String, CategoryDigest>,
+    pub trend: Trend,
+    pub batch_size: usize,
+    pub largest_gain: f64,
+    pub baseline_metrics: Metrics,
+    pub best_metrics: Metrics,
+    /// Doubts about results that others kept, and maze's own latest refusals for gaming with their positions.
+    pub suspicions: VecDeque<(Id, String)>,
+    pub caught_gaming: VecDeque<(usize, String)>,
+    /// Where maze left the branch, once someone else's row has followed. Its next experiment goes on from there.
+    #[serde(default)]
+    branch: Option<Branch>,
+}
+
+/// What a row from someone else can change in a digest, but not on the branch.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Branch {
+    best: Option<Note>,
+    best_metrics: Metrics,
+    gain: Estimate,
+    improvements: usize,
+    wins: VecDeque<Note>,
+}
+
+#[derive(Serialize)]
+pub struct Score {
+    pub category: String,
+    pub tried: usize,
+    pub kept: usize,
+    pub crashed: usize,
+    pub gain: f64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct CategoryDigest {
+    pub tried: usize,
+    pub kept: usize,
+    pub crashed: usize,
+    /// What its keeps gained, in the metric's units.
+    pub gain: f64,
+    /// Relative gain and number of tries, both weighted towards the latest.
+    pub recent_gain: f64,
+    pub recent_tries: f64,
+    pub latest: VecDeque<Note>,
+    pub last_win: Option<Note>,
+}
+
+impl Note {
+    /// The outcome, and how the value compared with the best at the time.
+    pub fn result(&self) -> String {
+        match (self.outcome.as_str(), self.gain) {
+            ("worse" | "improved", Some(gain)) => text::change(gain),
+            (outcome, Some(gain)) => format!("{outcome}, {}", text::change(gain)),
+            (outcome, None) => outcome.into(),
+        }
+    }
+}
+
+impl Digest {
+    /// Where the run stands, for a notification.
+    pub fn sentence(&self) -> String {
+        let (segment, experiments) = (&self.segment, text::count(self.experiments, "experiment"));
+        match segment.baseline_value().zip(segment.best_value()).zip(segment.relative_gain()) {
+            Some(((baseline, best), gain)) => {
+                format!(
+                    "{} went from {} to {} ({}) in {experiments}",
+                    segment.metric.name,
+                    text::number(baseline),
+                    text::number(best),
+                    text::change(gain)
+                )
+            }
+            None => format!("Nothing has been kept in {experiments}"),
+        }
+    }
+
+    /// The JSON fields that `maze status` and the summary of a run have in common.
+    pub fn headline(&self) -> serde_json::Map<String, serde_json::Value> {
+        let segment = &self.segment;
+        let mark = |note: &Option<Note>| {
+            note.as_ref().map(|note| json!({"id": note.id, "value": note.value, "commit": note.commit}))
+        };
+        let gain = segment
+            .relative_gain()
+            .map(|relative| json!({"value": segment.gain.value, "margin": segment.gain.margin, "relative": relative}));
+        let fields = [
+            ("run", json!(self.run)),
+            ("metric", json!(segment.metric.name)),
+            ("direction", json!(segment.metric.direction)),
+            ("experiments", json!(self.experiments)),
+            ("kept", json!(self.kept)),
+            ("discarded", json!(self.discarded)),
+            ("crashed", json!(self.crashed)),
+            ("segment", json!(segment.number)),
+            ("baseline", json!(mark(&segment.baseline))),
+            ("best", json!(mark(&segment.best))),
+            ("gain", json!(gain)),
+            ("noise", json!(segment.noise)),
+            ("confidence", json!(segment.mad_confidence())),
+            ("since_improvement", json!(segment.since_improvement)),
+            ("usage", json!(self.usage)),
+        ];
+        fields.into_iter().map(|(key, value)| (key.into(), value)).collect()
+    }
+
+    /// `unfiltered` names the secondary metric that covers all the data, if the settings do.
+    pub fn add(&mut self, experiment: &Experiment, unfiltered: Option<&str>) {
+        if self.experiments == 0 || experiment.segment != self.segment.number {
+            self.run.clone_from(&experiment.run);
+            self.segment =
+                SegmentDigest { number: experiment.segment, metric: experiment.metric.clone(), ..Default::default() };
+        }
+        self.experiments += 1;
+        match experiment.status {
+            Status::Keep => self.kept += 1,
+            Status::Discard => self.discarded += 1,
+            Status::Crash => self.crashed += 1,
+        }
+        if let Some(detail) = &experiment.detail {
+            self.usage += detail.usage;
+            self.finished_at = Some(detail.finished_at);
+        }
+        if experiment.is_informative() {
+            self.segment.add(experiment, unfiltered);
+        }
+    }
+}
+
+impl SegmentDigest {
+    pub fn empty(metric: Metric) -> Self {
+        Self { metric, ..Self::default() }
+    }
+
+    pub fn best_value(&self) -> Option<f64> {
+        self.best.as_ref()?.value
+    }
+
+    pub fn baseline_value(&self) -> Option<f64> {
+        self.baseline.as_ref()?.value
+    }
+
+    /// Over the baseline and the latest measured values.
+    pub fn mad_confidence(&self) -> Option<f64> {
+        let (first, values) = (self.baseline_value()?, self.trend.latest.iter().map(|(value, _)| *value));
+        stats::mad_confidence(first, self.best_value()?, values.chain([first]))
+    }
+
+    /// The whole gain as a share of the baseline.
+    pub fn relative_gain(&self) -> Option<f64> {
+        Some(share(self.gain.value, self.baseline_value()?))
+    }
+
+    /// The categories that were tried, those that gained most first.
+    pub fn scoreboard(&self) -> Vec<Score> {
+        let score = |(name, record): (&String, &CategoryDigest)| {
+            let CategoryDigest { tried, kept, crashed, gain, .. } = *record;
+            Score { category: name.clone(), tried, kept, crashed, gain }
+        };
+        let mut scores: Vec<_> = self.categories.iter().map(score).collect();
+        scores.sort_by(|a, b| b.gain.total_cmp(&a.gain).then(b.tried.cmp(&a.tried)));
+        scores
+    }
+
+    fn add(&mut self, experiment: &Experiment, unfiltered: Option<&str>) {
+        let kept = experiment.status == Status::Keep;
+        let detail = experiment.detail.as_deref();
+        self.follow_branch(detail.is_some());
+        let gain = self.gain_of(experiment);
+        let note = Note {
+            id: experiment.id,
+            value: experiment.value,
+            commit: experiment.commit.clone(),
+            category: experiment.category.clone(),
+            description: text::clip(&experiment.description, 160),
+            outcome: text::clip(experiment.outcome(), 24),
+            gain: gain.zip(self.best_value()).map(|(gain, best)| share(gain.value, best)),
+            why: detail.map(|detail| text::gist(&detail.why)).unwrap_or_default(),
+        };
+        self.informative += 1;
+        self.noise = detail.and_then(|detail| detail.noise).or(self.noise);
+        self.batch_size = self.batch_size.max(detail.and_then(|detail| detail.worker).map_or(1, |slot| slot + 1));
+        if kept {
+            self.last_kept = Some(experiment.id);
+        }
+        if kept && self.baseline.is_none() && experiment.value.is_some() {
+            (self.baseline, self.best, self.since_improvement) = (Some(note.clone()), Some(note), 0);
+            self.is_own = detail.is_some();
+            (self.baseline_metrics, self.best_metrics) = (experiment.metrics.clone(), experiment.metrics.clone());
+            return;
+        }
+        // maze's own keeps were confirmed against the champion, even if the machine has drifted since the baseline.
+        let win = gain.filter(|gain| kept && (gain.value > 0.0 || detail.is_some()));
+        self.since_improvement += 1;
+        if let Some(gain) = win {
+            self.add_win(experiment, &note, gain, unfiltered);
+        } else if experiment.is_refused() {
+            self.add_refusal(experiment, &note);
+        }
+        if let Some(value) = experiment.value.filter(|_| experiment.status != Status::Crash) {
+            let (gain, share) = (win.map_or(0.0, |gain| gain.value), win.and(note.gain).unwrap_or(0.0));
+            let best = self.best_value().unwrap_or(value);
+            self.trend.add(experiment, &Step { value, gain, share, position: self.informative, best });
+        }
+        self.update_near_misses(experiment, &note);
+        self.add_to_category(experiment, note, win.map(|gain| gain.value));
+    }
+
+    fn follow_branch(&mut self, next_is_own: bool) {
+        if let Some(Branch { best, best_metrics, gain, improvements, wins }) = self.branch.take_if(|_| next_is_own) {
+            (self.best, self.best_metrics, self.wins) = (best, best_metrics, wins);
+            (self.gain, self.improvements) = (gain, improvements);
+        } else if self.is_own && !next_is_own && self.branch.is_none() {
+            let (best, best_metrics, wins) = (self.best.clone(), self.best_metrics.clone(), self.wins.clone());
+            self.branch = Some(Branch { best, best_metrics, wins, gain: self.gain, improvements: self.improvements });
+        }
+    }
+
+    fn add_win(&mut self, experiment: &Experiment, note: &Note, gain: Estimate, unfiltered: Option<&str>) {
+        let unchecked = experiment.value.filter(|_| experiment.detail.is_none());
+        if let Some(doubt) = unchecked.and_then(|value| implausible::doubt(self, experiment, value, unfiltered)) {
+            push_bounded(&mut self.suspicions, (note.id, doubt), ALERTS_KEPT);
+        }
+        let gain = self.on_baseline_scale(gain, experiment);
+        (self.gain, self.largest_gain) = (self.gain.plus(gain), self.largest_gain.max(gain.value));
+        // A tie that was kept for being simpler is a new champion, but no improvement.
+        if gain.value > 0.0 {
+            (self.improvements, self.since_improvement) = (self.improvements + 1, 0);
+        }
+        (self.best, self.best_metrics) = (Some(note.clone()), experiment.metrics.clone());
+        push_bounded(&mut self.wins, note.clone(), WINS_KEPT);
+    }
+
+    /// A gain measured while the machine ran slower or faster than for the baseline is scaled back, so that the steps
+    /// of a timing can never add up to more than all of it.
+    fn on_baseline_scale(&self, gain: Estimate, experiment: &Experiment) -> Estimate {
+        let cost = |value: Option<f64>| self.metric.direction.cost(value.unwrap_or(f64::NAN));
+        let ratio = (cost(self.baseline_value()) - self.gain.value) / (cost(experiment.value) + gain.value);
+        if gain.margin > 0.0 && (0.5..2.0).contains(&ratio) {
+            Estimate { value: gain.value * ratio, margin: gain.margin * ratio }
+        } else {
+            gain
+        }
+    }
+
+    fn add_refusal(&mut self, experiment: &Experiment, note: &Note) {
+        self.refused += 1;
+        push_bounded(&mut self.refusals, note.clone(), REFUSALS_KEPT);
+        if experiment.reason == Some(Reason::Gaming) {
+            let message = format!("#{} ({}) was refused. {}", note.id, text::clip(&note.description, 60), note.why);
+            push_bounded(&mut self.caught_gaming, (self.informative, message), ALERTS_KEPT);
+        }
+    }
+
+    /// Over the best so far, in the metric's units.
+    pub fn gain_of(&self, experiment: &Experiment) -> Option<Estimate> {
+        let value = experiment.valid_value()?;
+        let against_best =
+            self.best_value().map(|best| Estimate { value: self.metric.direction.gain(best, value), margin: 0.0 });
+        experiment.detail.as_ref().and_then(|detail| detail.gain).or(against_best)
+    }
+
+    /// Keeps the discards that came closest. A tie changed nothing, and so is no near miss.
+    fn update_near_misses(&mut self, experiment: &Experiment, note: &Note) {
+        if let Some(detail) = &experiment.detail {
+            self.near_misses.retain(|miss| !detail.members.contains(&miss.id));
+        }
+        let Some(gain) = note.gain.filter(|&gain| gain != 0.0 && experiment.status == Status::Discard) else { return };
+        let close = match experiment.reason {
+            Some(reason) => gain > 0.0 && matches!(reason, Reason::Unproven | Reason::Outranked),
+            // One that was far ahead, and still discarded, broke something or holds a placeholder.
+            None => gain < FAR_AHEAD && -gain < 0.05 * self.relative_gain().unwrap_or(0.0).min(0.2),
+        };
+        if close {
+            self.near_misses.retain(|miss| miss.description != note.description);
+            self.near_misses.insert(0, note.clone());
+            self.near_misses.truncate(NEAR_MISSES_KEPT);
+        }
+    }
+
+    fn add_to_category(&mut self, experiment: &Experiment, note: Note, won: Option<f64>) {
+        if !self.categories.contains_key(&note.category) {
+            if self.categories.len() == MAX_CATEGORIES {
+                return;
+            }
+            self.categories.insert(note.category.clone(), CategoryDigest::default());
+        }
+        let Some(category) = self.categories.get_mut(&note.category) else { return };
+        category.tried += 1;
+        category.kept += usize::from(experiment.status == Status::Keep);
+        category.crashed += usize::from(experiment.status == Status::Crash);
+        category.gain += won.unwrap_or(0.0);
+        let believed = won.filter(|_| self.suspicions.back().is_none_or(|(id, _)| *id != note.id));
+        category.recent_gain =
+            category.recent_gain * CATEGORY_MEMORY + believed.and(note.gain).unwrap_or(0.0).clamp(0.0, 1.0);
+        category.recent_tries = category.recent_tries * CATEGORY_MEMORY + 1.0;
+        if won.is_some() {
+            category.last_win = Some(note.clone());
+        }
+        push_bounded(&mut category.latest, note, TRIES_KEPT);
+    }
+}
+
+pub(crate) fn push_bounded<T>(queue: &mut VecDeque<T>, item: T, limit: usize) {
+    if queue.len() >= limit {
+        queue.pop_front();
+    }
+    queue.push_back(item);
+}

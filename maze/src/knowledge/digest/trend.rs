@@ -1,0 +1,88 @@
+//! The part of a digest that the detectors read. It holds facts only, so thresholds can change without a new fold.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use serde::{Deserialize, Serialize};
+
+use super::push_bounded;
+use crate::model::experiment::{Experiment, Id};
+use crate::stats;
+use crate::text;
+
+pub const MAX_WINDOW: usize = 200;
+pub const MAX_TRIES: usize = 10;
+const TECHNIQUES_FOLLOWED: usize = 80;
+const TECHNIQUES_NAMED: usize = 1000;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Trend {
+    /// The value of each of the latest measured experiments, and what it added to the best.
+    pub latest: VecDeque<(f64, f64)>,
+    pub techniques: BTreeMap<String, Technique>,
+    pub ever_tried: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Technique {
+    pub tries: VecDeque<Try>,
+    /// How many experiments the segment had after the last try, and the best value then.
+    pub position: usize,
+    pub best_then: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Try {
+    pub id: Id,
+    pub setting: String,
+    /// What it added to the best, in the metric's units and as a share.
+    pub gain: f64,
+    pub share: f64,
+}
+
+/// Where a measured experiment left its segment.
+pub struct Step {
+    pub value: f64,
+    pub gain: f64,
+    pub share: f64,
+    pub position: usize,
+    pub best: f64,
+}
+
+impl Trend {
+    pub fn add(&mut self, experiment: &Experiment, step: &Step) {
+        push_bounded(&mut self.latest, (step.value, step.gain), MAX_WINDOW);
+        for (index, name) in experiment.techniques.iter().enumerate().filter(|_| !experiment.is_refused()) {
+            if !self.techniques.contains_key(name) {
+                self.follow(name);
+            }
+            let Some(technique) = self.techniques.get_mut(name) else { continue };
+            // Where no setting is named, each wording counts as one.
+            let setting = experiment.settings.get(index).and_then(Option::as_deref).unwrap_or(&experiment.description);
+            let attempt = Try {
+                id: experiment.id,
+                setting: text::clip(setting, 60).to_lowercase(),
+                gain: step.gain,
+                share: step.share,
+            };
+            push_bounded(&mut technique.tries, attempt, MAX_TRIES);
+            (technique.position, technique.best_then) = (step.position, step.best);
+        }
+    }
+
+    fn follow(&mut self, name: &str) {
+        if self.ever_tried.len() < TECHNIQUES_NAMED {
+            self.ever_tried.insert(name.into());
+        }
+        if self.techniques.len() >= TECHNIQUES_FOLLOWED {
+            let stalest =
+                self.techniques.iter().min_by_key(|(_, technique)| technique.position).map(|(name, _)| name.clone());
+            self.techniques.remove(&stalest.unwrap_or_default());
+        }
+        self.techniques.insert(name.into(), Technique::default());
+    }
+
+    /// How far the latest values typically lie from `centre`.
+    pub fn typical_distance(&self, centre: f64) -> f64 {
+        stats::median(&self.latest.iter().map(|(value, _)| (value - centre).abs()).collect::<Vec<_>>())
+    }
+}

@@ -1,0 +1,188 @@
+//! A run as a graph: who descends from whom, and the golden path through it.
+
+use std::collections::HashSet;
+
+use petgraph::graphmap::DiGraphMap;
+use petgraph::visit::{Dfs, Reversed, Walker};
+use serde::Serialize;
+
+use crate::knowledge::digest::Digest;
+use crate::model::experiment::{Experiment, Id, Status};
+use crate::model::metric::Metric;
+use crate::stats::Estimate;
+
+#[derive(Debug, Serialize)]
+pub struct Graph {
+    pub run: String,
+    pub nodes: Vec<Node>,
+    /// From each parent to its child.
+    pub links: Vec<Link>,
+    pub origins: Vec<Origin>,
+    /// That of the latest segment.
+    pub golden_path: Vec<Id>,
+    pub segments: Vec<Segment>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Node {
+    #[serde(flatten)]
+    pub experiment: Experiment,
+    /// Over the best before it, in the metric's units: positive is better.
+    pub gain: Option<Estimate>,
+    /// Over the baseline, for an experiment that became the best.
+    pub total_gain: Option<Estimate>,
+    pub golden: bool,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Link {
+    pub source: Id,
+    pub target: Id,
+}
+
+/// Where a change came from, when that is not its parent.
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Origin {
+    pub source: Id,
+    pub target: Id,
+    pub kind: OriginKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OriginKind {
+    /// The source is the earlier champion that it was written against.
+    Stacked,
+    /// The source is one of the near misses that it combines.
+    Bundled,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Segment {
+    pub number: u32,
+    #[serde(flatten)]
+    pub metric: Metric,
+    pub golden_path: Vec<Id>,
+}
+
+/// The ids from the baseline to `best`.
+fn ancestry(lineage: &DiGraphMap<Id, ()>, best: Id) -> Vec<Id> {
+    let mut path: Vec<Id> = Dfs::new(Reversed(lineage), best).iter(Reversed(lineage)).collect();
+    path.reverse();
+    path
+}
+
+impl Graph {
+    /// `experiments` are those of one run, in the order of the log.
+    pub fn of(run: &str, experiments: &[Experiment]) -> Self {
+        let mut graph = Self {
+            run: run.into(),
+            nodes: Vec::new(),
+            links: Vec::new(),
+            origins: Vec::new(),
+            golden_path: Vec::new(),
+            segments: Vec::new(),
+        };
+        experiments.chunk_by(|a, b| a.segment == b.segment).for_each(|segment| graph.add_segment(segment));
+        graph
+    }
+
+    fn add_segment(&mut self, experiments: &[Experiment]) {
+        let (mut lineage, mut digest, first) = (DiGraphMap::new(), Digest::default(), self.nodes.len());
+        for experiment in experiments {
+            // A log written by hand may name any parent. Only earlier rows count, which also rules out cycles.
+            let parent = experiment.parent.filter(|&parent| lineage.contains_node(parent));
+            self.origins.extend(origins(experiment).filter(|origin| lineage.contains_node(origin.source)));
+            lineage.add_node(experiment.id);
+            if let Some(parent) = parent {
+                lineage.add_edge(parent, experiment.id, ());
+                self.links.push(Link { source: parent, target: experiment.id });
+            }
+            let gain = digest.segment.gain_of(experiment);
+            // Only keeps move the best, and folding the rest would cost most of the time.
+            if experiment.status == Status::Keep {
+                digest.add(experiment, None);
+            }
+            let is_best = digest.segment.best.as_ref().is_some_and(|best| best.id == experiment.id);
+            self.nodes.push(Node {
+                experiment: Experiment { detail: None, ..experiment.clone() },
+                gain,
+                total_gain: is_best.then_some(digest.segment.gain),
+                golden: false,
+            });
+        }
+        self.golden_path = digest.segment.best.map(|best| ancestry(&lineage, best.id)).unwrap_or_default();
+        let golden: HashSet<Id> = self.golden_path.iter().copied().collect();
+        self.nodes[first..].iter_mut().for_each(|node| node.golden = golden.contains(&node.experiment.id));
+        self.segments.push(Segment {
+            number: experiments[0].segment,
+            metric: experiments[0].metric.clone(),
+            golden_path: self.golden_path.clone(),
+        });
+    }
+}
+
+fn origins(experiment: &Experiment) -> impl Iterator<Item = Origin> {
+    let origin = move |kind| move |&source: &Id| Origin { source, target: experiment.id, kind };
+    experiment.detail.iter().flat_map(move |detail| {
+        let stacked = detail.proposed_on.iter().filter(|&&first| Some(first) != experiment.parent);
+        stacked.map(origin(OriginKind::Stacked)).chain(detail.members.iter().map(origin(OriginKind::Bundled)))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::experiment::Detail;
+
+    fn row(id: Id, parent: Option<Id>, value: f64, status: Status) -> Experiment {
+        Experiment { id, parent, value: Some(value), status, ..Experiment::default() }
+    }
+
+    #[test]
+    fn the_golden_path_ends_at_the_best_even_if_worse_rows_were_kept_later() {
+        let keep = Status::Keep;
+        let rows = [
+            row(0, None, 5.0, keep),
+            row(1, Some(0), 6.0, keep),
+            row(2, Some(1), 3.0, keep),
+            row(3, Some(2), 4.0, keep),
+        ];
+        let graph = Graph::of("main", &rows);
+        assert_eq!(graph.golden_path, [0, 1, 2]);
+        let totals: Vec<_> = graph.nodes.iter().map(|node| node.total_gain.map(|gain| gain.value)).collect();
+        assert_eq!(totals, [Some(0.0), None, Some(2.0), None]);
+    }
+
+    #[test]
+    fn stacked_and_bundled_changes_name_their_origins() {
+        let made = |id, parent, proposed_on, members: &[Id]| Experiment {
+            detail: Some(Box::new(Detail {
+                proposed_on: Some(proposed_on),
+                members: members.into(),
+                ..Detail::default()
+            })),
+            ..row(id, Some(parent), -(id as f64), Status::Keep)
+        };
+        let rows = [row(0, None, 0.0, Status::Keep), made(1, 0, 0, &[]), made(2, 1, 0, &[]), made(3, 2, 2, &[1])];
+        let found: Vec<_> = Graph::of("main", &rows).origins.iter().map(|it| (it.source, it.target, it.kind)).collect();
+        assert_eq!(found, [(0, 2, OriginKind::Stacked), (1, 3, OriginKind::Bundled)]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn any_parents_give_links_between_known_nodes_and_a_connected_path(
+            rows in prop::collection::vec((prop::option::of(-2..30i64), -9.0..9.0, any::<bool>()), 0..25)
+        ) {
+            let status = |kept| if kept { Status::Keep } else { Status::Discard };
+            let rows: Vec<_> = (0..).zip(rows).map(|(id, (parent, value, kept))| row(id, parent, value, status(kept))).collect();
+            let graph = Graph::of("main", &rows);
+            prop_assert!(graph.links.iter().all(|link| (0..link.target).contains(&link.source)));
+            let is_linked = |pair: &[Id]| graph.links.contains(&Link { source: pair[0], target: pair[1] });
+            prop_assert!(graph.golden_path.windows(2).all(is_linked));
+        }
+    }
+}

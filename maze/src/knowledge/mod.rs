@@ -1,0 +1,9 @@
+//! What a run has learned: categories, detectors, advice and insights.
+
+pub mod advice;
+pub mod categories;
+pub mod detectors;
+pub mod digest;
+pub mod graph;
+pub mod insights;
+pub mod similarity;

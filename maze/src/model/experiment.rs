@@ -1,0 +1,214 @@
+//! One attempted change and its verdict: the record that everything else reads.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr};
+
+use crate::model::metric::{Metric, Metrics};
+use crate::stats::Estimate;
+
+pub type Id = i64;
+
+/// Milliseconds since the Unix epoch.
+pub type Millis = i64;
+
+pub const DEFAULT_RUN: &str = "main";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Status {
+    Keep,
+    #[default]
+    Discard,
+    Crash,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Reason {
+    Baseline,
+    Improved,
+    Worse,
+    Unproven,
+    Outranked,
+    Gaming,
+    OutOfScope,
+    Limit,
+    Overfit,
+    Duplicate,
+    NoChange,
+    Failed,
+    NoMetric,
+    Timeout,
+    ChecksFailed,
+    WorkerFailed,
+    Interrupted,
+}
+
+impl Reason {
+    pub fn status(self) -> Status {
+        use Reason::*;
+        match self {
+            Baseline | Improved => Status::Keep,
+            Worse | Unproven | Outranked | Gaming | OutOfScope | Limit | Overfit | Duplicate | NoChange => {
+                Status::Discard
+            }
+            Failed | NoMetric | Timeout | ChecksFailed | WorkerFailed | Interrupted => Status::Crash,
+        }
+    }
+
+    /// Whether a guard turned the change down, so that its value, if any, is not to be believed or pursued.
+    fn is_refusal(self) -> bool {
+        matches!(self, Self::Gaming | Self::OutOfScope | Self::Limit | Self::Overfit)
+    }
+}
+
+/// A reason, with exactly what was seen.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Verdict {
+    pub reason: Reason,
+    pub why: String,
+}
+
+impl Verdict {
+    pub fn new(reason: Reason, why: impl Into<String>) -> Self {
+        Self { reason, why: why.into() }
+    }
+
+    pub fn gist(&self) -> String {
+        crate::text::gist(&self.why)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Experiment {
+    pub id: Id,
+    pub parent: Option<Id>,
+    pub commit: String,
+    pub value: Option<f64>,
+    pub status: Status,
+    /// Absent for rows of a log that has no reasons.
+    pub reason: Option<Reason>,
+    pub category: String,
+    pub description: String,
+    pub run: String,
+    pub segment: u32,
+    #[serde(flatten)]
+    pub metric: Metric,
+    /// Secondary metrics.
+    pub metrics: Metrics,
+    pub techniques: Vec<String>,
+    /// The setting at which each technique was tried. It is derived from the description on its way into a digest.
+    #[serde(skip)]
+    pub settings: Vec<Option<String>>,
+    /// The log's own word for the status, when maze does not know it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status_word: Option<String>,
+    /// Present for experiments that maze ran itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<Box<Detail>>,
+}
+
+impl Experiment {
+    /// False when the attempt ended for reasons that have nothing to do with its idea.
+    pub fn is_informative(&self) -> bool {
+        !matches!(self.reason, Some(Reason::WorkerFailed | Reason::Interrupted))
+    }
+
+    pub fn is_refused(&self) -> bool {
+        self.reason.is_some_and(Reason::is_refusal)
+    }
+
+    /// The value, unless the run crashed or a guard refused it.
+    pub fn valid_value(&self) -> Option<f64> {
+        self.value.filter(|_| self.status != Status::Crash && !self.is_refused())
+    }
+
+    /// The fields that commands print as JSON.
+    pub fn summary(&self) -> impl Serialize + use<> {
+        Self { detail: None, ..self.clone() }
+    }
+
+    /// The most specific word for the outcome.
+    pub fn outcome(&self) -> &str {
+        match (self.reason, &self.status_word) {
+            (Some(reason), _) => reason.into(),
+            (None, Some(word)) => word,
+            (None, None) => self.status.into(),
+        }
+    }
+}
+
+/// What the journal knows beyond the log's columns.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Detail {
+    pub why: String,
+    /// The slot that worked on it, and the kind of worker in that slot.
+    pub worker: Option<usize>,
+    pub proposer: String,
+    /// The champion that it was written against. It differs from the parent when the change was stacked.
+    pub proposed_on: Option<Id>,
+    /// The near misses that a bundle combines.
+    pub members: Vec<Id>,
+    /// The gain over the parent in the metric's units: positive is better.
+    pub gain: Option<Estimate>,
+    /// The standard deviation of one run, as known at the verdict. Zero when the benchmark repeats exactly.
+    pub noise: Option<f64>,
+    pub notes: Vec<String>,
+    pub started_at: Millis,
+    pub phases: Vec<(Phase, Millis)>,
+    pub finished_at: Millis,
+    pub usage: Usage,
+    #[serde(skip_serializing_if = "Lessons::is_empty")]
+    pub insights: Lessons,
+}
+
+/// What passed between an experiment and the insights.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Lessons {
+    /// The ids in its brief.
+    pub shown: Vec<String>,
+    /// Of the insights under test, those that it drew and those that it did not.
+    pub tested: Vec<String>,
+    pub withheld: Vec<String>,
+    /// The worker's `USED:` and `INSIGHT:` lines.
+    pub used: Vec<String>,
+    pub observed: Vec<String>,
+}
+
+impl Lessons {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Phase {
+    Proposing,
+    /// Waiting out a rate or usage limit.
+    Paused,
+    Repairing,
+    Measuring,
+    Waiting,
+    Confirming,
+}
+
+/// What a model was paid for. `usd` is absent when the agent reports no cost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub tokens: u64,
+    pub usd: Option<f64>,
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.tokens = self.tokens.saturating_add(other.tokens);
+        self.usd = self.usd.into_iter().chain(other.usd).reduce(|a, b| a + b);
+    }
+}

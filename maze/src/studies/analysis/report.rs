@@ -1,0 +1,184 @@
+//! The analysis in words. Every claim names the figure or the experiment that shows it.
+
+use super::rubric::Rubric;
+use super::{Idea, Run};
+use crate::model::metric::share;
+use crate::text::{self, count, markdown, number, percent, significant};
+
+const LISTED: usize = 5;
+
+/// A claim, and the number of the figure that shows it.
+#[derive(serde::Serialize)]
+pub struct Finding {
+    pub text: String,
+    pub figure: u8,
+}
+
+/// What can be said across runs, then about each.
+pub fn findings(runs: &[Run], rubric: Option<&Rubric>) -> Vec<Finding> {
+    let leaders = runs.iter().filter(|run| run.rank == Some(1)).filter_map(|run| {
+        let (name, metric) = (&run.name, &run.metric.name);
+        Some((
+            format!("{name} has the best {metric}: {}, from #{}.", number(run.quality.best?), run.quality.best_id?),
+            1,
+        ))
+    });
+    let each = runs.iter().flat_map(|run| [progress(run), rubric.and_then(|rubric| novelty(run, rubric))]).flatten();
+    leaders.chain(each).map(|(text, figure)| Finding { text, figure }).collect()
+}
+
+fn progress(run: &Run) -> Option<(String, u8)> {
+    let (gain, baseline, best) = (run.efficiency.gain?, run.quality.baseline?, *run.best_first().first()?);
+    if gain <= 0.0 {
+        return Some((
+            format!(
+                "{} did not beat its baseline of {} in {}.",
+                run.name,
+                number(baseline),
+                count(run.quality.attempted, "attempt")
+            ),
+            6,
+        ));
+    }
+    let claim = format!(
+        "{} went from {} to {} ({}) at #{}{}, attempt {} of {}.",
+        run.name,
+        number(baseline),
+        number(best.value),
+        text::change(share(gain, baseline)),
+        best.id,
+        if best.kept { "" } else { " (not kept)" },
+        run.efficiency.attempts_to_best?,
+        run.quality.attempted
+    );
+    Some((claim, 6))
+}
+
+fn novelty(run: &Run, rubric: &Rubric) -> Option<(String, u8)> {
+    let found = run.novelty.as_ref()?;
+    let correlation = found.spearman_rho.map(|rho| {
+        let novel_is_better = -run.metric.direction.cost(rho) * rubric.novelty(1) as f64 > 0.0;
+        // Two standard errors of a rank correlation, were there none.
+        let reading = match novel_is_better {
+            _ if rho.abs() < 2.0 / (found.rated as f64 - 1.0).sqrt() => "Novelty shows no clear link with the score",
+            true => "More novel ideas tended to score better",
+            false => "More novel ideas tended to score worse",
+        };
+        format!(" {reading} (Spearman's rho {rho:.2}).")
+    });
+    let claim = format!(
+        "{} had {} of {} on the novel side, {} verified and {} among its ten best.{}",
+        run.name,
+        found.novel_count,
+        count(found.rated, "rated idea"),
+        found.verified_count,
+        found.pareto.len(),
+        correlation.unwrap_or_default()
+    );
+    Some((claim, 3))
+}
+
+/// The columns of the summary table. A `>` aligns one to the right.
+pub const TITLES: [&str; 12] = [
+    "run",
+    "metric",
+    ">rank",
+    ">best",
+    ">top 5",
+    ">median",
+    ">valid",
+    ">gain/try",
+    ">techniques",
+    ">entropy",
+    ">Jaccard",
+    ">novel",
+];
+
+pub fn row(run: &Run) -> Vec<String> {
+    let or_dash = |cell: Option<String>| cell.unwrap_or("-".into());
+    let score = |value: Option<f64>| or_dash(value.map(|value| significant(value, 6)));
+    let Run { quality, diversity, .. } = run;
+    vec![
+        run.name.clone(),
+        format!("{} {}", run.metric.name, if run.metric.direction.cost(1.0) > 0.0 { "↓" } else { "↑" }),
+        or_dash(run.rank.map(|rank| rank.to_string())),
+        score(quality.best),
+        score(quality.top5_mean),
+        score(quality.median),
+        format!("{}/{}", quality.valid, quality.attempted),
+        or_dash(run.efficiency.gain_per_attempt.map(|gain| significant(gain, 2))),
+        diversity.unique_technique_count.to_string(),
+        format!("{:.2}", diversity.technique_entropy),
+        format!("{:.2}", diversity.mean_pairwise_jaccard_distance),
+        or_dash(run.novelty.as_ref().map(|novelty| percent(novelty.novel_fraction))),
+    ]
+}
+
+fn cite(figure: u8) -> String {
+    format!("[Figure {figure}](report.html#figure-{figure})")
+}
+
+/// `notes` say how the analysis was made.
+pub fn to_markdown(runs: &[Run], rubric: Option<&Rubric>, notes: &[String]) -> String {
+    let line = |cells: Vec<String>| {
+        format!("| {} |\n", cells.iter().map(|cell| markdown(cell)).collect::<Vec<_>>().join(" | "))
+    };
+    let mut page = format!("# Analysis of {}\n\n", count(runs.len(), "run"));
+    page.extend(
+        findings(runs, rubric).iter().map(|found| format!("- {} ({})\n", markdown(&found.text), cite(found.figure))),
+    );
+    page += &format!(
+        "\nScores are shown in {}, novelty in {}, and variety in {} and {}.\n\n",
+        cite(1),
+        cite(2),
+        cite(4),
+        cite(5)
+    );
+    page += &(line(TITLES.map(|title| title.trim_start_matches('>').into()).into())
+        + &line(vec!["---".into(); TITLES.len()]));
+    page.extend(runs.iter().map(row).map(line));
+    page += "\n## Method\n\n";
+    page.extend(notes.iter().map(|note| format!("- {}\n", markdown(note))));
+    page.extend(runs.iter().map(|run| section(run, rubric)));
+    page
+}
+
+fn section(run: &Run, rubric: Option<&Rubric>) -> String {
+    let list = |title: String, ideas: Vec<&Idea>| {
+        let items: String = ideas.iter().map(|idea| item(idea, rubric)).collect();
+        format!("\n### {title}\n\n{}", if items.is_empty() { "None.\n" } else { &items })
+    };
+    let ranked = run.best_first();
+    let mut page = format!("\n## {}\n", markdown(&run.name));
+    page += &list(format!("Best ideas ({})", cite(1)), ranked.iter().copied().take(LISTED).collect());
+    if let Some((rubric, found)) = rubric.zip(run.novelty.as_ref()) {
+        let mut novel = ranked.clone();
+        novel.retain(|idea| idea.rating.as_ref().is_some_and(|rating| rubric.is_novel(rating.score)));
+        novel.sort_by_key(|idea| idea.rating.as_ref().map(|rating| -rubric.novelty(rating.score)));
+        page += &list(format!("Most novel ({})", cite(2)), novel.into_iter().take(LISTED).collect());
+        let pareto = ranked.into_iter().filter(|idea| found.pareto.contains(&idea.id)).collect();
+        page += &list(format!("The Pareto set: among the ten best, and novel ({})", cite(3)), pareto);
+    }
+    page
+}
+
+fn item(idea: &Idea, rubric: Option<&Rubric>) -> String {
+    let judged = idea.rating.as_ref().zip(rubric).map(|(rating, rubric)| {
+        let level = rubric.levels.get(&rating.score).map_or("", String::as_str);
+        let (standing, why) = match &rating.verification {
+            Some(second) if second.claimed == rating.score => (", verified", &second.explanation),
+            Some(second) => (", downgraded", &second.explanation),
+            None => (if rubric.is_novel(rating.score) { ", not verified" } else { "" }, &rating.explanation),
+        };
+        format!(" Rated {} ({level}{standing}): {why}", rating.score)
+    });
+    let description = text::clip(idea.description.trim_end_matches('.'), 300);
+    let line = format!(
+        "#{}, {} ({}): {description}.{}",
+        idea.id,
+        number(idea.value),
+        idea.outcome,
+        judged.unwrap_or_default()
+    );
+    format!("- {}\n", markdown(&line))
+}

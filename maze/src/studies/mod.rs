@@ -1,0 +1,5 @@
+//! Looks back at finished work: `maze analyze`, `maze compare` and `maze finalize`.
+
+pub mod analysis;
+pub mod compare;
+pub mod review;

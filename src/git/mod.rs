@@ -1,0 +1,261 @@
+//! The user's repository. Nothing here touches their HEAD, index, stash or files.
+
+mod checkout;
+mod command;
+mod patches;
+mod pool;
+mod snapshot;
+mod trees;
+mod working_tree;
+mod worktree;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use maze_core::files::{self, Durability};
+use maze_core::model::experiment::Id;
+
+pub use command::{Git, REPOSITORY_VARIABLES};
+pub use pool::Pool;
+pub use snapshot::Snapshot;
+pub use working_tree::WorkingTree;
+pub use worktree::{SETUP_TIMEOUT, Worktree};
+
+use crate::error::BadInput;
+
+#[derive(Clone, Debug)]
+pub struct Repo {
+    /// The top of the user's checkout.
+    pub root: PathBuf,
+    pub git_dir: PathBuf,
+    /// Differs from `git_dir` when the checkout is a linked worktree.
+    pub common_dir: PathBuf,
+    /// The project's folder, relative to `root`.
+    pub prefix: PathBuf,
+}
+
+/// A checkout that git knows of, and the branch that it is on.
+pub struct Registration {
+    pub path: PathBuf,
+    pub branch: Option<String>,
+}
+
+pub fn branch_name(run: &str) -> String {
+    format!("maze/{run}")
+}
+
+fn branch_ref(run: &str) -> String {
+    format!("refs/heads/{}", branch_name(run))
+}
+
+impl Repo {
+    /// The repository that holds `folder`. It fails with git's own reason when there is none.
+    pub async fn containing(folder: &Path) -> Result<Self> {
+        let arguments = ["--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"];
+        let output = Git::new(folder, "rev-parse").args(arguments).bytes().await?;
+        let mut paths = output.split(|&byte| byte == b'\n').map(|line| command::path(line).to_owned());
+        let mut next = || paths.next().filter(|path| path.is_absolute()).context("maze needs git 2.39 or later");
+        let (root, git_dir, common_dir) = (next()?, next()?, next()?);
+        let prefix = folder.strip_prefix(&root).unwrap_or(Path::new("")).to_owned();
+        Ok(Self { root, git_dir, common_dir, prefix })
+    }
+
+    /// Runs in the project's folder, so pathspecs are relative to it.
+    fn git(&self, verb: &str) -> Git {
+        Git::new(&self.root.join(&self.prefix), verb)
+    }
+
+    pub async fn resolve(&self, revision: &str) -> Result<Option<String>> {
+        let arguments = ["-q", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")];
+        Ok(self.git("rev-parse").args(arguments).unless_no().await?.map(|id| command::trimmed(&id)))
+    }
+
+    pub async fn head(&self) -> Result<String> {
+        let advice = "the repository has no commit yet, and a run starts from HEAD. Commit the project: git add -A && git commit -m Start";
+        self.resolve("HEAD").await?.context(BadInput(advice.into()))
+    }
+
+    /// A branch that is already there is left as it is: someone may have worked on it.
+    pub async fn create_branch(&self, name: &str, commit: &str) -> Result<()> {
+        let full_name = format!("refs/heads/{name}");
+        if self.resolve(&full_name).await?.is_none() {
+            self.git("update-ref").args([&full_name, commit, ""]).bytes().await?;
+        }
+        Ok(())
+    }
+
+    pub async fn branch_tip(&self, run: &str) -> Result<Option<String>> {
+        self.resolve(&branch_ref(run)).await
+    }
+
+    /// Moves the run's branch, provided that it is still at `from`.
+    pub async fn move_branch(&self, run: &str, from: Option<&str>, to: &str) -> Result<()> {
+        self.git("update-ref").args([&branch_ref(run), to, from.unwrap_or("")]).bytes().await.map(drop)
+    }
+
+    /// Keeps a commit from `git gc`. `label` tells apart several commits of one experiment.
+    pub async fn pin(&self, run: &str, id: Id, label: &str, commit: &str) -> Result<()> {
+        self.git("update-ref").args([&format!("refs/maze/{run}/{id}{label}"), commit]).bytes().await.map(drop)
+    }
+
+    pub async fn pin_count(&self, run: &str) -> Result<usize> {
+        let pins = self.git("for-each-ref").args(["--format=x", &format!("refs/maze/{run}/")]).text().await?;
+        Ok(pins.lines().count())
+    }
+
+    /// Whether one of the user's own branches holds `commit`. After an amend or a rebase, none does.
+    pub async fn is_on_a_branch(&self, commit: &str) -> Result<bool> {
+        let arguments = ["-1", commit, "--not", "--exclude=maze/*", "--exclude=maze-review/*", "--branches"];
+        Ok(self.git("rev-list").args(arguments).text().await?.is_empty())
+    }
+
+    /// Removes the locks that a power cut can leave on refs which only maze writes.
+    pub fn clear_stale_locks(&self, run: &str) {
+        let pins = std::fs::read_dir(self.common_dir.join("refs/maze").join(run)).into_iter().flatten().flatten();
+        let locks = pins.map(|pin| pin.path()).filter(|path| path.extension().is_some_and(|end| end == "lock"));
+        for lock in locks.chain([self.common_dir.join(branch_ref(run) + ".lock")]) {
+            let _ = std::fs::remove_file(lock);
+        }
+    }
+
+    /// Makes a commit of `tree`, which may be written `COMMIT^{tree}`.
+    pub async fn commit(&self, tree: &str, parent: &str, message: &str) -> Result<String> {
+        self.git("commit-tree").args([tree, "-p", parent]).input(message).text().await
+    }
+
+    /// The tree that results from applying what `commit` changed to `onto`, or `None` on a conflict.
+    pub async fn cherry_pick(&self, commit: &str, onto: &str) -> Result<Option<String>> {
+        // git 2.39 cannot be told the merge base, so `onto` is restated as a sibling of the commit.
+        let sibling = self.commit(&format!("{onto}^{{tree}}"), &format!("{commit}^"), "merge base").await?;
+        let merged =
+            self.git("merge-tree").args(["--write-tree", "--no-messages", &sibling, commit]).unless_no().await?;
+        Ok(merged.map(|tree| command::trimmed(&tree)))
+    }
+
+    pub async fn tree_of(&self, commit: &str) -> Result<String> {
+        self.git("rev-parse").args([format!("{commit}^{{tree}}")]).text().await
+    }
+
+    /// What changed between two trees, as a patch without context, and with every file read as text whatever its attributes say.
+    pub async fn changed_lines(&self, from: &str, to: &str) -> Result<String> {
+        self.git("diff-tree").args(["-p", "-U0", "--text", "--no-ext-diff", from, to]).text().await
+    }
+
+    pub async fn message(&self, commit: &str) -> Result<String> {
+        self.git("rev-list")
+            .args(["-1", "--no-commit-header", "--format=%B", commit])
+            .text()
+            .await
+            .map(|message| message + "\n")
+    }
+
+    /// The commits that lead to `tip` and to none of `known`, oldest first.
+    pub async fn commits_between(&self, known: &[&str], tip: &str) -> Result<Vec<String>> {
+        let listed = self
+            .git("rev-list")
+            .args(["--reverse", "--topo-order", "--no-merges", tip, "--not"])
+            .args(known)
+            .text()
+            .await?;
+        Ok(listed.lines().map(Into::into).collect())
+    }
+
+    /// The commits of `source` whose changes `tip` does not have, even as rebased copies. Oldest first.
+    pub async fn commits_lacking(&self, tip: &str, source: &str) -> Result<Vec<String>> {
+        let options = ["--reverse", "--no-merges", "--cherry-pick", "--right-only", &format!("{tip}...{source}")];
+        Ok(self.git("rev-list").args(options).text().await?.lines().map(Into::into).collect())
+    }
+
+    /// The files matching `pathspecs` that differ between two commits, from the top of the repository.
+    /// Without `from`, all that `to` holds.
+    pub async fn changed_between(
+        &self,
+        from: Option<&str>,
+        to: &str,
+        pathspecs: &[String],
+    ) -> Result<BTreeSet<PathBuf>> {
+        let from = match from {
+            Some(commit) => commit.into(),
+            None => self.git("hash-object").args(["-t", "tree", "/dev/null"]).text().await?,
+        };
+        let everything = pathspecs.is_empty().then_some(":/");
+        let diff =
+            self.git("diff-tree").args(["-r", "-z", "--name-only", &from, to, "--"]).args(pathspecs).args(everything);
+        Ok(command::records(&diff.bytes().await?).map(|name| command::path(name).into()).collect())
+    }
+
+    /// Whether any commit ever held something at `path`.
+    pub async fn ever_held(&self, path: &Path) -> Result<bool> {
+        let search = self.git("rev-list").env("GIT_LITERAL_PATHSPECS", "1").args(["-1", "--all", "--"]).args([path]);
+        Ok(path.starts_with(&self.root) && !search.text().await?.is_empty())
+    }
+
+    /// The path and text of each file in `commit` that matches `pathspecs` and holds `needle`.
+    pub async fn files_holding(
+        &self,
+        needle: &str,
+        commit: &str,
+        pathspecs: &[String],
+    ) -> Result<Vec<(String, String)>> {
+        let arguments = ["-lIzF", "--no-full-name", "--no-color", "-e", needle, commit, "--"];
+        let found = self.git("grep").args(arguments).args(pathspecs).unless_no().await?.unwrap_or_default();
+        let mut files = Vec::new();
+        for name in command::records(&found).filter_map(|name| str::from_utf8(name.get(commit.len() + 1..)?).ok()) {
+            let content = self.git("cat-file").args(["blob", &format!("{commit}:./{name}")]).bytes().await?;
+            files.extend(String::from_utf8(content).ok().map(|text| (name.to_owned(), text)));
+        }
+        Ok(files)
+    }
+
+    /// Tracked files whose content in the user's checkout differs from HEAD, relative to its top.
+    pub async fn uncommitted(&self) -> Result<Vec<PathBuf>> {
+        let status = self.git("status").args(["--porcelain", "-z", "-uno", "--no-renames"]).bytes().await?;
+        Ok(command::records(&status)
+            .filter_map(|line| line.get(3..))
+            .map(|name| command::path(name).to_owned())
+            .collect())
+    }
+
+    pub async fn checkouts(&self) -> Result<Vec<Registration>> {
+        let listing = self.git("worktree").args(["list", "--porcelain", "-z"]).bytes().await?;
+        let mut checkouts: Vec<Registration> = Vec::new();
+        for line in command::records(&listing) {
+            if let Some(path) = line.strip_prefix(b"worktree ") {
+                checkouts.push(Registration { path: command::path(path).into(), branch: None });
+            } else if let (Some(branch), Some(last)) = (line.strip_prefix(b"branch refs/heads/"), checkouts.last_mut())
+            {
+                last.branch = Some(command::trimmed(branch));
+            }
+        }
+        Ok(checkouts)
+    }
+
+    /// Where the run's branch is checked out, if anywhere.
+    pub async fn checkout_of(&self, run: &str) -> Result<Option<PathBuf>> {
+        let branch = Some(branch_name(run));
+        Ok(self.checkouts().await?.into_iter().find(|checkout| checkout.branch == branch).map(|checkout| checkout.path))
+    }
+
+    /// Lists generated files, given relative to the project's folder, in `.git/info/exclude`.
+    pub fn exclude(&self, names: &[&str]) -> Result<()> {
+        let path = self.common_dir.join("info/exclude");
+        let mut content = files::if_present(std::fs::read(&path))?.unwrap_or_default();
+        let listed = String::from_utf8_lossy(&content).into_owned();
+        let patterns = names.iter().map(|name| anchored(&self.prefix.join(name)));
+        let missing: String =
+            patterns.filter(|pattern| !listed.lines().any(|line| line == pattern)).map(|line| line + "\n").collect();
+        if missing.is_empty() {
+            return Ok(());
+        }
+        content.extend(format!("\n# Generated by maze\n{missing}").bytes());
+        std::fs::create_dir_all(self.common_dir.join("info"))?;
+        files::replace(&path, &content, Durability::Cached).with_context(|| format!("cannot write {}", path.display()))
+    }
+}
+
+/// An ignore pattern that matches exactly one path.
+fn anchored(path: &Path) -> String {
+    let escape = |c: char| "\\*?[ ".contains(c).then_some('\\').into_iter().chain([c]);
+    std::iter::once('/').chain(path.to_string_lossy().chars().flat_map(escape)).collect()
+}

@@ -1,0 +1,58 @@
+//! Reads the user's own files as a candidate, through a private index. Their HEAD and index are never touched.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::checkout::Checkout;
+use super::snapshot::{Scope, Snapshot};
+use super::{Repo, anchored, git};
+
+pub struct WorkingTree {
+    checkout: Checkout,
+    prefix: PathBuf,
+    _index_folder: tempfile::TempDir,
+}
+
+impl WorkingTree {
+    /// The user's files, seen as changes to `commit`.
+    pub async fn against(repo: &Repo, commit: &str) -> Result<Self> {
+        let folder = tempfile::tempdir()?;
+        let (root, git_dir, index) = (repo.root.clone(), repo.git_dir.clone(), folder.path().join("index"));
+        let checkout = Checkout { original: root.clone(), root, git_dir, index };
+        // The user's index spares reading every file. Its time stamp says which of its entries can be trusted.
+        let theirs = repo.git_dir.join("index");
+        if let Ok(written) = theirs.metadata().and_then(|file| file.modified()) {
+            std::fs::copy(&theirs, &checkout.index)?;
+            std::fs::File::open(&checkout.index)?.set_modified(written)?;
+        }
+        checkout.git("read-tree").args(["--reset", commit]).bytes().await?;
+        Ok(Self { checkout, prefix: repo.prefix.clone(), _index_folder: folder })
+    }
+
+    /// `spared` are paths in the project that belong to no change, and so is whatever `is_bookkeeping`.
+    pub async fn snapshot(
+        &self,
+        edit: &[String],
+        spared: &[String],
+        is_bookkeeping: &dyn Fn(&Path) -> bool,
+    ) -> Result<Snapshot> {
+        let spared = spared.iter().map(|path| anchored(&self.prefix.join(path))).collect();
+        self.checkout
+            .snapshot(&Scope { folder: self.checkout.root.join(&self.prefix), edit, spared, skip: is_bookkeeping })
+            .await
+    }
+
+    /// Puts back `commit`'s version of each file in the snapshot. git refuses if one has been edited since.
+    pub async fn restore(&self, snapshot: &Snapshot, commit: &str) -> Result<()> {
+        self.checkout.git("read-tree").args(["-m", "-u", &snapshot.tree, commit]).bytes().await.map(drop)
+    }
+}
+
+impl Repo {
+    /// Files and folders in the project that git does not track, ignored ones included, relative to it.
+    pub async fn untracked(&self) -> Result<Vec<PathBuf>> {
+        let listing = self.git("ls-files").args(["-oz", "--directory", "--no-empty-directory"]).bytes().await?;
+        Ok(command::records(&listing).map(|name| command::path(name).components().collect()).collect())
+    }
+}

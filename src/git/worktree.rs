@@ -1,0 +1,250 @@
+//! One reusable git worktree.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::{Context, Result, bail, ensure};
+use maze_core::files::{self, Durability};
+use serde::{Deserialize, Serialize};
+
+use super::anchored;
+use super::checkout::Checkout;
+use super::command::{self, Git};
+use super::pool::{Pool, remove, unregister};
+use crate::error::{self, refuse};
+use crate::process::Job;
+use crate::process::sandbox::Clearance;
+
+/// Installing dependencies can take far longer than a benchmark.
+pub const SETUP_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(3600);
+/// What a worktree's own git directory holds between experiments. Anything else is a half-done merge, a lock or the like.
+const GIT_FILES: [&str; 8] = ["HEAD", "commondir", "gitdir", "config.worktree", "info", "refs", "reftable", "locked"];
+
+/// Written once a worktree is ready for use. Without it, the worktree is made again.
+#[derive(Serialize, Deserialize)]
+struct Ready {
+    git_dir: PathBuf,
+    git_file: String,
+    /// The command, and the commit that it ran on.
+    setup: Option<(String, String)>,
+    /// Patterns for what `setup` made, which outlives experiments like a cache.
+    made_by_setup: Vec<String>,
+}
+
+pub struct Worktree {
+    pool: Rc<Pool>,
+    pub(super) checkout: Checkout,
+    ready: Option<Ready>,
+    commit: String,
+    /// Whether it holds `commit` and nothing else, and no child has had it since.
+    is_pristine: bool,
+    /// Whether it was made, and set up, for `commit` alone.
+    is_one_off: bool,
+}
+
+impl Worktree {
+    pub(super) fn new(pool: &Rc<Pool>, name: &str) -> Self {
+        let root = pool.folder.join(name);
+        let ready = fs::read(root.with_extension("json")).ok().and_then(|json| serde_json::from_slice(&json).ok());
+        let (original, git_dir) = (pool.repo.root.clone(), pool.repo.git_dir.clone());
+        let checkout = Checkout { original, git_dir, index: root.with_extension("index"), root };
+        Self { pool: pool.clone(), checkout, ready, commit: String::new(), is_pristine: false, is_one_off: false }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.checkout.root
+    }
+
+    /// The project's folder in this worktree, where commands run.
+    pub fn folder(&self) -> PathBuf {
+        self.root().join(&self.pool.repo.prefix).components().collect()
+    }
+
+    /// Puts a job in the sandbox, if there is one, with this worktree as the only one that it can see.
+    pub fn confine(&self, job: Job, clearance: Clearance) -> Job {
+        let Some(ready) = &self.ready else { return job };
+        self.enclose(job, &ready.git_dir, clearance)
+    }
+
+    fn enclose(&self, job: Job, git_dir: &Path, clearance: Clearance) -> Job {
+        let Ok(sandbox) = &self.pool.sandbox else { return job };
+        job.enclosed_by(sandbox.prefix(&[self.root(), git_dir], &self.folder(), clearance))
+    }
+
+    /// Leaves a clean checkout of `commit`, whatever state the last child left.
+    pub async fn prepare(&mut self, commit: &str) -> Result<()> {
+        let was_at = std::mem::replace(&mut self.commit, commit.into());
+        let has_files =
+            std::mem::take(&mut self.is_pristine) && (was_at == commit || self.checkout.switch(commit).await.is_ok());
+        match self.reuse(has_files).await {
+            Err(error) if !error::is_fatal(&error) => self.create().await,
+            outcome => outcome,
+        }
+    }
+
+    /// The same, with nothing in its caches or from `setup` that any other commit has had a hand in.
+    pub async fn prepare_from_scratch(&mut self, commit: &str) -> Result<()> {
+        if !self.holds(commit) {
+            self.ready = None;
+        }
+        self.is_one_off = true;
+        self.prepare(commit).await
+    }
+
+    pub fn holds(&self, commit: &str) -> bool {
+        self.commit == commit
+    }
+
+    /// Does the slow part of the next [`Self::prepare`] ahead of time. Without a sandbox, a worker could undo that.
+    pub async fn tidy(&mut self) {
+        if !self.is_pristine && !self.commit.is_empty() && self.pool.sandbox.is_ok() && self.check_in_place().is_ok() {
+            self.is_pristine = self.checkout.reset(&self.commit, &self.lasting()).await.is_ok();
+        }
+    }
+
+    /// The same straight after a snapshot, which has already looked at every tracked file.
+    pub async fn rewind(&mut self) {
+        self.is_pristine =
+            self.checkout.clean(&self.lasting()).await.is_ok() && self.checkout.switch(&self.commit).await.is_ok();
+    }
+
+    /// Ignore patterns for what is kept between experiments. Shared links are not: a child may have replaced them.
+    fn lasting(&self) -> Vec<String> {
+        // Cache entries may be globs.
+        let cached = self.pool.cache.iter().map(|path| self.pattern(path).replace("\\*", "*"));
+        cached.chain(self.ready.iter().flat_map(|ready| ready.made_by_setup.clone())).collect()
+    }
+
+    /// Ignore patterns for the paths that are no part of any experiment.
+    pub(super) fn spared(&self) -> Vec<String> {
+        self.pool.share.iter().map(|path| self.pattern(path)).chain(self.lasting()).collect()
+    }
+
+    fn pattern(&self, in_project: &str) -> String {
+        anchored(&self.pool.repo.prefix.join(in_project))
+    }
+
+    /// Fails when the folder has been removed, or swapped for a link to somewhere else.
+    pub(super) fn check_in_place(&self) -> Result<()> {
+        ensure!(fs::symlink_metadata(self.root()).is_ok_and(|folder| folder.is_dir()), "the worktree is gone");
+        Ok(())
+    }
+
+    /// The `setup` command, if there is one, and the commit to run it on.
+    fn setup(&self) -> Option<(String, String)> {
+        let base = self.pool.base.borrow().clone().filter(|_| !self.is_one_off);
+        Some((self.pool.setup.clone()?, base.unwrap_or_else(|| self.commit.clone())))
+    }
+
+    async fn reuse(&self, has_files: bool) -> Result<()> {
+        self.check_in_place()?;
+        let ready = self.ready.as_ref().filter(|ready| ready.setup == self.setup()).context("not set up")?;
+        ensure!(fs::read_to_string(self.root().join(".git"))? == ready.git_file, "the link to the repository changed");
+        let back_link = ready.git_dir.join(fs::read_to_string(ready.git_dir.join("gitdir"))?.trim_end());
+        ensure!(back_link.canonicalize()? == self.root().join(".git"), "the repository was replaced");
+        let is_locked = |path: &PathBuf| {
+            self.root().join(path).symlink_metadata().is_ok_and(|found| found.permissions().mode() & 0o600 != 0o600)
+        };
+        ensure!(!self.pool.writable.borrow().iter().any(is_locked), "a job took permissions away");
+        self.fill(&ready.git_dir, &self.commit, has_files).await
+    }
+
+    async fn fill(&self, git_dir: &Path, commit: &str, has_files: bool) -> Result<()> {
+        for entry in
+            fs::read_dir(git_dir)?.flatten().filter(|entry| !GIT_FILES.iter().any(|name| entry.file_name() == *name))
+        {
+            remove(&entry.path())?;
+        }
+        self.point_head(git_dir, commit).await?;
+        if !has_files {
+            self.checkout.reset(commit, &self.lasting()).await?;
+        }
+        fs::copy(&self.checkout.index, git_dir.join("index"))?;
+        self.link_shared()
+    }
+
+    async fn point_head(&self, git_dir: &Path, commit: &str) -> Result<()> {
+        let head = git_dir.join("HEAD");
+        if self.pool.repo.common_dir.join("reftable").exists() {
+            let arguments = ["--no-deref", "HEAD", commit];
+            return Git::new(self.root(), "update-ref").env("GIT_DIR", git_dir).args(arguments).bytes().await.map(drop);
+        }
+        // A detached HEAD is a file with the commit's id. It is made anew, since a child may have left a link there.
+        remove(&head)?;
+        Ok(fs::write(head, format!("{commit}\n"))?)
+    }
+
+    pub(super) fn link_shared(&self) -> Result<()> {
+        for path in &self.pool.share {
+            let (link, target) =
+                (self.folder().join(path), self.pool.repo.root.join(&self.pool.repo.prefix).join(path));
+            link_into(&link, &target).with_context(|| format!("cannot link the shared path {path:?}"))?;
+        }
+        Ok(())
+    }
+
+    async fn create(&mut self) -> Result<()> {
+        self.ready = None;
+        let git_dir = self.register().await?;
+        let setup = self.setup();
+        self.fill(&git_dir, setup.as_ref().map_or(&self.commit, |(_, commit)| commit), false).await?;
+        if !self.folder().is_dir() {
+            refuse!("the project's folder holds no committed file. Commit the project, then run again");
+        }
+        let made_by_setup = self.run_setup(&git_dir).await?;
+        let git_file = fs::read_to_string(self.root().join(".git"))?;
+        let ready = Ready { git_dir, git_file, setup, made_by_setup };
+        files::replace(&self.root().with_extension("json"), &serde_json::to_vec(&ready)?, Durability::Cached)?;
+        self.ready = Some(ready);
+        // Undoes anything that setup did to tracked files, and moves on from the commit that it ran on.
+        if self.pool.setup.is_some() { self.reuse(false).await } else { Ok(()) }
+    }
+
+    /// Replaces whatever is there with an empty worktree, and returns its git directory.
+    async fn register(&self) -> Result<PathBuf> {
+        let _turn = self.pool.registry.lock().await;
+        for leftover in [self.root().with_extension("json"), self.root().into(), self.checkout.index.clone()] {
+            remove(&leftover)?;
+        }
+        unregister(&self.pool.repo, self.root())?;
+        let add = self.pool.repo.git("worktree").args(["add", "-q", "-ff", "--detach", "--no-checkout"]);
+        add.args([self.root()]).args([&self.commit]).bytes().await?;
+        Ok(Git::new(self.root(), "rev-parse").args(["--absolute-git-dir"]).text().await?.into())
+    }
+
+    async fn run_setup(&self, git_dir: &Path) -> Result<Vec<String>> {
+        let Some(setup) = &self.pool.setup else { return Ok(Vec::new()) };
+        let log = self.pool.logs.join(format!("setup-{}.log", self.root().file_name().unwrap_or_default().display()));
+        let _noisy = self.pool.quiet.read().await;
+        let job = Job::shell(setup, &self.folder(), log, SETUP_TIMEOUT);
+        // Only a one-off runs it on files that a worker wrote.
+        let job = if self.is_one_off { self.enclose(job, git_dir, Clearance::Ordinary) } else { job };
+        let outcome = job.run(&self.pool.cancel).await?;
+        if !outcome.succeeded() {
+            bail!(
+                "`setup` {}\nIt ran in a clean checkout. Fix the command, or commit what it needs",
+                outcome.explain()
+            );
+        }
+        let shared = self.pool.share.iter().map(|path| format!("--exclude={}", self.pattern(path)));
+        let made = self.checkout.git("ls-files").args(["-o", "--directory", "-z"]).args(shared).bytes().await?;
+        Ok(command::records(&made).map(|name| anchored(command::path(name))).collect())
+    }
+}
+
+/// Makes `link` lead to `target`. Where a folder is already there, as when it holds a tracked README, its missing
+/// entries are linked one by one.
+fn link_into(link: &Path, target: &Path) -> std::io::Result<()> {
+    match files::if_present(fs::symlink_metadata(link))? {
+        Some(existing) if existing.is_dir() && target.is_dir() => {
+            return fs::read_dir(target)?
+                .flatten()
+                .try_for_each(|entry| link_into(&link.join(entry.file_name()), &entry.path()));
+        }
+        Some(_) => return Ok(()),
+        None => link.parent().map_or(Ok(()), fs::create_dir_all)?,
+    }
+    std::os::unix::fs::symlink(target, link)
+}
