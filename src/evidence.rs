@@ -73,13 +73,13 @@ pub fn log_tail(project: &Project, experiment: &Experiment, measurements: &[Meas
             && experiment.reason != Some(Reason::WorkerFailed)
     });
     let path = own.map_or_else(
-        || project.experiment_folder(experiment.id).join("worker.log"),
+        || project.folders().experiment(experiment.id).join("worker.log"),
         |run| project.folder.join(&run.log),
     );
     let tail = text::last_lines(
         &String::from_utf8_lossy(&files::tail(&std::fs::File::open(&path).ok()?, LOG_TAIL_BYTES).ok()?),
         LOG_LINES,
     );
-    let path = project.shorten(&path).display().to_string();
+    let path = project.folders().shorten(&path).display().to_string();
     (!tail.is_empty()).then_some(LogTail { path, tail })
 }

@@ -26,7 +26,7 @@ pub struct CleanArgs {
 }
 
 pub async fn stop(args: StopArgs) -> Result<()> {
-    let stopping = lock::request_stop(&Project::find().await?)?;
+    let stopping = lock::request_stop(&Project::find().await?.folders())?;
     let text = if stopping {
         "The run will stop when its current experiments have finished."
     } else {
@@ -38,7 +38,7 @@ pub async fn stop(args: StopArgs) -> Result<()> {
 pub async fn clean(args: CleanArgs) -> Result<()> {
     let project = Project::find().await?;
     let repo = project.repo()?;
-    let _lock = lock::acquire(&project).await?;
+    let _lock = lock::acquire(&project.folders()).await?;
     let removed = Pool::remove_all(repo)?;
     print::either(
         args.json,

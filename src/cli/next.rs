@@ -75,7 +75,8 @@ fn brief(reader: &Reader) -> Result<String> {
     let assignment = advisor.suggestion(&advisor.ranking().into_iter().next().unwrap_or_default());
     let (project, store, segment) = (&reader.project, &reader.store, &reader.digest.segment);
     Brief {
-        project,
+        settings: &project.settings,
+        program: &project.program(),
         store,
         segment,
         advisor: &advisor,

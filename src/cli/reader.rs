@@ -53,13 +53,13 @@ impl Reader {
     }
 
     pub fn of(project: Project, run: Option<&str>) -> Result<Self> {
-        let (mut store, synced) = project.open_store()?;
+        let (store, synced) = project.open_store()?;
         synced.warnings.iter().for_each(|warning| print::warning(&format!("{}: {warning}", project.log_name())));
         let runs = store.runs()?;
         if let Some(name) = run.filter(|name| !runs.iter().any(|known| known == name)) {
             refuse!("there is no run named {name:?}. The runs are: {}", runs.join(", "));
         }
-        let mut digest = project.digest(&mut store, run.or(runs.last().map(String::as_str)))?;
+        let mut digest = project.digest(&store, run.or(runs.last().map(String::as_str)))?;
         if let Some(layout) = synced.layout.as_ref().filter(|_| digest.segment.metric.name.is_empty()) {
             digest.segment.metric.clone_from(&layout.metric);
         }

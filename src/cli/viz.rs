@@ -53,7 +53,7 @@ pub async fn execute(args: Args) -> Result<()> {
 
 /// Returns where the page is.
 pub async fn write(reader: &Reader, path: Option<PathBuf>, shareable: bool) -> Result<PathBuf> {
-    let path = std::path::absolute(path.unwrap_or_else(|| reader.project.readable().join(REPORT)))?;
+    let path = std::path::absolute(path.unwrap_or_else(|| reader.project.folders().readable().join(REPORT)))?;
     REPLAY.write(&data(reader, &mut Replay::new(shareable, false)).await?, &path)?;
     Ok(path)
 }

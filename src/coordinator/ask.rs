@@ -10,6 +10,7 @@ use maze_core::model::experiment::{Id, Lessons, Phase, Reason, Usage, Verdict};
 use maze_core::text;
 
 use super::Coordinator;
+use super::cid;
 use super::launch::{Assignment, Worker};
 use crate::error::Interrupted;
 use crate::workers::brief::{self, Brief, Colleague};
@@ -23,7 +24,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 
 impl Coordinator {
     pub(super) fn brief_path(&self, id: Id) -> PathBuf {
-        self.project.experiment_folder(id).join("brief.md")
+        self.project.folders().experiment(id).join("brief.md")
     }
 
     /// Has the worker edit a clean worktree. Returns a verdict if it could not.
@@ -35,10 +36,10 @@ impl Coordinator {
         let (id, mut blind_pause) = (assignment.draft.experiment.id, FIRST_PAUSE);
         let failure = loop {
             self.enter(&mut assignment.draft, Phase::Proposing)?;
-            worker.tree.prepare(&assignment.parent.commit).await?;
+            worker.tree.prepare(&cid(&assignment.parent.commit)).await?;
             let reply =
                 self.call(worker, assignment, self.brief_path(id), &self.brief(assignment)?, "worker.log").await?;
-            assignment.draft.experiment.description = reply.said.description().unwrap_or_default().into();
+            assignment.draft.experiment.description = reply.summary.description().unwrap_or_default().into();
             let (why, retry_after) = match reply.failure {
                 None => break None,
                 Some(Failure::Failed(why)) => break Some(Verdict::new(Reason::WorkerFailed, why)),
@@ -85,7 +86,7 @@ impl Coordinator {
         assignment: &mut Assignment,
         crash: &Verdict,
     ) -> Result<bool> {
-        worker.tree.prepare(&assignment.draft.experiment.commit).await?;
+        worker.tree.prepare(&cid(&assignment.draft.experiment.commit)).await?;
         let _turn = worker.seat.lock().await;
         if self.must_not_spend().is_some() {
             return Ok(false);
@@ -93,7 +94,7 @@ impl Coordinator {
         self.enter(&mut assignment.draft, Phase::Repairing)?;
         let experiment = &assignment.draft.experiment;
         let (path, original) =
-            (self.project.experiment_folder(experiment.id).join("repair.md"), self.brief(assignment)?);
+            (self.project.folders().experiment(experiment.id).join("repair.md"), self.brief(assignment)?);
         let text = brief::for_repair(&original, &experiment.description, &crash.why);
         Ok(self.call(worker, assignment, path, &text, "repair.log").await?.failure.is_none())
     }
@@ -106,7 +107,8 @@ impl Coordinator {
             description: open.proposal.as_ref().map(|proposal| proposal.description.as_str()),
         });
         Brief {
-            project: &self.project,
+            settings: &self.project.settings,
+            program: &self.project.program(),
             store: &ledger.store,
             segment: &ledger.digest.segment,
             advisor: &Advisor::new(&ledger.digest.segment, &categories, &self.project.settings.detectors),
@@ -127,7 +129,7 @@ impl Coordinator {
         log: &str,
     ) -> Result<Reply> {
         let id = assignment.draft.experiment.id;
-        let folder = self.project.experiment_folder(id);
+        let folder = self.project.folders().experiment(id);
         let written = std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&brief, text));
         written.with_context(|| format!("cannot write {}", brief.display()))?;
         let task = Task {
@@ -146,8 +148,8 @@ impl Coordinator {
         let reply = task.run().await?;
         if reply.failure.is_none() {
             let Lessons { used, observed, .. } = &mut assignment.draft.detail.insights;
-            used.extend_from_slice(&reply.said.used);
-            observed.extend_from_slice(&reply.said.observed);
+            used.extend_from_slice(&reply.summary.used);
+            observed.extend_from_slice(&reply.summary.observed);
         }
         if reply.usage != Usage::default() {
             self.record(Event::Spent { id, usage: reply.usage })?;

@@ -12,6 +12,7 @@ use maze_core::text;
 
 use super::Coordinator;
 use super::baseline::list;
+use super::cid;
 use super::draft::Draft;
 use super::launch::{Assignment, Worker};
 use crate::error;
@@ -55,7 +56,7 @@ impl Coordinator {
                     Reason::WorkerFailed,
                     format!("the worker wrecked its worktree: {error:#}"),
                 ));
-                Snapshot { tree: format!("{}^{{tree}}", parent.commit), ..Snapshot::default() }
+                Snapshot { tree: self.repo.tree_of(&cid(&parent.commit)).await?, ..Snapshot::default() }
             }
             snapshot => snapshot?,
         };
@@ -80,7 +81,7 @@ impl Coordinator {
             Err(error) if error::is_fatal(&error) => return Err(error),
             _ => return Ok(None),
         };
-        self.repo.pin(&self.run, draft.experiment.id, "-crashed", &draft.experiment.commit).await?;
+        self.repo.pin(&self.run, draft.experiment.id, "-crashed", &cid(&draft.experiment.commit)).await?;
         draft.detail.notes.push(format!("repaired once, after {}", crash.gist()));
         self.judge(draft, parent, &snapshot, None, None).await.map(Some)
     }
@@ -105,9 +106,10 @@ impl Coordinator {
                 list(&snapshot.dropped)
             ));
         }
+        let parent_commit = cid(&parent.commit);
         let (committed, patch) = tokio::join!(
             self.commit_unpinned(draft, &snapshot.tree, &parent.commit),
-            self.repo.changed_lines(&parent.commit, &snapshot.tree)
+            self.repo.changed_lines(&parent_commit, &snapshot.tree)
         );
         let (commit, id) = (committed?, draft.experiment.id);
         let judged = async {
@@ -128,17 +130,27 @@ impl Coordinator {
     }
 
     /// Makes the experiment's commit and pins it.
-    pub(super) async fn commit_draft(&self, draft: &mut Draft, tree: &str, parent: &str) -> Result<()> {
+    pub(super) async fn commit_draft(
+        &self,
+        draft: &mut Draft,
+        tree: &maze_core::model::ids::TreeId,
+        parent: &str,
+    ) -> Result<()> {
         let commit = self.commit_unpinned(draft, tree, parent).await?;
         self.repo.pin(&draft.experiment.run, draft.experiment.id, "", &commit).await
     }
 
     /// The journal names the commit, so a restart pins it if need be.
-    async fn commit_unpinned(&self, draft: &mut Draft, tree: &str, parent: &str) -> Result<String> {
-        let commit = self.repo.commit(tree, parent, &draft.commit_message("")).await?;
+    async fn commit_unpinned(
+        &self,
+        draft: &mut Draft,
+        tree: &maze_core::model::ids::TreeId,
+        parent: &str,
+    ) -> Result<super::CommitId> {
+        let commit = self.repo.commit(tree, &cid(parent), &draft.commit_message("")).await?;
         let (id, description) = (draft.experiment.id, draft.experiment.description.clone());
-        self.record(Event::Proposed { id, commit: commit.clone(), tree: tree.into(), description })?;
-        draft.experiment.commit.clone_from(&commit);
+        self.record(Event::Proposed { id, commit: commit.to_string(), tree: tree.to_string(), description })?;
+        draft.experiment.commit = commit.to_string();
         Ok(commit)
     }
 

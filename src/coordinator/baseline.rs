@@ -9,6 +9,7 @@ use maze_core::knowledge::categories::{BASELINE, CategorySet};
 use maze_core::model::experiment::{Detail, Experiment, Id, Reason, Verdict};
 use maze_core::{guards, text};
 
+use super::cid;
 use super::draft::Draft;
 use super::{Coordinator, Driver};
 use crate::error::refuse;
@@ -40,7 +41,7 @@ impl Coordinator {
         }
         if is_new {
             let base = onto.as_deref().unwrap_or(head);
-            self.project.editable_scorer(base).await.into_iter().for_each(|caution| self.note(caution));
+            self.project.editable_scorer(&cid(base)).await.into_iter().for_each(|caution| self.note(caution));
             return self.open_segment(base, "baseline".into(), base).await;
         }
         let new_base = match onto {
@@ -57,7 +58,7 @@ impl Coordinator {
             (None, None) => {
                 self.note(format!("Going on with run {} from #{}", self.run, champion.id));
                 self.prepare_to_propose(&tip, &start.head).await?;
-                self.bench.units.replace(start.units);
+                self.bench.set_units(start.units);
                 self.check_guarded_metrics(&Sample { value: champion.value, metrics: champion.metrics })?;
                 return self.advance_branch().await;
             }
@@ -91,7 +92,7 @@ impl Coordinator {
         }
         for path in hidden {
             if self.repo.ever_held(&path).await? {
-                let name = self.project.shorten(&path).display();
+                let name = self.project.folders().shorten(&path).display();
                 self.warn(format!("{name} is `hidden`, but it is also in git history, where any worker can read it. Use data that was never committed"));
             }
         }
@@ -99,9 +100,9 @@ impl Coordinator {
     }
 
     async fn prepare_to_propose(&self, commit: &str, base: &str) -> Result<()> {
-        self.pool.base.replace(Some(base.into()));
+        self.pool.set_base(&cid(base));
         let edit = &self.project.settings.edit;
-        let editable = match self.repo.changed_between(None, commit, edit).await {
+        let editable = match self.repo.changed_between(None, &cid(commit), edit).await {
             Ok(files) => files,
             Err(error) => refuse!("`edit` is not a list of paths in this repository: {error}"),
         };
@@ -109,7 +110,7 @@ impl Coordinator {
             self.warn(format!("`edit` ({}) matches no committed file, so workers can only add files", edit.join(", ")));
         }
         self.pool.keep_writable(&editable);
-        let tracked = self.repo.changed_between(None, commit, &[]).await?;
+        let tracked = self.repo.changed_between(None, &cid(commit), &[]).await?;
         // The sandbox protects what a shared link leads to, but not the link.
         let links = self.project.settings.share.iter().map(|path| self.repo.prefix.join(path));
         self.bench.freeze(tracked.difference(&editable).cloned().chain(links).collect());
@@ -149,7 +150,7 @@ impl Coordinator {
             ..Draft::default()
         };
         draft.set_sample(Sample::summarise(self.cost(gate.reference()), &samples));
-        self.repo.pin(&self.run, id, "", commit).await?;
+        self.repo.pin(&self.run, id, "", &cid(commit)).await?;
         records.into_iter().try_for_each(|record| self.record(Event::Measured(record)))?;
         self.conclude(draft, Verdict::new(Reason::Baseline, why)).await?;
         if runs > 1 && gate.sd() == 0.0 && self.ledger.borrow().categories() == CategorySet::Ml {
@@ -163,10 +164,10 @@ impl Coordinator {
 
     async fn calibrate(&self, id: Id, commit: &str) -> Result<Calibration> {
         let mut found = Calibration::default();
-        self.bench.units.take();
+        self.bench.set_units(Default::default());
         while self.policy().needs_another_baseline_run(&found.start.costs) {
             let Measured { record, result, statements, rewritten, place } =
-                self.bench.measure(id, commit, Purpose::Baseline).await?;
+                self.bench.measure(id, &cid(commit), Purpose::Baseline).await?;
             let sample = match result {
                 Ok(sample) => sample,
                 Err(Verdict { reason, why }) => {
@@ -189,16 +190,16 @@ impl Coordinator {
             found.samples.push(sample);
             found.records.push(record);
         }
-        if let Some((record, failure)) = self.bench.check(id, commit).await? {
+        if let Some((record, failure)) = self.bench.check(id, &cid(commit)).await? {
             failure.map_or(Ok(()), |verdict| broken(&verdict, &record))?;
             found.records.push(record);
         }
         while self.project.settings.benchmark.holdout.is_some() && Holdout::needs_another_baseline_run(&found.holdout) {
-            let Measured { record, result, .. } = self.bench.measure(id, commit, Purpose::Holdout).await?;
+            let Measured { record, result, .. } = self.bench.measure(id, &cid(commit), Purpose::Holdout).await?;
             found.holdout.push(self.cost(result.or_else(|verdict| broken(&verdict, &record))?.value));
             found.records.push(record);
         }
-        found.start.units = self.bench.units.borrow().clone();
+        found.start.units = self.bench.units();
         Ok(found)
     }
 

@@ -31,7 +31,8 @@ pub struct Board {
 
 /// Nobody, unless a coordinator is alive: one that was killed leaves its last status behind.
 pub fn running_workers(project: &Project) -> Vec<WorkerStatus> {
-    let json = lock::is_held(project).then(|| std::fs::read(project.folder.join(WORKER_STATUS)).ok()).flatten();
+    let json =
+        lock::is_held(&project.folders()).then(|| std::fs::read(project.folder.join(WORKER_STATUS)).ok()).flatten();
     json.and_then(|json| serde_json::from_slice::<Board>(&json).ok()).map(|board| board.workers).unwrap_or_default()
 }
 

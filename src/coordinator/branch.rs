@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use maze_core::text;
 
 use super::Coordinator;
+use super::cid;
 use crate::error::refuse;
 use crate::git::branch_name;
 
@@ -18,7 +19,7 @@ impl Coordinator {
                 checkout.display()
             );
         }
-        let tip = self.repo.branch_tip(&self.run).await?;
+        let tip = self.repo.branch_tip(&self.run).await?.map(|tip| tip.to_string());
         if tip.is_none() && self.repo.resolve("refs/heads/maze").await?.is_some() {
             refuse!(
                 "git cannot create {branch} beside your branch named maze. Rename yours: git branch -m maze NEW_NAME"
@@ -44,11 +45,11 @@ impl Coordinator {
             ));
             return Ok(None);
         }
-        if let lacking @ [first, ..] = &self.repo.commits_lacking(&tip, &champion.commit).await?[..] {
+        if let lacking @ [first, ..] = &self.repo.commits_lacking(&cid(&tip), &cid(&champion.commit)).await?[..] {
             self.warn(format!(
                 "{branch} was moved, and lacks {} of the run. To bring them back: git cherry-pick {}^..{}",
                 text::count(lacking.len(), "commit"),
-                text::short_commit(first),
+                first.short(),
                 text::short_commit(&champion.commit)
             ));
         }
@@ -68,7 +69,7 @@ impl Coordinator {
             ));
             return Ok(());
         }
-        let moved = self.repo.move_branch(&self.run, tip.as_deref(), &champion.commit).await;
+        let moved = self.repo.move_branch(&self.run, tip.as_deref().map(cid).as_ref(), &cid(&champion.commit)).await;
         moved.with_context(|| {
             format!("cannot move {branch} to #{}. Nothing is lost: `maze run` carries on from here", champion.id)
         })?;

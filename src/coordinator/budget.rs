@@ -73,7 +73,7 @@ impl Coordinator {
 
     /// Whether the user wants no further gain, as opposed to having run out of budget.
     pub(super) fn has_had_enough(&self) -> bool {
-        self.reached_target().is_some() || lock::is_stop_requested(&self.project)
+        self.reached_target().is_some() || lock::is_stop_requested(&self.project.folders())
     }
 
     /// The reasons that also rule out a retry or a repair within an experiment.
@@ -90,7 +90,9 @@ impl Coordinator {
             }))
             .or(unbounded
                 .then(|| "the only budget is in dollars, and a worker reports no cost (add --time or --tokens)".into()))
-            .or_else(|| lock::is_stop_requested(&self.project).then(|| "`maze stop` (run again to resume)".into()))
+            .or_else(|| {
+                lock::is_stop_requested(&self.project.folders()).then(|| "`maze stop` (run again to resume)".into())
+            })
     }
 
     /// Sleeps, but not past a budget, `maze stop` or Ctrl-C.

@@ -5,6 +5,7 @@ use maze_core::gate::Moment;
 use maze_core::progress::NearMiss;
 
 use super::Coordinator;
+use super::cid;
 
 impl Coordinator {
     /// For the end of a run, when no further near miss will come.
@@ -20,7 +21,7 @@ impl Coordinator {
     pub(super) async fn bundle_near_misses(&self, moment: Moment) -> Result<()> {
         let (champion, mut candidates) = (self.champion(), self.segment().near_misses.clone());
         let mut members: Vec<NearMiss> = Vec::new();
-        let (mut commit, mut tree) = (champion.commit.clone(), String::new());
+        let (mut commit, mut tree) = (cid(&champion.commit), Default::default());
         loop {
             let gains: Vec<f64> = members.iter().chain(&candidates).map(|miss| miss.gain).collect();
             let Some(size) = self.segment().gate.bundle(&self.policy(), &gains, moment) else { return Ok(()) };
@@ -29,7 +30,8 @@ impl Coordinator {
             }
             let miss = candidates.remove(0);
             let before = self.repo.tree_of(&commit).await?;
-            if let Some(merged) = self.repo.cherry_pick(&miss.commit, &commit).await?.filter(|merged| *merged != before)
+            if let Some(merged) =
+                self.repo.cherry_pick(&cid(&miss.commit), &commit).await?.filter(|merged| *merged != before)
             {
                 (commit, tree) = (self.repo.commit(&merged, &commit, "part of a bundle").await?, merged);
                 members.push(miss);

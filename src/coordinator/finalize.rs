@@ -9,10 +9,11 @@ use maze_core::model::experiment::Experiment;
 use maze_core::studies::review::{self, Step};
 use maze_core::text;
 
+use super::cid;
 use super::{Coordinator, Request};
 use crate::error::refuse;
-use crate::measure::SCRATCH_ID;
 use crate::project::Project;
+use maze_core::model::experiment::SCRATCH_ID;
 
 const MOST_PAIRS: usize = 8;
 
@@ -30,9 +31,14 @@ pub async fn finalize(project: Project, request: Request, champion: &Experiment)
     let coordinator = Coordinator::reopen(project, request, champion).await?;
     let base = coordinator.segment().start.head.clone();
     let mut steps = Vec::new();
-    for commit in coordinator.repo.commits_between(&[&base], &champion.commit).await? {
-        let files = coordinator.repo.changed_between(Some(&format!("{commit}^")), &commit, &[]).await?;
-        steps.push(Step { message: coordinator.repo.message(&commit).await?, commit, files, order: steps.len() });
+    for commit in coordinator.repo.commits_between(&[&cid(&base)], &cid(&champion.commit)).await? {
+        let files = coordinator.repo.changed_by(&commit).await?;
+        steps.push(Step {
+            message: coordinator.repo.message(&commit).await?,
+            commit: commit.to_string(),
+            files,
+            order: steps.len(),
+        });
     }
     if steps.is_empty() {
         refuse!("run {} has kept no change, so there is nothing to review", champion.run);
@@ -41,14 +47,20 @@ pub async fn finalize(project: Project, request: Request, champion: &Experiment)
     for (number, (steps, tip, pairs, faults)) in (1..).zip(coordinator.independent_groups(steps, &base).await?) {
         let name = format!("{}-{}/{number}-{}", champion.run, champion.id, review::slug(&steps));
         let (branch, path) =
-            (format!("maze-review/{name}"), coordinator.project.readable().join(format!("review/{name}.md")));
-        coordinator.repo.create_branch(&branch, &tip).await?;
+            (format!("maze-review/{name}"), coordinator.project.folders().readable().join(format!("review/{name}.md")));
+        coordinator.repo.create_branch(&branch, &cid(&tip)).await?;
         path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
         std::fs::write(
             &path,
             review::pull_request(&steps, &champion.metric, &pairs, &faults, text::short_commit(&base)),
         )?;
-        reviews.push(Review { branch, steps, pairs, faults, text: coordinator.project.shorten(&path).into() });
+        reviews.push(Review {
+            branch,
+            steps,
+            pairs,
+            faults,
+            text: coordinator.project.folders().shorten(&path).into(),
+        });
     }
     Ok(reviews)
 }
@@ -65,8 +77,8 @@ impl Coordinator {
             group.sort_by_key(|step| step.order);
             let (mut tip, mut faults) = (base.to_owned(), Vec::new());
             for step in &group {
-                match self.repo.cherry_pick(&step.commit, &tip).await? {
-                    Some(tree) => tip = self.repo.commit(&tree, &tip, &step.message).await?,
+                match self.repo.cherry_pick(&cid(&step.commit), &cid(&tip)).await? {
+                    Some(tree) => tip = self.repo.commit(&tree, &cid(&tip), &step.message).await?.to_string(),
                     None => faults.push(format!("{} does not apply", text::short_commit(&step.commit))),
                 }
             }

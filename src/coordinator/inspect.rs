@@ -11,6 +11,7 @@ use maze_core::progress::Champion;
 
 use super::Coordinator;
 use super::baseline::list;
+use super::cid;
 use super::draft::Draft;
 use crate::git::Snapshot;
 use crate::measure::{Place, Sample};
@@ -27,7 +28,8 @@ impl Coordinator {
         snapshot: &Snapshot,
         patch: &str,
     ) -> ControlFlow<Verdict> {
-        let earlier = self.segment().first_with(parent.id, &snapshot.tree).filter(|&id| id != draft.experiment.id);
+        let earlier =
+            self.segment().first_with(parent.id, snapshot.tree.as_str()).filter(|&id| id != draft.experiment.id);
         if let Some(why) = self.trespass(snapshot) {
             return Break(Verdict::new(Reason::OutOfScope, why));
         } else if snapshot.changed.is_empty() {
@@ -107,7 +109,7 @@ impl Coordinator {
     }
 
     pub(super) async fn run_checks(&self, id: Id, commit: &str) -> Result<Option<Verdict>> {
-        let Some((record, verdict)) = self.bench.check(id, commit).await? else { return Ok(None) };
+        let Some((record, verdict)) = self.bench.check(id, &cid(commit)).await? else { return Ok(None) };
         self.record(Event::Measured(record))?;
         Ok(verdict)
     }

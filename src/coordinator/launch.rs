@@ -13,6 +13,7 @@ use maze_core::store::Idea;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::Coordinator;
+use super::cid;
 use super::draft::Draft;
 use crate::git::Worktree;
 use crate::settings::{Schedule, WorkerSettings};
@@ -64,12 +65,12 @@ impl Coordinator {
 
     /// The knobs at `commit`, if any worker is a tuner.
     pub(super) async fn tuner_for(&self, commit: &str) -> Result<Option<Rc<Tuner>>> {
-        let known = self.tuner.borrow().clone().filter(|tuner| tuner.commit == commit);
+        let known = self.tuner.borrow().clone().filter(|tuner| tuner.commit.as_str() == commit);
         if known.is_some() || !self.project.settings.workers.roster().iter().any(WorkerSettings::is_tuner) {
             return Ok(known);
         }
         let categories = self.ledger.borrow().categories();
-        let tuner = Some(Rc::new(Tuner::load(&self.project, commit, categories.tuning()).await?));
+        let tuner = Some(Rc::new(self.project.tuner(&cid(commit), categories.tuning()).await?));
         self.tuner.replace(tuner.clone());
         Ok(tuner)
     }

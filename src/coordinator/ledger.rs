@@ -32,7 +32,7 @@ impl Ledger {
     pub fn open(project: &Rc<Project>, run: &str) -> Result<Self> {
         let mut progress = Progress::default();
         let mut latest = None;
-        let journal = Journal::resume(&project.journal(), |event| {
+        let journal = Journal::resume(&project.folders().journal(), |event| {
             progress.apply(&event);
             if let Event::Finished(finish) = event {
                 latest = Some(finish.experiment);
@@ -83,7 +83,7 @@ impl Ledger {
             (self.store, _) = self.project.open_store()?;
         }
         self.synced = self.project.sync(&mut self.store)?;
-        self.digest = self.project.digest(&mut self.store, Some(&self.run))?;
+        self.digest = self.project.digest(&self.store, Some(&self.run))?;
         let missing = self.store.unlogged()?;
         self.append_rows(&missing).with_context(|| format!("cannot write {}", self.project.log.display()))?;
         Ok(std::mem::take(&mut self.synced.warnings))

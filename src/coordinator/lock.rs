@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 
-use crate::project::Project;
+use crate::folders::Folders;
 
 const STOP: &str = "stop";
 const COORDINATOR_WAIT: Duration = Duration::from_secs(3);
@@ -16,10 +16,10 @@ pub struct Lock {
     _files: [File; 2],
 }
 
-pub async fn acquire(project: &Project) -> Result<Lock> {
-    let folder = project.durable();
+pub async fn acquire(folders: &Folders) -> Result<Lock> {
+    let folder = &folders.durable;
     let open = |name| {
-        let file = std::fs::create_dir_all(&folder).and_then(|()| File::create(folder.join(name)));
+        let file = std::fs::create_dir_all(folder).and_then(|()| File::create(folder.join(name)));
         file.with_context(|| format!("cannot write in {}", folder.display()))
     };
     let (coordinator, children) = (open("lock")?, open("children.lock")?);
@@ -35,8 +35,8 @@ pub async fn acquire(project: &Project) -> Result<Lock> {
     Ok(Lock { _files: [coordinator, children] })
 }
 
-pub fn is_held(project: &Project) -> bool {
-    File::open(project.durable().join("lock"))
+pub fn is_held(folders: &Folders) -> bool {
+    File::open(folders.durable.join("lock"))
         .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
@@ -53,18 +53,18 @@ async fn lock_within(file: &File, patience: Duration) -> Result<bool> {
 }
 
 /// Asks a running coordinator to launch nothing more. Returns whether there is one.
-pub fn request_stop(project: &Project) -> Result<bool> {
-    let running = is_held(project);
+pub fn request_stop(folders: &Folders) -> Result<bool> {
+    let running = is_held(folders);
     if running {
-        File::create(project.durable().join(STOP)).context("cannot ask the run to stop")?;
+        File::create(folders.durable.join(STOP)).context("cannot ask the run to stop")?;
     }
     Ok(running)
 }
 
-pub fn is_stop_requested(project: &Project) -> bool {
-    project.durable().join(STOP).exists()
+pub fn is_stop_requested(folders: &Folders) -> bool {
+    folders.durable.join(STOP).exists()
 }
 
-pub fn clear_stop(project: &Project) {
-    let _ = std::fs::remove_file(project.durable().join(STOP));
+pub fn clear_stop(folders: &Folders) {
+    let _ = std::fs::remove_file(folders.durable.join(STOP));
 }

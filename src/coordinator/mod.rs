@@ -56,6 +56,11 @@ use crate::git::{Pool, Repo};
 use crate::measure::{Bench, Measured};
 use crate::project::Project;
 use crate::workers::Tuner;
+use maze_core::model::ids::CommitId;
+
+fn cid(hash: &str) -> CommitId {
+    CommitId::new(hash)
+}
 
 /// What the person watching should hear about.
 pub enum Update<'a> {
@@ -92,7 +97,7 @@ struct Coordinator {
     cancel: CancellationToken,
     report: Rc<dyn Fn(Update)>,
     started: Instant,
-    pool: Rc<Pool>,
+    pool: std::sync::Arc<Pool>,
     bench: Bench,
     ledger: RefCell<Ledger>,
     board: RefCell<Board>,
@@ -163,12 +168,12 @@ impl Coordinator {
             }
             None => None,
         };
-        let lock = lock::acquire(&project).await?;
-        lock::clear_stop(&project);
+        let lock = lock::acquire(&project.folders()).await?;
+        lock::clear_stop(&project.folders());
         project.choose_for_run()?;
         let coordinator = Self::open(project, request, lock).await?;
         if driver == Driver::Workers {
-            let copied = coordinator.ledger.borrow().store.back_up(&coordinator.project.backups());
+            let copied = coordinator.ledger.borrow().store.back_up(&coordinator.project.folders().backups());
             copied.unwrap_or_else(|error| {
                 coordinator.warn(format!("maze.db was not backed up: {:#}", anyhow::Error::from(error)))
             });
@@ -176,17 +181,24 @@ impl Coordinator {
         } else {
             coordinator.close_unfinished().await?;
         }
-        coordinator.establish_baseline(&head, onto, driver).await?;
+        coordinator.establish_baseline(head.as_str(), onto.map(|onto| onto.to_string()), driver).await?;
         Ok(coordinator)
     }
 
     async fn open(project: Project, request: Request, lock: Lock) -> Result<Rc<Self>> {
         let project = Rc::new(project);
-        let pool = Pool::new(&project, &request.cancel).await?;
+        let pool = project.pool(&request.cancel).await?;
         let report: Rc<dyn Fn(Update)> = request.report.into();
+        let (notes, mut heard) = tokio::sync::mpsc::unbounded_channel();
         let relay = report.clone();
+        tokio::task::spawn_local(async move {
+            while let Some(note) = heard.recv().await {
+                relay(Update::Note(note));
+            }
+        });
         Ok(Rc::new(Self {
-            bench: Bench::new(&project, &pool, &request.cancel, Box::new(move |note| relay(Update::Note(note))))
+            bench: project
+                .bench(&pool, &request.cancel, std::sync::Arc::new(move |note| drop(notes.send(note))))
                 .await?,
             ledger: RefCell::new(Ledger::open(&project, &request.run)?),
             board: RefCell::new(Board::new(&project)?),
@@ -240,7 +252,7 @@ impl Coordinator {
     }
 
     async fn measure(&self, id: Id, commit: &str, purpose: Purpose) -> Result<Measured> {
-        let measured = self.bench.measure(id, commit, purpose).await?;
+        let measured = self.bench.measure(id, &cid(commit), purpose).await?;
         self.record(Event::Measured(measured.record.clone()))?;
         Ok(measured)
     }

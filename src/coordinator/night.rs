@@ -25,7 +25,7 @@ impl Coordinator {
     /// A hook that fails gets a warning, and never stops the run. Text reaches it in variables, never in its command.
     pub(super) async fn run_hook(&self, event: &str, command: Option<&String>, message: &str) {
         let Some(command) = command else { return };
-        let (champion, log) = (self.champion(), self.project.readable().join(format!("hook-{event}.log")));
+        let (champion, log) = (self.champion(), self.project.folders().readable().join(format!("hook-{event}.log")));
         let description = self.ledger.borrow().digest.segment.best.as_ref().map(|best| best.description.clone());
         let job = Job::shell(command, &self.project.folder, log, HOOK_TIMEOUT)
             .env("MAZE_EVENT", event)
@@ -52,7 +52,7 @@ impl Coordinator {
     }
 
     fn notes_path(&self) -> PathBuf {
-        self.project.readable().join("notes.md")
+        self.project.folders().readable().join("notes.md")
     }
 
     pub(super) fn write_notes(&self) -> Result<()> {
@@ -86,7 +86,7 @@ impl Coordinator {
             let list: String = lines.iter().map(|line| format!("- {}\n", text::markdown(line))).collect();
             notes += &format!("\n## {title}\n\n{}", if list.is_empty() { "None yet.\n" } else { &list });
         }
-        std::fs::create_dir_all(self.project.readable())?;
+        std::fs::create_dir_all(self.project.folders().readable())?;
         Ok(files::replace(&self.notes_path(), notes.as_bytes(), Durability::Cached)?)
     }
 
@@ -98,7 +98,7 @@ impl Coordinator {
         }
         if self.benchmark_is_blind.get().is_none() {
             let (champion, sd) = (self.champion(), self.segment().gate.sd());
-            let is_blind = self.bench.is_blind(&champion.commit, champion.value, sd).await?;
+            let is_blind = self.bench.is_blind(&super::cid(&champion.commit), champion.value, sd).await?;
             self.benchmark_is_blind.set(Some(is_blind));
             if is_blind {
                 self.warn(format!("every candidate scored exactly as the baseline did, and {BLIND}"));

@@ -5,6 +5,7 @@ use maze_core::text;
 
 use super::Coordinator;
 use super::baseline::list;
+use super::cid;
 use crate::error::refuse;
 use crate::git::branch_name;
 
@@ -14,7 +15,8 @@ impl Coordinator {
     /// Says that HEAD has new commits. If they change the benchmark itself, returns why the run must move onto them:
     /// a night spent on a scorer that the user has since corrected would be wasted.
     pub(super) async fn reason_to_follow(&self, head: &str) -> Result<Option<String>> {
-        let (base, champion) = (self.segment().start.head.clone(), self.champion().commit);
+        let (base, champion) = (cid(&self.segment().start.head), cid(&self.champion().commit));
+        let head = &cid(head);
         let new_commits = self.repo.commits_between(&[&base, &champion], head).await?;
         if new_commits.is_empty() {
             return Ok(None);
@@ -42,7 +44,7 @@ impl Coordinator {
 
     /// Applies the commits that end in `tip` on top of `onto`, and returns the new tip. The branch is not moved.
     pub(super) async fn replay(&self, tip: &str, onto: &str) -> Result<String> {
-        let base = self.segment().start.head.clone();
+        let (base, tip, onto) = (cid(&self.segment().start.head), &cid(tip), &cid(onto));
         let mut replayed = onto.to_owned();
         let keeps = self.repo.commits_between(&[&base, onto], tip).await?;
         for commit in &keeps[self.already_squashed(&keeps, onto).await?..] {
@@ -52,25 +54,25 @@ impl Coordinator {
                 refuse!(
                     "the kept change {} ({subject}) conflicts with {}, so nothing was moved.\n\
                      Rebase {branch} yourself and switch away from it, or start afresh with --run NAME",
-                    text::short_commit(commit),
-                    text::short_commit(onto)
+                    commit.short(),
+                    onto.short()
                 );
             };
             if tree != self.repo.tree_of(&replayed).await? {
                 replayed = self.repo.commit(&tree, &replayed, &message).await?;
             }
         }
-        Ok(replayed)
+        Ok(replayed.to_string())
     }
 
     /// How many of the first `keeps` are in `onto` as one change. One by one, they could conflict with their own sum.
-    async fn already_squashed(&self, keeps: &[String], onto: &str) -> Result<usize> {
+    async fn already_squashed(&self, keeps: &[super::CommitId], onto: &super::CommitId) -> Result<usize> {
         // The user may have edited the same lines since, so the whole run is also looked for in their earlier commits.
-        let theirs = self.repo.commits_between(&[&self.champion().commit], onto).await?;
+        let theirs = self.repo.commits_between(&[&cid(&self.champion().commit)], onto).await?;
         for (last, keep) in keeps.iter().enumerate().rev() {
-            let sum = self.repo.commit(&format!("{keep}^{{tree}}"), &format!("{}^", keeps[0]), "squashed").await?;
+            let sum = self.repo.commit_files_of(keep, &cid(&format!("{}^", keeps[0])), "squashed").await?;
             let earlier = theirs.iter().take(if last + 1 == keeps.len() { MOST_SEARCHED } else { 0 });
-            for commit in std::iter::once(onto).chain(earlier.map(String::as_str)) {
+            for commit in std::iter::once(onto).chain(earlier) {
                 if self.repo.cherry_pick(&sum, commit).await? == Some(self.repo.tree_of(commit).await?) {
                     return Ok(last + 1);
                 }

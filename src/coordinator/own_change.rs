@@ -7,6 +7,7 @@ use maze_core::model::experiment::{Experiment, Id, Status};
 use maze_core::progress::Champion;
 
 use super::baseline::list;
+use super::cid;
 use super::{Coordinator, Request};
 use crate::git::{WorkingTree, branch_name};
 use crate::project::Project;
@@ -35,7 +36,7 @@ pub async fn try_change(project: Project, request: Request, change: OwnChange) -
 impl Coordinator {
     async fn judge_working_tree(&self, change: &OwnChange) -> Result<Tried> {
         let (champion, settings) = (self.champion(), &self.project.settings);
-        let files = WorkingTree::against(&self.repo, &champion.commit).await?;
+        let files = WorkingTree::against(&self.repo, &cid(&champion.commit)).await?;
         let spared = [&settings.share[..], &settings.cache[..]].concat();
         let mut snapshot = files.snapshot(&settings.edit, &spared, &|path| self.project.is_bookkeeping(path)).await?;
         // A user's checkout is full of untracked files that have nothing to do with the change.
@@ -60,7 +61,7 @@ impl Coordinator {
         let restored = change.restore && experiment.status != Status::Keep;
         if restored {
             files
-                .restore(&snapshot, &champion.commit)
+                .restore(&snapshot, &cid(&champion.commit))
                 .await
                 .context("the verdict is logged, but the files were not restored")?;
         }
@@ -79,7 +80,9 @@ impl Coordinator {
             .finished(champion.id)?
             .detail
             .is_some_and(|detail| !["", PROPOSER].contains(&detail.proposer.as_str()));
-        if by_worker && !self.repo.commits_between(&["HEAD"], &champion.commit).await?.is_empty() {
+        if by_worker
+            && !self.repo.commits_between(&[&self.repo.head().await?], &cid(&champion.commit)).await?.is_empty()
+        {
             let (id, branch) = (champion.id, branch_name(&self.run));
             self.warn(format!(
                 "your files are judged against #{id}, which a worker made. If they lack its gains: git merge {branch}"

@@ -7,6 +7,7 @@ use maze_core::formats::journal::{Event, Purpose};
 use maze_core::model::experiment::Id;
 
 use super::Coordinator;
+use super::cid;
 use crate::measure::Place;
 
 /// A champion that has been measured before gets this many tries, since its failure stops the run.
@@ -40,7 +41,7 @@ impl Coordinator {
         let (champion, gate, mut costs) = (self.champion(), self.segment().gate.clone(), Vec::new());
         while gate.needs_another_champion_run(&costs) {
             let measured =
-                self.bench.measure_at(on_behalf_of, &champion.commit, Purpose::Reference, Some(&place)).await?;
+                self.bench.measure_at(on_behalf_of, &cid(&champion.commit), Purpose::Reference, Some(&place)).await?;
             self.record(Event::Measured(measured.record))?;
             let Some(sample) = measured.result.ok().filter(|_| measured.place.as_ref() == Some(&place)) else {
                 return Ok(1.0);

@@ -9,6 +9,7 @@ use maze_core::progress::Champion;
 use maze_core::text;
 
 use super::Coordinator;
+use super::cid;
 use super::draft::Draft;
 use crate::measure::Sample;
 
@@ -124,9 +125,9 @@ impl Coordinator {
             body += &format!("\nGain with its 95% interval: {}", decision.gain);
         }
         let commit =
-            self.repo.commit(&format!("{measured}^{{tree}}"), &champion.commit, &draft.commit_message(&body)).await?;
+            self.repo.commit_files_of(&cid(measured), &cid(&champion.commit), &draft.commit_message(&body)).await?;
         self.repo.pin(&self.run, draft.experiment.id, "-kept", &commit).await?;
-        (draft.experiment.commit, draft.experiment.parent) = (commit, Some(champion.id));
+        (draft.experiment.commit, draft.experiment.parent) = (commit.to_string(), Some(champion.id));
         Ok(())
     }
 }

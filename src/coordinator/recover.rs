@@ -9,6 +9,7 @@ use maze_core::progress::{Open, Proposal};
 use tokio::task::JoinSet;
 
 use super::Coordinator;
+use super::cid;
 use super::draft::Draft;
 
 impl Coordinator {
@@ -24,7 +25,7 @@ impl Coordinator {
                 && open
                     .proposal
                     .as_ref()
-                    .is_some_and(|proposal| self.bench.can_reattach(open.launch.id, &proposal.commit))
+                    .is_some_and(|proposal| self.bench.can_reattach(open.launch.id, &cid(&proposal.commit)))
         };
         let spared: Vec<Id> = self.unfinished().iter().filter(is_there).map(|open| open.launch.id).collect();
         self.close_all_but(&spared).await
@@ -72,11 +73,11 @@ impl Coordinator {
         for open in self.unfinished().iter().filter(|open| !spared.contains(&open.launch.id)) {
             let (launch, mut draft) = (&open.launch, self.draft_of(open));
             if open.proposal.is_some() {
-                self.repo.pin(&launch.run, launch.id, "", &draft.experiment.commit).await?;
+                self.repo.pin(&launch.run, launch.id, "", &cid(&draft.experiment.commit)).await?;
             } else {
                 let parent = self.ledger.borrow().progress.runs[&launch.run].segment.kept(launch.parent).commit;
                 draft.experiment.description = "interrupted before the worker finished".into();
-                let tree = self.half_done_edit(launch).await.unwrap_or_else(|| format!("{parent}^{{tree}}"));
+                let tree = self.half_done_edit(launch).await.unwrap_or(self.repo.tree_of(&cid(&parent)).await?);
                 self.commit_draft(&mut draft, &tree, &parent).await?;
             }
             self.conclude(draft, Verdict::new(Reason::Interrupted, "maze stopped before the verdict")).await?;
@@ -84,7 +85,7 @@ impl Coordinator {
         self.publish()
     }
 
-    async fn half_done_edit(&self, launch: &Launch) -> Option<String> {
+    async fn half_done_edit(&self, launch: &Launch) -> Option<maze_core::model::ids::TreeId> {
         // The brief is written once the worktree is reset. Until then the tree holds the experiment before.
         let slot = launch.worker.filter(|_| self.brief_path(launch.id).exists())?;
         Some(self.worker_tree(slot, launch.spare).snapshot(&self.project.settings.edit).await.ok()?.tree)

@@ -7,28 +7,29 @@ use maze_core::progress::Champion;
 use maze_core::text;
 
 use super::Coordinator;
+use super::cid;
 use super::draft::Draft;
 
 impl Coordinator {
     pub(super) async fn stack(&self, draft: &mut Draft, champion: &Champion) -> Result<Verdict> {
         let outranked = |how: String| Verdict::new(Reason::Outranked, format!("it beat its parent, but {how}"));
-        let (change, mut replaced) = (draft.experiment.commit.clone(), Vec::new());
-        let tree = match self.repo.cherry_pick(&change, &champion.commit).await? {
+        let (change, mut replaced) = (cid(&draft.experiment.commit), Vec::new());
+        let tree = match self.repo.cherry_pick(&change, &cid(&champion.commit)).await? {
             Some(tree) => tree,
             None => {
                 replaced = self.lesser_rivals(draft).await?;
                 if replaced.is_empty() {
                     return Ok(outranked(format!("conflicts with the champion, #{}", champion.id)));
                 }
-                self.repo.overlay(&change, &champion.commit).await?
+                self.repo.overlay(&change, &cid(&champion.commit)).await?
             }
         };
-        if tree == self.repo.tree_of(&champion.commit).await? {
+        if tree == self.repo.tree_of(&cid(&champion.commit)).await? {
             return Ok(outranked(format!("the champion, #{}, already holds the same change", champion.id)));
         }
-        let commit = self.repo.commit(&tree, &champion.commit, &draft.commit_message("")).await?;
+        let commit = self.repo.commit(&tree, &cid(&champion.commit), &draft.commit_message("")).await?;
         let on_its_parent = (draft.experiment.clone(), draft.detail.gain);
-        let verdict = self.confirm(draft, &commit, champion).await?;
+        let verdict = self.confirm(draft, commit.as_str(), champion).await?;
         if verdict.reason == Reason::Improved {
             if !replaced.is_empty() {
                 let ids = text::some_of(&Vec::from_iter(replaced.iter().map(|id| format!("#{id}"))), 8);
@@ -55,7 +56,7 @@ impl Coordinator {
         let Some(parent) = since_parent.first() else { return Ok(Vec::new()) };
         let (mut rivals, mut their_gain) = (Vec::new(), 0.0);
         for [before, kept] in since_parent.array_windows() {
-            if self.repo.cherry_pick(&kept.commit, &draft.experiment.commit).await?.is_none() {
+            if self.repo.cherry_pick(&cid(&kept.commit), &cid(&draft.experiment.commit)).await?.is_none() {
                 rivals.push(kept.id);
                 their_gain += self.cost(before.value) - self.cost(kept.value);
             }

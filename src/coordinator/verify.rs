@@ -57,7 +57,7 @@ pub async fn measure_both(
 ) -> Result<[Vec<Measurement>; 2]> {
     project.settings.check_measurable()?;
     project.settings.promotion.rebuild = true;
-    let lock = super::lock::acquire(&project).await?;
+    let lock = super::lock::acquire(&project.folders()).await?;
     let coordinator = Coordinator::open(project, request, lock).await?;
     coordinator.interleaved_runs(sides, Purpose::Verify, repeats).await?.map_err(anyhow::Error::msg)
 }
@@ -68,7 +68,7 @@ pub struct Recorded(Progress);
 impl Recorded {
     pub fn read(project: &Project) -> Result<Self> {
         let mut progress = Progress::default();
-        maze_core::formats::journal::read(&project.journal(), 0, |event| progress.apply(&event))?;
+        maze_core::formats::journal::read(&project.folders().journal(), 0, |event| progress.apply(&event))?;
         Ok(Self(progress))
     }
 
@@ -91,10 +91,10 @@ impl Coordinator {
         };
         project.settings.adopt(&conditions);
         project.settings.promotion.rebuild = true;
-        let lock = super::lock::acquire(&project).await?;
+        let lock = super::lock::acquire(&project.folders()).await?;
         let coordinator = Self::open(project, request, lock).await?;
         if coordinator.segment().golden_path.first().is_some_and(|baseline| baseline.id <= experiment.id) {
-            coordinator.bench.units.replace(coordinator.segment().start.units.clone());
+            coordinator.bench.set_units(coordinator.segment().start.units.clone());
         }
         Ok(coordinator)
     }

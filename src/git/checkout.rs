@@ -6,6 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use maze_core::model::ids::CommitId;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::command::{self, Git};
@@ -32,10 +33,10 @@ impl Checkout {
     }
 
     /// Makes the folder hold `commit` and nothing else but the `spared` patterns. Unchanged files are not touched.
-    pub async fn reset(&self, commit: &str, spared: &[String]) -> Result<()> {
+    pub async fn reset(&self, commit: &CommitId, spared: &[String]) -> Result<()> {
         // Only this process uses the index, so a lock is left over from a crash.
         let _ = std::fs::remove_file(self.index.with_extension("index.lock"));
-        self.git("read-tree").args(["--reset", "-u", commit]).bytes().await?;
+        self.git("read-tree").args(["--reset", "-u", commit.as_str()]).bytes().await?;
         self.clean(spared).await?;
         for (submodule, commit) in self.submodules().await? {
             let inside = format!("{}/", super::anchored(submodule.root.strip_prefix(&self.root)?));
@@ -57,17 +58,17 @@ impl Checkout {
     }
 
     /// Moves a folder that is known to match the index to `commit`, without looking at the files that stay the same.
-    pub async fn switch(&self, commit: &str) -> Result<()> {
+    pub async fn switch(&self, commit: &CommitId) -> Result<()> {
         let has_submodules = || self.root.join(".gitmodules").exists();
         let had_submodules = has_submodules();
-        self.git("read-tree").args(["-m", "-u", commit]).bytes().await?;
+        self.git("read-tree").args(["-m", "-u", commit.as_str()]).bytes().await?;
         ensure!(!had_submodules && !has_submodules(), "submodules need a reset");
         Ok(())
     }
 
     /// The submodules that the user has checked out, with the commit that each should hold. They are filled from the
     /// user's copy, which needs no network.
-    pub async fn submodules(&self) -> Result<Vec<(Checkout, String)>> {
+    pub async fn submodules(&self) -> Result<Vec<(Checkout, CommitId)>> {
         if !self.root.join(".gitmodules").exists() {
             return Ok(Vec::new());
         }
@@ -80,7 +81,7 @@ impl Checkout {
             if original.join(".git").exists() && root.canonicalize().is_ok_and(|real| real == root) {
                 let git_dir = Git::new(&original, "rev-parse").args(["--absolute-git-dir"]).text().await?.into();
                 let index = self.index.with_extension(format!("{:x}.index", xxh3_64(name)));
-                let commit = command::trimmed(head).split(' ').next().unwrap_or_default().to_owned();
+                let commit = CommitId::new(command::trimmed(head).split(' ').next().unwrap_or_default());
                 submodules.push((Checkout { original, git_dir, root, index }, commit));
             }
         }

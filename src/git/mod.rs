@@ -15,8 +15,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use maze_core::files::{self, Durability};
 use maze_core::model::experiment::Id;
+use maze_core::model::ids::{CommitId, TreeId};
 
-pub use command::{Git, REPOSITORY_VARIABLES};
+pub use command::Git;
 pub use pool::Pool;
 pub use snapshot::Snapshot;
 pub use working_tree::WorkingTree;
@@ -66,37 +67,41 @@ impl Repo {
         Git::new(&self.root.join(&self.prefix), verb)
     }
 
-    pub async fn resolve(&self, revision: &str) -> Result<Option<String>> {
+    pub async fn resolve(&self, revision: &str) -> Result<Option<CommitId>> {
         let arguments = ["-q", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")];
-        Ok(self.git("rev-parse").args(arguments).unless_no().await?.map(|id| command::trimmed(&id)))
+        Ok(self.git("rev-parse").args(arguments).unless_no().await?.map(|id| CommitId::new(command::trimmed(&id))))
     }
 
-    pub async fn head(&self) -> Result<String> {
+    pub async fn head(&self) -> Result<CommitId> {
         let advice = "the repository has no commit yet, and a run starts from HEAD. Commit the project: git add -A && git commit -m Start";
         self.resolve("HEAD").await?.context(BadInput(advice.into()))
     }
 
     /// A branch that is already there is left as it is: someone may have worked on it.
-    pub async fn create_branch(&self, name: &str, commit: &str) -> Result<()> {
+    pub async fn create_branch(&self, name: &str, commit: &CommitId) -> Result<()> {
         let full_name = format!("refs/heads/{name}");
         if self.resolve(&full_name).await?.is_none() {
-            self.git("update-ref").args([&full_name, commit, ""]).bytes().await?;
+            self.git("update-ref").args([&full_name, commit.as_str(), ""]).bytes().await?;
         }
         Ok(())
     }
 
-    pub async fn branch_tip(&self, run: &str) -> Result<Option<String>> {
+    pub async fn branch_tip(&self, run: &str) -> Result<Option<CommitId>> {
         self.resolve(&branch_ref(run)).await
     }
 
     /// Moves the run's branch, provided that it is still at `from`.
-    pub async fn move_branch(&self, run: &str, from: Option<&str>, to: &str) -> Result<()> {
-        self.git("update-ref").args([&branch_ref(run), to, from.unwrap_or("")]).bytes().await.map(drop)
+    pub async fn move_branch(&self, run: &str, from: Option<&CommitId>, to: &CommitId) -> Result<()> {
+        self.git("update-ref")
+            .args([branch_ref(run).as_str(), to.as_str(), from.map_or("", CommitId::as_str)])
+            .bytes()
+            .await
+            .map(drop)
     }
 
     /// Keeps a commit from `git gc`. `label` tells apart several commits of one experiment.
-    pub async fn pin(&self, run: &str, id: Id, label: &str, commit: &str) -> Result<()> {
-        self.git("update-ref").args([&format!("refs/maze/{run}/{id}{label}"), commit]).bytes().await.map(drop)
+    pub async fn pin(&self, run: &str, id: Id, label: &str, commit: &CommitId) -> Result<()> {
+        self.git("update-ref").args([&format!("refs/maze/{run}/{id}{label}"), commit.as_str()]).bytes().await.map(drop)
     }
 
     pub async fn pin_count(&self, run: &str) -> Result<usize> {
@@ -105,8 +110,8 @@ impl Repo {
     }
 
     /// Whether one of the user's own branches holds `commit`. After an amend or a rebase, none does.
-    pub async fn is_on_a_branch(&self, commit: &str) -> Result<bool> {
-        let arguments = ["-1", commit, "--not", "--exclude=maze/*", "--exclude=maze-review/*", "--branches"];
+    pub async fn is_on_a_branch(&self, commit: &CommitId) -> Result<bool> {
+        let arguments = ["-1", commit.as_str(), "--not", "--exclude=maze/*", "--exclude=maze-review/*", "--branches"];
         Ok(self.git("rev-list").args(arguments).text().await?.is_empty())
     }
 
@@ -119,70 +124,90 @@ impl Repo {
         }
     }
 
-    /// Makes a commit of `tree`, which may be written `COMMIT^{tree}`.
-    pub async fn commit(&self, tree: &str, parent: &str, message: &str) -> Result<String> {
-        self.git("commit-tree").args([tree, "-p", parent]).input(message).text().await
+    pub async fn commit(&self, tree: &TreeId, parent: &CommitId, message: &str) -> Result<CommitId> {
+        self.commit_tree(tree.as_str(), parent.as_str(), message).await
+    }
+
+    /// Makes a commit that holds the same files as `original`, with another parent and message.
+    pub async fn commit_files_of(&self, original: &CommitId, parent: &CommitId, message: &str) -> Result<CommitId> {
+        self.commit_tree(&format!("{original}^{{tree}}"), parent.as_str(), message).await
+    }
+
+    /// It takes revisions, which spares a git process for each one that would have to be resolved.
+    async fn commit_tree(&self, tree: &str, parent: &str, message: &str) -> Result<CommitId> {
+        self.git("commit-tree").args([tree, "-p", parent]).input(message).text().await.map(CommitId::new)
     }
 
     /// The tree that results from applying what `commit` changed to `onto`, or `None` on a conflict.
-    pub async fn cherry_pick(&self, commit: &str, onto: &str) -> Result<Option<String>> {
+    pub async fn cherry_pick(&self, commit: &CommitId, onto: &CommitId) -> Result<Option<TreeId>> {
         // git 2.39 cannot be told the merge base, so `onto` is restated as a sibling of the commit.
-        let sibling = self.commit(&format!("{onto}^{{tree}}"), &format!("{commit}^"), "merge base").await?;
-        let merged =
-            self.git("merge-tree").args(["--write-tree", "--no-messages", &sibling, commit]).unless_no().await?;
-        Ok(merged.map(|tree| command::trimmed(&tree)))
+        let sibling = self.commit_tree(&format!("{onto}^{{tree}}"), &format!("{commit}^"), "merge base").await?;
+        let merge = self.git("merge-tree").args(["--write-tree", "--no-messages", sibling.as_str(), commit.as_str()]);
+        Ok(merge.unless_no().await?.map(|tree| TreeId::new(command::trimmed(&tree))))
     }
 
-    pub async fn tree_of(&self, commit: &str) -> Result<String> {
-        self.git("rev-parse").args([format!("{commit}^{{tree}}")]).text().await
+    pub async fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
+        self.git("rev-parse").args([format!("{commit}^{{tree}}")]).text().await.map(TreeId::new)
     }
 
-    /// What changed between two trees, as a patch without context, and with every file read as text whatever its attributes say.
-    pub async fn changed_lines(&self, from: &str, to: &str) -> Result<String> {
-        self.git("diff-tree").args(["-p", "-U0", "--text", "--no-ext-diff", from, to]).text().await
+    async fn parent_of(&self, commit: &CommitId) -> Result<Option<CommitId>> {
+        self.resolve(&format!("{commit}^")).await
     }
 
-    pub async fn message(&self, commit: &str) -> Result<String> {
+    /// What `to` changes, as a patch without context, and with every file read as text whatever its attributes say.
+    pub async fn changed_lines(&self, from: &CommitId, to: &TreeId) -> Result<String> {
+        self.git("diff-tree").args(["-p", "-U0", "--text", "--no-ext-diff", from.as_str(), to.as_str()]).text().await
+    }
+
+    pub async fn message(&self, commit: &CommitId) -> Result<String> {
         self.git("rev-list")
-            .args(["-1", "--no-commit-header", "--format=%B", commit])
+            .args(["-1", "--no-commit-header", "--format=%B", commit.as_str()])
             .text()
             .await
             .map(|message| message + "\n")
     }
 
     /// The commits that lead to `tip` and to none of `known`, oldest first.
-    pub async fn commits_between(&self, known: &[&str], tip: &str) -> Result<Vec<String>> {
+    pub async fn commits_between(&self, known: &[&CommitId], tip: &CommitId) -> Result<Vec<CommitId>> {
         let listed = self
             .git("rev-list")
-            .args(["--reverse", "--topo-order", "--no-merges", tip, "--not"])
-            .args(known)
+            .args(["--reverse", "--topo-order", "--no-merges", tip.as_str(), "--not"])
+            .args(known.iter().map(|commit| commit.as_str()))
             .text()
             .await?;
-        Ok(listed.lines().map(Into::into).collect())
+        Ok(listed.lines().map(CommitId::new).collect())
     }
 
     /// The commits of `source` whose changes `tip` does not have, even as rebased copies. Oldest first.
-    pub async fn commits_lacking(&self, tip: &str, source: &str) -> Result<Vec<String>> {
+    pub async fn commits_lacking(&self, tip: &CommitId, source: &CommitId) -> Result<Vec<CommitId>> {
         let options = ["--reverse", "--no-merges", "--cherry-pick", "--right-only", &format!("{tip}...{source}")];
-        Ok(self.git("rev-list").args(options).text().await?.lines().map(Into::into).collect())
+        Ok(self.git("rev-list").args(options).text().await?.lines().map(CommitId::new).collect())
     }
 
     /// The files matching `pathspecs` that differ between two commits, from the top of the repository.
     /// Without `from`, all that `to` holds.
     pub async fn changed_between(
         &self,
-        from: Option<&str>,
-        to: &str,
+        from: Option<&CommitId>,
+        to: &CommitId,
         pathspecs: &[String],
     ) -> Result<BTreeSet<PathBuf>> {
         let from = match from {
-            Some(commit) => commit.into(),
+            Some(commit) => commit.to_string(),
             None => self.git("hash-object").args(["-t", "tree", "/dev/null"]).text().await?,
         };
         let everything = pathspecs.is_empty().then_some(":/");
-        let diff =
-            self.git("diff-tree").args(["-r", "-z", "--name-only", &from, to, "--"]).args(pathspecs).args(everything);
+        let diff = self
+            .git("diff-tree")
+            .args(["-r", "-z", "--name-only", &from, to.as_str(), "--"])
+            .args(pathspecs)
+            .args(everything);
         Ok(command::records(&diff.bytes().await?).map(|name| command::path(name).into()).collect())
+    }
+
+    /// The files that a commit changed, from the top of the repository.
+    pub async fn changed_by(&self, commit: &CommitId) -> Result<BTreeSet<PathBuf>> {
+        self.changed_between(self.parent_of(commit).await?.as_ref(), commit, &[]).await
     }
 
     /// Whether any commit ever held something at `path`.
@@ -195,13 +220,15 @@ impl Repo {
     pub async fn files_holding(
         &self,
         needle: &str,
-        commit: &str,
+        commit: &CommitId,
         pathspecs: &[String],
     ) -> Result<Vec<(String, String)>> {
-        let arguments = ["-lIzF", "--no-full-name", "--no-color", "-e", needle, commit, "--"];
+        let arguments = ["-lIzF", "--no-full-name", "--no-color", "-e", needle, commit.as_str(), "--"];
         let found = self.git("grep").args(arguments).args(pathspecs).unless_no().await?.unwrap_or_default();
         let mut files = Vec::new();
-        for name in command::records(&found).filter_map(|name| str::from_utf8(name.get(commit.len() + 1..)?).ok()) {
+        for name in
+            command::records(&found).filter_map(|name| str::from_utf8(name.get(commit.as_str().len() + 1..)?).ok())
+        {
             let content = self.git("cat-file").args(["blob", &format!("{commit}:./{name}")]).bytes().await?;
             files.extend(String::from_utf8(content).ok().map(|text| (name.to_owned(), text)));
         }

@@ -1,22 +1,24 @@
 //! A project's worktrees: where they live, outside the repository, and what they have in common.
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use maze_core::files;
-use tokio::sync::{Mutex, RwLock};
+use maze_core::model::ids::CommitId;
+use tokio::sync::RwLock;
 use tokio_util::sync::CancellationToken;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Repo, Worktree};
 use crate::error::refuse;
-use crate::process::sandbox::Sandbox;
-use crate::project::Project;
+use crate::folders::Folders;
+use crate::mutex::locked;
+use crate::process::sandbox::{Access, Sandbox};
+use crate::settings::Settings;
 
 const MOST_CHECKED_FILES: usize = 2000;
 
@@ -29,15 +31,15 @@ pub struct Pool {
     pub(super) cache: Vec<String>,
     pub(super) setup: Option<String>,
     /// The user's own commit, on which `setup` runs, so that every worktree gets the same from it.
-    pub base: RefCell<Option<String>>,
+    pub(super) base: Mutex<Option<CommitId>>,
     /// What a job must find writable: editable files, and the folders above them.
-    pub(super) writable: RefCell<BTreeSet<PathBuf>>,
+    pub(super) writable: Mutex<BTreeSet<PathBuf>>,
     pub(super) logs: PathBuf,
     pub(super) cancel: CancellationToken,
     /// Held for reading by whatever makes the machine busy, and for writing by a timing that needs it still.
     pub quiet: RwLock<()>,
     /// git fails when worktrees are added or removed at the same time.
-    pub(super) registry: Mutex<()>,
+    pub(super) registry: tokio::sync::Mutex<()>,
 }
 
 impl Pool {
@@ -54,34 +56,49 @@ impl Pool {
         Ok(cache.join("maze").join(format!("{name:.40}-{:016x}", xxh3_64(project.as_os_str().as_encoded_bytes()))))
     }
 
-    pub async fn new(project: &Project, cancel: &CancellationToken) -> Result<Rc<Self>> {
-        let (repo, settings) = (project.repo()?, &project.settings);
-        if let Some(path) = settings.share.iter().find(|path| !project.folder.join(path).exists()) {
+    /// `hidden` are the real places of the paths that only the holdout may read.
+    pub async fn new(
+        repo: &Repo,
+        folders: &Folders,
+        settings: &Settings,
+        hidden: Vec<PathBuf>,
+        cancel: &CancellationToken,
+    ) -> Result<Arc<Self>> {
+        if let Some(path) = settings.share.iter().find(|path| !folders.project.join(path).exists()) {
             refuse!("`share` names {path:?}, which does not exist. Create it, or remove it from `share`");
         }
         let folder = Self::location(repo)?;
         fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
         let folder = folder.canonicalize()?;
-        Ok(Rc::new(Self {
-            sandbox: Sandbox::for_project(project, &folder).await?,
+        let sandbox = match Sandbox::obstacle(settings.sandbox).await? {
+            Some(why) => Err(why),
+            None => Ok(Sandbox::new(sandbox_rules(repo, folders, &settings.share, &folder).await?, hidden)),
+        };
+        Ok(Arc::new(Self {
+            sandbox,
             repo: repo.clone(),
             folder,
             share: settings.share.clone(),
             cache: settings.cache.clone(),
             setup: settings.setup.clone(),
-            base: RefCell::default(),
-            writable: RefCell::default(),
-            logs: project.readable(),
+            base: Mutex::default(),
+            writable: Mutex::default(),
+            logs: folders.readable(),
             cancel: cancel.clone(),
             quiet: RwLock::new(()),
-            registry: Mutex::new(()),
+            registry: tokio::sync::Mutex::new(()),
         }))
+    }
+
+    /// Names the commit that `setup` runs on. Until then, it runs on whichever commit a worktree is prepared for.
+    pub fn set_base(&self, commit: &CommitId) {
+        *locked(&self.base) = Some(commit.clone());
     }
 
     /// git does not see permissions, so a reset would leave what a job has made read-only.
     pub fn keep_writable(&self, editable: &BTreeSet<PathBuf>) {
         let paths = editable.iter().take(MOST_CHECKED_FILES).flat_map(|file| file.ancestors());
-        self.writable.replace(paths.map(Into::into).collect());
+        *locked(&self.writable) = paths.map(Into::into).collect();
     }
 
     /// Removes every worktree of the project, and returns how many there were.
@@ -93,7 +110,7 @@ impl Pool {
     }
 
     /// The files of `commit` and the shared links, with no setup and no git directory, to send elsewhere.
-    pub async fn export(self: &Rc<Self>, commit: &str) -> Result<PathBuf> {
+    pub async fn export(self: &Arc<Self>, commit: &CommitId) -> Result<PathBuf> {
         let tree = self.worktree("export");
         fs::create_dir_all(tree.root())?;
         tree.checkout.reset(commit, &[]).await?;
@@ -101,9 +118,31 @@ impl Pool {
     }
 
     /// Nothing is made on disk until the first [`Worktree::prepare`].
-    pub fn worktree(self: &Rc<Self>, name: &str) -> Worktree {
+    pub fn worktree(self: &Arc<Self>, name: &str) -> Worktree {
         Worktree::new(self, name)
     }
+}
+
+/// What a job may do outside its own worktree. `pool` is the folder of all worktrees.
+async fn sandbox_rules(
+    repo: &Repo,
+    folders: &Folders,
+    share: &[String],
+    pool: &Path,
+) -> Result<Vec<(PathBuf, Access)>> {
+    let checkouts =
+        repo.checkouts().await?.into_iter().map(|checkout| checkout.path).filter(|path| !path.starts_with(pool));
+    let git_settings =
+        [dirs::home_dir().map(|home| home.join(".gitconfig")), dirs::config_dir().map(|config| config.join("git"))];
+    let read_only = checkouts
+        .chain([repo.root.clone(), repo.common_dir.clone()])
+        .chain(share.iter().map(|path| folders.project.join(path)))
+        .chain(git_settings.into_iter().flatten());
+    Ok((read_only.map(|path| (path, Access::ReadOnly)))
+        .chain(["objects", "lfs"].map(|store| (repo.common_dir.join(store), Access::Writable)))
+        // The journal holds the holdout's values, and other worktrees what the holdout left behind.
+        .chain([folders.durable.clone(), pool.into()].map(|path| (path, Access::Hidden)))
+        .collect())
 }
 
 /// Makes git forget the worktrees at or below `place`, and returns how many there were. `git worktree prune` would also

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use maze_core::guards::link_escapes;
+use maze_core::model::ids::TreeId;
 
 use super::checkout::Checkout;
 use super::command;
@@ -19,7 +20,7 @@ const NEVER_SOURCE: [&str; 2] = ["__pycache__/", "*.pyc"];
 /// Paths are relative to the top of the repository.
 #[derive(Default)]
 pub struct Snapshot {
-    pub tree: String,
+    pub tree: TreeId,
     pub changed: Vec<PathBuf>,
     /// Existing files outside `edit` that were changed or removed. They are in the tree, for the record.
     pub out_of_scope: Vec<PathBuf>,
@@ -82,7 +83,7 @@ impl Checkout {
         }
         snapshot.out_of_scope.extend(self.changed_in_submodules().await?);
         self.stage(&snapshot.changed).await?;
-        snapshot.tree = self.git("write-tree").text().await?;
+        snapshot.tree = TreeId::new(self.git("write-tree").text().await?);
         Ok(snapshot)
     }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use futures_util::future::OptionFuture;
+use maze_core::model::ids::{CommitId, TreeId};
 
 use super::Repo;
 use super::command::{self, Git};
@@ -21,10 +22,10 @@ impl Repo {
     /// A commit on top of `parent` in which each of `files` holds `content`. Nothing refers to it.
     pub async fn commit_overwriting(
         &self,
-        parent: &str,
+        parent: &CommitId,
         files: impl Iterator<Item = &PathBuf>,
         content: &str,
-    ) -> Result<String> {
+    ) -> Result<CommitId> {
         let blob = self.git("hash-object").args(["-w", "--stdin"]).input(content).text().await?;
         let entries = files.flat_map(|file| entry("100755", &blob, file.as_os_str().as_encoded_bytes()));
         self.commit(&self.tree_with(parent, entries.collect()).await?, parent, "scratch").await
@@ -32,7 +33,7 @@ impl Repo {
 
     /// The tree from applying what `commit` changed to `onto`, with `commit` having its way wherever they conflict.
     /// git 2.39's `merge-tree` cannot be told that.
-    pub async fn overlay(&self, commit: &str, onto: &str) -> Result<String> {
+    pub async fn overlay(&self, commit: &CommitId, onto: &CommitId) -> Result<TreeId> {
         let (rivals, mut entries) = (self.changes(&format!("{commit}^"), onto).await?, Vec::new());
         for (path, change) in self.changes(&format!("{commit}^"), commit).await? {
             let rival = rivals.get(&path).filter(|rival| rival.edits_a_file && change.edits_a_file);
@@ -43,8 +44,8 @@ impl Repo {
         self.tree_with(onto, entries).await
     }
 
-    async fn changes(&self, from: &str, to: &str) -> Result<BTreeMap<Vec<u8>, Change>> {
-        let listing = self.git("diff-tree").args(["-r", "-z", from, to]).bytes().await?;
+    async fn changes(&self, from: &str, to: &CommitId) -> Result<BTreeMap<Vec<u8>, Change>> {
+        let listing = self.git("diff-tree").args(["-r", "-z", from, to.as_str()]).bytes().await?;
         let change = |[head, path]: &[&[u8]; 2]| match command::trimmed(head).split(' ').collect::<Vec<_>>()[..] {
             [_, mode, old, new, status] => {
                 let edits_a_file = status == "M" && mode.starts_with("100");
@@ -68,12 +69,12 @@ impl Repo {
         self.git("hash-object").args(["-w", "--stdin"]).input(merged).text().await.map(Some)
     }
 
-    async fn tree_with(&self, commit: &str, entries: Vec<u8>) -> Result<String> {
+    async fn tree_with(&self, commit: &CommitId, entries: Vec<u8>) -> Result<TreeId> {
         let folder = tempfile::tempdir()?;
         let git = |verb| Git::new(&self.root, verb).env("GIT_INDEX_FILE", folder.path().join("index"));
-        git("read-tree").args([commit]).bytes().await?;
+        git("read-tree").args([commit.as_str()]).bytes().await?;
         git("update-index").args(["-z", "--index-info"]).input(entries).bytes().await?;
-        git("write-tree").text().await
+        git("write-tree").text().await.map(TreeId::new)
     }
 }
 

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use maze_core::model::ids::CommitId;
 
 use super::checkout::Checkout;
 use super::snapshot::{Scope, Snapshot};
-use super::{Repo, anchored, git};
+use super::{Repo, anchored, command};
 
 pub struct WorkingTree {
     checkout: Checkout,
@@ -16,7 +17,7 @@ pub struct WorkingTree {
 
 impl WorkingTree {
     /// The user's files, seen as changes to `commit`.
-    pub async fn against(repo: &Repo, commit: &str) -> Result<Self> {
+    pub async fn against(repo: &Repo, commit: &CommitId) -> Result<Self> {
         let folder = tempfile::tempdir()?;
         let (root, git_dir, index) = (repo.root.clone(), repo.git_dir.clone(), folder.path().join("index"));
         let checkout = Checkout { original: root.clone(), root, git_dir, index };
@@ -26,7 +27,7 @@ impl WorkingTree {
             std::fs::copy(&theirs, &checkout.index)?;
             std::fs::File::open(&checkout.index)?.set_modified(written)?;
         }
-        checkout.git("read-tree").args(["--reset", commit]).bytes().await?;
+        checkout.git("read-tree").args(["--reset", commit.as_str()]).bytes().await?;
         Ok(Self { checkout, prefix: repo.prefix.clone(), _index_folder: folder })
     }
 
@@ -44,8 +45,13 @@ impl WorkingTree {
     }
 
     /// Puts back `commit`'s version of each file in the snapshot. git refuses if one has been edited since.
-    pub async fn restore(&self, snapshot: &Snapshot, commit: &str) -> Result<()> {
-        self.checkout.git("read-tree").args(["-m", "-u", &snapshot.tree, commit]).bytes().await.map(drop)
+    pub async fn restore(&self, snapshot: &Snapshot, commit: &CommitId) -> Result<()> {
+        self.checkout
+            .git("read-tree")
+            .args(["-m", "-u", snapshot.tree.as_str(), commit.as_str()])
+            .bytes()
+            .await
+            .map(drop)
     }
 }
 

@@ -3,10 +3,11 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use maze_core::files::{self, Durability};
+use maze_core::model::ids::CommitId;
 use serde::{Deserialize, Serialize};
 
 use super::anchored;
@@ -14,6 +15,7 @@ use super::checkout::Checkout;
 use super::command::{self, Git};
 use super::pool::{Pool, remove, unregister};
 use crate::error::{self, refuse};
+use crate::mutex::locked;
 use crate::process::Job;
 use crate::process::sandbox::Clearance;
 
@@ -28,16 +30,17 @@ struct Ready {
     git_dir: PathBuf,
     git_file: String,
     /// The command, and the commit that it ran on.
-    setup: Option<(String, String)>,
+    setup: Option<(String, CommitId)>,
     /// Patterns for what `setup` made, which outlives experiments like a cache.
     made_by_setup: Vec<String>,
 }
 
 pub struct Worktree {
-    pool: Rc<Pool>,
+    pool: Arc<Pool>,
     pub(super) checkout: Checkout,
     ready: Option<Ready>,
-    commit: String,
+    /// Empty until the first [`Self::prepare`].
+    commit: CommitId,
     /// Whether it holds `commit` and nothing else, and no child has had it since.
     is_pristine: bool,
     /// Whether it was made, and set up, for `commit` alone.
@@ -45,12 +48,12 @@ pub struct Worktree {
 }
 
 impl Worktree {
-    pub(super) fn new(pool: &Rc<Pool>, name: &str) -> Self {
+    pub(super) fn new(pool: &Arc<Pool>, name: &str) -> Self {
         let root = pool.folder.join(name);
         let ready = fs::read(root.with_extension("json")).ok().and_then(|json| serde_json::from_slice(&json).ok());
         let (original, git_dir) = (pool.repo.root.clone(), pool.repo.git_dir.clone());
         let checkout = Checkout { original, git_dir, index: root.with_extension("index"), root };
-        Self { pool: pool.clone(), checkout, ready, commit: String::new(), is_pristine: false, is_one_off: false }
+        Self { pool: pool.clone(), checkout, ready, commit: CommitId::default(), is_pristine: false, is_one_off: false }
     }
 
     pub fn root(&self) -> &Path {
@@ -74,10 +77,10 @@ impl Worktree {
     }
 
     /// Leaves a clean checkout of `commit`, whatever state the last child left.
-    pub async fn prepare(&mut self, commit: &str) -> Result<()> {
-        let was_at = std::mem::replace(&mut self.commit, commit.into());
+    pub async fn prepare(&mut self, commit: &CommitId) -> Result<()> {
+        let was_at = std::mem::replace(&mut self.commit, commit.clone());
         let has_files =
-            std::mem::take(&mut self.is_pristine) && (was_at == commit || self.checkout.switch(commit).await.is_ok());
+            std::mem::take(&mut self.is_pristine) && (was_at == *commit || self.checkout.switch(commit).await.is_ok());
         match self.reuse(has_files).await {
             Err(error) if !error::is_fatal(&error) => self.create().await,
             outcome => outcome,
@@ -85,7 +88,7 @@ impl Worktree {
     }
 
     /// The same, with nothing in its caches or from `setup` that any other commit has had a hand in.
-    pub async fn prepare_from_scratch(&mut self, commit: &str) -> Result<()> {
+    pub async fn prepare_from_scratch(&mut self, commit: &CommitId) -> Result<()> {
         if !self.holds(commit) {
             self.ready = None;
         }
@@ -93,13 +96,17 @@ impl Worktree {
         self.prepare(commit).await
     }
 
-    pub fn holds(&self, commit: &str) -> bool {
-        self.commit == commit
+    pub fn holds(&self, commit: &CommitId) -> bool {
+        self.commit == *commit
     }
 
     /// Does the slow part of the next [`Self::prepare`] ahead of time. Without a sandbox, a worker could undo that.
     pub async fn tidy(&mut self) {
-        if !self.is_pristine && !self.commit.is_empty() && self.pool.sandbox.is_ok() && self.check_in_place().is_ok() {
+        if !self.is_pristine
+            && !self.commit.as_str().is_empty()
+            && self.pool.sandbox.is_ok()
+            && self.check_in_place().is_ok()
+        {
             self.is_pristine = self.checkout.reset(&self.commit, &self.lasting()).await.is_ok();
         }
     }
@@ -133,8 +140,8 @@ impl Worktree {
     }
 
     /// The `setup` command, if there is one, and the commit to run it on.
-    fn setup(&self) -> Option<(String, String)> {
-        let base = self.pool.base.borrow().clone().filter(|_| !self.is_one_off);
+    fn setup(&self) -> Option<(String, CommitId)> {
+        let base = locked(&self.pool.base).clone().filter(|_| !self.is_one_off);
         Some((self.pool.setup.clone()?, base.unwrap_or_else(|| self.commit.clone())))
     }
 
@@ -147,11 +154,11 @@ impl Worktree {
         let is_locked = |path: &PathBuf| {
             self.root().join(path).symlink_metadata().is_ok_and(|found| found.permissions().mode() & 0o600 != 0o600)
         };
-        ensure!(!self.pool.writable.borrow().iter().any(is_locked), "a job took permissions away");
+        ensure!(!locked(&self.pool.writable).iter().any(is_locked), "a job took permissions away");
         self.fill(&ready.git_dir, &self.commit, has_files).await
     }
 
-    async fn fill(&self, git_dir: &Path, commit: &str, has_files: bool) -> Result<()> {
+    async fn fill(&self, git_dir: &Path, commit: &CommitId, has_files: bool) -> Result<()> {
         for entry in
             fs::read_dir(git_dir)?.flatten().filter(|entry| !GIT_FILES.iter().any(|name| entry.file_name() == *name))
         {
@@ -165,10 +172,10 @@ impl Worktree {
         self.link_shared()
     }
 
-    async fn point_head(&self, git_dir: &Path, commit: &str) -> Result<()> {
+    async fn point_head(&self, git_dir: &Path, commit: &CommitId) -> Result<()> {
         let head = git_dir.join("HEAD");
         if self.pool.repo.common_dir.join("reftable").exists() {
-            let arguments = ["--no-deref", "HEAD", commit];
+            let arguments = ["--no-deref", "HEAD", commit.as_str()];
             return Git::new(self.root(), "update-ref").env("GIT_DIR", git_dir).args(arguments).bytes().await.map(drop);
         }
         // A detached HEAD is a file with the commit's id. It is made anew, since a child may have left a link there.
@@ -210,7 +217,7 @@ impl Worktree {
         }
         unregister(&self.pool.repo, self.root())?;
         let add = self.pool.repo.git("worktree").args(["add", "-q", "-ff", "--detach", "--no-checkout"]);
-        add.args([self.root()]).args([&self.commit]).bytes().await?;
+        add.args([self.root()]).args([self.commit.as_str()]).bytes().await?;
         Ok(Git::new(self.root(), "rev-parse").args(["--absolute-git-dir"]).text().await?.into())
     }
 

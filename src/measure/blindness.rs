@@ -2,8 +2,10 @@
 
 use anyhow::Result;
 use maze_core::formats::journal::Purpose;
+use maze_core::model::experiment::SCRATCH_ID;
+use maze_core::model::ids::CommitId;
 
-use super::{Bench, SCRATCH_ID};
+use super::Bench;
 
 /// No language accepts it, and a benchmark that merely reads a number from the file gets a wild one.
 const GARBAGE: &str = "987654321 ))) maze broke this file on purpose, in a scratch copy\nexit 97\n";
@@ -16,13 +18,12 @@ pub const BLIND: &str = "the benchmark gives the same result when every editable
 
 impl Bench {
     /// Breaks the editable files of `commit`, whose value is `value` give or take `sd`, and sees whether that shows.
-    pub async fn is_blind(&self, commit: &str, value: f64, sd: f64) -> Result<bool> {
-        let repo = self.project.repo()?;
-        let editable = repo.changed_between(None, commit, &self.project.settings.edit).await?;
+    pub async fn is_blind(&self, commit: &CommitId, value: f64, sd: f64) -> Result<bool> {
+        let editable = self.repo.changed_between(None, commit, &self.recipe.edit).await?;
         if editable.is_empty() {
             return Ok(false);
         }
-        let broken = repo.commit_overwriting(commit, editable.iter(), GARBAGE).await?;
+        let broken = self.repo.commit_overwriting(commit, editable.iter(), GARBAGE).await?;
         let result = self.measure(SCRATCH_ID, &broken, Purpose::Screen).await?.result;
         Ok(result.is_ok_and(|sample| (sample.value - value).abs() <= NOTICED_SDS * sd))
     }

@@ -1,12 +1,12 @@
 //! Runs a measurement on this machine.
 
-use std::cell::RefCell;
 use std::ops::ControlFlow;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use maze_core::formats::journal::Purpose;
 use maze_core::model::experiment::{Reason, Verdict};
+use maze_core::model::ids::CommitId;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
@@ -14,18 +14,19 @@ use super::slots::{Slot, Slots};
 use super::{Order, success, tamper};
 use crate::error;
 use crate::git::{Pool, Worktree};
+use crate::mutex::locked;
 use crate::process::sandbox::Clearance;
 use crate::process::{Job, Outcome};
-use crate::project::Project;
+use crate::settings::Settings;
 
 /// A disk with fewer free blocks than this is full.
 const NEARLY_FULL: u64 = 256;
 
 pub struct Local {
-    pool: Rc<Pool>,
+    pool: Arc<Pool>,
     trees: Vec<Mutex<Worktree>>,
     /// The index of each tree that no measurement has, and its last commit. The one used last is last.
-    idle: RefCell<Vec<(usize, String)>>,
+    idle: std::sync::Mutex<Vec<(usize, CommitId)>>,
     /// The holdout has a worktree of its own, so that no cache carries what it read to the benchmark.
     holdout: Mutex<Worktree>,
     /// For runs that must owe nothing to another commit, if any must. The one used last is last.
@@ -37,8 +38,7 @@ pub struct Local {
 }
 
 impl Local {
-    pub fn new(project: &Project, pool: &Rc<Pool>, slots: &Slots, cancel: &CancellationToken) -> Self {
-        let settings = &project.settings;
+    pub fn new(settings: &Settings, pool: &Arc<Pool>, slots: &Slots, cancel: &CancellationToken) -> Self {
         let builds = settings.benchmark.build.is_some();
         let carries_over = settings.setup.is_some() || !settings.cache.is_empty();
         let one_offs = || Mutex::new(["one-off-0", "one-off-1"].map(|name| pool.worktree(name)));
@@ -47,7 +47,7 @@ impl Local {
         Self {
             pool: pool.clone(),
             trees: (0..trees).map(|index| Mutex::new(pool.worktree(&format!("bench-{index}")))).collect(),
-            idle: RefCell::new((0..trees).rev().map(|index| (index, String::new())).collect()),
+            idle: std::sync::Mutex::new((0..trees).rev().map(|index| (index, CommitId::default())).collect()),
             holdout: Mutex::new(pool.worktree("holdout")),
             one_offs: (carries_over && settings.promotion.rebuild).then(one_offs),
             builds,
@@ -63,9 +63,9 @@ impl Local {
         } else if order.record.purpose == Purpose::Holdout {
             return self.run_in(&mut *self.holdout.lock().await, order, slot).await;
         }
-        let index = self.take_tree(&order.record.commit).context("no worktree is free")?;
+        let index = self.take_tree(order.commit).context("no worktree is free")?;
         let outcome = self.run_in(&mut *self.trees[index].lock().await, order, slot).await;
-        self.idle.borrow_mut().push((index, order.record.commit.clone()));
+        locked(&self.idle).push((index, order.commit.clone()));
         outcome
     }
 
@@ -82,18 +82,18 @@ impl Local {
         order: &mut Order<'_>,
         slot: &Slot,
     ) -> Result<Result<Outcome, Verdict>> {
-        if !trees[1].holds(&order.record.commit) {
+        if !trees[1].holds(order.commit) {
             trees.swap(0, 1);
         }
-        match trees[1].prepare_from_scratch(&order.record.commit).await {
+        match trees[1].prepare_from_scratch(order.commit).await {
             Ok(()) => self.run_in(&mut trees[1], order, slot).await,
             Err(error) if error::is_fatal(&error) => Err(error),
             Err(error) => Ok(Err(Verdict::new(Reason::Failed, format!("{error:#}")))),
         }
     }
 
-    fn take_tree(&self, commit: &str) -> Option<usize> {
-        let mut idle = self.idle.borrow_mut();
+    fn take_tree(&self, commit: &CommitId) -> Option<usize> {
+        let mut idle = locked(&self.idle);
         let latest = idle.len().checked_sub(1)?;
         let other = if self.builds { latest.saturating_sub(1) } else { latest };
         let position = idle.iter().rposition(|(_, held)| held == commit).unwrap_or(other);
@@ -106,9 +106,9 @@ impl Local {
         order: &mut Order<'_>,
         slot: &Slot,
     ) -> Result<Result<Outcome, Verdict>> {
-        tree.prepare(&order.record.commit).await?;
+        tree.prepare(order.commit).await?;
         order.record.devices.clone_from(&slot.devices);
-        let watched = if order.watches { order.frozen.clone() } else { Rc::default() };
+        let watched = if order.watches { order.frozen.clone() } else { Arc::default() };
         let before = tamper::change_times(tree.root(), &watched);
         let outcome = self.build_and_run(tree, order, slot).await?;
         let after = tamper::change_times(tree.root(), &watched);
@@ -129,8 +129,8 @@ impl Local {
         order: &mut Order<'_>,
         slot: &Slot,
     ) -> Result<Result<Outcome, Verdict>> {
-        let (settings, purpose) = (&order.project.settings, order.record.purpose);
-        if let Some(build) = &settings.benchmark.build {
+        let (recipe, purpose) = (order.recipe, order.record.purpose);
+        if let Some(build) = &recipe.benchmark.build {
             let _noisy = self.pool.quiet.read().await;
             let built = job(build, tree, "build", order, slot, Clearance::Ordinary).run(&self.cancel).await?;
             if let Err(verdict) = success("the build", built) {
@@ -139,7 +139,7 @@ impl Local {
         }
         // A timing that decides something runs with no build beside it, nor any run that shares its hardware.
         let decides = !matches!(purpose, Purpose::Screen | Purpose::Reference | Purpose::Checks);
-        let _quiet = if decides && settings.metric().is_timing() { Some(self.pool.quiet.write().await) } else { None };
+        let _quiet = if decides && recipe.metric.is_timing() { Some(self.pool.quiet.write().await) } else { None };
         let shares_hardware =
             slot.devices == self.first_slot.devices && (slot.devices.is_some() || slot.cpus.is_empty());
         let _noisy = if !decides && shares_hardware { Some(self.pool.quiet.read().await) } else { None };
@@ -156,12 +156,12 @@ impl Local {
 }
 
 fn job(command: &str, tree: &Worktree, step: &str, order: &mut Order, slot: &Slot, clearance: Clearance) -> Job {
-    let benchmark = &order.project.settings.benchmark;
+    let benchmark = &order.recipe.benchmark;
     let argv = benchmark.argv(command).into_iter().map(Into::into).collect();
     let job = Job::new(argv, &tree.folder(), order.log(step), benchmark.timeout()).pinned_to(&slot.cpus);
     let job = slot.devices.iter().fold(job, |job, devices| job.env("CUDA_VISIBLE_DEVICES", devices));
     tree.confine(
-        job.env("MAZE_SEED", order.record.seed.to_string()).env("MAZE_PROJECT", &order.project.folder),
+        job.env("MAZE_SEED", order.record.seed.to_string()).env("MAZE_PROJECT", &order.folders.project),
         clearance,
     )
 }

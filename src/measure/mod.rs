@@ -3,20 +3,20 @@
 pub mod blindness;
 mod cluster;
 mod local;
-mod needs;
 mod sample;
 mod slots;
-pub mod tamper;
+mod tamper;
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::rc::Rc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use maze_core::formats::journal::{Measurement, Purpose, UsualUnits};
 use maze_core::formats::output::{Scanner, Statements};
 use maze_core::model::experiment::{Id, Reason, Verdict};
+use maze_core::model::ids::CommitId;
+use maze_core::model::metric::Metric;
 use tokio_util::sync::CancellationToken;
 
 use cluster::Cluster;
@@ -24,13 +24,25 @@ use local::Local;
 pub use sample::Sample;
 use slots::Slots;
 
-use crate::git::Pool;
+use crate::folders::Folders;
+use crate::git::{Pool, Repo};
+use crate::mutex::locked;
 use crate::process::{Exit, Outcome};
-use crate::project::Project;
-use crate::settings::Runner;
+use crate::settings::{BenchmarkSettings, Runner, Settings};
 
-/// Stands for an experiment in measurements that belong to none.
-pub const SCRATCH_ID: Id = -1;
+/// Hears of delays that the user should know about.
+pub type Notify = Arc<dyn Fn(String) + Send + Sync>;
+
+/// What the settings say about how a commit is measured.
+struct Recipe {
+    benchmark: BenchmarkSettings,
+    setup: Option<String>,
+    edit: Vec<String>,
+    metric: Metric,
+    guarded_metrics: Vec<String>,
+    /// Whether a winner is measured again before it is kept.
+    confirms: bool,
+}
 
 /// Where a measurement ran, when that can change its result.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -50,11 +62,13 @@ pub struct Measured {
 
 /// One measurement under way. A runner fills in the record's log, host and duration.
 struct Order<'a> {
-    project: &'a Project,
+    recipe: &'a Recipe,
+    folders: &'a Folders,
+    commit: &'a CommitId,
     record: Measurement,
     scanner: Scanner,
     /// The frozen files, from the top of the repository, and whether this run watches them.
-    frozen: Rc<[PathBuf]>,
+    frozen: Arc<[PathBuf]>,
     watches: bool,
     rewritten: Vec<PathBuf>,
 }
@@ -65,42 +79,54 @@ enum Backend {
 }
 
 pub struct Bench {
-    project: Rc<Project>,
+    recipe: Recipe,
+    folders: Folders,
+    repo: Repo,
     slots: Slots,
     backend: Backend,
-    frozen: RefCell<Rc<[PathBuf]>>,
-    /// Those of the first run, unless a segment has said otherwise.
-    pub units: RefCell<UsualUnits>,
+    frozen: Mutex<Arc<[PathBuf]>>,
+    units: Mutex<UsualUnits>,
     host: String,
 }
 
 impl Bench {
-    /// `notify` hears of delays that the user should know about.
     pub async fn new(
-        project: &Rc<Project>,
-        pool: &Rc<Pool>,
+        settings: &Settings,
+        folders: Folders,
+        pool: &Arc<Pool>,
         cancel: &CancellationToken,
-        notify: Box<dyn Fn(String)>,
+        notify: Notify,
     ) -> Result<Self> {
-        let slots = Slots::new(&project.settings).await?;
-        let backend = match project.settings.benchmark.runner {
-            Runner::Local => Backend::Local(Local::new(project, pool, &slots, cancel).into()),
-            _ => Backend::Cluster(Cluster::new(project, pool, cancel, notify).await?.into()),
+        let slots = Slots::new(settings).await?;
+        let backend = match settings.benchmark.runner {
+            Runner::Local => Backend::Local(Local::new(settings, pool, &slots, cancel).into()),
+            _ => Backend::Cluster(Cluster::new(settings, &folders, pool, cancel, notify).await?.into()),
+        };
+        let recipe = Recipe {
+            benchmark: settings.benchmark.clone(),
+            setup: settings.setup.clone(),
+            edit: settings.edit.clone(),
+            metric: settings.metric(),
+            guarded_metrics: settings.guarded_metrics().collect(),
+            confirms: settings.promotion.policy(0.0).confirm,
         };
         let host = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Self {
-            project: project.clone(),
-            slots,
-            backend,
-            frozen: RefCell::default(),
-            units: RefCell::default(),
-            host,
-        })
+        let repo = pool.repo.clone();
+        Ok(Self { recipe, folders, repo, slots, backend, frozen: Mutex::default(), units: Mutex::default(), host })
+    }
+
+    /// The units that results are converted to: those of the first run, unless [`Self::set_units`] has named others.
+    pub fn units(&self) -> UsualUnits {
+        locked(&self.units).clone()
+    }
+
+    pub fn set_units(&self, units: UsualUnits) {
+        *locked(&self.units) = units;
     }
 
     /// Names the files to watch, from the top of the repository.
-    pub fn freeze(&self, files: Rc<[PathBuf]>) {
-        self.frozen.replace(files);
+    pub fn freeze(&self, files: Arc<[PathBuf]>) {
+        *locked(&self.frozen) = files;
     }
 
     pub fn slot_count(&self) -> usize {
@@ -124,7 +150,7 @@ impl Bench {
     }
 
     /// Whether an earlier coordinator left this screening run on the cluster.
-    pub fn can_reattach(&self, id: Id, commit: &str) -> bool {
+    pub fn can_reattach(&self, id: Id, commit: &CommitId) -> bool {
         matches!(&self.backend, Backend::Cluster(cluster) if cluster.has_screen(id, commit))
     }
 
@@ -137,11 +163,17 @@ impl Bench {
 
     /// Waits for a slot, then builds and measures `commit` on behalf of experiment `id`. A screening run goes wherever
     /// there is room. All others go to one place, so that they can be compared with each other.
-    pub async fn measure(&self, id: Id, commit: &str, purpose: Purpose) -> Result<Measured> {
+    pub async fn measure(&self, id: Id, commit: &CommitId, purpose: Purpose) -> Result<Measured> {
         self.measure_at(id, commit, purpose, None).await
     }
 
-    pub async fn measure_at(&self, id: Id, commit: &str, purpose: Purpose, wanted: Option<&Place>) -> Result<Measured> {
+    pub async fn measure_at(
+        &self,
+        id: Id,
+        commit: &CommitId,
+        purpose: Purpose,
+        wanted: Option<&Place>,
+    ) -> Result<Measured> {
         let lease = match wanted {
             Some(Place::Slot(index)) => self.slots.take(*index).await,
             _ if matches!(purpose, Purpose::Screen | Purpose::Reference) => self.slots.take_any().await?,
@@ -151,8 +183,7 @@ impl Bench {
         let (outcome, place) = match &self.backend {
             Backend::Local(local) => {
                 // Timings that share a machine slow each other down, so there even equal slots are not like an idle one.
-                let differs =
-                    !self.slots.are_alike() || (self.slot_count() > 1 && self.project.settings.metric().is_timing());
+                let differs = !self.slots.are_alike() || (self.slot_count() > 1 && self.recipe.metric.is_timing());
                 (
                     local.run(&mut order, &self.slots.all[lease.index]).await?,
                     differs.then_some(Place::Slot(lease.index)),
@@ -164,12 +195,12 @@ impl Bench {
                 (cluster.run(&mut order, node).await?, Some(Place::Node(order.record.host.clone())))
             }
         };
-        Ok(order.conclude(outcome, place, &mut self.units.borrow_mut()))
+        Ok(order.conclude(outcome, place, &mut locked(&self.units)))
     }
 
     /// Runs `benchmark.checks`, if there are any, and gives the verdict if they fail.
-    pub async fn check(&self, id: Id, commit: &str) -> Result<Option<(Measurement, Option<Verdict>)>> {
-        if self.project.settings.benchmark.checks.is_none() {
+    pub async fn check(&self, id: Id, commit: &CommitId) -> Result<Option<(Measurement, Option<Verdict>)>> {
+        if self.recipe.benchmark.checks.is_none() {
             return Ok(None);
         }
         let Measured { record, result, .. } = self.measure(id, commit, Purpose::Checks).await?;
@@ -183,18 +214,18 @@ impl Bench {
         Ok(Some((record, result.err().map(blame))))
     }
 
-    fn order(&self, id: Id, commit: &str, purpose: Purpose) -> Order<'_> {
-        let settings = &self.project.settings;
+    fn order<'a>(&'a self, id: Id, commit: &'a CommitId, purpose: Purpose) -> Order<'a> {
+        let recipe = &self.recipe;
         let command = match purpose {
-            Purpose::Checks => settings.benchmark.checks.as_ref(),
-            Purpose::Holdout => settings.benchmark.holdout.as_ref(),
+            Purpose::Checks => recipe.benchmark.checks.as_ref(),
+            Purpose::Holdout => recipe.benchmark.holdout.as_ref(),
             _ => None,
         };
         let record = Measurement {
             id,
             purpose,
-            commit: commit.into(),
-            command: command.unwrap_or(&settings.benchmark.command).clone(),
+            commit: commit.to_string(),
+            command: command.unwrap_or(&recipe.benchmark.command).clone(),
             // Many libraries take only seeds that fit a signed 32-bit integer.
             seed: fastrand::u32(1..1 << 31),
             host: self.host.clone(),
@@ -206,12 +237,14 @@ impl Bench {
             cases: BTreeMap::new(),
             log: String::new(),
         };
-        let unconfirmed = purpose == Purpose::Screen && !settings.promotion.policy(0.0).confirm;
+        let unconfirmed = purpose == Purpose::Screen && !recipe.confirms;
         Order {
-            project: &self.project,
+            recipe,
+            folders: &self.folders,
+            commit,
             record,
-            scanner: Scanner::new(&settings.metric().name, settings.guarded_metrics()),
-            frozen: self.frozen.borrow().clone(),
+            scanner: Scanner::new(&recipe.metric.name, recipe.guarded_metrics.iter().cloned()),
+            frozen: locked(&self.frozen).clone(),
             watches: unconfirmed || matches!(purpose, Purpose::Baseline | Purpose::Confirm),
             rewritten: Vec::new(),
         }
@@ -222,12 +255,12 @@ impl Order<'_> {
     /// A new log for a step, which the record then names.
     fn log(&mut self, step: &str) -> PathBuf {
         let Measurement { id, purpose, .. } = self.record;
-        let secret_folder = || self.project.durable().join("holdout").join(id.to_string());
-        let folder = if purpose == Purpose::Holdout { secret_folder() } else { self.project.experiment_folder(id) };
+        let secret_folder = || self.folders.durable.join("holdout").join(id.to_string());
+        let folder = if purpose == Purpose::Holdout { secret_folder() } else { self.folders.experiment(id) };
         let numbered =
             |number| folder.join(if number == 1 { format!("{step}.log") } else { format!("{step}-{number}.log") });
         let log = (1..).map(numbered).find(|path| !path.exists()).unwrap_or_default();
-        self.record.log = self.project.shorten(&log).to_string_lossy().into_owned();
+        self.record.log = self.folders.shorten(&log).to_string_lossy().into_owned();
         log
     }
 
@@ -246,7 +279,7 @@ impl Order<'_> {
         let result = outcome.and_then(|outcome| match record.purpose {
             Purpose::Checks => Ok(Sample::default()),
             _ => {
-                let sample = Sample::read(&self.project.settings.metric().name, &mut reading, usual, &outcome)?;
+                let sample = Sample::read(&self.recipe.metric.name, &mut reading, usual, &outcome)?;
                 if usual.is_empty() {
                     *usual = std::mem::take(&mut reading.units);
                 }

@@ -1,6 +1,5 @@
 //! How many measurements run at once, and the GPUs and CPUs of each.
 
-use std::cell::RefCell;
 use std::num::NonZeroUsize;
 use std::process::Stdio;
 
@@ -8,6 +7,7 @@ use anyhow::Result;
 use tokio::sync::{Mutex, MutexGuard, Semaphore, SemaphorePermit};
 
 use crate::error::refuse;
+use crate::mutex::locked;
 use crate::process::affinity;
 use crate::settings::{Runner, Settings};
 
@@ -24,18 +24,18 @@ pub struct Slots {
     turns: Vec<Mutex<()>>,
     /// At most one screening run waits for each slot, so a confirmation is never queued behind more than one.
     screens: Semaphore,
-    unclaimed: RefCell<Vec<usize>>,
+    unclaimed: std::sync::Mutex<Vec<usize>>,
 }
 
 pub struct Lease<'a> {
     pub index: usize,
     _turn: MutexGuard<'a, ()>,
-    claim: Option<(SemaphorePermit<'a>, &'a RefCell<Vec<usize>>)>,
+    claim: Option<(SemaphorePermit<'a>, &'a std::sync::Mutex<Vec<usize>>)>,
 }
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
-        self.claim.iter().for_each(|(_, unclaimed)| unclaimed.borrow_mut().push(self.index));
+        self.claim.iter().for_each(|(_, unclaimed)| locked(unclaimed).push(self.index));
     }
 }
 
@@ -55,7 +55,7 @@ impl Slots {
             spare_cpus,
             turns,
             screens: Semaphore::new(count),
-            unclaimed: RefCell::new((0..count).collect()),
+            unclaimed: std::sync::Mutex::new((0..count).collect()),
         })
     }
 
@@ -70,8 +70,11 @@ impl Slots {
     /// The first slot is taken last, since confirmations use it.
     pub async fn take_any(&self) -> Result<Lease<'_>> {
         let permit = self.screens.acquire().await?;
-        self.unclaimed.borrow_mut().sort_unstable();
-        let index = self.unclaimed.borrow_mut().pop().unwrap_or(0);
+        let index = {
+            let mut unclaimed = locked(&self.unclaimed);
+            unclaimed.sort_unstable();
+            unclaimed.pop().unwrap_or(0)
+        };
         Ok(Lease { index, _turn: self.turns[index].lock().await, claim: Some((permit, &self.unclaimed)) })
     }
 }

@@ -33,6 +33,18 @@ use crate::error::Interrupted;
 const DRAIN_TIME: Duration = Duration::from_secs(2);
 const TAIL_LINES: usize = 15;
 
+/// Variables that would point a child's git at the user's repository rather than at its own worktree.
+const REPOSITORY_VARIABLES: [&str; 8] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_NAMESPACE",
+    "GIT_PREFIX",
+];
+
 /// A path to this program that stays good when the file is replaced or removed during the night.
 static OWN_PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
     use std::os::fd::IntoRawFd;
@@ -179,7 +191,7 @@ impl Job {
             command.args(arguments).arg(&*OWN_PROGRAM).process_group(0);
         }
         command.arg(supervisor::ARGUMENT).arg(self.timeout.as_secs_f64().to_string()).arg(&self.stdin).args(&self.argv);
-        for name in crate::git::REPOSITORY_VARIABLES {
+        for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
         // Some agents trust PWD over the real directory, and would edit the user's checkout.

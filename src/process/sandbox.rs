@@ -9,7 +9,6 @@ use maze_core::text;
 use tokio::process::Command;
 
 use crate::error::refuse;
-use crate::project::Project;
 use crate::settings::SandboxSetting;
 
 /// There is no PID namespace: every job would get the same process ids, and collide over names like `/tmp/x.$$`.
@@ -18,7 +17,7 @@ use crate::settings::SandboxSetting;
 const ISOLATION: [&str; 7] = ["bwrap", "--unshare-user", "--cap-drop", "ALL", "--dev-bind", "/", "/"];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Access {
+pub enum Access {
     Writable,
     ReadOnly,
     Hidden,
@@ -61,38 +60,26 @@ async fn probe() -> Option<String> {
 }
 
 impl Sandbox {
-    /// The sandbox, or why there is none. `pool` is the folder of all worktrees.
-    pub async fn for_project(project: &Project, pool: &Path) -> Result<Result<Self, String>> {
-        let (settings, repo) = (&project.settings, project.repo()?);
-        let hidden = project.hidden_paths()?;
-        let obstacle = match settings.sandbox {
+    /// Why there can be no sandbox, if there cannot. That is an error when the settings require one.
+    pub async fn obstacle(setting: SandboxSetting) -> Result<Option<String>> {
+        let obstacle = match setting {
             SandboxSetting::Off => Some("the sandbox is turned off".into()),
             _ => probe().await,
         };
         match obstacle {
-            Some(why) if settings.sandbox == SandboxSetting::Require => {
+            Some(why) if setting == SandboxSetting::Require => {
                 refuse!("sandbox = \"require\", but {why}. Install bubblewrap, or use \"auto\"")
             }
-            Some(why) => return Ok(Err(why)),
-            None => {}
+            obstacle => Ok(obstacle),
         }
-        let checkouts =
-            repo.checkouts().await?.into_iter().map(|checkout| checkout.path).filter(|path| !path.starts_with(pool));
-        let git_settings =
-            [dirs::home_dir().map(|home| home.join(".gitconfig")), dirs::config_dir().map(|config| config.join("git"))];
-        let shared = settings.share.iter().map(|path| project.folder.join(path));
-        let read_only = checkouts
-            .chain([repo.root.clone(), repo.common_dir.clone()])
-            .chain(shared)
-            .chain(git_settings.into_iter().flatten());
-        let rules = (read_only.map(|path| (path, Access::ReadOnly)))
-            .chain(["objects", "lfs"].map(|store| (repo.common_dir.join(store), Access::Writable)))
-            // The journal holds the holdout's values, and other worktrees what the holdout left behind.
-            .chain([project.durable(), pool.into()].map(|path| (path, Access::Hidden)));
-        Ok(Ok(Self {
-            rules: rules.filter_map(|(path, access)| Some((path.canonicalize().ok()?, access))).collect(),
+    }
+
+    /// Rules for paths that do not exist are left out. Only the holdout can read the `hidden` paths.
+    pub fn new(rules: Vec<(PathBuf, Access)>, hidden: Vec<PathBuf>) -> Self {
+        Self {
+            rules: rules.into_iter().filter_map(|(path, access)| Some((path.canonicalize().ok()?, access))).collect(),
             hidden,
-        }))
+        }
     }
 
     /// What to put before a command that may write to `own`, and work in `folder`.

@@ -1,11 +1,13 @@
 //! Tries everything that a night depends on, without logging an experiment.
 
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use maze_core::formats::journal::Purpose;
 use maze_core::gate::{self, Gate, Policy};
+use maze_core::model::experiment::SCRATCH_ID;
+use maze_core::model::ids::CommitId;
 use maze_core::model::metric::share;
 use maze_core::{stats, text};
 use serde::Serialize;
@@ -13,11 +15,11 @@ use tokio_util::sync::CancellationToken;
 
 use crate::coordinator::lock;
 use crate::error::Interrupted;
-use crate::git::{Git, Pool};
+use crate::git::Git;
+use crate::measure::Bench;
 use crate::measure::blindness::BLIND;
-use crate::measure::{Bench, SCRATCH_ID};
 use crate::project::Project;
-use crate::workers::{self, Tuner};
+use crate::workers;
 
 const NIGHT: Duration = Duration::from_secs(8 * 3600);
 /// A guess, since the doctor calls no model.
@@ -55,14 +57,13 @@ impl Doctor<'_> {
             return Ok(());
         }
         self.step("workers", ready_workers(&project, &head).await)?;
-        let _lock = lock::acquire(&project).await?;
+        let _lock = lock::acquire(&project.folders()).await?;
         project.exclude_generated()?;
-        let project = Rc::new(project);
-        let pool = match Pool::new(&project, &self.cancel).await {
+        let pool = match project.pool(&self.cancel).await {
             Ok(pool) => pool,
             Err(error) => return self.step::<()>("settings", Err(error)).map(drop),
         };
-        pool.base.replace(Some(head.clone()));
+        pool.set_base(&head);
         match &pool.sandbox {
             Ok(_) => self.find("sandbox", Health::Ok, "bubblewrap works"),
             Err(why) => self.find(
@@ -80,14 +81,14 @@ impl Doctor<'_> {
             (bench, slots)
         };
         let Some(bench) =
-            self.step("runner", Bench::new(&project, &pool, &self.cancel, Box::new(drop)).await.map(describe))?
+            self.step("runner", project.bench(&pool, &self.cancel, Arc::new(drop)).await.map(describe))?
         else {
             return Ok(());
         };
         self.benchmark(&project, &bench, &head).await
     }
 
-    async fn benchmark(&mut self, project: &Project, bench: &Bench, head: &str) -> Result<()> {
+    async fn benchmark(&mut self, project: &Project, bench: &Bench, head: &CommitId) -> Result<()> {
         let (metric, mut values, mut seconds) = (project.settings.metric(), Vec::new(), Vec::new());
         while Policy::default().needs_another_baseline_run(&values) {
             let started = std::time::Instant::now();
@@ -163,7 +164,7 @@ impl Doctor<'_> {
     }
 }
 
-async fn git(project: &Project) -> Result<(String, String)> {
+async fn git(project: &Project) -> Result<(CommitId, String)> {
     let (repo, version) = (project.repo()?, Git::new(&project.folder, "version").text().await?);
     let head = repo.head().await?;
     let edited = repo.uncommitted().await?.iter().filter(|path| !project.is_bookkeeping(path)).count();
@@ -172,15 +173,15 @@ async fn git(project: &Project) -> Result<(String, String)> {
     } else {
         String::new()
     };
-    let message = format!("{version}; a run starts from {}{caveat}", text::short_commit(&head));
+    let message = format!("{version}; a run starts from {}{caveat}", head.short());
     Ok((head, message))
 }
 
-async fn ready_workers(project: &Project, head: &str) -> Result<((), String)> {
+async fn ready_workers(project: &Project, head: &CommitId) -> Result<((), String)> {
     let roster = project.settings.workers.roster();
     roster.iter().try_for_each(workers::check_ready)?;
     if roster.iter().any(|worker| worker.is_tuner()) {
-        Tuner::load(project, head, "tuning").await?.check_has_knobs()?;
+        project.tuner(head, "tuning").await?.check_has_knobs()?;
     }
     let mut names: Vec<_> = roster.iter().map(|worker| worker.name()).collect();
     names.dedup();

@@ -1,5 +1,7 @@
 //! What a worker is told. Every part is bounded, so a brief is as long after 10,000 experiments as after 100.
 
+use std::path::Path;
+
 use anyhow::{Context, Result};
 use maze_core::knowledge::advice::{Advisor, Suggestion};
 use maze_core::knowledge::categories::CategorySet;
@@ -14,7 +16,6 @@ use minijinja::{Environment, UndefinedBehavior};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::project::{PROGRAM, Project};
 use crate::settings::Settings;
 
 const DEFAULT_PROGRAM: &str = include_str!("../../program.md");
@@ -24,7 +25,9 @@ const NEAR_MISSES: usize = 4;
 const COLLEAGUES: usize = 12;
 
 pub struct Brief<'a> {
-    pub project: &'a Project,
+    pub settings: &'a Settings,
+    /// The path of `program.md`, which need not exist.
+    pub program: &'a Path,
     pub store: &'a Store,
     pub segment: &'a SegmentDigest,
     pub advisor: &'a Advisor<'a>,
@@ -49,7 +52,7 @@ struct Record {
 impl Brief<'_> {
     pub fn render(&self) -> Result<String> {
         let (segment, assignment) = (self.segment, self.assignment);
-        let mut facts = project_facts(&self.project.settings, segment);
+        let mut facts = project_facts(self.settings, segment);
         let more = json!({
             "category": assignment.category,
             "covers": assignment.covers,
@@ -58,25 +61,25 @@ impl Brief<'_> {
             "best": segment.best_value().map(text::number),
             "baseline": segment.baseline_value().map(text::number),
             "noise": segment.noise.filter(|&sd| sd > 0.0).map(|sd| text::significant(sd, 2)),
-            "rules": rules(&self.project.settings),
+            "rules": rules(self.settings),
             "strategy": self.store.strategy()?,
             "idea": self.idea.map(|idea| &idea.text),
             "shift": self.advisor.demand(),
             "has_insights": !self.insights.shown.is_empty(),
-        "records": self.records()?,
+            "records": self.records()?,
         });
         more.as_object().into_iter().flatten().for_each(|(name, value)| facts[name] = value.clone());
-        facts["program"] = text::clip(&fill(&self.program()?, &facts), MAX_PROGRAM_CHARS).into();
+        facts["program"] = text::clip(&fill(&self.instructions()?, &facts), MAX_PROGRAM_CHARS).into();
         let mut templates = Environment::new();
         templates.set_syntax(SyntaxConfig::builder().trim_blocks(true).build()?);
         Ok(templates.render_str(include_str!("brief.md"), Serde(&facts))? + "\n")
     }
 
     /// The user's instructions as they are now, so that an edit takes effect without a restart.
-    fn program(&self) -> Result<String> {
-        let path = self.project.folder.join(PROGRAM);
+    fn instructions(&self) -> Result<String> {
+        let path = self.program;
         let bytes =
-            files::if_present(std::fs::read(&path)).with_context(|| format!("cannot read {}", path.display()))?;
+            files::if_present(std::fs::read(path)).with_context(|| format!("cannot read {}", path.display()))?;
         Ok(bytes.map_or_else(|| DEFAULT_PROGRAM.into(), |bytes| files::decode(&bytes)))
     }
 

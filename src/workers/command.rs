@@ -4,16 +4,16 @@ use std::ops::ControlFlow;
 
 use anyhow::Result;
 
-use super::{Failure, Reply, Said, Task};
+use super::{Failure, Reply, Task, WorkerSummary};
 
 pub async fn propose(task: &Task<'_>) -> Result<Reply> {
     let command = task.worker.command.as_deref().unwrap_or_default();
-    let mut said = Said::default();
+    let mut summary = WorkerSummary::default();
     let listen = |lines: &str, stream| {
-        said.read(lines, stream);
+        summary.read(lines, stream);
         ControlFlow::Continue(())
     };
     let outcome = task.job(["sh", "-c", command].map(Into::into).into()).watch(task.cancel, listen).await?;
     let failure = (!outcome.succeeded()).then(|| Failure::Failed(format!("the worker {}", outcome.explain())));
-    Ok(Reply { said, failure, ..Reply::default() })
+    Ok(Reply { summary, failure, ..Reply::default() })
 }

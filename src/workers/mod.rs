@@ -6,7 +6,7 @@ pub mod brief;
 mod command;
 pub mod embed;
 pub mod judge;
-mod said;
+mod summary;
 mod tuner;
 
 use std::ffi::OsString;
@@ -17,7 +17,7 @@ use anyhow::Result;
 use maze_core::model::experiment::{Id, Usage};
 use tokio_util::sync::CancellationToken;
 
-pub use said::Said;
+pub use summary::WorkerSummary;
 pub use tuner::{Edit, Tuner};
 
 use crate::git::Worktree;
@@ -46,7 +46,7 @@ pub struct Task<'a> {
 /// What a worker said. What it did is read from its worktree.
 #[derive(Default)]
 pub struct Reply {
-    pub said: Said,
+    pub summary: WorkerSummary,
     pub usage: Usage,
     pub failure: Option<Failure>,
 }

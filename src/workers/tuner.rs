@@ -1,15 +1,16 @@
 //! The built-in optimiser as a worker: it edits the values that are marked with `maze:` comments.
 
 use anyhow::{Context, Result};
+use maze_core::model::ids::CommitId;
 use maze_core::tune::{self, Config, Observation, Space};
 
-use super::{Reply, Said, Task};
+use super::{Reply, Task, WorkerSummary};
 use crate::error::{BadInput, refuse};
-use crate::project::Project;
+use crate::git::Repo;
 
 /// The knobs of one champion.
 pub struct Tuner {
-    pub commit: String,
+    pub commit: CommitId,
     space: Space,
 }
 
@@ -23,10 +24,10 @@ pub struct Edit {
 }
 
 impl Tuner {
-    pub async fn load(project: &Project, commit: &str, default_category: &str) -> Result<Self> {
-        let files = project.repo()?.files_holding("maze:", commit, &project.settings.edit).await?;
+    pub async fn load(repo: &Repo, edit: &[String], commit: &CommitId, default_category: &str) -> Result<Self> {
+        let files = repo.files_holding("maze:", commit, edit).await?;
         let space = Space::parse(&files).map_err(|error| BadInput(error.to_string()))?;
-        Ok(Self { commit: commit.into(), space: space.with_default_category(default_category) })
+        Ok(Self { commit: commit.clone(), space: space.with_default_category(default_category) })
     }
 
     pub fn check_has_knobs(&self) -> Result<()> {
@@ -56,5 +57,5 @@ pub fn write(task: &Task) -> Result<Reply> {
     for (path, text) in &edit.files {
         std::fs::write(task.tree.folder().join(path), text).with_context(|| format!("cannot write {path}"))?;
     }
-    Ok(Reply { said: Said::of(&edit.description), ..Reply::default() })
+    Ok(Reply { summary: WorkerSummary::of(&edit.description), ..Reply::default() })
 }

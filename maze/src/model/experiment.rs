@@ -8,6 +8,9 @@ use crate::stats::Estimate;
 
 pub type Id = i64;
 
+/// Stands for an experiment in measurements that belong to none.
+pub const SCRATCH_ID: Id = -1;
+
 /// Milliseconds since the Unix epoch.
 pub type Millis = i64;
 

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use maze_core::formats::journal::{Measurement, Purpose};
-use maze_core::model::experiment::{DEFAULT_RUN, Experiment};
+use maze_core::model::experiment::{DEFAULT_RUN, Experiment, SCRATCH_ID};
+use maze_core::model::ids::CommitId;
 use maze_core::model::metric::Metric;
 use maze_core::store::Store;
 use maze_core::studies::compare::Observation;
@@ -16,7 +17,6 @@ use crate::cli::reader::Reader;
 use crate::cli::show::parse_id;
 use crate::coordinator::{self, Recorded};
 use crate::error::refuse;
-use crate::measure::SCRATCH_ID;
 use crate::project::Project;
 
 /// Three runs show a case that flips. More are taken only while the sign of the difference is in doubt.
@@ -25,7 +25,7 @@ const REPEATS: std::ops::RangeInclusive<usize> = 3..=12;
 pub struct Side {
     pub label: String,
     /// Absent when the repository does not have it.
-    pub commit: Option<String>,
+    pub commit: Option<CommitId>,
     pub experiment: Option<Experiment>,
     pub runs: Vec<Observation>,
 }
@@ -87,9 +87,10 @@ async fn find(project: &Project, store: &Store, name: &str) -> Result<Side> {
     };
     let (label, experiment) = match (by_id, &commit) {
         (Some(found), _) => (format!("#{}", found.id), Some(found)),
-        (None, Some(commit)) => {
-            (text::one_line(name), store.experiment_at(commit)?.map(|id| store.experiment(id)).transpose()?.flatten())
-        }
+        (None, Some(commit)) => (
+            text::one_line(name),
+            store.experiment_at(commit.as_str())?.map(|id| store.experiment(id)).transpose()?.flatten(),
+        ),
         (None, None) => {
             refuse!("{name:?} is neither an experiment nor a git revision. `maze history --all` lists the experiments")
         }
@@ -107,7 +108,7 @@ async fn stored_runs(project: &Project, store: &Store, side: &Side, command: &st
         // A kept commit was measured under another message, and one that lost may have been tried on another parent.
         let counts = matches!(run.purpose, Purpose::Baseline | Purpose::Confirm | Purpose::Verify)
             || (run.purpose == Purpose::Screen && is_exact);
-        if counts && repo.tree_of(&run.commit).await.is_ok_and(|measured| measured == tree) {
+        if counts && repo.tree_of(&CommitId::new(&run.commit)).await.is_ok_and(|measured| measured == tree) {
             runs.push(run);
         }
     }
@@ -137,7 +138,7 @@ async fn measure(
     mut sides: [Side; 2],
     repeats: Option<usize>,
 ) -> Result<([Side; 2], Metric, Basis)> {
-    let [Some(a), Some(b)] = sides.each_ref().map(|side| side.commit.as_deref()) else {
+    let [Some(a), Some(b)] = sides.each_ref().map(|side| side.commit.as_ref().map(CommitId::as_str)) else {
         refuse!("this repository lacks the commit of one side, so it cannot be measured. Fetch it, or name another");
     };
     print::aside(format!("Measuring {} and {}", sides[0].label, sides[1].label));

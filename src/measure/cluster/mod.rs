@@ -7,9 +7,8 @@ mod package;
 mod ray;
 mod slurm;
 
-use std::cell::RefCell;
 use std::path::PathBuf;
-use std::rc::Rc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -17,21 +16,22 @@ use maze_core::files::{self, Durability};
 use maze_core::formats::journal::Purpose;
 use maze_core::formats::output::Stream;
 use maze_core::model::experiment::{Id, Reason, Verdict};
+use maze_core::model::ids::CommitId;
 use maze_core::text;
-use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use package::{Files, Report, Request, Step};
 use ray::Ray;
 use slurm::Slurm;
 
-use super::{Order, success};
+use super::{Notify, Order, success};
 use crate::error::{BadInput, Interrupted};
+use crate::folders::Folders;
 use crate::git::{Pool, SETUP_TIMEOUT};
+use crate::mutex::locked;
 use crate::process::Outcome;
 use crate::process::capture::{CappedLog, redact};
-use crate::project::Project;
-use crate::settings::Runner;
+use crate::settings::{Runner, Settings};
 
 const TRIES: usize = 3;
 /// Polls start quickly and slow down, to a tenth of the time waited so far.
@@ -57,24 +57,25 @@ enum State {
 
 pub struct Cluster {
     engine: Engine,
-    pool: Rc<Pool>,
+    pool: Arc<Pool>,
     tickets: PathBuf,
     /// The node that takes every run but screening runs, for as long as it lasts.
-    home: RefCell<Option<String>>,
+    home: Mutex<Option<String>>,
     /// There is one folder to pack from.
-    packing: Mutex<()>,
+    packing: tokio::sync::Mutex<()>,
     cancel: CancellationToken,
-    notify: Box<dyn Fn(String)>,
+    notify: Notify,
 }
 
 impl Cluster {
     pub async fn new(
-        project: &Project,
-        pool: &Rc<Pool>,
+        settings: &Settings,
+        folders: &Folders,
+        pool: &Arc<Pool>,
         cancel: &CancellationToken,
-        notify: Box<dyn Fn(String)>,
+        notify: Notify,
     ) -> Result<Self> {
-        let (settings, folder) = (&project.settings, project.durable().join("cluster"));
+        let folder = folders.durable.join("cluster");
         let engine = match settings.benchmark.runner {
             Runner::Ray => Engine::Ray(Ray::connect(settings).await?.into()),
             _ => Engine::Slurm(Slurm::new(settings, folder.join("jobs"))?),
@@ -85,18 +86,18 @@ impl Cluster {
             engine,
             pool: pool.clone(),
             tickets,
-            home: RefCell::default(),
-            packing: Mutex::new(()),
+            home: Mutex::default(),
+            packing: tokio::sync::Mutex::new(()),
             cancel: cancel.clone(),
             notify,
         })
     }
 
-    fn ticket(&self, id: Id, purpose: Purpose, commit: &str) -> PathBuf {
+    fn ticket(&self, id: Id, purpose: Purpose, commit: &CommitId) -> PathBuf {
         self.tickets.join(format!("{id}-{purpose}-{commit}"))
     }
 
-    pub fn has_screen(&self, id: Id, commit: &str) -> bool {
+    pub fn has_screen(&self, id: Id, commit: &CommitId) -> bool {
         self.ticket(id, Purpose::Screen, commit).exists()
     }
 
@@ -118,10 +119,10 @@ impl Cluster {
     pub async fn run(&self, order: &mut Order<'_>, mut node: Option<String>) -> Result<Result<Outcome, Verdict>> {
         let (id, purpose) = (order.record.id, order.record.purpose);
         let (ticket, is_at_home) =
-            (self.ticket(id, purpose, &order.record.commit), !matches!(purpose, Purpose::Screen | Purpose::Reference));
+            (self.ticket(id, purpose, order.commit), !matches!(purpose, Purpose::Screen | Purpose::Reference));
         let mut why = String::new();
         for _ in 0..TRIES {
-            let node = if is_at_home { self.home.borrow().clone() } else { node.take() };
+            let node = if is_at_home { locked(&self.home).clone() } else { node.take() };
             let ending = tokio::select! {
                 biased;
                 () = self.cancel.cancelled() => Err(Interrupted.into()),
@@ -133,7 +134,7 @@ impl Cluster {
             match ending? {
                 State::Done(report) => {
                     if is_at_home {
-                        self.home.replace(Some(report.host.clone()));
+                        *locked(&self.home) = Some(report.host.clone());
                     }
                     return read(order, report);
                 }
@@ -141,7 +142,7 @@ impl Cluster {
                 State::Lost(cause) => why = cause,
                 State::Queued | State::Running => {}
             }
-            self.home.borrow_mut().take_if(|_| is_at_home);
+            locked(&self.home).take_if(|_| is_at_home);
             (self.notify)(format!(
                 "The {purpose} job of #{id} was lost, which does not count against it: {}",
                 text::gist(&why)
@@ -158,11 +159,11 @@ impl Cluster {
             format!("maze-{}-{}-{:012x}", order.record.id.max(0), order.record.purpose, fastrand::u64(..1 << 48));
         files::replace(ticket, name.as_bytes(), Durability::Flushed)
             .with_context(|| format!("cannot write {}", ticket.display()))?;
-        let request = request(order, name)?;
+        let request = request(order, name, self.pool.repo.prefix.clone());
         match &self.engine {
             Engine::Ray(ray) => {
                 self.patiently(async || {
-                    ray.submit(&request, &(&order.record.commit, &order.frozen), self.pack(order), node).await
+                    ray.submit(&request, &(order.commit, &order.frozen), self.pack(order), node).await
                 })
                 .await?
             }
@@ -176,7 +177,7 @@ impl Cluster {
     async fn pack(&self, order: &Order<'_>) -> Result<Files> {
         let _turn = self.packing.lock().await;
         let (tree, frozen) = (
-            self.pool.export(&order.record.commit).await?,
+            self.pool.export(order.commit).await?,
             order.frozen.iter().map(|path| path.to_string_lossy().into()).collect(),
         );
         tokio::task::spawn_blocking(move || package::pack(&tree, frozen)).await?
@@ -245,10 +246,10 @@ impl Cluster {
 }
 
 fn steps(order: &Order) -> Vec<Step> {
-    let (settings, benchmark) = (&order.project.settings, &order.project.settings.benchmark);
+    let benchmark = &order.recipe.benchmark;
     let step = |name: &str, argv, timeout: Duration| Step { name: name.into(), argv, timeout: timeout.as_secs_f64() };
     let setup =
-        settings.setup.iter().map(|setup| step("setup", ["sh", "-c", setup].map(Into::into).into(), SETUP_TIMEOUT));
+        order.recipe.setup.iter().map(|setup| step("setup", ["sh", "-c", setup].map(Into::into).into(), SETUP_TIMEOUT));
     let build = benchmark.build.iter().map(|build| step("build", benchmark.argv(build), benchmark.timeout()));
     setup
         .chain(build)
@@ -256,16 +257,15 @@ fn steps(order: &Order) -> Vec<Step> {
         .collect()
 }
 
-fn request(order: &Order, name: String) -> Result<Request> {
-    let folder = order.project.repo()?.prefix.clone();
-    Ok(Request {
+fn request(order: &Order, name: String, folder: PathBuf) -> Request {
+    Request {
         name,
         folder,
-        project: order.project.folder.clone(),
+        project: order.folders.project.clone(),
         seed: order.record.seed,
         watches: order.watches,
         steps: steps(order),
-    })
+    }
 }
 
 /// Writes the steps' logs, and reads the last one as a local run would have.

@@ -1,10 +1,10 @@
 //! `sbatch`, on a file system that the nodes share. Jobs are known by name, and leave their result in a file: Slurm
 //! forgets a job soon after it ends.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::Stdio;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -13,6 +13,7 @@ use maze_core::text;
 use super::State;
 use super::package::{Files, Report, Request};
 use crate::error::refuse;
+use crate::mutex::locked;
 use crate::settings::Settings;
 
 const PASSING_FAULTS: [&str; 5] = ["timed out", "unable to contact", "temporarily", "connection re", "maxsubmitjob"];
@@ -28,7 +29,7 @@ pub struct Slurm {
     folder: PathBuf,
     options: Vec<String>,
     /// When each job was last asked about, and when it was first seen to have completed.
-    watches: RefCell<HashMap<String, (Instant, Option<Instant>)>>,
+    watches: Mutex<HashMap<String, (Instant, Option<Instant>)>>,
 }
 
 async fn command(program: &str, arguments: &[String]) -> Result<String> {
@@ -70,7 +71,7 @@ impl Slurm {
             .filter_map(|(name, value)| Some(format!("--{name}={}", value?)))
             .chain(slurm.args)
             .collect();
-        Ok(Self { folder, options, watches: RefCell::default() })
+        Ok(Self { folder, options, watches: Mutex::default() })
     }
 
     pub async fn submit(
@@ -114,7 +115,7 @@ impl Slurm {
             String::from_utf8_lossy(&std::fs::read(self.folder.join(name).join(OUTPUT)).unwrap_or_default())
                 .into_owned()
         };
-        let (asked_at, completed_at) = *self.watches.borrow_mut().entry(name.into()).or_insert((Instant::now(), None));
+        let (asked_at, completed_at) = *locked(&self.watches).entry(name.into()).or_insert((Instant::now(), None));
         if let Some(report) = Report::find(name, &output()) {
             return Ok(State::Done(report));
         } else if asked_at.elapsed() < QUERY_INTERVAL {
@@ -123,7 +124,7 @@ impl Slurm {
         let listing = queue_entry(name).await?;
         let (state, reason) = listing.split_once(' ').unwrap_or(("unknown", ""));
         let completed_at = completed_at.or((state == "COMPLETED").then(Instant::now));
-        self.watches.borrow_mut().insert(name.into(), (Instant::now(), completed_at));
+        locked(&self.watches).insert(name.into(), (Instant::now(), completed_at));
         Ok(match state {
             "PENDING" if node.is_some() && ["ReqNodeNotAvail", "DOWN"].iter().any(|sign| reason.contains(sign)) => {
                 State::Lost("its node is down".into())
@@ -149,7 +150,7 @@ impl Slurm {
             if may_be_running {
                 command("scancel", &[format!("--user={}", nix::unistd::getuid()), format!("--name={name}")]).await?;
             }
-            self.watches.borrow_mut().remove(name);
+            locked(&self.watches).remove(name);
             let _ = std::fs::remove_dir_all(self.folder.join(name));
         }
         Ok(())

@@ -17,7 +17,7 @@ use maze_core::model::experiment::Usage;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::{Failure, Reply, Said, Task};
+use super::{Failure, Reply, Task, WorkerSummary};
 use crate::error::refuse;
 use crate::process::{Job, Outcome};
 use crate::settings::{Agent, WorkerSettings};
@@ -82,7 +82,7 @@ pub async fn propose(agent: Agent, task: &Task<'_>) -> Result<Reply> {
     let files = if agent == Agent::Aider { task.tree.editable_files(task.pathspecs).await? } else { Vec::new() };
     let Answer { text, usage, failure } =
         ask(agent, task.worker, &task.tree.folder(), &task.brief, &files, |argv| task.job(argv), task.cancel).await?;
-    Ok(Reply { said: Said::of(&text), usage, failure })
+    Ok(Reply { summary: WorkerSummary::of(&text), usage, failure })
 }
 
 pub fn check_ready(agent: Agent) -> Result<()> {

@@ -108,7 +108,7 @@ impl Conversation {
         let answer = self.client.redact(edits::without_thinking(reply));
         let labels = ["DESCRIPTION", "INSIGHT", "USED"];
         let labelled = answer.lines().filter(|line| labels.iter().any(|label| line.contains(label)));
-        labelled.for_each(|line| self.reply.said.read(line, Stream::Stdout));
+        labelled.for_each(|line| self.reply.summary.read(line, Stream::Stdout));
     }
 
     fn edits_in(&self, completion: &Completion) -> Result<Files, String> {
@@ -122,9 +122,9 @@ impl Conversation {
     }
 
     fn write(&mut self, edited: &Files) -> Result<Option<Failure>> {
-        if self.reply.said.description().is_none() && !edited.is_empty() {
+        if self.reply.summary.description().is_none() && !edited.is_empty() {
             let names: Vec<_> = edited.keys().collect();
-            self.reply.said.read(&self.client.redact(&format!("edit {}", text::some_of(&names, 3))), Stream::Stdout);
+            self.reply.summary.read(&self.client.redact(&format!("edit {}", text::some_of(&names, 3))), Stream::Stdout);
         }
         match files::write(&self.folder, edited).context("cannot write the model's edit") {
             Ok(()) => Ok(None),

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use maze_core::model::ids::CommitId;
 use maze_core::model::metric::WALL_SECONDS;
 use maze_core::text;
 
-use crate::project::Project;
+use super::Project;
 
 /// Files larger than this are data, and are not searched for the names of other files.
 const MAX_SCRIPT_BYTES: u64 = 1 << 20;
@@ -34,7 +35,7 @@ impl Project {
     }
 
     /// A caution, if the benchmark's command runs a file that workers may edit.
-    pub async fn editable_scorer(&self, commit: &str) -> Option<String> {
+    pub async fn editable_scorer(&self, commit: &CommitId) -> Option<String> {
         let repo = self.repo().ok().filter(|_| self.settings.metric().name != WALL_SECONDS)?;
         let editable = repo.changed_between(None, commit, &self.settings.edit).await.ok()?;
         let mut named = shell_words(&self.settings.benchmark.command).map(|word| word.trim_start_matches("./"));

@@ -8,8 +8,9 @@ const MAX_LINE: usize = 300;
 const MAX_OBSERVED: usize = 3;
 const MAX_USED: usize = 20;
 
+/// What a worker says about its change: a description, and the insights that it found or used.
 #[derive(Default)]
-pub struct Said {
+pub struct WorkerSummary {
     declared: Option<String>,
     last_on_stdout: Option<String>,
     last_on_stderr: Option<String>,
@@ -18,12 +19,12 @@ pub struct Said {
     pub used: Vec<String>,
 }
 
-impl Said {
+impl WorkerSummary {
     /// What a model's reply says.
     pub fn of(reply: &str) -> Self {
-        let mut said = Self::default();
-        said.read(reply, Stream::Stdout);
-        said
+        let mut summary = Self::default();
+        summary.read(reply, Stream::Stdout);
+        summary
     }
 
     pub fn read(&mut self, lines: &str, stream: Stream) {

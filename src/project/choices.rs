@@ -1,0 +1,112 @@
+//! Which log a project has, and how to read it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use maze_core::files::{self, Durability};
+use maze_core::formats::log::{self, Hints};
+use maze_core::knowledge::categories::CategorySet;
+use maze_core::model::metric::Direction;
+use maze_core::{store, text};
+use serde::{Deserialize, Serialize};
+
+use super::{ADOPTED_LOGS, CHOICES, Project};
+use crate::error::refuse;
+
+/// What flags have said about the log. It is remembered, and overrides `maze.toml`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Choices {
+    pub log: Option<PathBuf>,
+    pub metric: Option<String>,
+    pub direction: Option<Direction>,
+    pub categories: Option<CategorySet>,
+}
+
+impl Project {
+    pub fn hints(&self) -> Hints {
+        let stated = &self.settings.metric;
+        Hints {
+            metric: self.choices.metric.clone().or(stated.name.clone()),
+            direction: self.choices.direction.or(stated.direction),
+        }
+    }
+
+    /// Only a project that is not set up for runs looks further than the logs that a run would extend.
+    pub(super) fn likely_log(&self) -> PathBuf {
+        let existing = ADOPTED_LOGS.iter().map(|name| self.folder.join(name)).find(|path| path.exists());
+        let found =
+            || log::find(&self.folder).into_iter().next().filter(|_| self.settings.benchmark.command.is_empty());
+        existing.or_else(found).unwrap_or_else(|| self.folder.join(log::DEFAULT_NAME))
+    }
+
+    /// Checks a log that the user named, and returns the name to remember it by.
+    pub fn name_log(&self, file: &Path) -> Result<PathBuf> {
+        let found = if file.is_dir() { log::find(file).into_iter().next() } else { Some(file.into()) };
+        let Some(path) = found.and_then(|path| path.canonicalize().ok()) else {
+            refuse!(
+                "there is no log at {}. Check the path, or leave it out to look for the usual names",
+                file.display()
+            );
+        };
+        if self.folders().journal().exists() && self.log.canonicalize().is_ok_and(|current| current != path) {
+            refuse!("this project's runs are logged in {}. Read another log from an empty folder", self.log_name());
+        }
+        Ok(self.folders().shorten(&path).into())
+    }
+
+    /// Refuses a `--metric` that the log does not hold, before it can be stored or remembered.
+    pub fn check_log_has(&self, metric: &str) -> Result<()> {
+        let layout = log::read(&store::read_log(&self.log)?, &self.hints()).ok().and_then(|reading| reading.layout);
+        if let Some(layout) = layout.filter(|layout| !layout.has_metric(metric)) {
+            let candidates = text::some_of(&layout.metric_candidates(), 12);
+            refuse!("{} has no metric named {metric:?}. Give --metric one of: {candidates}", self.log_name());
+        }
+        Ok(())
+    }
+
+    /// Overrides earlier choices with those that `new` makes. What was said of another log is forgotten.
+    pub fn choose(&mut self, new: Choices) {
+        let log = new.log.as_ref().map_or(self.log.clone(), |name| self.folder.join(name));
+        let old = if log == self.log { self.choices.clone() } else { Choices::default() };
+        let (metric, categories) = (new.metric.or(old.metric), new.categories.or(old.categories));
+        self.choices =
+            Choices { log: new.log.or(old.log), direction: new.direction.or(old.direction), metric, categories };
+        self.log = log;
+    }
+
+    /// Settles the log and the metric of a run, so that other commands read it the same way without its flags.
+    pub fn choose_for_run(&mut self) -> Result<()> {
+        let (metric, log) = (
+            self.settings.metric(),
+            self.choices.log.clone().unwrap_or_else(|| self.folders().shorten(&self.likely_log()).into()),
+        );
+        self.choose(Choices {
+            log: Some(log.clone()),
+            metric: Some(metric.name),
+            direction: Some(metric.direction),
+            categories: None,
+        });
+        if self.settings.categories.is_some() {
+            self.choices.categories = None;
+        }
+        // Excluding it changes nothing if the user tracks it.
+        self.repo()?.exclude(log.to_str().filter(|_| log.is_relative()).as_slice())?;
+        self.remember()
+    }
+
+    pub(super) fn remembered(&self) -> Choices {
+        serde_json::from_slice(&std::fs::read(self.folders().durable.join(CHOICES)).unwrap_or_default())
+            .unwrap_or_default()
+    }
+
+    pub fn remember(&self) -> Result<()> {
+        if self.choices == self.remembered() {
+            return Ok(());
+        }
+        let (path, json) = (self.folders().durable.join(CHOICES), serde_json::to_vec(&self.choices)?);
+        let written = std::fs::create_dir_all(self.folders().durable)
+            .and_then(|()| files::replace(&path, &json, Durability::Flushed));
+        written.with_context(|| format!("cannot write {}", path.display()))
+    }
+}

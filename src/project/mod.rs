@@ -1,0 +1,130 @@
+//! A folder with settings or results. Commands start from it; adapters are handed only the values that they need.
+
+mod adapters;
+mod choices;
+mod data;
+mod database;
+mod needs;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use maze_core::files::{self, Durability};
+use maze_core::formats::log;
+use maze_core::text;
+
+pub use choices::Choices;
+
+use crate::error::BadInput;
+use crate::folders::{Folders, READABLE};
+use crate::git::Repo;
+use crate::settings::{self, Settings};
+
+pub const DATABASE: &str = "maze.db";
+pub const WORKER_STATUS: &str = "worker_status.json";
+pub const PROGRAM: &str = "program.md";
+const NOTES: &str = "notes.json";
+const CHOICES: &str = "choices.json";
+/// Logs that a run extends without being told to. Any other file with a likely name may be something else entirely.
+const ADOPTED_LOGS: [&str; 3] = [log::DEFAULT_NAME, "autoresearch.jsonl", ".auto/log.jsonl"];
+
+pub struct Project {
+    pub folder: PathBuf,
+    pub settings: Settings,
+    pub log: PathBuf,
+    choices: Choices,
+    /// Or git's reason why there is none.
+    repo: Result<Repo, String>,
+}
+
+impl Project {
+    /// The nearest folder, from here up to the top of the repository, that holds settings or results.
+    pub async fn find() -> Result<Self> {
+        let here = current_folder()?;
+        let top = here.ancestors().find(|folder| folder.join(".git").exists());
+        let mut within_reach = here.ancestors().take_while(|folder| top.is_none_or(|top| folder.starts_with(top)));
+        let is_project = |folder: &&Path| {
+            let holds = |names: &[&str]| names.iter().any(|name| folder.join(name).exists());
+            holds(&[settings::FILE_NAME, DATABASE]) || ((top.is_some() || *folder == here) && holds(&ADOPTED_LOGS))
+        };
+        Self::at(within_reach.find(is_project).unwrap_or(&here)).await
+    }
+
+    pub async fn at(folder: &Path) -> Result<Self> {
+        let folder = folder.canonicalize().with_context(|| format!("cannot open {}", folder.display()))?;
+        let repo = Repo::containing(&folder).await.map_err(|error| format!("{error:#}"));
+        let mut project =
+            Self { settings: Settings::load(&folder)?, log: PathBuf::new(), choices: Choices::default(), repo, folder };
+        project.carry_notes_into_git();
+        project.choices = project.remembered();
+        let chosen = project.choices.log.as_ref().map(|name| project.folder.join(name));
+        project.log = chosen.unwrap_or_else(|| project.likely_log());
+        Ok(project)
+    }
+
+    /// Notes taken before `git init` are in `.maze/`, where nothing would look for them afterwards.
+    fn carry_notes_into_git(&self) {
+        for name in [NOTES, CHOICES] {
+            let (old, new) = (self.folders().readable().join(name), self.folders().durable.join(name));
+            if !new.exists()
+                && let Ok(content) = std::fs::read(old)
+            {
+                // If this fails they are still where they were, and the next command tries again.
+                let _ = std::fs::create_dir_all(self.folders().durable)
+                    .and_then(|()| files::replace(&new, &content, Durability::Flushed));
+            }
+        }
+    }
+
+    pub fn repo(&self) -> Result<&Repo> {
+        self.repo.as_ref().map_err(|cause| {
+            BadInput(format!(
+                "this needs a git repository ({cause}).\nMake one with: git init && git add -A && git commit -m Start"
+            ))
+            .into()
+        })
+    }
+
+    pub fn folders(&self) -> Folders {
+        let durable = match &self.repo {
+            Ok(repo) if repo.prefix.as_os_str().is_empty() => repo.git_dir.join("maze"),
+            Ok(repo) => repo.git_dir.join("maze/projects").join(&repo.prefix),
+            Err(_) => self.folder.join(READABLE),
+        };
+        Folders { project: self.folder.clone(), durable }
+    }
+
+    /// The instructions for workers, which need not exist.
+    pub fn program(&self) -> PathBuf {
+        self.folder.join(PROGRAM)
+    }
+
+    pub fn log_name(&self) -> String {
+        text::one_line(&self.folders().shorten(&self.log).to_string_lossy())
+    }
+
+    /// Whether a path, given from the top of the repository, only steers or records the search.
+    pub fn is_bookkeeping(&self, from_root: &Path) -> bool {
+        let Ok(path) = self.repo.as_ref().map(|repo| repo.root.join(from_root)) else { return false };
+        let names = [settings::FILE_NAME, PROGRAM, DATABASE, WORKER_STATUS, READABLE];
+        path == self.log || names.iter().any(|name| path.starts_with(self.folder.join(name)))
+    }
+
+    pub fn has_settings(&self) -> bool {
+        self.folder.join(settings::FILE_NAME).exists()
+    }
+
+    pub fn has_results(&self) -> bool {
+        self.log.exists() || self.folders().journal().exists() || self.folder.join(DATABASE).exists()
+    }
+
+    /// Keeps the database and the like out of `git status`.
+    pub fn exclude_generated(&self) -> Result<()> {
+        let names = [DATABASE, "maze.db-wal", "maze.db-shm", WORKER_STATUS, "worker_status.json.tmp", READABLE];
+        self.repo.as_ref().map_or(Ok(()), |repo| repo.exclude(&names))
+    }
+}
+
+pub fn current_folder() -> Result<PathBuf> {
+    std::env::current_dir().context("the current folder no longer exists. Change to the project's folder")
+}
