@@ -10,7 +10,7 @@ use maze_core::model::metric::share;
 use maze_core::text;
 use serde::Serialize;
 
-use crate::workers::judge::Hearing;
+use crate::workers::judge::JudgeTally;
 
 /// A result. A reader that has gone away, as `head` does, is no error.
 pub fn out(text: impl AsRef<str>) {
@@ -133,9 +133,9 @@ pub fn standing(digest: &Digest) {
 }
 
 /// Warns of the items that a judge never answered usably.
-pub fn unanswered(hearing: &Hearing, noun: &str, fate: &str) {
-    if let Some(fault) = hearing.fault.as_ref().filter(|_| hearing.unanswered > 0) {
-        warning(&format!("{} {fate}, because {fault}. Run again to retry them", text::count(hearing.unanswered, noun)));
+pub fn unanswered(tally: &JudgeTally, noun: &str, fate: &str) {
+    if let Some(fault) = tally.fault.as_ref().filter(|_| tally.unanswered > 0) {
+        warning(&format!("{} {fate}, because {fault}. Run again to retry them", text::count(tally.unanswered, noun)));
     }
 }
 

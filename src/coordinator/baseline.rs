@@ -48,11 +48,18 @@ impl Coordinator {
             Some(onto) => (onto != start.head).then(|| (format!("replayed on {}", text::short_commit(&onto)), onto)),
             // Whoever is being judged must not be able to change the benchmark by committing.
             None if moved_to.is_some() || driver == Driver::User => None,
-            None => self.reason_to_follow(head).await?.map(|why| (why, head.to_owned())),
+            None => {
+                let new = self.project.new_commits(&cid(&start.head), &cid(&champion.commit), &cid(head)).await?;
+                let why = new.as_ref().and_then(|new| new.reason_to_follow());
+                new.iter().filter(|_| why.is_none()).for_each(|new| self.warn(new.warning(&self.run)));
+                why.map(|why| (why, head.to_owned()))
+            }
         };
         let tip = moved_to.clone().unwrap_or(champion.commit);
         let (commit, why, base) = match (new_base, difference(&start.conditions, &self.project.conditions()?)) {
-            (Some((why, base)), _) => (self.replay(&tip, &base).await?, why, base),
+            (Some((why, base)), _) => {
+                (self.repo.replay(&self.run, &cid(&start.head), &cid(&tip), &cid(&base)).await?.to_string(), why, base)
+            }
             _ if moved_to.is_some() => (tip, format!("{} was moved", branch_name(&self.run)), start.head),
             (None, Some(what)) => (tip, format!("{what} changed"), start.head),
             (None, None) => {

@@ -4,6 +4,7 @@ use std::fs::{File, TryLockError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use backon::{ConstantBuilder, Retryable};
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 
 use crate::folders::Folders;
@@ -42,13 +43,13 @@ pub fn is_held(folders: &Folders) -> bool {
 
 async fn lock_within(file: &File, patience: Duration) -> Result<bool> {
     let deadline = Instant::now() + patience;
-    loop {
-        match file.try_lock() {
-            Ok(()) => return Ok(true),
-            Err(TryLockError::WouldBlock) if Instant::now() > deadline => return Ok(false),
-            Err(TryLockError::WouldBlock) => tokio::time::sleep(Duration::from_millis(5)).await,
-            Err(TryLockError::Error(error)) => return Err(error).context("cannot lock the project"),
-        }
+    let locked = (async || file.try_lock())
+        .retry(ConstantBuilder::new().with_delay(Duration::from_millis(5)).without_max_times())
+        .when(|error| matches!(error, TryLockError::WouldBlock) && Instant::now() < deadline);
+    match locked.await {
+        Ok(()) => Ok(true),
+        Err(TryLockError::WouldBlock) => Ok(false),
+        Err(TryLockError::Error(error)) => Err(error).context("cannot lock the project"),
     }
 }
 

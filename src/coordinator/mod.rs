@@ -18,7 +18,6 @@ mod learn;
 mod ledger;
 pub mod lock;
 mod night;
-mod onto;
 mod own_change;
 mod places;
 mod promote;

@@ -4,6 +4,7 @@ mod checkout;
 mod command;
 mod patches;
 mod pool;
+mod replay;
 mod snapshot;
 mod trees;
 mod working_tree;
@@ -142,7 +143,12 @@ impl Repo {
     pub async fn cherry_pick(&self, commit: &CommitId, onto: &CommitId) -> Result<Option<TreeId>> {
         // git 2.39 cannot be told the merge base, so `onto` is restated as a sibling of the commit.
         let sibling = self.commit_tree(&format!("{onto}^{{tree}}"), &format!("{commit}^"), "merge base").await?;
-        let merge = self.git("merge-tree").args(["--write-tree", "--no-messages", sibling.as_str(), commit.as_str()]);
+        self.merge_commits(&sibling, commit).await
+    }
+
+    /// `None` on a conflict.
+    async fn merge_commits(&self, ours: &CommitId, theirs: &CommitId) -> Result<Option<TreeId>> {
+        let merge = self.git("merge-tree").args(["--write-tree", "--no-messages", ours.as_str(), theirs.as_str()]);
         Ok(merge.unless_no().await?.map(|tree| TreeId::new(command::trimmed(&tree))))
     }
 

@@ -106,7 +106,7 @@ fn plan(settings: &Settings, found_gpus: Vec<String>, allowed_cpus: &[usize]) ->
     let usual = if settings.metric().is_timing() { 1 } else { settings.worker_count() };
     if benchmark.runner != Runner::Local {
         if !benchmark.devices.is_empty() {
-            refuse!("on a cluster the engine chooses the devices. Replace benchmark.devices with benchmark.gpus");
+            refuse!("on a cluster the scheduler chooses the devices. Replace benchmark.devices with benchmark.gpus");
         }
         return Ok(vec![Slot::default(); benchmark.slots.unwrap_or(usual)]);
     } else if benchmark.memory.is_some() {

@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use maze_core::files::{self, Durability};
+use anyhow::Result;
 use maze_core::formats::log::{self, Hints};
 use maze_core::knowledge::categories::CategorySet;
 use maze_core::model::metric::Direction;
@@ -96,17 +95,13 @@ impl Project {
     }
 
     pub(super) fn remembered(&self) -> Choices {
-        serde_json::from_slice(&std::fs::read(self.folders().durable.join(CHOICES)).unwrap_or_default())
-            .unwrap_or_default()
+        serde_json::from_slice(&self.read_durable(CHOICES).unwrap_or_default()).unwrap_or_default()
     }
 
     pub fn remember(&self) -> Result<()> {
         if self.choices == self.remembered() {
             return Ok(());
         }
-        let (path, json) = (self.folders().durable.join(CHOICES), serde_json::to_vec(&self.choices)?);
-        let written = std::fs::create_dir_all(self.folders().durable)
-            .and_then(|()| files::replace(&path, &json, Durability::Flushed));
-        written.with_context(|| format!("cannot write {}", path.display()))
+        self.write_durable(CHOICES, &serde_json::to_vec(&self.choices)?)
     }
 }

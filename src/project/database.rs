@@ -12,6 +12,7 @@ impl Project {
     /// Opens the database without reading the log.
     pub fn open_unsynced(&self) -> Result<Store> {
         self.exclude_generated()?;
+        self.secure_durable_files()?;
         let mut store = Store::open(&self.folder.join(DATABASE), &self.folders().backups())?;
         store.keep_notes_in(&self.folders().durable.join(NOTES))?;
         Ok(store)

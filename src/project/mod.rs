@@ -1,15 +1,16 @@
 //! A folder with settings or results. Commands start from it; adapters are handed only the values that they need.
 
 mod adapters;
+mod benchmark_files;
 mod choices;
 mod data;
 mod database;
-mod needs;
+mod durable;
+mod new_commits;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use maze_core::files::{self, Durability};
 use maze_core::formats::log;
 use maze_core::text;
 
@@ -55,25 +56,10 @@ impl Project {
         let repo = Repo::containing(&folder).await.map_err(|error| format!("{error:#}"));
         let mut project =
             Self { settings: Settings::load(&folder)?, log: PathBuf::new(), choices: Choices::default(), repo, folder };
-        project.carry_notes_into_git();
         project.choices = project.remembered();
         let chosen = project.choices.log.as_ref().map(|name| project.folder.join(name));
         project.log = chosen.unwrap_or_else(|| project.likely_log());
         Ok(project)
-    }
-
-    /// Notes taken before `git init` are in `.maze/`, where nothing would look for them afterwards.
-    fn carry_notes_into_git(&self) {
-        for name in [NOTES, CHOICES] {
-            let (old, new) = (self.folders().readable().join(name), self.folders().durable.join(name));
-            if !new.exists()
-                && let Ok(content) = std::fs::read(old)
-            {
-                // If this fails they are still where they were, and the next command tries again.
-                let _ = std::fs::create_dir_all(self.folders().durable)
-                    .and_then(|()| files::replace(&new, &content, Durability::Flushed));
-            }
-        }
     }
 
     pub fn repo(&self) -> Result<&Repo> {

@@ -317,6 +317,25 @@ mod tests {
     }
 
     #[test]
+    fn memory_is_in_binary_units_however_they_are_spelled() {
+        let memory = |value| Settings::parse(&format!("benchmark.memory = '{value}'")).map(|s| s.benchmark.memory);
+        let mut random = fastrand::Rng::with_seed(1);
+        for amount in (0..20).map(|_| random.u64(1..900)) {
+            for (unit, scale) in
+                [("M", 1), ("mb", 1), ("G", 1 << 10), (" GB", 1 << 10), ("Gi", 1 << 10), ("TiB", 1 << 20)]
+            {
+                assert_eq!(memory(format!("{amount}{unit}")).unwrap(), Some(amount * scale));
+            }
+        }
+        assert_eq!(memory("1.5G".into()).unwrap(), Some(1536));
+        assert!(
+            ["16", "16B", "0G", "-1G", "1K", "G", "9999999T", "much"]
+                .iter()
+                .all(|&value| memory(value.into()).is_err())
+        );
+    }
+
+    #[test]
     fn durations_take_units_or_plain_seconds() {
         let timeout =
             |value| Settings::parse(&format!("benchmark.timeout = {value}")).map(|s| s.benchmark.timeout().as_secs());

@@ -3,11 +3,13 @@
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
+use bytesize::ByteSize;
 use maze_core::knowledge::categories::CategorySet;
 use maze_core::text;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
+const MOST_MEGABYTES: u64 = 1_000_000_000;
 const LONGEST_DURATION: Duration = Duration::from_secs(366 * 24 * 3600);
 
 #[derive(Deserialize)]
@@ -39,15 +41,10 @@ pub fn words_or_numbers<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String
 
 pub fn megabytes<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u64>, D::Error> {
     let text = as_text(from)?;
-    let upper = text.to_uppercase();
-    let size = |(unit, scale): (char, f64)| {
-        Some(upper.trim_end_matches(['B', 'I']).strip_suffix(unit)?.trim().parse::<f64>().ok()? * scale)
-    };
-    let size = [('M', 1.0), ('G', 1024.0), ('T', 1024.0 * 1024.0)]
-        .into_iter()
-        .find_map(size)
-        .filter(|size| (1.0..1e9).contains(size));
-    size.map(|size| Some(size as u64)).ok_or_else(|| {
+    // Slurm reads G and GB as GiB, and so does maze.
+    let in_binary_units = format!("{}iB", text.trim().trim_end_matches(['B', 'b', 'I', 'i']));
+    let megabytes = in_binary_units.parse().ok().map(|size: ByteSize| size.as_u64() / bytesize::MIB);
+    megabytes.filter(|megabytes| (1..MOST_MEGABYTES).contains(megabytes)).map(Some).ok_or_else(|| {
         D::Error::custom(format!("{text:?} is not an amount of memory. Write it like \"16G\" or \"500M\""))
     })
 }

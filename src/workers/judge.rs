@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use backon::{ExponentialBuilder, Retryable};
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use maze_core::formats::answers::Questions;
 use maze_core::formats::output::Stream;
@@ -24,9 +25,9 @@ const BATCH_SIZES: [usize; 3] = [8, 4, 1];
 const AT_ONCE: usize = 10;
 /// After this many useless replies in a row the judge is taken to be no good at a size of batch.
 const MOST_USELESS: usize = 20;
-const PAUSE: Duration = Duration::from_secs(5);
+const FIRST_PAUSE: Duration = Duration::from_secs(5);
 const LONGEST_PAUSE: Duration = Duration::from_secs(120);
-const MOST_PAUSES: u32 = 4;
+const MOST_PAUSES: usize = 4;
 const MOST_REPLY_BYTES: usize = 1 << 20;
 
 pub struct Judge {
@@ -36,7 +37,7 @@ pub struct Judge {
 
 /// What a round of questions came to.
 #[derive(Default)]
-pub struct Hearing {
+pub struct JudgeTally {
     pub usage: Usage,
     pub unanswered: usize,
     /// What was wrong with the latest bad reply.
@@ -68,23 +69,23 @@ impl Judge {
     }
 
     /// Hands each usable answer to `keep` as it arrives, so that an interruption loses nothing that was paid for.
-    pub async fn hear<Q: Questions>(
+    pub async fn ask_all<Q: Questions>(
         &self,
         store: &Store,
         task: &str,
         questions: &Q,
         mut open: Vec<usize>,
         mut keep: impl FnMut(usize, Q::Answer) -> Result<()>,
-    ) -> Result<Hearing> {
-        let (mut hearing, mut denied) = (Hearing::default(), None);
+    ) -> Result<JudgeTally> {
+        let (mut tally, mut denied) = (JudgeTally::default(), None);
         for size in BATCH_SIZES {
-            let (waiting, hint) = (std::mem::take(&mut open), hearing.fault.clone());
+            let (waiting, hint) = (std::mem::take(&mut open), tally.fault.clone());
             let (mut batches, mut running, mut useless) = (waiting.chunks(size), FuturesUnordered::new(), 0);
             loop {
                 let room = if useless < MOST_USELESS && denied.is_none() { AT_ONCE - running.len() } else { 0 };
                 for batch in batches.by_ref().take(room) {
                     let prompt = questions.prompt(batch, hint.as_deref());
-                    running.push(async move { (batch, self.ask_patiently(&prompt).await) });
+                    running.push(async move { (batch, self.ask_waiting_out_limits(&prompt).await) });
                 }
                 let Some((batch, reply)) = running.next().await else { break };
                 let (Answer { text, usage, failure }, unanswered_before) = (reply?, open.len());
@@ -102,8 +103,8 @@ impl Judge {
                 let (at, judge) = (crate::now(), &self.name());
                 store.note_attempt(&Attempt { at, task, judge, asked, answered, usage, fault: fault.as_deref() })?;
                 useless = if answered == 0 { useless + 1 } else { 0 };
-                hearing.usage += usage;
-                hearing.fault = fault.or(hearing.fault);
+                tally.usage += usage;
+                tally.fault = fault.or(tally.fault);
                 denied = denied.or(failure.filter(|failure| matches!(failure, Failure::Unauthorized(_))));
             }
             open.extend(batches.flatten());
@@ -114,18 +115,26 @@ impl Judge {
                 failure.why()
             );
         }
-        Ok(Hearing { unanswered: open.len(), ..hearing })
+        Ok(JudgeTally { unanswered: open.len(), ..tally })
     }
 
-    async fn ask_patiently(&self, prompt: &str) -> Result<Answer> {
-        let mut answer = self.ask(prompt).await?;
-        for pauses in 0..MOST_PAUSES {
-            let Some(Failure::Limited { retry_after, .. }) = answer.failure else { break };
-            tokio::time::sleep(retry_after.unwrap_or(PAUSE * 2u32.pow(pauses)).min(LONGEST_PAUSE)).await;
-            let spent = answer.usage;
-            answer = self.ask(prompt).await?;
-            answer.usage += spent;
-        }
+    async fn ask_waiting_out_limits(&self, prompt: &str) -> Result<Answer> {
+        // Only an answer that met a limit is an `Err`, and so is asked for again.
+        let attempt = async || match self.ask(prompt).await {
+            Ok(limited @ Answer { failure: Some(Failure::Limited { .. }), .. }) => Err(limited),
+            outcome => Ok(outcome),
+        };
+        let mut spent_on_earlier_tries = Usage::default();
+        let mut answer = attempt
+            .retry(ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_times(MOST_PAUSES))
+            .adjust(|limited, pause| match limited.failure {
+                Some(Failure::Limited { retry_after: Some(asked), .. }) => pause.and(Some(asked.min(LONGEST_PAUSE))),
+                _ => pause,
+            })
+            .notify(|limited, _| spent_on_earlier_tries += limited.usage)
+            .await
+            .unwrap_or_else(Ok)?;
+        answer.usage += spent_on_earlier_tries;
         Ok(Answer { text: capture::redact(answer.text.into()).into_owned(), ..answer })
     }
 

@@ -152,11 +152,14 @@ fn notes_and_verdicts_survive_a_deleted_database_and_an_edited_log() {
 }
 
 #[test]
-fn notes_from_before_git_init_survive_a_deleted_database() {
+fn notes_from_before_git_init_survive_a_deleted_database_and_git_clean() {
     let project = with_log(&START);
     project.maze(&["insight", "Ratios help"]);
     project.git(&["init", "-q"]);
     std::fs::remove_file(project.folder.join("maze.db")).unwrap();
+    assert_eq!(project.maze(&["insights"]), "p001: Ratios help\n");
+    project.git(&["add", "results.tsv"]);
+    project.git(&["clean", "-qfdx"]);
     assert_eq!(project.maze(&["insights"]), "p001: Ratios help\n");
 }
 

@@ -72,6 +72,20 @@ fn keeps_that_were_merged_as_one_commit_are_not_replayed() {
 }
 
 #[test]
+fn some_keeps_stay_merged_when_the_user_edits_them_afterwards() {
+    let worker = "case $MAZE_ID in 3) echo -9 > parts/other;; *) echo -$MAZE_ID > parts/base;; esac";
+    let project = Project::new(worker, SUM, "workers.count = 1");
+    project.run(3);
+    project.git(&["merge", "-q", "--squash", "maze/main~1"]);
+    project.commit();
+    project.write("parts/base", "7\n");
+    project.commit();
+    project.maze(&["run", "--experiments", "3", "--onto", "HEAD"]);
+    assert_eq!(project.git(&["log", "--format=%s", "trunk..maze/main"]), "change 3");
+    assert_eq!(project.json(&["status"])["best"]["value"], 98.0);
+}
+
+#[test]
 fn a_branch_that_was_moved_is_told_about() {
     let project = Project::new("echo -1 > parts/p$MAZE_ID", SUM, "workers.count = 1");
     project.run(2);

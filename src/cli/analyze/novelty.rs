@@ -94,7 +94,7 @@ impl Rater<'_> {
             count(new.len(), "idea"),
             subjects.len() - new.len()
         ));
-        let mut first = judge.hear(self.store, &format!("rate {key}"), &scoring, new, save).await?;
+        let mut first = judge.ask_all(self.store, &format!("rate {key}"), &scoring, new, save).await?;
         print::unanswered(&first, "idea", "were not rated");
 
         let is_claim = |rating: &Rating| self.rubric.is_novel(rating.score) && rating.verification.is_none();
@@ -105,7 +105,9 @@ impl Rater<'_> {
             .collect();
         let (verifying, all) = (Verifying { scoring, claims: &claims }, (0..claims.len()).collect());
         let second = judge
-            .hear(self.store, &format!("verify {key}"), &verifying, all, |claim, rating| save(claims[claim].0, rating))
+            .ask_all(self.store, &format!("verify {key}"), &verifying, all, |claim, rating| {
+                save(claims[claim].0, rating)
+            })
             .await?;
         print::unanswered(&second, "claim", "of novelty stay unverified");
         first.usage += second.usage;

@@ -90,7 +90,7 @@ async fn ask(reader: &Reader, records: &Records, judge: &Judge, limit: usize) ->
     let keep = |_, rulings: Vec<Ruling>| {
         Ok(rulings.iter().try_for_each(|ruling| reader.store.add_ruling(ruling, wording(ruling)))?)
     };
-    let hearing = judge.hear(&reader.store, "insights", &docket, (0..experiments.len()).collect(), keep).await?;
-    print::unanswered(&hearing, "experiment", "got no ruling");
-    Ok((experiments.len() - hearing.unanswered, hearing.usage))
+    let tally = judge.ask_all(&reader.store, "insights", &docket, (0..experiments.len()).collect(), keep).await?;
+    print::unanswered(&tally, "experiment", "got no ruling");
+    Ok((experiments.len() - tally.unanswered, tally.usage))
 }

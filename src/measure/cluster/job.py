@@ -1,7 +1,7 @@
 """Runs one measurement on a cluster node, with nothing but Python 3.7 or later.
 
 Usage: job.py PACKAGE_FOLDER ORDER_AS_BASE64_JSON. It prints one line, `MAZE-RESULT NAME BASE64_JSON`. The steps' own
-output travels inside that line, so that it cannot mix with what the engine prints.
+output travels inside that line, so that it cannot mix with what the scheduler prints.
 """
 
 from __future__ import annotations

@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use backon::{ExponentialBuilder, Retryable};
 use maze_core::files::{self, Durability};
 use maze_core::formats::journal::Purpose;
 use maze_core::formats::output::Stream;
@@ -20,12 +21,12 @@ use maze_core::model::ids::CommitId;
 use maze_core::text;
 use tokio_util::sync::CancellationToken;
 
-use package::{Files, Report, Request, Step};
+use package::{Files, JobReport, JobRequest, JobStep};
 use ray::Ray;
 use slurm::Slurm;
 
 use super::{Notify, Order, success};
-use crate::error::{BadInput, Interrupted};
+use crate::error::{self, BadInput, Interrupted};
 use crate::folders::Folders;
 use crate::git::{Pool, SETUP_TIMEOUT};
 use crate::mutex::locked;
@@ -37,26 +38,26 @@ const TRIES: usize = 3;
 /// Polls start quickly and slow down, to a tenth of the time waited so far.
 const POLL: std::ops::Range<Duration> = Duration::from_millis(200)..Duration::from_secs(10);
 const LONG_QUEUE: Duration = Duration::from_secs(120);
-/// How long the engine may be out of reach before the run stops.
+/// How long the scheduler may be out of reach before the run stops.
 const LONGEST_OUTAGE: Duration = Duration::from_secs(600);
 const CANCEL_PATIENCE: Duration = Duration::from_secs(10);
 
-enum Engine {
+enum Scheduler {
     Ray(Box<Ray>),
     Slurm(Slurm),
 }
 
-enum State {
+enum JobState {
     Queued,
     Running,
-    Done(Report),
+    Done(JobReport),
     /// It ended without a result, for a reason that is not the candidate's.
     Lost(String),
     OutOfMemory,
 }
 
 pub struct Cluster {
-    engine: Engine,
+    scheduler: Scheduler,
     pool: Arc<Pool>,
     tickets: PathBuf,
     /// The node that takes every run but screening runs, for as long as it lasts.
@@ -76,14 +77,14 @@ impl Cluster {
         notify: Notify,
     ) -> Result<Self> {
         let folder = folders.durable.join("cluster");
-        let engine = match settings.benchmark.runner {
-            Runner::Ray => Engine::Ray(Ray::connect(settings).await?.into()),
-            _ => Engine::Slurm(Slurm::new(settings, folder.join("jobs"))?),
+        let scheduler = match settings.benchmark.runner {
+            Runner::Ray => Scheduler::Ray(Ray::connect(settings).await?.into()),
+            _ => Scheduler::Slurm(Slurm::new(settings, folder.join("jobs"))?),
         };
         let tickets = folder.join(format!("{}-tickets", settings.benchmark.runner));
         std::fs::create_dir_all(&tickets).with_context(|| format!("cannot create {}", tickets.display()))?;
         Ok(Self {
-            engine,
+            scheduler,
             pool: pool.clone(),
             tickets,
             home: Mutex::default(),
@@ -129,18 +130,18 @@ impl Cluster {
                 ending = self.submit_and_wait(order, &ticket, node.as_deref()) => ending,
             };
             if ending.is_ok() || self.cancel.is_cancelled() {
-                self.close(&ticket, !matches!(ending, Ok(State::Done(_)))).await;
+                self.close(&ticket, !matches!(ending, Ok(JobState::Done(_)))).await;
             }
             match ending? {
-                State::Done(report) => {
+                JobState::Done(report) => {
                     if is_at_home {
                         *locked(&self.home) = Some(report.host.clone());
                     }
                     return read(order, report);
                 }
-                State::OutOfMemory => return Ok(Err(Verdict::new(Reason::Failed, "the job ran out of memory"))),
-                State::Lost(cause) => why = cause,
-                State::Queued | State::Running => {}
+                JobState::OutOfMemory => return Ok(Err(Verdict::new(Reason::Failed, "the job ran out of memory"))),
+                JobState::Lost(cause) => why = cause,
+                JobState::Queued | JobState::Running => {}
             }
             locked(&self.home).take_if(|_| is_at_home);
             (self.notify)(format!(
@@ -151,7 +152,12 @@ impl Cluster {
         Ok(Err(Verdict::new(Reason::Interrupted, format!("the cluster lost its job {TRIES} times: {why}"))))
     }
 
-    async fn submit_and_wait(&self, order: &Order<'_>, ticket: &std::path::Path, node: Option<&str>) -> Result<State> {
+    async fn submit_and_wait(
+        &self,
+        order: &Order<'_>,
+        ticket: &std::path::Path,
+        node: Option<&str>,
+    ) -> Result<JobState> {
         if let Some(name) = std::fs::read_to_string(ticket).ok().filter(|_| order.record.purpose == Purpose::Screen) {
             return self.wait(&name, node).await;
         }
@@ -160,15 +166,15 @@ impl Cluster {
         files::replace(ticket, name.as_bytes(), Durability::Flushed)
             .with_context(|| format!("cannot write {}", ticket.display()))?;
         let request = request(order, name, self.pool.repo.prefix.clone());
-        match &self.engine {
-            Engine::Ray(ray) => {
-                self.patiently(async || {
+        match &self.scheduler {
+            Scheduler::Ray(ray) => {
+                self.with_retries(async || {
                     ray.submit(&request, &(order.commit, &order.frozen), self.pack(order), node).await
                 })
                 .await?
             }
-            Engine::Slurm(slurm) => {
-                self.patiently(async || slurm.submit(&request, self.pack(order), node).await).await?
+            Scheduler::Slurm(slurm) => {
+                self.with_retries(async || slurm.submit(&request, self.pack(order), node).await).await?
             }
         }
         self.wait(&request.name, node).await
@@ -183,57 +189,50 @@ impl Cluster {
         tokio::task::spawn_blocking(move || package::pack(&tree, frozen)).await?
     }
 
-    async fn wait(&self, name: &str, node: Option<&str>) -> Result<State> {
+    async fn wait(&self, name: &str, node: Option<&str>) -> Result<JobState> {
         let (started, mut has_warned) = (Instant::now(), false);
         loop {
-            let poll = async || match &self.engine {
-                Engine::Ray(ray) => ray.state(name, node).await,
-                Engine::Slurm(slurm) => slurm.state(name, node).await,
+            let poll = async || match &self.scheduler {
+                Scheduler::Ray(ray) => ray.state(name, node).await,
+                Scheduler::Slurm(slurm) => slurm.state(name, node).await,
             };
-            match self.patiently(poll).await? {
-                State::Queued if started.elapsed() > LONG_QUEUE && !std::mem::replace(&mut has_warned, true) => {
+            match self.with_retries(poll).await? {
+                JobState::Queued if started.elapsed() > LONG_QUEUE && !std::mem::replace(&mut has_warned, true) => {
                     (self.notify)(format!(
                         "{name} is still queued. If it never starts, check that a node has the cpus, gpus and memory asked for"
                     ));
                 }
-                State::Queued | State::Running => {}
+                JobState::Queued | JobState::Running => {}
                 ending => return Ok(ending),
             }
             tokio::time::sleep((started.elapsed() / 10).clamp(POLL.start, POLL.end)).await;
         }
     }
 
-    /// Outlasts an engine that is briefly out of reach.
-    async fn patiently<T>(&self, call: impl AsyncFn() -> Result<T>) -> Result<T> {
-        let (started, mut pause) = (Instant::now(), POLL.start);
-        loop {
-            match call().await {
-                Err(error)
-                    if !error.is::<BadInput>()
-                        && !crate::error::is_fatal(&error)
-                        && started.elapsed() < LONGEST_OUTAGE =>
-                {
-                    if pause == POLL.start {
-                        (self.notify)(format!(
-                            "Trying the cluster again for {}: {error:#}",
-                            text::duration(LONGEST_OUTAGE.as_secs_f64())
-                        ));
-                    }
-                    tokio::time::sleep(pause).await;
-                    pause = (pause * 2).min(POLL.end);
+    /// Outlasts a scheduler that is briefly out of reach.
+    async fn with_retries<T>(&self, call: impl AsyncFn() -> Result<T>) -> Result<T> {
+        let (started, mut has_warned) = (Instant::now(), false);
+        let pauses = ExponentialBuilder::new().with_min_delay(POLL.start).with_max_delay(POLL.end).without_max_times();
+        let is_outage = |error: &anyhow::Error| !error.is::<BadInput>() && !error::is_fatal(error);
+        (|| call())
+            .retry(pauses)
+            .when(|error| is_outage(error) && started.elapsed() < LONGEST_OUTAGE)
+            .notify(|error, _| {
+                if !std::mem::replace(&mut has_warned, true) {
+                    let longest = text::duration(LONGEST_OUTAGE.as_secs_f64());
+                    (self.notify)(format!("Trying the cluster again for {longest}: {error:#}"));
                 }
-                outcome => return outcome,
-            }
-        }
+            })
+            .await
     }
 
     /// A ticket stays if its job could not be cancelled, for the next run to try.
     async fn close(&self, ticket: &std::path::Path, may_be_running: bool) {
         let Ok(name) = std::fs::read_to_string(ticket) else { return };
         let closed = async {
-            match &self.engine {
-                Engine::Ray(ray) => ray.close(&name, may_be_running).await,
-                Engine::Slurm(slurm) => slurm.close(&name, may_be_running).await,
+            match &self.scheduler {
+                Scheduler::Ray(ray) => ray.close(&name, may_be_running).await,
+                Scheduler::Slurm(slurm) => slurm.close(&name, may_be_running).await,
             }
         };
         match tokio::time::timeout(CANCEL_PATIENCE, closed).await {
@@ -245,9 +244,10 @@ impl Cluster {
     }
 }
 
-fn steps(order: &Order) -> Vec<Step> {
+fn steps(order: &Order) -> Vec<JobStep> {
     let benchmark = &order.recipe.benchmark;
-    let step = |name: &str, argv, timeout: Duration| Step { name: name.into(), argv, timeout: timeout.as_secs_f64() };
+    let step =
+        |name: &str, argv, timeout: Duration| JobStep { name: name.into(), argv, timeout: timeout.as_secs_f64() };
     let setup =
         order.recipe.setup.iter().map(|setup| step("setup", ["sh", "-c", setup].map(Into::into).into(), SETUP_TIMEOUT));
     let build = benchmark.build.iter().map(|build| step("build", benchmark.argv(build), benchmark.timeout()));
@@ -257,8 +257,8 @@ fn steps(order: &Order) -> Vec<Step> {
         .collect()
 }
 
-fn request(order: &Order, name: String, folder: PathBuf) -> Request {
-    Request {
+fn request(order: &Order, name: String, folder: PathBuf) -> JobRequest {
+    JobRequest {
         name,
         folder,
         project: order.folders.project.clone(),
@@ -269,7 +269,7 @@ fn request(order: &Order, name: String, folder: PathBuf) -> Request {
 }
 
 /// Writes the steps' logs, and reads the last one as a local run would have.
-fn read(order: &mut Order, report: Report) -> Result<Result<Outcome, Verdict>> {
+fn read(order: &mut Order, report: JobReport) -> Result<Result<Outcome, Verdict>> {
     (order.record.host, order.record.seed, order.rewritten) =
         (text::one_line(&report.host), report.seed, report.rewritten);
     let planned = steps(order);

@@ -16,8 +16,8 @@ pub const SCRIPT: &str = include_str!("job.py");
 pub type Files = [(&'static str, Vec<u8>); 3];
 
 #[derive(Serialize)]
-pub struct Request {
-    /// The job's name with the engine. No two jobs ever share one.
+pub struct JobRequest {
+    /// The job's name with the scheduler. No two jobs ever share one.
     pub name: String,
     /// The project's folder in the tree.
     pub folder: PathBuf,
@@ -25,34 +25,34 @@ pub struct Request {
     pub project: PathBuf,
     pub seed: u32,
     pub watches: bool,
-    pub steps: Vec<Step>,
+    pub steps: Vec<JobStep>,
 }
 
 #[derive(Serialize)]
-pub struct Step {
+pub struct JobStep {
     pub name: String,
     pub argv: Vec<String>,
     pub timeout: f64,
 }
 
 #[derive(Deserialize)]
-pub struct Report {
+pub struct JobReport {
     pub host: String,
     pub seed: u32,
     /// Up to the first that failed.
-    pub steps: Vec<StepReport>,
+    pub steps: Vec<JobStepReport>,
     pub rewritten: Vec<PathBuf>,
 }
 
 #[derive(Deserialize)]
-pub struct StepReport {
+pub struct JobStepReport {
     pub exit: Exit,
     pub seconds: f64,
     pub stdout: String,
     pub stderr: String,
 }
 
-impl Request {
+impl JobRequest {
     /// For a shell whose current folder holds the package. The user's commands are encoded, so no shell and no log
     /// reader can take them for anything.
     pub fn command_line(&self) -> Result<String> {
@@ -60,8 +60,8 @@ impl Request {
     }
 }
 
-impl Report {
-    /// Finds the job's result among whatever else the engine logged.
+impl JobReport {
+    /// Finds the job's result among whatever else the scheduler logged.
     pub fn find(name: &str, log: &str) -> Option<Self> {
         let frame = format!("MAZE-RESULT {name} ");
         let encoded = log.lines().rev().find_map(|line| line.strip_prefix(&frame))?;
@@ -69,7 +69,7 @@ impl Report {
     }
 }
 
-/// A tar file keeps links and modes, which the engines' own packaging does not.
+/// A tar file keeps links and modes, which the schedulers' own packaging does not.
 pub fn pack(tree: &Path, frozen: Vec<String>) -> Result<Files> {
     let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
     archive.follow_symlinks(false);
@@ -87,7 +87,7 @@ mod tests {
         let encoded = BASE64_STANDARD.encode(r#"{"host": "a", "seed": 1, "steps": [], "rewritten": []}"#);
         let log =
             format!("Running entrypoint: echo METRIC loss=0 MAZE-RESULT j1 x\nMAZE-RESULT j1 {encoded}\nloss: 0\n");
-        assert_eq!(Report::find("j1", &log).unwrap().host, "a");
-        assert!(Report::find("j2", &log).is_none() && Report::find("j1", &log[..log.len() - 20]).is_none());
+        assert_eq!(JobReport::find("j1", &log).unwrap().host, "a");
+        assert!(JobReport::find("j2", &log).is_none() && JobReport::find("j1", &log[..log.len() - 20]).is_none());
     }
 }

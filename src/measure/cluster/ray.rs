@@ -9,8 +9,8 @@ use maze_core::text;
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::Xxh3;
 
-use super::State;
-use super::package::{Files, Report, Request, SCRIPT};
+use super::JobState;
+use super::package::{Files, JobReport, JobRequest, SCRIPT};
 use crate::error::refuse;
 use crate::http;
 use crate::settings::{BenchmarkSettings, Settings};
@@ -60,7 +60,7 @@ impl Ray {
     /// `content` is what the package is made from, and `package` is awaited only if Ray does not have that.
     pub async fn submit(
         &self,
-        request: &Request,
+        request: &JobRequest,
         content: &impl Hash,
         package: impl Future<Output = Result<Files>>,
         node: Option<&str>,
@@ -96,23 +96,23 @@ impl Ray {
         }
     }
 
-    pub async fn state(&self, name: &str, node: Option<&str>) -> Result<State> {
+    pub async fn state(&self, name: &str, node: Option<&str>) -> Result<JobState> {
         let Some(job) = self.get(&format!("/api/jobs/{name}")).await? else {
-            return Ok(State::Lost(if node.is_some() { "its node is gone" } else { "Ray does not know it" }.into()));
+            return Ok(JobState::Lost(if node.is_some() { "its node is gone" } else { "Ray does not know it" }.into()));
         };
         Ok(match (job["status"].as_str(), node) {
-            (Some("PENDING"), Some(node)) if !self.is_alive(node).await? => State::Lost("its node is gone".into()),
-            (Some("PENDING"), _) => State::Queued,
-            (Some("RUNNING"), _) => State::Running,
+            (Some("PENDING"), Some(node)) if !self.is_alive(node).await? => JobState::Lost("its node is gone".into()),
+            (Some("PENDING"), _) => JobState::Queued,
+            (Some("RUNNING"), _) => JobState::Running,
             _ => {
                 // A node that dies takes its jobs' logs along.
                 let logs = self.get(&format!("/api/jobs/{name}/logs")).await.ok().flatten().unwrap_or_default();
-                match Report::find(name, logs["logs"].as_str().unwrap_or_default()) {
-                    Some(report) => State::Done(Report {
+                match JobReport::find(name, logs["logs"].as_str().unwrap_or_default()) {
+                    Some(report) => JobState::Done(JobReport {
                         host: job["driver_node_id"].as_str().unwrap_or_default().into(),
                         ..report
                     }),
-                    None => State::Lost(text::last_lines(job["message"].as_str().unwrap_or("it left no result"), 6)),
+                    None => JobState::Lost(text::last_lines(job["message"].as_str().unwrap_or("it left no result"), 6)),
                 }
             }
         })

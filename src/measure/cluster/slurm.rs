@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use maze_core::text;
 
-use super::State;
-use super::package::{Files, Report, Request};
+use super::JobState;
+use super::package::{Files, JobReport, JobRequest};
 use crate::error::refuse;
 use crate::mutex::locked;
 use crate::settings::Settings;
@@ -76,7 +76,7 @@ impl Slurm {
 
     pub async fn submit(
         &self,
-        request: &Request,
+        request: &JobRequest,
         package: impl Future<Output = Result<Files>>,
         node: Option<&str>,
     ) -> Result<()> {
@@ -110,16 +110,16 @@ impl Slurm {
         }
     }
 
-    pub async fn state(&self, name: &str, node: Option<&str>) -> Result<State> {
+    pub async fn state(&self, name: &str, node: Option<&str>) -> Result<JobState> {
         let output = || {
             String::from_utf8_lossy(&std::fs::read(self.folder.join(name).join(OUTPUT)).unwrap_or_default())
                 .into_owned()
         };
         let (asked_at, completed_at) = *locked(&self.watches).entry(name.into()).or_insert((Instant::now(), None));
-        if let Some(report) = Report::find(name, &output()) {
-            return Ok(State::Done(report));
+        if let Some(report) = JobReport::find(name, &output()) {
+            return Ok(JobState::Done(report));
         } else if asked_at.elapsed() < QUERY_INTERVAL {
-            return Ok(State::Running);
+            return Ok(JobState::Running);
         }
         let listing = queue_entry(name).await?;
         let (state, reason) = listing.split_once(' ').unwrap_or(("unknown", ""));
@@ -127,16 +127,16 @@ impl Slurm {
         locked(&self.watches).insert(name.into(), (Instant::now(), completed_at));
         Ok(match state {
             "PENDING" if node.is_some() && ["ReqNodeNotAvail", "DOWN"].iter().any(|sign| reason.contains(sign)) => {
-                State::Lost("its node is down".into())
+                JobState::Lost("its node is down".into())
             }
-            "unknown" if node.is_some() && output().is_empty() => State::Lost("its node could not take it".into()),
-            "PENDING" | "CONFIGURING" | "SUSPENDED" | "STOPPED" | "RESV_DEL_HOLD" => State::Queued,
-            "RUNNING" | "COMPLETING" | "SIGNALING" | "STAGE_OUT" | "RESIZING" => State::Running,
-            "COMPLETED" if completed_at.is_some_and(|at| at.elapsed() < FILE_DELAY) => State::Running,
-            "OUT_OF_MEMORY" => State::OutOfMemory,
+            "unknown" if node.is_some() && output().is_empty() => JobState::Lost("its node could not take it".into()),
+            "PENDING" | "CONFIGURING" | "SUSPENDED" | "STOPPED" | "RESV_DEL_HOLD" => JobState::Queued,
+            "RUNNING" | "COMPLETING" | "SIGNALING" | "STAGE_OUT" | "RESIZING" => JobState::Running,
+            "COMPLETED" if completed_at.is_some_and(|at| at.elapsed() < FILE_DELAY) => JobState::Running,
+            "OUT_OF_MEMORY" => JobState::OutOfMemory,
             _ => {
                 let said = Some(text::last_lines(&output(), 6)).filter(|said| !said.is_empty());
-                State::Lost(format!(
+                JobState::Lost(format!(
                     "its state is {state}.\n{}",
                     said.unwrap_or("It wrote nothing. The nodes must share the project's folder".into())
                 ))

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use anyhow::Result;
 use maze_core::formats::output::Stream;
 
-use super::{Invocation, Preset, Question, Report, trouble};
+use super::{AgentReport, Invocation, Preset, Question, errors};
 
 #[derive(Default)]
 pub struct Aider {
@@ -13,7 +13,7 @@ pub struct Aider {
     /// aider quotes the edits that it could not apply.
     in_edit: bool,
     /// What it has printed since the last line that was certainly its own.
-    pending: Report,
+    pending: AgentReport,
 }
 
 impl Preset for Aider {
@@ -42,12 +42,12 @@ impl Preset for Aider {
             .env("GIT_CONFIG_PARAMETERS", "'user.name=maze' 'user.email=maze@localhost'"))
     }
 
-    fn read(&mut self, line: &str, stream: Stream, report: &mut Report) -> ControlFlow<()> {
+    fn read(&mut self, line: &str, stream: Stream, report: &mut AgentReport) -> ControlFlow<()> {
         if stream == Stream::Stderr {
             return ControlFlow::Continue(());
         }
         if self.in_banner || (line.starts_with("Aider v") && report.text.is_empty()) {
-            (self.in_banner, self.pending) = (!line.is_empty(), Report::default());
+            (self.in_banner, self.pending) = (!line.is_empty(), AgentReport::default());
         } else if let Some((sent, received)) = tokens(line) {
             // This line follows each reply, so what looked like an error was overcome, or was the model talking.
             report.failure = None;
@@ -61,7 +61,7 @@ impl Preset for Aider {
         } else {
             self.in_edit = line.starts_with("<<<<<<<") || (self.in_edit && !line.starts_with(">>>>>>>"));
             if !self.in_edit && line.starts_with("litellm.") && line.contains(": ") {
-                report.failure = Some(trouble::classify(None, line));
+                report.failure = Some(errors::classify(None, line));
             }
             self.pending.append(line);
             self.pending.append("\n");

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use maze_core::formats::output::Stream;
 use serde_json::Value;
 
-use super::{Failure, Invocation, Outcome, Preset, Question, Report, event, string, total, trouble};
+use super::{AgentReport, Failure, Invocation, Outcome, Preset, Question, errors, event, string, total};
 
 const NEWEST_FLAGS: [&str; 3] = ["--restricted", "--permission-prompts", "none"];
 const FILE_TOOLS: [&str; 2] = ["--tools", "Read,Edit,Write,Glob,Grep"];
@@ -39,7 +39,7 @@ impl Preset for Claude {
             .with_choices(question.worker))
     }
 
-    fn read(&mut self, line: &str, stream: Stream, report: &mut Report) -> ControlFlow<()> {
+    fn read(&mut self, line: &str, stream: Stream, report: &mut AgentReport) -> ControlFlow<()> {
         if stream == Stream::Stderr && line.contains("unknown option") {
             self.rejected_newest_flags |= NEWEST_FLAGS.iter().any(|flag| line.contains(&format!("'{flag}'")));
         }
@@ -58,7 +58,7 @@ impl Preset for Claude {
         ControlFlow::Continue(())
     }
 
-    fn conclude(&mut self, _: &Outcome, report: &mut Report) {
+    fn conclude(&mut self, _: &Outcome, report: &mut AgentReport) {
         if let (Some(Failure::Limited { retry_after, .. }), Some(reset)) = (&mut report.failure, self.limit_resets_at) {
             *retry_after = Duration::try_from(Timestamp::now().duration_until(reset)).ok();
         }
@@ -71,7 +71,7 @@ impl Preset for Claude {
 
 impl Claude {
     /// Keeps a running count, since a run that is killed prints no result.
-    fn read_message(&mut self, message: &Value, report: &mut Report) {
+    fn read_message(&mut self, message: &Value, report: &mut AgentReport) {
         report.failure = None;
         if message["id"] != self.counted_message.as_str() {
             self.counted_message = string(&message["id"]).into();
@@ -85,17 +85,17 @@ impl Claude {
 }
 
 /// Claude would retry a bad key for three minutes. Its retries of a rate limit are useful: they keep its work.
-fn read_retry(event: &Value, report: &mut Report) -> ControlFlow<()> {
+fn read_retry(event: &Value, report: &mut AgentReport) -> ControlFlow<()> {
     let cause = string(&event["error"]);
     if cause == "authentication_failed" {
         report.failure = Some(Failure::Unauthorized("the API refused its credentials".into()));
         return ControlFlow::Break(());
     }
-    report.failure = (cause == "rate_limit").then(|| trouble::classify(Some(429), "the API's rate limit was reached"));
+    report.failure = (cause == "rate_limit").then(|| errors::classify(Some(429), "the API's rate limit was reached"));
     ControlFlow::Continue(())
 }
 
-fn read_result(event: &Value, report: &mut Report) {
+fn read_result(event: &Value, report: &mut AgentReport) {
     if event["usage"].is_object() {
         report.input_tokens = total(&event["usage"], &INPUT_TOKENS);
         report.output_tokens = total(&event["usage"], &["output_tokens"]);
@@ -107,7 +107,7 @@ fn read_result(event: &Value, report: &mut Report) {
     // The subtype of an API error is "success".
     if event["is_error"] == true && !report.capped {
         let message = [&event["result"], &event["errors"][0], &event["subtype"]].into_iter().find_map(Value::as_str);
-        report.failure = Some(trouble::classify(event["api_error_status"].as_u64(), message.unwrap_or_default()));
+        report.failure = Some(errors::classify(event["api_error_status"].as_u64(), message.unwrap_or_default()));
     } else if let Some(text) = event["result"].as_str() {
         report.text = text.into();
     }

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use anyhow::Result;
 use maze_core::formats::output::Stream;
 
-use super::{Failure, Invocation, Preset, Question, Report, event, string, total, trouble};
+use super::{AgentReport, Failure, Invocation, Preset, Question, errors, event, string, total};
 
 /// Keeping the key from Codex's shell also drops the variables that hide the GPUs.
 const HIDE_GPUS: [&str; 4] = [
@@ -38,7 +38,7 @@ impl Preset for Codex {
             .with(["-"]))
     }
 
-    fn read(&mut self, line: &str, stream: Stream, report: &mut Report) -> ControlFlow<()> {
+    fn read(&mut self, line: &str, stream: Stream, report: &mut AgentReport) -> ControlFlow<()> {
         let event = event(line, stream);
         match string(&event["type"]) {
             "item.completed" if event["item"]["type"] == "agent_message" => {
@@ -51,7 +51,7 @@ impl Preset for Codex {
             // Events of the type "error" also come in runs that succeed.
             "turn.failed" => {
                 let message = string(&event["error"]["message"]);
-                let failure = trouble::classify(None, message);
+                let failure = errors::classify(None, message);
                 report.capped = matches!(failure, Failure::Failed(_)) && message.contains("budget reached");
                 report.failure = (!report.capped).then_some(failure);
             }

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use anyhow::{Context, Result};
 use maze_core::formats::output::Stream;
 
-use super::{Failure, Invocation, Outcome, Preset, Question, Report, event, string, total, trouble};
+use super::{AgentReport, Failure, Invocation, Outcome, Preset, Question, errors, event, string, total};
 use crate::process::Exit;
 
 const POLICY: &str = "[[rule]]\ntoolName = ['web_fetch', 'google_web_search']\ndecision = 'deny'\npriority = 900\n";
@@ -32,7 +32,7 @@ impl Preset for Gemini {
             .env("TMPDIR", question.aside))
     }
 
-    fn read(&mut self, line: &str, stream: Stream, report: &mut Report) -> ControlFlow<()> {
+    fn read(&mut self, line: &str, stream: Stream, report: &mut AgentReport) -> ControlFlow<()> {
         let event = event(line, stream);
         match string(&event["type"]) {
             "message" if event["role"] == "assistant" => report.append(string(&event["content"])),
@@ -40,7 +40,7 @@ impl Preset for Gemini {
             "result" => {
                 report
                     .add_tokens(total(&event["stats"], &["input_tokens"]), total(&event["stats"], &["output_tokens"]));
-                report.failure = event["error"]["message"].as_str().map(|message| trouble::classify(None, message));
+                report.failure = event["error"]["message"].as_str().map(|message| errors::classify(None, message));
             }
             _ => {}
         }
@@ -48,7 +48,7 @@ impl Preset for Gemini {
     }
 
     /// Only the exit code carries the HTTP status.
-    fn conclude(&mut self, outcome: &Outcome, report: &mut Report) {
+    fn conclude(&mut self, outcome: &Outcome, report: &mut AgentReport) {
         let status = match (&outcome.exit, &report.failure) {
             (Exit::Code(EXIT_TURN_CAP), _) => {
                 (report.capped, report.failure) = (true, None);
@@ -62,7 +62,7 @@ impl Preset for Gemini {
             Some(Failure::Failed(why)) => why.clone(),
             _ => maze_core::text::last_lines(&outcome.tail, 3),
         };
-        report.failure = Some(trouble::classify(Some(status), &message));
+        report.failure = Some(errors::classify(Some(status), &message));
     }
 }
 

@@ -3,9 +3,9 @@
 mod aider;
 mod claude;
 mod codex;
+mod errors;
 mod gemini;
 mod opencode;
-mod trouble;
 
 use std::ffi::{OsStr, OsString};
 use std::ops::ControlFlow;
@@ -31,10 +31,10 @@ trait Preset {
     fn invocation(&self, question: &Question) -> Result<Invocation>;
 
     /// Takes in one line of output. A break stops the agent.
-    fn read(&mut self, line: &str, stream: Stream, report: &mut Report) -> ControlFlow<()>;
+    fn read(&mut self, line: &str, stream: Stream, report: &mut AgentReport) -> ControlFlow<()>;
 
     /// Adds what only the end of the run shows.
-    fn conclude(&mut self, _outcome: &Outcome, _report: &mut Report) {}
+    fn conclude(&mut self, _outcome: &Outcome, _report: &mut AgentReport) {}
 
     /// A preset with fewer flags, if the program turned out to be too old for this one.
     fn fallback(&self) -> Option<Box<dyn Preset>> {
@@ -60,7 +60,7 @@ struct Invocation {
 
 /// What an agent's output has said so far.
 #[derive(Default)]
-struct Report {
+struct AgentReport {
     text: String,
     /// Cached tokens included.
     input_tokens: u64,
@@ -120,7 +120,7 @@ pub async fn ask(
         let Invocation { arguments, env } = preset.invocation(&question)?;
         let argv = std::iter::once(agent.to_string().into()).chain(arguments).collect();
         let job = env.into_iter().fold(job(argv).stdin(prompt), |job, (name, value)| job.env(name, value));
-        let mut report = Report::default();
+        let mut report = AgentReport::default();
         let listen = |lines: &str, stream| lines.lines().try_for_each(|line| preset.read(line, stream, &mut report));
         let outcome = job.watch(cancel, until_break(listen)).await?;
         if let Some(plainer) = preset.fallback() {
@@ -164,7 +164,7 @@ impl Invocation {
     }
 }
 
-impl Report {
+impl AgentReport {
     /// Keeps the end of an overlong text, where the description is.
     fn append(&mut self, text: &str) {
         self.text.push_str(text);
@@ -209,8 +209,8 @@ fn total(counts: &Value, names: &[&str]) -> u64 {
 }
 
 #[cfg(test)]
-fn parse(mut preset: impl Preset, stdout: &str) -> Report {
-    let mut report = Report::default();
+fn parse(mut preset: impl Preset, stdout: &str) -> AgentReport {
+    let mut report = AgentReport::default();
     let _ = stdout.lines().try_for_each(|line| preset.read(line.trim(), Stream::Stdout, &mut report));
     report
 }
@@ -221,7 +221,7 @@ mod tests {
 
     #[test]
     fn an_endless_text_keeps_its_end() {
-        let mut report = Report::default();
+        let mut report = AgentReport::default();
         (0..50).for_each(|_| report.append(&"€".repeat(50_000)));
         report.append("the end");
         assert!(report.text.len() <= 2 * MAX_TEXT_BYTES && report.text.ends_with("the end"));

@@ -7,7 +7,7 @@ use anyhow::Result;
 use maze_core::formats::output::Stream;
 use serde_json::{Map, Value, json};
 
-use super::{Failure, Invocation, Preset, Question, Report, event, string, total, trouble};
+use super::{AgentReport, Failure, Invocation, Preset, Question, errors, event, string, total};
 
 const CONFIG_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
 
@@ -29,7 +29,7 @@ impl Preset for Opencode {
             .env(CONFIG_VARIABLE, config(&std::env::var(CONFIG_VARIABLE).unwrap_or_default()).to_string()))
     }
 
-    fn read(&mut self, line: &str, stream: Stream, report: &mut Report) -> ControlFlow<()> {
+    fn read(&mut self, line: &str, stream: Stream, report: &mut AgentReport) -> ControlFlow<()> {
         let event = event(line, stream);
         let part = &event["part"];
         match string(&event["type"]) {
@@ -60,7 +60,7 @@ fn config(inherited: &str) -> Value {
 fn failure(error: &Value) -> Failure {
     let data = &error["data"];
     let message = format!("{}: {}", string(&error["name"]), string(&data["message"]));
-    let mut failure = trouble::classify(data["statusCode"].as_u64(), &message);
+    let mut failure = errors::classify(data["statusCode"].as_u64(), &message);
     if let Failure::Limited { retry_after, .. } = &mut failure {
         let asked = string(&data["responseHeaders"]["retry-after"]).parse().ok();
         *retry_after = asked.map(Duration::from_secs).or(*retry_after);

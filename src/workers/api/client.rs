@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use backon::{ExponentialBuilder, Retryable};
 use maze_core::model::experiment::Usage;
 use maze_core::text;
 use serde::Serialize;
@@ -13,7 +14,12 @@ use crate::http;
 use crate::process::capture;
 use crate::settings::WorkerSettings;
 
-const BACK_OFF: [Duration; 3] = [Duration::from_millis(500), Duration::from_secs(2), Duration::from_secs(8)];
+/// Three pauses, of about 12 seconds in all. Jitter keeps workers that failed together from returning together.
+const BACK_OFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(400))
+    .with_factor(4.0)
+    .with_max_times(3)
+    .with_jitter();
 const MAX_ERROR_CHARS: usize = 400;
 /// Anything shorter is a placeholder, and hiding it would garble ordinary words.
 const SHORTEST_SECRET: usize = 4;
@@ -114,16 +120,8 @@ impl Client {
 
     /// Posts to a path under the endpoint, and retries server errors and lost connections.
     pub async fn post(&self, path: &str, body: &Value) -> Result<Value, ApiError> {
-        let mut pauses = BACK_OFF.into_iter();
-        loop {
-            match (self.send(path, body).await.and_then(|response| self.interpret(response)), pauses.next()) {
-                // Jitter keeps workers that failed together from returning together.
-                (Err(ApiError::Unavailable(_)), Some(pause)) => {
-                    tokio::time::sleep(pause.mul_f64(1.0 + fastrand::f64() / 4.0)).await;
-                }
-                (outcome, _) => return outcome,
-            }
-        }
+        let request = async || self.interpret(self.send(path, body).await?);
+        request.retry(BACK_OFF).when(|error| matches!(error, ApiError::Unavailable(_))).await
     }
 
     /// What an answer says that it used.

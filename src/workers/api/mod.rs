@@ -45,7 +45,7 @@ pub async fn propose(task: &Task<'_>) -> Result<Reply> {
         () = tokio::time::sleep(timeout) => {
             Some(Failure::Failed(format!("the worker timed out after {}", text::duration(timeout.as_secs_f64()))))
         }
-        failure = conversation.hold() => failure?,
+        failure = conversation.run() => failure?,
     };
     conversation.log.close()?;
     Ok(Reply { failure, ..conversation.reply })
@@ -60,7 +60,7 @@ struct Conversation {
 }
 
 impl Conversation {
-    async fn hold(&mut self) -> Result<Option<Failure>> {
+    async fn run(&mut self) -> Result<Option<Failure>> {
         let mut fault = String::new();
         for _ in 0..MAX_BAD_REPLIES {
             let completion = match self.ask().await? {

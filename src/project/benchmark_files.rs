@@ -1,4 +1,9 @@
 //! Guesses which files a benchmark uses, from the names in its commands and in the scripts that they name.
+//!
+//! No exact rule serves. Taking every frozen file as used would restart a run's record for a commit to `notes.txt`.
+//! Taking none would let a night go by on a scorer that the user had corrected. Whole file names would miss
+//! `import scorer`. A file that is wrongly named costs one baseline, and when one is missed, maze still warns that
+//! HEAD has new commits.
 
 use std::path::{Path, PathBuf};
 
@@ -13,7 +18,7 @@ const MAX_SCRIPT_BYTES: u64 = 1 << 20;
 
 impl Project {
     /// Keeps the files whose names appear in a measuring command, in a script that one names, or in `also`.
-    pub fn used_by_benchmark(&self, mut files: Vec<PathBuf>, also: &str) -> Vec<PathBuf> {
+    pub(super) fn used_by_benchmark(&self, mut files: Vec<PathBuf>, also: &str) -> Vec<PathBuf> {
         let benchmark = &self.settings.benchmark;
         let commands =
             [Some(&benchmark.command), benchmark.build.as_ref(), benchmark.checks.as_ref(), benchmark.holdout.as_ref()];
