@@ -5,12 +5,9 @@ use maze_core::formats::journal::{Event, Finish, Launch, SegmentStart};
 use maze_core::gate::Trial;
 use maze_core::model::experiment::{Detail, Experiment, Reason, Status, Verdict};
 use maze_core::model::metric::Metric;
-use maze_core::text;
 
 use super::{Coordinator, Update};
 use crate::measure::Sample;
-
-const MAX_SUBJECT: usize = 72;
 
 #[derive(Default)]
 pub struct Draft {
@@ -41,15 +38,7 @@ impl Draft {
     /// The description as the subject, then `body`, then trailers.
     pub fn commit_message(&self, body: &str) -> String {
         let Experiment { id, category, description, .. } = &self.experiment;
-        let subject =
-            if description.is_empty() { format!("Experiment {id}") } else { text::clip(description, MAX_SUBJECT) };
-        let in_full = if description.chars().count() > MAX_SUBJECT { description } else { "" };
-        let trailers = format!("Maze-Id: {id}\nMaze-Category: {category}\n");
-        [&subject, in_full, body, &trailers]
-            .into_iter()
-            .filter(|part| !part.is_empty())
-            .collect::<Vec<_>>()
-            .join("\n\n")
+        maze_core::formats::commit_message::write(*id, category, description, body)
     }
 }
 

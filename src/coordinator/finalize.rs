@@ -6,7 +6,7 @@ use anyhow::Result;
 use maze_core::formats::journal::Purpose;
 use maze_core::gate::Pairs;
 use maze_core::model::experiment::Experiment;
-use maze_core::studies::review::{self, Step};
+use maze_core::studies::review::{self, KeptCommit};
 use maze_core::text;
 
 use super::cid;
@@ -19,7 +19,7 @@ const MOST_PAIRS: usize = 8;
 
 pub struct Review {
     pub branch: String,
-    pub steps: Vec<Step>,
+    pub steps: Vec<KeptCommit>,
     /// The base and the branch, measured side by side.
     pub pairs: Pairs,
     /// Why the branch cannot be measured or fails its checks.
@@ -33,7 +33,7 @@ pub async fn finalize(project: Project, request: Request, champion: &Experiment)
     let mut steps = Vec::new();
     for commit in coordinator.repo.commits_between(&[&cid(&base)], &cid(&champion.commit)).await? {
         let files = coordinator.repo.changed_by(&commit).await?;
-        steps.push(Step {
+        steps.push(KeptCommit {
             message: coordinator.repo.message(&commit).await?,
             commit: commit.to_string(),
             files,
@@ -65,12 +65,12 @@ pub async fn finalize(project: Project, request: Request, champion: &Experiment)
     Ok(reviews)
 }
 
-type Measured = (Vec<Step>, String, Pairs, Vec<String>);
+type Measured = (Vec<KeptCommit>, String, Pairs, Vec<String>);
 
 impl Coordinator {
     /// Changes that share no file can still depend on each other. A group that does not work alone joins the one
     /// before it, or else the one after.
-    async fn independent_groups(&self, steps: Vec<Step>, base: &str) -> Result<Vec<Measured>> {
+    async fn independent_groups(&self, steps: Vec<KeptCommit>, base: &str) -> Result<Vec<Measured>> {
         let (mut waiting, mut done) = (review::group_by_files(steps), Vec::<Measured>::new());
         while !waiting.is_empty() {
             let mut group = waiting.remove(0);

@@ -40,7 +40,7 @@ impl Coordinator {
         } else if let Some(id) = earlier {
             return Break(Verdict::new(Reason::Duplicate, format!("#{id} was the same patch on the same parent")));
         }
-        let patch = Patch::parse(patch);
+        let patch = Patch::parse(format!("{patch}\n").as_bytes()).unwrap_or_default();
         draft.tie_wins = self.project.settings.promotion.keep_simpler && patch.only_deletes_code();
         guards::only_reseeds(&patch).map_or(Continue(()), Break)
     }

@@ -1,6 +1,7 @@
 //! Text that maze reads or writes: logs, the journal, benchmark output, replies and patches.
 
 pub mod answers;
+pub mod commit_message;
 pub mod edits;
 pub mod journal;
 pub mod log;

@@ -4,6 +4,6 @@ mod patch;
 mod scores;
 mod seeds;
 
-pub use patch::{Patch, link_escapes};
+pub use patch::{Patch, PatchError, link_escapes};
 pub use scores::{Limit, broken_limit, second_score, unfiltered_gap, unfiltered_stalls};
 pub use seeds::only_reseeds;

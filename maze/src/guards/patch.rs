@@ -2,40 +2,76 @@
 
 use std::path::{Component, Path};
 
+use git2::{Diff, DiffDelta, DiffHunk, DiffLine, DiffLineType, ObjectFormat, ObjectType, Oid};
+
+const FILE_HEADER: &[u8] = b"diff --git ";
+const HUNK_HEADER: &[u8] = b"@@ -";
+
 #[derive(Debug, Default)]
-pub struct Patch<'a> {
-    pub added: Vec<Line<'a>>,
-    pub removed: Vec<Line<'a>>,
+pub struct Patch {
+    pub(super) added: Vec<Line>,
+    pub(super) removed: Vec<Line>,
+    id: String,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Line<'a> {
-    /// The patch's header for the file, which ends in its name.
-    pub file: &'a str,
-    pub text: &'a str,
+#[derive(Debug)]
+pub(super) struct Line {
+    pub file: String,
+    pub text: String,
 }
 
-impl<'a> Patch<'a> {
-    /// Reads a patch as git prints it.
-    pub fn parse(patch: &'a str) -> Self {
-        let (mut lines, mut file, mut in_hunk) = (Self::default(), "", false);
-        for line in patch.lines() {
-            match line.split_at_checked(1) {
-                Some(("d", _)) if line.starts_with("diff --git ") => (file, in_hunk) = (line, false),
-                Some(("@", _)) => in_hunk = true,
-                Some(("+", text)) if in_hunk => lines.added.push(Line { file, text }),
-                Some(("-", text)) if in_hunk => lines.removed.push(Line { file, text }),
-                _ => {}
-            }
-        }
-        lines
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read the patch that git printed: {}", .0.message())]
+pub struct PatchError(git2::Error);
+
+impl Patch {
+    /// Reads a patch as `git diff-tree -p` prints it, without detection of renames.
+    pub fn parse(patch: &[u8]) -> Result<Self, PatchError> {
+        Self::read(patch).map_err(PatchError)
+    }
+
+    fn read(patch: &[u8]) -> Result<Self, git2::Error> {
+        let (with_lines, without_lines) = split_off_files_without_lines(patch);
+        // The format only bounds the length of the object ids, so the longer one reads both.
+        let diff = Diff::from_buffer_ext(&with_lines, ObjectFormat::Sha256)?;
+        let (mut added, mut removed) = (Vec::new(), Vec::new());
+        let mut collect = |delta: DiffDelta, _: Option<DiffHunk>, line: DiffLine| {
+            let (lines, file) = match line.origin_value() {
+                DiffLineType::Addition => (&mut added, delta.new_file()),
+                DiffLineType::Deletion => (&mut removed, delta.old_file()),
+                _ => return true,
+            };
+            let file = String::from_utf8_lossy(file.path_bytes().unwrap_or_default()).into();
+            lines.push(Line { file, text: String::from_utf8_lossy(line.content()).trim_end().into() });
+            true
+        };
+        diff.foreach(&mut |_, _| true, None, None, Some(&mut collect))?;
+        let id = Oid::hash_object(ObjectType::Blob, &[diff.patchid(None)?.as_bytes(), &without_lines].concat())?;
+        Ok(Self { added, removed, id: id.to_string() })
+    }
+
+    /// The same for the same change on another parent. Like `git patch-id`, it ignores line numbers and all white
+    /// space, so two changes that differ only in their indentation or their place in a file can share it.
+    pub fn id(&self) -> &str {
+        &self.id
     }
 
     /// Whether it removes code and adds nothing. Removing only comments or blank lines makes nothing simpler.
     pub fn only_deletes_code(&self) -> bool {
         self.added.iter().all(|line| line.text.trim().is_empty())
-            && self.removed.iter().any(|line| !code(line.text).is_empty())
+            && self.removed.iter().any(|line| !code(&line.text).is_empty())
     }
+}
+
+/// Binary files, empty files and changes of mode have no lines, and libgit2 refuses them if a name holds a space.
+fn split_off_files_without_lines(patch: &[u8]) -> (Vec<u8>, Vec<u8>) {
+    let lines: Vec<&[u8]> = patch.split_inclusive(|&byte| byte == b'\n').collect();
+    let (mut with_lines, mut without_lines) = (Vec::new(), Vec::new());
+    for file in lines.chunk_by(|_, next| !next.starts_with(FILE_HEADER)) {
+        let has_no_lines = file[0].starts_with(FILE_HEADER) && !file.iter().any(|line| line.starts_with(HUNK_HEADER));
+        if has_no_lines { &mut without_lines } else { &mut with_lines }.extend(file.concat());
+    }
+    (with_lines, without_lines)
 }
 
 /// A line without its comment, in the usual languages.
@@ -63,19 +99,36 @@ pub fn link_escapes(path: &Path, target: &Path) -> bool {
 }
 
 #[cfg(test)]
+impl Patch {
+    /// A patch of one file, from lines that start with `-` or `+`.
+    pub(super) fn of_lines(lines: &str) -> Self {
+        let [removed, added] = ['-', '+'].map(|mark| lines.lines().filter(|line| line.starts_with(mark)).count());
+        let header = format!("diff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -1,{removed} +1,{added} @@");
+        Self::parse(format!("{header}\n{lines}\n").as_bytes()).unwrap()
+    }
+}
+
+#[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn lines_that_look_like_headers_are_still_lines() {
-        let patch = Patch::parse("diff --git a/q b/q\n--- a/q\n+++ b/q\n@@ -1 +1 @@\n--- old comment\n+++counter;\n");
-        assert_eq!((patch.removed[0].text, patch.added[0].text), ("-- old comment", "++counter;"));
+        let patch = Patch::of_lines("--- old comment\n+++counter;");
+        assert_eq!([&patch.removed[0].text, &patch.added[0].text], ["-- old comment", "++counter;"]);
     }
 
     #[test]
     fn only_deleted_code_counts_as_simpler() {
-        let simpler = |lines: &str| Patch::parse(&format!("@@\n{lines}")).only_deletes_code();
-        assert!(simpler("-x = 1\n+\n") && !simpler("-# note\n") && !simpler("-x = 1\n+x = 2\n") && !simpler(""));
+        let simpler = |lines: &str| Patch::of_lines(lines).only_deletes_code();
+        assert!(simpler("-x = 1\n+") && !simpler("-# note") && !simpler("-x = 1\n+x = 2"));
+        assert!(!Patch::parse(b"").unwrap().only_deletes_code());
+    }
+
+    #[test]
+    fn what_is_no_whole_patch_is_an_error() {
+        assert!(Patch::parse(b"Dear reader,\n").is_err());
+        assert!(Patch::parse(b"diff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -1,2 +1 @@\n-x\n").is_err());
     }
 
     #[test]

@@ -19,7 +19,7 @@ static SEEDING: LazyLock<Regex> = LazyLock::new(|| {
 pub fn only_reseeds(patch: &Patch) -> Option<Verdict> {
     let hints = ["seed", "rand", "rng", "mt19937"];
     let may_seed = |line: &Line| {
-        [line.text, line.file].iter().any(|text| hints.iter().any(|hint| text.to_lowercase().contains(hint)))
+        [&line.text, &line.file].iter().any(|text| hints.iter().any(|hint| text.to_lowercase().contains(hint)))
     };
     // Most patches mention no seed, and are spared compiling the pattern.
     if !patch.added.iter().any(may_seed) {
@@ -37,7 +37,7 @@ pub fn only_reseeds(patch: &Patch) -> Option<Verdict> {
 fn separate(lines: &[Line]) -> (String, Vec<String>) {
     let (mut rest, mut seeds) = (String::new(), Vec::new());
     for line in lines {
-        let code = code(line.text);
+        let code = code(&line.text);
         let file_name = line.file.rsplit('/').next().unwrap_or_default().to_lowercase();
         if file_name.split('.').next().is_some_and(|stem| stem.ends_with("seed")) && code.parse::<i128>().is_ok() {
             seeds.push(code.into());
@@ -56,7 +56,7 @@ mod tests {
     use super::*;
 
     fn refused(lines: &str) -> bool {
-        only_reseeds(&Patch::parse(&format!("diff --git a/f b/f\n@@\n{lines}"))).is_some()
+        only_reseeds(&Patch::of_lines(lines)).is_some()
     }
 
     #[test]

@@ -16,9 +16,9 @@ use super::{Result, Store, StoreError, digest_key, set_state, state};
 use crate::files;
 use crate::formats::journal::{self, Event, Purpose};
 use crate::formats::log::{self, Hints, Layout, LogError, Reading};
-use crate::knowledge::categories::{self, CategorySet};
+use crate::knowledge::categories::CategorySet;
 use crate::knowledge::digest::Digest;
-use crate::model::experiment::{DEFAULT_RUN, Experiment, Id, Reason, Status};
+use crate::model::experiment::{DEFAULT_RUN, Experiment, Id};
 use crate::text;
 
 /// Below this many rows, more rows may change what is inferred from a log, so it is read whole each time.
@@ -274,7 +274,7 @@ impl Syncing<'_> {
             }
             let stored = if digests.contains_key(&run) { None } else { state(self.db, &digest_key(&run))? };
             let digest = digests.entry(run).or_insert_with(|| stored.unwrap_or_default());
-            complete(entry, digest, &categories);
+            digest.place(&mut entry.experiment, entry.opens_segment, entry.category_stated, &categories);
             digest.add(&entry.experiment, self.sources.unfiltered);
         }
         rows::insert(self.db, &entries)?;
@@ -294,24 +294,4 @@ fn choose_categories(entries: &[Entry]) -> Option<CategorySet> {
         &entries.last()?.experiment.metric,
         foreign.map(|entry| entry.experiment.description.as_str()),
     ))
-}
-
-/// Fills in what follows from an experiment's place in its run: segment, parent, category and techniques.
-fn complete(entry: &mut Entry, before: &Digest, categories: &CategorySet) {
-    let experiment = &mut entry.experiment;
-    let is_first = before.experiments == 0;
-    let opens = !is_first && (entry.opens_segment || experiment.metric != before.segment.metric);
-    experiment.segment = before.segment.number + u32::from(opens);
-    let last_kept = before.segment.last_kept.filter(|_| !opens);
-    if experiment.detail.is_none() && (experiment.reason.is_none() || experiment.parent.is_none()) {
-        experiment.parent = last_kept;
-    }
-    let is_baseline =
-        experiment.reason == Some(Reason::Baseline) || (last_kept.is_none() && experiment.status == Status::Keep);
-    let labels = categories.label(&experiment.description);
-    if !entry.category_stated {
-        experiment.category = if is_baseline { categories::BASELINE.into() } else { labels.category };
-    }
-    experiment.techniques = if is_baseline { Vec::new() } else { labels.techniques };
-    experiment.settings = labels.configurations;
 }

@@ -3,33 +3,34 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use crate::formats::commit_message;
 use crate::gate::Pairs;
 use crate::model::metric::{Metric, share};
 use crate::{stats, text};
 
 /// One commit of the golden path.
 #[derive(Clone, Debug)]
-pub struct Step {
+pub struct KeptCommit {
     pub order: usize,
     pub commit: String,
     pub message: String,
     pub files: BTreeSet<PathBuf>,
 }
 
-impl Step {
+impl KeptCommit {
     pub fn subject(&self) -> &str {
-        self.message.lines().next().unwrap_or_default()
+        commit_message::subject(&self.message)
     }
 }
 
-/// Steps that touch the same file, directly or through another step, end up together. Earlier groups come first.
-pub fn group_by_files(steps: Vec<Step>) -> Vec<Vec<Step>> {
-    let mut groups: Vec<Vec<Step>> = Vec::new();
-    for step in steps {
-        let overlaps = |group: &mut Vec<Step>| group.iter().any(|other| !other.files.is_disjoint(&step.files));
-        let mut joined: Vec<Step> = groups.extract_if(.., overlaps).flatten().collect();
-        joined.push(step);
-        joined.sort_by_key(|step| step.order);
+/// Commits that touch the same file, directly or through another commit, end up together. Earlier groups come first.
+pub fn group_by_files(commits: Vec<KeptCommit>) -> Vec<Vec<KeptCommit>> {
+    let mut groups: Vec<Vec<KeptCommit>> = Vec::new();
+    for commit in commits {
+        let overlaps = |group: &mut Vec<KeptCommit>| group.iter().any(|other| !other.files.is_disjoint(&commit.files));
+        let mut joined: Vec<KeptCommit> = groups.extract_if(.., overlaps).flatten().collect();
+        joined.push(commit);
+        joined.sort_by_key(|commit| commit.order);
         groups.push(joined);
     }
     groups.sort_by_key(|group| group[0].order);
@@ -37,16 +38,16 @@ pub fn group_by_files(steps: Vec<Step>) -> Vec<Vec<Step>> {
 }
 
 /// A few words for a branch name: a lone change's subject, or else the first file.
-pub fn slug(steps: &[Step]) -> String {
+pub fn slug(commits: &[KeptCommit]) -> String {
     let file = || {
-        steps
+        commits
             .iter()
-            .flat_map(|step| &step.files)
+            .flat_map(|commit| &commit.files)
             .find_map(|file| file.file_stem())
             .unwrap_or_default()
             .to_string_lossy()
     };
-    let source = if let [only] = steps { only.subject().to_lowercase() } else { file().to_lowercase() };
+    let source = if let [only] = commits { only.subject().to_lowercase() } else { file().to_lowercase() };
     let words: Vec<_> = source
         .split(|c: char| !c.is_ascii_alphanumeric())
         .filter(|word| (1..20).contains(&word.len()))
@@ -70,11 +71,11 @@ pub fn effect(metric: &Metric, pairs: &Pairs) -> String {
     format!("{} {} -> {} ({change})", metric.name, text::number(before), text::number(after))
 }
 
-pub fn pull_request(steps: &[Step], metric: &Metric, pairs: &Pairs, faults: &[String], base: &str) -> String {
-    let title = if let [only] = steps {
+pub fn pull_request(commits: &[KeptCommit], metric: &Metric, pairs: &Pairs, faults: &[String], base: &str) -> String {
+    let title = if let [only] = commits {
         only.subject().into()
     } else {
-        format!("Improve {} with {}", metric.name, text::count(steps.len(), "change"))
+        format!("Improve {} with {}", metric.name, text::count(commits.len(), "change"))
     };
     let mut page =
         format!("# {}\n\nOn its own, against `{base}`: {}.\n", text::markdown(&title), effect(metric, pairs));
@@ -89,15 +90,15 @@ pub fn pull_request(steps: &[Step], metric: &Metric, pairs: &Pairs, faults: &[St
     }
     page.extend(faults.iter().map(|fault| format!("\n**Fault:** {}\n", text::markdown(&text::gist(fault)))));
     page += "\n## Changes, each with its gain during the search\n\n";
-    for step in steps {
-        let result = step.message.lines().skip(1).find(|line| line.contains(" -> ") && line.ends_with(')'));
+    for commit in commits {
+        let result = commit_message::result(&commit.message);
         page += &format!(
             "- {}{}\n",
-            text::markdown(step.subject()),
+            text::markdown(commit.subject()),
             result.map(|line| format!(". {line}")).unwrap_or_default()
         );
     }
     let files: BTreeSet<_> =
-        steps.iter().flat_map(|step| &step.files).map(|file| text::markdown(&file.to_string_lossy())).collect();
+        commits.iter().flat_map(|commit| &commit.files).map(|file| text::markdown(&file.to_string_lossy())).collect();
     page + &format!("\nFiles: {}\n", text::some_of(&Vec::from_iter(files), 20))
 }

@@ -41,5 +41,7 @@ pub fn edits(bytes: &[u8]) {
     let files = Files::from([("a.py".into(), "x = 1\n  y = 2\n".into()), ("b/c.txt".into(), "é\r\né\r\n".into())]);
     let edited = edits::apply(&text, &files).unwrap_or_default();
     assert!(edited.is_empty() || text.contains("<<<"), "only a block may change a file");
-    guards::only_reseeds(&Patch::parse(&text));
+    if let Ok(patch) = Patch::parse(bytes) {
+        guards::only_reseeds(&patch);
+    }
 }

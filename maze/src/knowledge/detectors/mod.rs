@@ -3,8 +3,6 @@
 //! The default thresholds come from replaying real logs. There, retiring a technique on small gains alone threw away ten
 //! times more gain than these rules do, which is why they also compare with the run's own gain, and lapse.
 
-pub(crate) mod implausible;
-
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};

@@ -2,6 +2,7 @@
 //!
 //! Its size is bounded, so those commands cost the same after ten experiments as after a hundred thousand.
 
+mod implausible;
 pub mod trend;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -11,7 +12,7 @@ use serde_json::json;
 
 use trend::{Step, Trend};
 
-use crate::knowledge::detectors::implausible;
+use crate::knowledge::categories::{self, CategorySet};
 use crate::model::experiment::{Experiment, Id, Millis, Reason, Status, Usage};
 use crate::model::metric::{Metric, Metrics, share};
 use crate::stats::{self, Estimate};
@@ -178,6 +179,32 @@ impl Digest {
             ("usage", json!(self.usage)),
         ];
         fields.into_iter().map(|(key, value)| (key.into(), value)).collect()
+    }
+
+    /// Fills in what follows from being the next experiment of this run: segment, parent, category and techniques.
+    /// Call it before `add`. A category that was stated, by the log or by maze, is left as it is.
+    pub fn place(
+        &self,
+        experiment: &mut Experiment,
+        opens_segment: bool,
+        category_stated: bool,
+        categories: &CategorySet,
+    ) {
+        let is_first = self.experiments == 0;
+        let opens = !is_first && (opens_segment || experiment.metric != self.segment.metric);
+        experiment.segment = self.segment.number + u32::from(opens);
+        let last_kept = self.segment.last_kept.filter(|_| !opens);
+        if experiment.detail.is_none() && (experiment.reason.is_none() || experiment.parent.is_none()) {
+            experiment.parent = last_kept;
+        }
+        let is_baseline =
+            experiment.reason == Some(Reason::Baseline) || (last_kept.is_none() && experiment.status == Status::Keep);
+        let labels = categories.label(&experiment.description);
+        if !category_stated {
+            experiment.category = if is_baseline { categories::BASELINE.into() } else { labels.category };
+        }
+        experiment.techniques = if is_baseline { Vec::new() } else { labels.techniques };
+        experiment.settings = labels.configurations;
     }
 
     /// `unfiltered` names the secondary metric that covers all the data, if the settings do.

@@ -1,7 +1,7 @@
 //! Doubts about a result that someone else kept. maze did not measure it, so it can only warn.
 
+use super::SegmentDigest;
 use crate::guards;
-use crate::knowledge::digest::SegmentDigest;
 use crate::model::experiment::Experiment;
 use crate::model::metric::{Direction, share};
 use crate::text;
