@@ -3,6 +3,8 @@
 //! Its size is bounded, so those commands cost the same after ten experiments as after a hundred thousand.
 
 mod implausible;
+#[cfg(test)]
+mod tests;
 pub mod trend;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -68,7 +70,7 @@ pub struct SegmentDigest {
     /// Experiments that say something about their idea, and how many of them came after the last gain.
     pub informative: usize,
     pub since_improvement: usize,
-    /// The gains along the golden path, added up, in the metric's units.
+    /// The whole gain along the golden path, in the metric's units.
     pub gain: Estimate,
     pub noise: Option<f64>,
     pub improvements: usize,
@@ -294,6 +296,7 @@ impl SegmentDigest {
         }
         // maze's own keeps were confirmed against the champion, even if the machine has drifted since the baseline.
         let win = gain.filter(|gain| kept && (gain.value > 0.0 || detail.is_some()));
+        let win = win.zip(experiment.value).map(|(gain, value)| self.contribution(gain, value));
         self.since_improvement += 1;
         if let Some(gain) = win {
             self.add_win(experiment, &note, gain, unfiltered);
@@ -324,7 +327,6 @@ impl SegmentDigest {
         if let Some(doubt) = unchecked.and_then(|value| implausible::doubt(self, experiment, value, unfiltered)) {
             push_bounded(&mut self.suspicions, (note.id, doubt), ALERTS_KEPT);
         }
-        let gain = self.on_baseline_scale(gain, experiment);
         (self.gain, self.largest_gain) = (self.gain.plus(gain), self.largest_gain.max(gain.value));
         // A tie that was kept for being simpler is a new champion, but no improvement.
         if gain.value > 0.0 {
@@ -334,16 +336,17 @@ impl SegmentDigest {
         push_bounded(&mut self.wins, note.clone(), WINS_KEPT);
     }
 
-    /// A gain measured while the machine ran slower or faster than for the baseline is scaled back, so that the steps
-    /// of a timing can never add up to more than all of it.
-    fn on_baseline_scale(&self, gain: Estimate, experiment: &Experiment) -> Estimate {
-        let cost = |value: Option<f64>| self.metric.direction.cost(value.unwrap_or(f64::NAN));
-        let ratio = (cost(self.baseline_value()) - self.gain.value) / (cost(experiment.value) + gain.value);
-        if gain.margin > 0.0 && (0.5..2.0).contains(&ratio) {
-            Estimate { value: gain.value * ratio, margin: gain.margin * ratio }
-        } else {
-            gain
-        }
+    /// What a keep that reached `value` adds to the segment's gain. The gains of a timing compound as ratios, since
+    /// the machine's speed scales them all: two steps that each halve it leave a quarter. All other gains add up.
+    fn contribution(&self, gain: Estimate, value: f64) -> Estimate {
+        let direction = self.metric.direction;
+        let cost_when_measured = direction.cost(value) + gain.value;
+        // A cost of zero has no ratio to anything.
+        let compounds = self.metric.is_timing() && cost_when_measured != 0.0;
+        let Some(baseline) = self.baseline_value().filter(|_| compounds) else { return gain };
+        let cost_left = direction.cost(baseline) - self.gain.value;
+        let scale = (cost_left / cost_when_measured).abs();
+        Estimate { value: gain.value * scale, margin: gain.margin * scale }
     }
 
     fn add_refusal(&mut self, experiment: &Experiment, note: &Note) {
