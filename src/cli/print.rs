@@ -3,7 +3,8 @@
 use std::io::Write;
 
 use anyhow::Result;
-use console::{Alignment, Style, Term, measure_text_width, pad_str, style, truncate_str};
+use comfy_table::{CellAlignment, Table, presets};
+use console::{Style, Term, style, truncate_str};
 use maze_core::knowledge::digest::Digest;
 use maze_core::model::experiment::{Experiment, Reason, Status, Usage};
 use maze_core::model::metric::share;
@@ -65,22 +66,14 @@ pub fn columns() -> Option<usize> {
 
 /// Aligns cells under their titles. A title that starts with `>` is aligned to the right.
 pub fn table(titles: &[&str], rows: &[Vec<String>]) {
-    let header: Vec<String> =
-        titles.iter().map(|title| style(title.trim_start_matches('>')).dim().to_string()).collect();
-    let lines = || std::iter::once(&header).chain(rows);
-    let widths: Vec<usize> = (0..titles.len())
-        .map(|column| lines().map(|row| measure_text_width(&row[column])).max().unwrap_or(0))
-        .collect();
-    let render = |row: &Vec<String>| {
-        let alignment = |title: &&str| if title.starts_with('>') { Alignment::Right } else { Alignment::Left };
-        let cells = row.iter().zip(&widths).zip(titles.iter().map(alignment));
-        fit(cells
-            .map(|((cell, &width), side)| pad_str(cell, width, side, None))
-            .collect::<Vec<_>>()
-            .join("  ")
-            .trim_end())
-    };
-    out(lines().map(render).collect::<Vec<_>>().join("\n"));
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING);
+    table.set_header(titles.iter().map(|title| style(title.trim_start_matches('>')).dim())).add_rows(rows);
+    for (column, title) in table.column_iter_mut().zip(titles) {
+        column.set_padding((0, 2));
+        column.set_cell_alignment(if title.starts_with('>') { CellAlignment::Right } else { CellAlignment::Left });
+    }
+    table.lines().for_each(|line| out(fit(line.trim_end())));
 }
 
 pub fn outcome_style(experiment: &Experiment) -> Style {

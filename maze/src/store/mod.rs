@@ -12,6 +12,7 @@ mod sync;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use backon::{BlockingRetryable, ConstantBuilder};
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -133,16 +134,9 @@ fn version(db: &Connection, migrations: &[&str]) -> Result<usize> {
 
 /// SQLite does not wait for other connections when it changes the journal mode, so this does.
 fn use_write_ahead_log(db: &Connection) -> Result<()> {
-    let mut attempts = 0;
-    loop {
-        match db.pragma_update(None, "journal_mode", "WAL") {
-            Err(error) if attempts < 500 && error.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseBusy) => {
-                attempts += 1;
-                std::thread::sleep(Duration::from_millis(10));
-            }
-            outcome => return Ok(outcome?),
-        }
-    }
+    let pauses = ConstantBuilder::new().with_delay(Duration::from_millis(10)).with_max_times(500);
+    let is_busy = |error: &rusqlite::Error| error.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseBusy);
+    Ok((|| db.pragma_update(None, "journal_mode", "WAL")).retry(pauses).when(is_busy).call()?)
 }
 
 fn digest_key(run: &str) -> String {
