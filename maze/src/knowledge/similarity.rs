@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use rust_stemmers::{Algorithm, Stemmer};
+
 const FILLER: &str = "a an and are as at be by for from in is it of on or that the this to with";
 
 /// Of length one, or empty. Its components are in order.
@@ -30,15 +32,10 @@ impl Vector {
     }
 }
 
-/// The words that carry meaning, with common endings cut so that "clip" meets "clipping".
+/// The words that carry meaning, stemmed so that "clip" meets "clipping".
 pub fn words(text: &str) -> Vec<String> {
-    let stem = |word: &str| {
-        let cut = |ending| word.strip_suffix(ending).filter(|stem| stem.len() >= 3 && !word.ends_with("ss"));
-        let mut stem: Vec<char> =
-            ["ing", "ed", "es", "s", "e"].into_iter().find_map(cut).unwrap_or(word).chars().collect();
-        stem.dedup();
-        String::from_iter(stem)
-    };
+    let stemmer = Stemmer::create(Algorithm::English);
+    let stem = |word| stemmer.stem(word).into_owned();
     let carries_meaning = |word: &&str| word.starts_with(char::is_alphabetic) && !crate::text::lists(FILLER, word);
     text.to_lowercase().split(|c: char| !c.is_alphanumeric()).filter(carries_meaning).map(stem).collect()
 }

@@ -1,8 +1,11 @@
 //! Loads the embedded rule files and finds their phrases in a description.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasherDefault, Hasher};
 use std::sync::LazyLock;
+
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::tokens::{Kind, Tokens, key};
 
@@ -39,7 +42,11 @@ pub struct Rules {
     pub categories: Vec<Category>,
     /// Groups of techniques that suit one kind of project and not the others.
     pub kinds: Vec<Vec<&'static str>>,
-    phrases: HashMap<u64, Rule, BuildHasherDefault<Prehashed>>,
+    /// By their key, each with its own spelling.
+    phrases: HashMap<u64, Vec<(String, Rule)>, BuildHasherDefault<Prehashed>>,
+    /// The hash of every beginning of a phrase. Stemming is slow, and only changes the last word, so it is spared
+    /// where the words before the last begin no phrase.
+    beginnings: HashSet<u64, BuildHasherDefault<Prehashed>>,
 }
 
 impl Rules {
@@ -77,7 +84,8 @@ impl Rules {
             letters.clear();
             letters.extend(phrase.chars().filter(char::is_ascii_alphanumeric));
             if !letters.is_empty() {
-                self.phrases.insert(key(&letters), rule);
+                self.phrases.entry(key(&letters)).or_default().push((letters.clone(), rule));
+                self.beginnings.extend((1..=letters.len()).map(|end| xxh3_64(&letters.as_bytes()[..end])));
             }
         }
         Some(())
@@ -87,13 +95,24 @@ impl Rules {
         self.categories.iter().find(|category| category.name.eq_ignore_ascii_case(name))
     }
 
+    /// Where phrases share a stem, as "vector" and "vectorize" do, the one that is spelled most like `phrase` wins.
+    /// It counts by the share of its spelling that is there, since "explore" only hints at "exploration".
+    fn rule_for(&self, phrase: &str) -> Option<Rule> {
+        let shared = |spelling: &str| spelling.bytes().zip(phrase.bytes()).take_while(|(a, b)| a == b).count();
+        let same_stem = self.phrases.get(&key(phrase))?.iter();
+        let (spelling, rule) = same_stem.max_by_key(|(spelling, _)| (shared(spelling), Reverse(spelling.len())))?;
+        Some(Rule { weight: rule.weight * shared(spelling) as f32 / spelling.len() as f32, ..*rule })
+    }
+
     /// The longest phrases from left to right, without overlaps.
     pub fn matches(&self, tokens: &Tokens) -> Vec<Match> {
         let mut found = Vec::new();
         let mut first = 0;
         while first < tokens.list.len() {
-            let words = (first..first + LONGEST_PHRASE).take_while(|&at| tokens.is(at, Kind::Word)).count();
-            let find = |phrase, end| self.phrases.get(&key(phrase)).map(|&rule| Match { rule, first, end });
+            let continues = |at| at == first || self.beginnings.contains(&xxh3_64(tokens.phrase(first, at).as_bytes()));
+            let words =
+                (first..first + LONGEST_PHRASE).take_while(|&at| tokens.is(at, Kind::Word) && continues(at)).count();
+            let find = |phrase, end| self.rule_for(phrase).map(|rule| Match { rule, first, end });
             let longest = (first + 1..=first + words).rev().find_map(|end| find(tokens.phrase(first, end), end));
             let unnumbered = || {
                 let word = tokens.text(first);

@@ -42,6 +42,14 @@ fn descriptions_are_sorted_by_what_they_change() {
 }
 
 #[test]
+fn words_with_one_stem_keep_their_own_meanings() {
+    let techniques = |description| Performance.label(description).techniques;
+    assert!(!techniques("vectorize").is_empty());
+    assert_eq!(techniques("vectorizing"), techniques("vectorize"));
+    assert_ne!(techniques("vectors"), techniques("vectorize"));
+}
+
+#[test]
 fn tags_carry_the_setting_that_was_tried() {
     for (description, expected) in [
         ("dropout 0.1", "dropout=0.1"),

@@ -1,5 +1,9 @@
 //! Splits a description into words and numbers.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use rust_stemmers::{Algorithm, Stemmer};
 use xxhash_rust::xxh3::xxh3_64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,33 +109,14 @@ impl Tokens {
     }
 }
 
-/// What a phrase is looked up by: the hash of its letters without an English ending.
+/// What a phrase is looked up by: the hash of its stem.
 pub fn key(phrase: &str) -> u64 {
-    let mut stem = phrase.as_bytes();
-    if let [rest @ .., b's'] = stem
-        && rest.len() >= 2
-        && !rest.ends_with(b"s")
-        && (rest.len() > 2 || rest == b"lr")
-    {
-        stem = rest;
+    thread_local! {
+        /// Stemming costs more than all the rest of reading a row, and a log repeats its words.
+        static KEYS: RefCell<HashMap<u64, u64>> = RefCell::default();
     }
-    if let [rest @ .., b'i', b'n', b'g']
-    | [rest @ .., b'i', b'e', b'd']
-    | [rest @ .., b'e', b'd']
-    | [rest @ .., b'i', b'e']
-    | [rest @ .., b'e' | b'y'] = stem
-        && rest.len() >= 3
-    {
-        stem = rest;
-    }
-    if let [_, _, .., before, last] = stem
-        && before == last
-        && last.is_ascii_alphabetic()
-        && *last != b's'
-    {
-        stem = &stem[..stem.len() - 1];
-    }
-    xxh3_64(stem)
+    let key_of_stem = || xxh3_64(Stemmer::create(Algorithm::English).stem(phrase).as_bytes());
+    KEYS.with_borrow_mut(|keys| *keys.entry(xxh3_64(phrase.as_bytes())).or_insert_with(key_of_stem))
 }
 
 fn starts_aside(word: &str) -> bool {
