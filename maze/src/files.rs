@@ -44,14 +44,3 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         other => other.map(Some),
     }
 }
-
-/// Decodes text as editors save it: UTF-8 or UTF-16 with or without a mark, else Windows-1252.
-pub fn decode(bytes: &[u8]) -> String {
-    let encoding = match std::str::from_utf8(bytes) {
-        _ if bytes.get(1) == Some(&0) => encoding_rs::UTF_16LE,
-        _ if bytes.first() == Some(&0) => encoding_rs::UTF_16BE,
-        Ok(_) => encoding_rs::UTF_8,
-        Err(_) => encoding_rs::WINDOWS_1252,
-    };
-    encoding.decode(bytes).0.into_owned()
-}

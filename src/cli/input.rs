@@ -4,7 +4,6 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::Result;
-use maze_core::files;
 
 use crate::error::refuse;
 
@@ -15,7 +14,7 @@ pub fn read(what: &str, path: &Path, most_kilobytes: u64) -> Result<String> {
         Ok(size) if size as u64 > limit => {
             refuse!("the {what} {} is over the limit of {most_kilobytes} kB. Shorten it", path.display())
         }
-        Ok(_) => Ok(files::decode(&bytes)),
+        Ok(_) => Ok(maze_core::encoding::decode(&bytes).0.into_owned()),
         Err(error) => refuse!("cannot read the {what} {} ({error}). Check the path", path.display()),
     }
 }

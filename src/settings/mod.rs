@@ -130,7 +130,7 @@ impl Settings {
         }
         let bytes =
             files::if_present(std::fs::read(&path)).with_context(|| format!("cannot read {}", path.display()))?;
-        Self::parse(&files::decode(&bytes.unwrap_or_default()))
+        Self::parse(&maze_core::encoding::decode(&bytes.unwrap_or_default()).0)
     }
 
     fn parse(text: &str) -> Result<Self> {

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use maze_core::files;
 use maze_core::formats::log::{self, Hints};
 use maze_core::model::metric::Direction;
 
@@ -50,7 +49,7 @@ pub struct Adopted {
 }
 
 fn read(folder: &Path, name: &str) -> Option<String> {
-    std::fs::read(folder.join(name)).ok().map(|bytes| files::decode(&bytes))
+    std::fs::read(folder.join(name)).ok().map(|bytes| maze_core::encoding::decode(&bytes).0.into_owned())
 }
 
 fn pi_config(folder: &Path) -> serde_json::Value {

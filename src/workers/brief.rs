@@ -80,7 +80,7 @@ impl Brief<'_> {
         let path = self.program;
         let bytes =
             files::if_present(std::fs::read(path)).with_context(|| format!("cannot read {}", path.display()))?;
-        Ok(bytes.map_or_else(|| DEFAULT_PROGRAM.into(), |bytes| files::decode(&bytes)))
+        Ok(bytes.map_or_else(|| DEFAULT_PROGRAM.into(), |bytes| maze_core::encoding::decode(&bytes).0.into_owned()))
     }
 
     fn records(&self) -> Result<Vec<Record>> {

@@ -2,11 +2,11 @@
 
 mod cells;
 mod columns;
-mod encoding;
 mod find;
 mod infer;
 mod jsonl;
 mod numbers;
+mod saving;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -16,9 +16,9 @@ mod write;
 
 use serde::{Deserialize, Serialize};
 
-use self::encoding::Saving;
 pub use self::find::find;
 use self::infer::Choice;
+use self::saving::Saving;
 use self::table::Table;
 use self::warnings::Warnings;
 use crate::model::experiment::Experiment;
@@ -97,7 +97,7 @@ impl Section {
 }
 
 pub fn read(bytes: &[u8], hints: &Hints) -> Result<Reading, LogError> {
-    let (text, saving) = encoding::decode(bytes)?;
+    let (text, saving) = saving::read(bytes)?;
     let mut warnings = Warnings::default();
     let sections =
         if jsonl::is_jsonl(&text) { jsonl::read(&text, 0, &mut warnings)? } else { table::read(&text, &mut warnings)? };

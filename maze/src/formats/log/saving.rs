@@ -1,44 +1,37 @@
-//! Between a log's bytes and its text.
+//! How a log was saved, so that rows are appended in the same way.
 
 use std::borrow::Cow;
 
-use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use serde::{Deserialize, Serialize};
 
 use super::LogError;
+use crate::encoding;
 
 const SAMPLE_CHARS: usize = 4096;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-enum Encoding {
-    #[default]
-    Utf8,
-    Utf16Le,
-    Utf16Be,
-    Windows1252,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-enum Ending {
-    #[default]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+enum LineEnding {
     Lf,
     CrLf,
     Cr,
 }
 
-/// How a file was saved.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Saving {
-    encoding: Encoding,
-    ending: Ending,
+    encoding: &'static Encoding,
+    ending: LineEnding,
 }
 
-pub fn decode(bytes: &[u8]) -> Result<(Cow<'_, str>, Saving), LogError> {
-    let (mut text, encoding) = match bytes {
-        [0xff, 0xfe, ..] | [1..=0xff, 0, ..] => (UTF_16LE.decode(bytes).0, Encoding::Utf16Le),
-        [0xfe, 0xff, ..] | [0, 1..=0xff, ..] => (UTF_16BE.decode(bytes).0, Encoding::Utf16Be),
-        _ => decode_narrow(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)),
-    };
+impl Default for Saving {
+    fn default() -> Self {
+        Self { encoding: UTF_8, ending: LineEnding::Lf }
+    }
+}
+
+/// A log's text, and how it was saved.
+pub fn read(bytes: &[u8]) -> Result<(Cow<'_, str>, Saving), LogError> {
+    let (mut text, encoding) = encoding::decode(bytes);
     let sample = || text.chars().take(SAMPLE_CHARS);
     let controls = sample().filter(|c| matches!(c, '\x01'..='\x08' | '\x0e'..='\x19')).count();
     if (controls > 2 && controls * 30 > sample().count()) || (!text.is_empty() && sample().all(|c| c == '\0')) {
@@ -51,37 +44,20 @@ pub fn decode(bytes: &[u8]) -> Result<(Cow<'_, str>, Saving), LogError> {
         text = text.replace(['\0', '\u{feff}'], "").into();
     }
     let ending = match text.find(['\r', '\n']).map(|at| &text[at..]) {
-        Some(rest) if rest.trim_start_matches('\r').starts_with('\n') && rest.starts_with('\r') => Ending::CrLf,
-        Some(rest) if rest.starts_with('\r') => Ending::Cr,
-        _ => Ending::Lf,
+        Some(rest) if rest.trim_start_matches('\r').starts_with('\n') && rest.starts_with('\r') => LineEnding::CrLf,
+        Some(rest) if rest.starts_with('\r') => LineEnding::Cr,
+        _ => LineEnding::Lf,
     };
-    if ending == Ending::Cr {
+    if ending == LineEnding::Cr {
         text = text.replace("\r\n", "\n").replace('\r', "\n").into();
     }
     Ok((text, Saving { encoding, ending }))
 }
 
-/// Tools with different encodings append to one file, so only the bytes that are not UTF-8 are taken as Windows-1252.
-fn decode_narrow(bytes: &[u8]) -> (Cow<'_, str>, Encoding) {
-    if let Ok(text) = std::str::from_utf8(bytes) {
-        return (text.into(), Encoding::Utf8);
-    }
-    let (mut text, mut encoding) = (String::with_capacity(bytes.len()), Encoding::Windows1252);
-    for chunk in bytes.utf8_chunks() {
-        if !chunk.valid().is_ascii() {
-            encoding = Encoding::Utf8;
-        }
-        text.push_str(chunk.valid());
-        text.push_str(&WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0);
-    }
-    let is_only_torn = std::str::from_utf8(bytes).is_err_and(|error| error.error_len().is_none());
-    (text.into(), if is_only_torn { Encoding::Utf8 } else { encoding })
-}
-
 impl Saving {
     /// Only whole lines of plain UTF-8 can be read without the rest of the file.
     pub fn decode_appended(self, bytes: &[u8]) -> Option<&str> {
-        let is_plain = self.encoding == Encoding::Utf8 && self.ending != Ending::Cr;
+        let is_plain = self.encoding == UTF_8 && self.ending != LineEnding::Cr;
         std::str::from_utf8(bytes)
             .ok()
             .filter(|text| is_plain && text.ends_with('\n') && !text.contains(['\0', '\u{feff}']))
@@ -90,24 +66,24 @@ impl Saving {
     /// The bytes that add `lines` to a file which ends in `tail`.
     pub fn append(self, lines: &[String], tail: &[u8]) -> Vec<u8> {
         let ending = match self.ending {
-            Ending::Lf => "\n",
-            Ending::CrLf => "\r\n",
-            Ending::Cr => "\r",
+            LineEnding::Lf => "\n",
+            LineEnding::CrLf => "\r\n",
+            LineEnding::Cr => "\r",
         };
         let is_closed = tail.is_empty() || [ending, "\n"].iter().any(|end| tail.ends_with(&self.encode(end)));
         self.encode(&format!("{}{}{ending}", if is_closed { "" } else { ending }, lines.join(ending)))
     }
 
     fn encode(self, text: &str) -> Vec<u8> {
-        match self.encoding {
-            Encoding::Utf8 => text.into(),
-            Encoding::Utf16Le => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            Encoding::Utf16Be => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            Encoding::Windows1252 => {
-                // A row in UTF-8 is better than one that has lost characters.
-                let narrow = WINDOWS_1252.encode(text).0;
-                if decode_narrow(&narrow).0 == text { narrow.into_owned() } else { text.into() }
-            }
+        // encoding_rs does not write UTF-16.
+        if self.encoding == UTF_16LE {
+            return text.encode_utf16().flat_map(u16::to_le_bytes).collect();
         }
+        if self.encoding == UTF_16BE {
+            return text.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        }
+        // A row in UTF-8 is better than one that has lost characters.
+        let (bytes, _, lost_characters) = self.encoding.encode(text);
+        if lost_characters { text.into() } else { bytes.into() }
     }
 }

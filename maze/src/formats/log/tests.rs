@@ -52,6 +52,21 @@ fn a_log_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn a_row_is_appended_in_the_encoding_of_the_log_unless_that_would_lose_characters() {
+    for (encoding, word) in [(encoding_rs::WINDOWS_1252, "café net"), (encoding_rs::WINDOWS_1251, "шире слои")]
+    {
+        let mut bytes = encoding.encode(&CLEAN.replace("café net", word)).0.into_owned();
+        for (description, saved) in [(word, &*encoding.encode(word).0), ("1 → 2", "1 → 2".as_bytes())] {
+            let layout = read(&bytes, &Hints::default()).unwrap().layout.unwrap();
+            bytes.extend(layout.render(&Experiment { description: description.into(), ..Default::default() }, &bytes));
+            assert!(bytes.trim_ascii_end().ends_with(saved), "{description}");
+        }
+        let rows = read(&bytes, &Hints::default()).unwrap().rows;
+        assert_eq!([2, 3, 4].map(|row| rows[row].experiment.description.as_str()), [word, word, "1 → 2"]);
+    }
+}
+
+#[test]
 fn what_is_skipped_is_named_with_its_line() {
     let reading = plain(&format!("{CLEAN}thinking about it\nddddddd\t0.4"));
     assert_eq!(reading.rows.len(), 3);

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::cells::{Separator, inert};
 use super::columns::{Column, OWN_COLUMNS, Role};
-use super::encoding::Saving;
+use super::saving::Saving;
 use super::table::Table;
 use super::words::{clean, same_name};
 use super::{Form, Layout};
