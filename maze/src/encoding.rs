@@ -27,7 +27,7 @@ fn decode_by_line(bytes: &[u8]) -> (Cow<'_, str>, &'static Encoding) {
     let guess = detector.guess(None, Utf8Detection::Deny);
     let text = lines().map(|line| if is_utf8(line) { UTF_8 } else { guess }.decode_without_bom_handling(line).0);
     let has_utf8 = lines().any(|line| !line.is_ascii() && is_utf8(line));
-    (text.collect(), if has_utf8 { UTF_8 } else { guess })
+    (text.collect::<String>().into(), if has_utf8 { UTF_8 } else { guess })
 }
 
 fn is_utf8(bytes: &[u8]) -> bool {

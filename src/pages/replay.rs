@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::Result;
 use maze_core::formats::journal::{Measurement, Purpose};
 use maze_core::knowledge::detectors::Alert;
-use maze_core::knowledge::digest::{Digest, Score};
+use maze_core::knowledge::digest::{CategoryScore, Digest};
 use maze_core::knowledge::graph::Graph;
-use maze_core::knowledge::insights::evidence::Link;
-use maze_core::knowledge::insights::health::{Answer, Health};
+use maze_core::knowledge::insights::evidence::EvidenceLink;
+use maze_core::knowledge::insights::health::{Health, HealthAnswer};
 use maze_core::knowledge::insights::standing::Standing;
 use maze_core::knowledge::insights::{Change, Records};
 use maze_core::model::experiment::{Detail, Experiment, Id, Status};
@@ -53,9 +53,9 @@ struct Data<'a> {
     measurements: BTreeMap<Id, Vec<Reading>>,
     files: BTreeMap<Id, &'a Files>,
     alerts: Vec<Alert>,
-    scoreboard: Vec<Score>,
+    scoreboard: Vec<CategoryScore>,
     insights: Vec<Lesson<'a>>,
-    health: Vec<Answer>,
+    health: Vec<HealthAnswer>,
     workers: Vec<WorkerStatus>,
 }
 
@@ -77,7 +77,7 @@ struct Reading {
 struct Lesson<'a> {
     #[serde(flatten)]
     standing: Standing<'a>,
-    evidence: Vec<Link>,
+    evidence: Vec<EvidenceLink>,
     changes: Vec<Change>,
 }
 

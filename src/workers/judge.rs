@@ -9,7 +9,7 @@ use futures_util::stream::{FuturesUnordered, StreamExt};
 use maze_core::formats::answers::Questions;
 use maze_core::formats::output::Stream;
 use maze_core::model::experiment::Usage;
-use maze_core::store::{Attempt, Store};
+use maze_core::store::{JudgeRequest, Store};
 use maze_core::text;
 use tokio_util::sync::CancellationToken;
 
@@ -101,7 +101,15 @@ impl Judge {
                 }
                 let (asked, answered) = (batch.len(), batch.len() + unanswered_before - open.len());
                 let (at, judge) = (crate::now(), &self.name());
-                store.note_attempt(&Attempt { at, task, judge, asked, answered, usage, fault: fault.as_deref() })?;
+                store.record_judge_request(&JudgeRequest {
+                    at,
+                    task,
+                    judge,
+                    asked,
+                    answered,
+                    usage,
+                    fault: fault.as_deref(),
+                })?;
                 useless = if answered == 0 { useless + 1 } else { 0 };
                 tally.usage += usage;
                 tally.fault = fault.or(tally.fault);

@@ -6,7 +6,7 @@ use super::{Result, Store};
 use crate::formats::journal::{Measurement, Purpose};
 use crate::knowledge::digest::SegmentDigest;
 use crate::model::experiment::{Experiment, Id};
-use crate::studies::compare::{CaseAdvice, Comparison, Observation};
+use crate::studies::compare::{BenchmarkRun, CaseAdvice, Comparison};
 
 impl Store {
     pub fn measurements(&self, id: Id) -> Result<Vec<Measurement>> {
@@ -32,13 +32,13 @@ impl Store {
         let Some((baseline, best)) = segment.baseline.as_ref().zip(segment.best.as_ref()) else {
             return Ok(CaseAdvice::default());
         };
-        let observed = |id| -> Result<Vec<Observation>> {
+        let observed = |id| -> Result<Vec<BenchmarkRun>> {
             let mut runs =
                 self.measured("experiment = ? AND purpose IN ('baseline', 'screen', 'confirm') ORDER BY rowid", [id])?;
             if runs.iter().any(|run| run.purpose == Purpose::Confirm) {
                 runs.retain(|run| run.purpose == Purpose::Confirm);
             }
-            Ok(runs.iter().filter_map(|run| Observation::of(run, &segment.metric.name)).collect())
+            Ok(runs.iter().filter_map(|run| BenchmarkRun::of(run, &segment.metric.name)).collect())
         };
         Ok(CaseAdvice::of(Comparison::of(&segment.metric, &observed(baseline.id)?, &observed(best.id)?, String::new())))
     }

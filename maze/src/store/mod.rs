@@ -4,8 +4,8 @@ mod backup;
 mod insights;
 mod measurements;
 mod merge;
+mod model_answers;
 mod notes;
-mod paid;
 mod rows;
 mod sync;
 
@@ -18,8 +18,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use insights::Author;
+pub use model_answers::JudgeRequest;
 pub use notes::Idea;
-pub use paid::Attempt;
 pub use sync::{Sources, Synced, read_log};
 
 use crate::formats::log::LogError;

@@ -1,4 +1,4 @@
-//! What models were paid for: ratings, embeddings, and each request to a judge.
+//! Ratings and embeddings, kept so that no model is asked twice, and a record of each request to a judge.
 
 use rusqlite::OptionalExtension;
 use xxhash_rust::xxh3::xxh3_64;
@@ -7,7 +7,7 @@ use super::{Result, Store};
 use crate::model::experiment::{Millis, Usage};
 use crate::studies::analysis::judging::Rating;
 
-pub struct Attempt<'a> {
+pub struct JudgeRequest<'a> {
     pub at: Millis,
     pub task: &'a str,
     pub judge: &'a str,
@@ -32,8 +32,8 @@ impl Store {
         Ok(())
     }
 
-    pub fn note_attempt(&self, attempt: &Attempt) -> Result<()> {
-        let Attempt { at, task, judge, asked, answered, usage, fault } = *attempt;
+    pub fn record_judge_request(&self, request: &JudgeRequest) -> Result<()> {
+        let JudgeRequest { at, task, judge, asked, answered, usage, fault } = *request;
         let row = (at, task, judge, asked as i64, answered as i64, usage.tokens as i64, usage.usd, fault);
         Ok(self.db.execute("INSERT INTO judge_attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row).map(drop)?)
     }

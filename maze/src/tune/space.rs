@@ -11,14 +11,14 @@ const DEFAULT_CATEGORY: &str = "hyperparameters";
 /// Every knob in the editable files, with its current value.
 #[derive(Clone, Debug)]
 pub struct Space {
-    files: Vec<File>,
+    files: Vec<KnobFile>,
     /// In order of file, then of position.
     pub(super) knobs: Vec<Knob>,
     default_category: String,
 }
 
 #[derive(Clone, Debug)]
-struct File {
+struct KnobFile {
     path: String,
     text: String,
     knobs: Range<usize>,
@@ -77,7 +77,7 @@ impl Space {
             }
             offset += line.len();
         }
-        self.files.push(File { path: path.to_owned(), text: text.to_owned(), knobs: first_knob..self.knobs.len() });
+        self.files.push(KnobFile { path: path.to_owned(), text: text.to_owned(), knobs: first_knob..self.knobs.len() });
         Ok(())
     }
 
@@ -109,7 +109,7 @@ impl Space {
 
     /// The path and new text of each file that `config` changes. Every byte outside the literals is preserved.
     pub fn apply(&self, config: &Config) -> Vec<(String, String)> {
-        let rewrite = |file: &File| {
+        let rewrite = |file: &KnobFile| {
             let mut text = None;
             // Last first, so that the earlier spans stay valid.
             for knob in self.knobs[file.knobs.clone()].iter().rev() {

@@ -8,7 +8,7 @@ use anyhow::Result;
 use maze_core::formats::log::Hints;
 use maze_core::model::experiment::Usage;
 use maze_core::model::metric::Direction;
-use maze_core::studies::analysis::{self, Extent, Run, report, rubric};
+use maze_core::studies::analysis::{self, Extent, RunAnalysis, report, rubric};
 use maze_core::text;
 use serde_json::json;
 
@@ -73,8 +73,11 @@ pub async fn execute(args: Args) -> Result<()> {
         .max_ideas
         .map_or(if args.no_balance { Extent::All } else { Extent::Balanced }, |limit| Extent::First(limit as usize));
     let limit = analysis::balance(&mut attempts, extent);
-    let mut runs: Vec<_> =
-        sources.iter().zip(&attempts).map(|(source, attempts)| Run::of(source.name.clone(), attempts)).collect();
+    let mut runs: Vec<_> = sources
+        .iter()
+        .zip(&attempts)
+        .map(|(source, attempts)| RunAnalysis::of(source.name.clone(), attempts))
+        .collect();
     analysis::rank(&mut runs);
     let mut usage = Usage::default();
     if let Some(rubric) = &rubric {
@@ -99,7 +102,7 @@ pub async fn execute(args: Args) -> Result<()> {
 }
 
 /// What a reader must know about which ideas were compared.
-fn method(runs: &[Run], limit: Option<usize>) -> impl Iterator<Item = String> {
+fn method(runs: &[RunAnalysis], limit: Option<usize>) -> impl Iterator<Item = String> {
     let cut = limit.map(|limit| {
         format!(
             "Each run is cut to its first {}, the baseline included. --no-balance uses all.",
@@ -108,7 +111,7 @@ fn method(runs: &[Run], limit: Option<usize>) -> impl Iterator<Item = String> {
     });
     let measured: Vec<_> = runs.iter().filter(|run| run.quality.valid > 0).collect();
     let mixed = measured.windows(2).any(|pair| pair[0].metric != pair[1].metric);
-    let starts_apart = |(a, b): (&&Run, &&Run)| {
+    let starts_apart = |(a, b): (&&RunAnalysis, &&RunAnalysis)| {
         let ([from, to], gains) =
             ([a, b].map(|run| run.quality.baseline), [a, b].map(|run| run.efficiency.gain.unwrap_or(0.0)));
         a.metric == b.metric

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use maze_core::model::experiment::{Id, Usage};
 use maze_core::store::Store;
-use maze_core::studies::analysis::Run;
+use maze_core::studies::analysis::RunAnalysis;
 use maze_core::studies::analysis::judging::{MOST_IDEA_CHARS, Rating, Scoring, Subject, Verifying};
 use maze_core::studies::analysis::rubric::{Rubric, SHIPPED};
 use maze_core::text::{count, some_of};
@@ -53,7 +53,7 @@ pub struct Rater<'a> {
 
 impl Rater<'_> {
     /// Returns what the judge cost this time.
-    pub async fn rate(&self, sources: &[Source], runs: &mut [Run]) -> Result<Usage> {
+    pub async fn rate(&self, sources: &[Source], runs: &mut [RunAnalysis]) -> Result<Usage> {
         let mut subjects = Vec::new();
         for (source, run) in sources.iter().zip(&*runs) {
             subjects.push(subjects_of(source, run).await);
@@ -115,7 +115,7 @@ impl Rater<'_> {
     }
 }
 
-async fn subjects_of(source: &Source, run: &Run) -> Vec<(Id, Subject)> {
+async fn subjects_of(source: &Source, run: &RunAnalysis) -> Vec<(Id, Subject)> {
     let wanted: BTreeSet<Id> = run.ideas.iter().filter(|idea| !idea.baseline).map(|idea| idea.id).collect();
     let experiments: Vec<_> = source.experiments.iter().filter(|experiment| wanted.contains(&experiment.id)).collect();
     let diffs = match &source.project {
@@ -130,7 +130,7 @@ async fn subjects_of(source: &Source, run: &Run) -> Vec<(Id, Subject)> {
 }
 
 /// Says who rated, or that nobody did.
-pub fn note(runs: &[Run], rubric: Option<&Rubric>) -> String {
+pub fn note(runs: &[RunAnalysis], rubric: Option<&Rubric>) -> String {
     let found: Vec<_> = runs.iter().filter_map(|run| run.novelty.as_ref()).collect();
     let Some(rubric) = rubric.filter(|_| !found.is_empty()) else {
         return "Novelty was not rated. That takes --rubric and a judge that answers, such as --judge claude.".into();

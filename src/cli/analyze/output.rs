@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use maze_core::knowledge::similarity;
 use maze_core::studies::analysis::map::{self, Map};
 use maze_core::studies::analysis::rubric::Rubric;
-use maze_core::studies::analysis::{Run, report};
+use maze_core::studies::analysis::{RunAnalysis, report};
 use serde_json::{Value, json};
 
 use crate::cli::print;
@@ -17,7 +17,7 @@ use crate::workers::embed::embed;
 pub async fn write(
     folder: &Path,
     project: &Project,
-    runs: &[Run],
+    runs: &[RunAnalysis],
     rubric: Option<&Rubric>,
     notes: &[String],
 ) -> Result<()> {
@@ -50,13 +50,13 @@ pub async fn write(
     ANALYSIS.write(&data.to_string(), &folder.join("report.html"))
 }
 
-fn with_ideas(run: &Run) -> Value {
+fn with_ideas(run: &RunAnalysis) -> Value {
     let mut whole = json!(run);
     whole["ideas"] = json!(run.ideas);
     whole
 }
 
-async fn idea_map(project: &Project, runs: &[Run]) -> Result<Map> {
+async fn idea_map(project: &Project, runs: &[RunAnalysis]) -> Result<Map> {
     let sample = map::sample(runs);
     let texts: Vec<&str> = sample.iter().map(|(_, idea)| idea.description.as_str()).collect();
     if let Some(settings) = &project.settings.embeddings {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use maze_core::model::metric::Metric;
 use maze_core::studies::compare::skill::Benchmark;
-use maze_core::studies::compare::{CaseChanges, Comparison, Conclusion, Difference, Judgement, Verdict};
+use maze_core::studies::compare::{BenchmarkGrade, CaseChanges, Comparison, Conclusion, Difference, Judgement};
 use maze_core::text;
 use serde_json::json;
 
@@ -50,7 +50,7 @@ pub async fn execute(args: Args) -> Result<()> {
     if !args.json {
         judgement.iter().for_each(show_judgement);
     }
-    if judgement.is_some_and(|judgement| judgement.verdict == Verdict::Fail) {
+    if judgement.is_some_and(|judgement| judgement.verdict == BenchmarkGrade::Fail) {
         bail!("the verdict is FAIL");
     }
     Ok(())

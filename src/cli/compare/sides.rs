@@ -6,7 +6,7 @@ use maze_core::model::experiment::{DEFAULT_RUN, Experiment, SCRATCH_ID};
 use maze_core::model::ids::CommitId;
 use maze_core::model::metric::Metric;
 use maze_core::store::Store;
-use maze_core::studies::compare::Observation;
+use maze_core::studies::compare::BenchmarkRun;
 use maze_core::text;
 use serde::Serialize;
 
@@ -27,7 +27,7 @@ pub struct Side {
     /// Absent when the repository does not have it.
     pub commit: Option<CommitId>,
     pub experiment: Option<Experiment>,
-    pub runs: Vec<Observation>,
+    pub runs: Vec<BenchmarkRun>,
 }
 
 /// Where the numbers come from.
@@ -116,11 +116,11 @@ async fn stored_runs(project: &Project, store: &Store, side: &Side, command: &st
     Ok(runs)
 }
 
-fn observations(runs: &[Measurement], metric: &Metric) -> Vec<Observation> {
-    runs.iter().filter_map(|run| Observation::of(run, &metric.name)).collect()
+fn observations(runs: &[Measurement], metric: &Metric) -> Vec<BenchmarkRun> {
+    runs.iter().filter_map(|run| BenchmarkRun::of(run, &metric.name)).collect()
 }
 
-fn logged(experiment: &Experiment, metric: &Metric) -> Result<Vec<Observation>> {
+fn logged(experiment: &Experiment, metric: &Metric) -> Result<Vec<BenchmarkRun>> {
     let Some(value) = experiment.value.filter(|_| experiment.metric == *metric) else {
         refuse!(
             "#{} has no value for {}, and cannot be measured here. Name another experiment",
@@ -129,7 +129,7 @@ fn logged(experiment: &Experiment, metric: &Metric) -> Result<Vec<Observation>> 
         );
     };
     let metrics = experiment.metrics.clone().into_iter().chain([(metric.name.clone(), value)]).collect();
-    Ok(vec![Observation { metrics, ..Observation::default() }])
+    Ok(vec![BenchmarkRun { metrics, ..BenchmarkRun::default() }])
 }
 
 async fn measure(

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use maze_core::knowledge::insights::evidence::Linker;
-use maze_core::knowledge::insights::judging::{Docket, MOST_DIFF_BYTES};
+use maze_core::knowledge::insights::judging::{JudgeQueue, MOST_DIFF_BYTES};
 use maze_core::knowledge::insights::standing::Standing;
 use maze_core::knowledge::insights::{Records, Ruling};
 use maze_core::model::experiment::{Experiment, Usage};
@@ -78,7 +78,7 @@ fn row(standing: &Standing) -> Vec<String> {
 
 /// Returns how many experiments got their rulings, and what that cost.
 async fn ask(reader: &Reader, records: &Records, judge: &Judge, limit: usize) -> Result<(usize, Usage)> {
-    let mut docket = Docket::open(&Linker::new(records), judge.name(), limit);
+    let mut docket = JudgeQueue::open(&Linker::new(records), judge.name(), limit);
     let experiments: Vec<Experiment> =
         docket.cases.iter().map(|case| reader.experiment(case.attempt.id)).collect::<Result<_>>()?;
     let diffs = evidence::diffs(&reader.project, &Vec::from_iter(&experiments), MOST_DIFF_BYTES).await;

@@ -1,7 +1,7 @@
 //! The commands that change an insight. None deletes one.
 
 use anyhow::Result;
-use maze_core::knowledge::insights::{Insight, MERGED, Status};
+use maze_core::knowledge::insights::{Insight, InsightStatus, MERGED};
 use maze_core::store::Author;
 
 use super::{find, line, parse_id};
@@ -56,7 +56,7 @@ pub enum Action {
     },
 }
 
-fn set_status(insight: &mut Insight, status: Status, reason: Option<&str>, successor: Option<&String>) {
+fn set_status(insight: &mut Insight, status: InsightStatus, reason: Option<&str>, successor: Option<&String>) {
     (insight.status, insight.reason, insight.superseded_by) = (status, reason.map(Into::into), successor.cloned());
     insight.testing &= insight.is_live();
 }
@@ -86,16 +86,16 @@ pub fn apply(reader: &mut Reader, action: Action, json: bool) -> Result<()> {
             refuse!("{successor} is itself out of use. Bring it back first: maze insights restore {successor}");
         }
     }
-    let any_active = found.iter().any(|insight| insight.status == Status::Active);
+    let any_active = found.iter().any(|insight| insight.status == InsightStatus::Active);
     let change = |insight: &mut Insight| {
         match &action {
             Action::Merge { .. } if insight.id != *id => {
-                return set_status(insight, Status::Deprecated, Some(MERGED), successor);
+                return set_status(insight, InsightStatus::Deprecated, Some(MERGED), successor);
             }
-            Action::Merge { .. } if any_active => insight.status = Status::Active,
-            Action::Accept(_) | Action::Restore(_) => set_status(insight, Status::Active, None, None),
-            Action::Deprecate { .. } => set_status(insight, Status::Deprecated, reason.as_deref(), successor),
-            Action::Reject(_) => set_status(insight, Status::Rejected, reason.as_deref(), None),
+            Action::Merge { .. } if any_active => insight.status = InsightStatus::Active,
+            Action::Accept(_) | Action::Restore(_) => set_status(insight, InsightStatus::Active, None, None),
+            Action::Deprecate { .. } => set_status(insight, InsightStatus::Deprecated, reason.as_deref(), successor),
+            Action::Reject(_) => set_status(insight, InsightStatus::Rejected, reason.as_deref(), None),
             Action::Edit { .. } | Action::Merge { .. } => {}
         }
         insight.text = wording.clone().unwrap_or(insight.text.clone());

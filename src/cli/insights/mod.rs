@@ -6,7 +6,7 @@ mod report;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use maze_core::knowledge::insights::{self, Insight, Status};
+use maze_core::knowledge::insights::{self, Insight, InsightStatus};
 use maze_core::text;
 
 use super::print;
@@ -67,7 +67,7 @@ fn find(reader: &Reader, id: &str) -> Result<Insight> {
 
 /// The id and the text, with the status unless it is active.
 fn line(insight: &Insight) -> String {
-    let status = (insight.status != Status::Active).then(|| insight.status.to_string());
+    let status = (insight.status != InsightStatus::Active).then(|| insight.status.to_string());
     let marks: Vec<_> = status.into_iter().chain(insight.testing.then(|| "under test".into())).collect();
     let marks = if marks.is_empty() { String::new() } else { format!(" [{}]", marks.join(", ")) };
     text::one_line(&format!("{}: {}{marks}", insight.id, insight.text))
@@ -92,13 +92,13 @@ pub async fn execute(Args { command, all, json }: Args) -> Result<()> {
 
 fn list(reader: &Reader, all: bool, json: bool) -> Result<()> {
     let (listed, others): (Vec<_>, Vec<_>) =
-        reader.store.insights()?.into_iter().partition(|insight| all || insight.status == Status::Active);
+        reader.store.insights()?.into_iter().partition(|insight| all || insight.status == InsightStatus::Active);
     if json {
         return print::json(&listed);
     }
     let earlier = listed.len().saturating_sub(MOST_LISTED);
     listed[earlier..].iter().map(line).for_each(print::out);
-    let proposed = others.iter().filter(|insight| insight.status == Status::Proposed).count();
+    let proposed = others.iter().filter(|insight| insight.status == InsightStatus::Proposed).count();
     if earlier > 0 {
         print::out(format!("({earlier} earlier ones are not shown; use --json)"));
     } else if proposed > 0 {

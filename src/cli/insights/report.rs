@@ -3,8 +3,8 @@
 use anyhow::Result;
 use console::style;
 use maze_core::knowledge::insights::Change;
-use maze_core::knowledge::insights::effect::{Effect, Measure, Verdict};
-use maze_core::knowledge::insights::evidence::{Link, Linker};
+use maze_core::knowledge::insights::effect::{ArmComparison, InsightEffect, Usefulness};
+use maze_core::knowledge::insights::evidence::{EvidenceLink, Linker};
 use maze_core::knowledge::insights::health::{self, Health};
 use maze_core::knowledge::insights::standing::Standing;
 use maze_core::text::{self, significant};
@@ -31,8 +31,11 @@ pub fn show(reader: &Reader, id: &str, as_json: bool) -> Result<()> {
         ("Reason", insight.reason.clone()),
         ("Replaced by", insight.superseded_by.clone()),
         ("Verdict", Some(standing.verdict.to_string())),
-        ("Followed", Some(standing.usage.as_ref().map_or("never, so its use is unknown".into(), Effect::sentence))),
-        ("Test", standing.test.as_ref().map(Effect::sentence)),
+        (
+            "Followed",
+            Some(standing.usage.as_ref().map_or("never, so its use is unknown".into(), InsightEffect::sentence)),
+        ),
+        ("Test", standing.test.as_ref().map(InsightEffect::sentence)),
     ];
     facts.iter().for_each(|(label, value)| value.iter().for_each(|value| print::field(label, text::one_line(value))));
     if !standing.links.is_empty() {
@@ -49,7 +52,7 @@ pub fn show(reader: &Reader, id: &str, as_json: bool) -> Result<()> {
     Ok(())
 }
 
-fn link_row(link: &Link) -> Vec<String> {
+fn link_row(link: &EvidenceLink) -> Vec<String> {
     let outcome = if link.kept { "kept" } else { "not kept" };
     let how = link.relation.map_or(link.basis.clone(), |relation| format!("{relation} ({}), {outcome}", link.basis));
     vec![
@@ -70,14 +73,14 @@ fn change_line(Change { at, by, field, old, new, reason }: &Change) -> String {
 
 pub fn test(reader: &Reader, id: &str, as_json: bool) -> Result<()> {
     let (insight, records) = (find(reader, id)?, reader.records()?);
-    let effect = Standing::of(&insight, &Linker::new(&records)).test.unwrap_or_else(|| Effect::of(&[], &[]));
+    let effect = Standing::of(&insight, &Linker::new(&records)).test.unwrap_or_else(|| InsightEffect::of(&[], &[]));
     if as_json {
         let mut shown = json!(effect);
         (shown["id"], shown["testing"]) = (json!(insight.id), json!(insight.testing));
         return print::json(&shown);
     }
     print::out(line(&insight));
-    let row = |(name, measure, scale): (&str, &Measure, f64)| {
+    let row = |(name, measure, scale): (&str, &ArmComparison, f64)| {
         let difference = measure
             .difference
             .map(|found| format!("{} ± {}", significant(found.value * scale, 2), significant(found.margin * scale, 2)));
@@ -106,7 +109,7 @@ pub fn test(reader: &Reader, id: &str, as_json: bool) -> Result<()> {
         print::table(&titles, &measures.into_iter().chain(costs).map(row).collect::<Vec<_>>());
     }
     print::field("Verdict", effect.verdict.to_string());
-    if insight.testing && effect.verdict == Verdict::Untested {
+    if insight.testing && effect.verdict == Usefulness::Untested {
         print::out(
             "Half of the briefs go without it until the difference is clear, or until --stop. Telling a keep rate of 15% from 30% takes 120 attempts or more in each half.",
         );

@@ -4,7 +4,7 @@ use super::columns::Role;
 use super::jsonl::VALUE_KEY;
 use super::warnings::Warnings;
 use super::words::{self, same_name};
-use super::{Form, Hints, LogError, Row, Section};
+use super::{Hints, LogError, LogForm, Row, Section};
 use crate::model::experiment::Status;
 use crate::model::metric::{Direction, Metric};
 use crate::text::{self, lists};
@@ -76,7 +76,7 @@ fn choose_name(
         .find_map(|generic| section.names.iter().find(|name| words::key(name) == generic))
         .cloned();
     let primary = section.names.iter().find(|name| name.starts_with("primary"));
-    let is_jsonl = section.form == Form::Jsonl;
+    let is_jsonl = section.form == LogForm::Jsonl;
     let stated = |name: &str| {
         (
             name.to_owned(),
@@ -178,7 +178,7 @@ fn choose_direction(
 ) -> Option<(Direction, &'static str)> {
     const KEPT: &str = "which rows were kept";
     let is_described = section.stated_name.as_ref().is_none_or(|stated| same_name(stated, name));
-    let statement = if section.form == Form::Jsonl { "the config line" } else { "a comment in the log" };
+    let statement = if section.form == LogForm::Jsonl { "the config line" } else { "a comment in the log" };
     let stated = section.stated_direction.filter(|_| is_described).map(|direction| (direction, statement));
     if let Some(known) = stated.or(earlier.or(words::stated_direction(name)).map(|direction| (direction, "its name"))) {
         return Some(known);
@@ -244,17 +244,17 @@ impl Votes {
 }
 
 fn lacks_status(section: &Section) -> bool {
-    matches!(&section.form, Form::Table(table) if table.position(Role::Status).is_none())
+    matches!(&section.form, LogForm::Table(table) if table.position(Role::Status).is_none())
 }
 
 /// Moves each row's value out of its secondary metrics, and settles the statuses that depend on it.
 pub fn apply(section: &mut Section, metric: &Metric, source: Option<&str>, warnings: &mut Warnings) {
     let (lacks_status, mut best) = (lacks_status(section), None);
-    let has_flags = matches!(&section.form, Form::Table(table)
+    let has_flags = matches!(&section.form, LogForm::Table(table)
         if table.position(Role::Health).is_none() && table.position(Role::Status).is_some_and(|at| table.columns[at].flags().is_some()));
     for Row { experiment, numbered, .. } in &mut section.rows {
         experiment.value = source.and_then(|source| experiment.metrics.remove(source));
-        if section.form == Form::Jsonl {
+        if section.form == LogForm::Jsonl {
             let (primary, named) = (experiment.metrics.remove(VALUE_KEY), experiment.metrics.remove(&metric.name));
             experiment.value = experiment.value.or(named).or(primary.filter(|_| *numbered));
             if experiment.value.is_none() && source == Some(VALUE_KEY) {

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::numbers::Marks;
 use super::warnings::Warnings;
 use super::words;
-use super::{Form, LogError, Row, Section, count_lines};
+use super::{LogError, LogForm, Row, Section, count_lines};
 use crate::model::experiment::{Reason, Status};
 use crate::text::lists;
 
@@ -32,7 +32,7 @@ pub fn is_jsonl(text: &str) -> bool {
 }
 
 pub fn read(text: &str, lines_before: usize, warnings: &mut Warnings) -> Result<Vec<Section>, LogError> {
-    let mut sections = vec![Section::new(Form::Jsonl)];
+    let mut sections = vec![Section::new(LogForm::Jsonl)];
     let (mut rest, mut number, mut has_runs, mut unreadable) = (text, lines_before + 1, false, None);
     while !rest.is_empty() {
         let start = rest.trim_start_matches(|c: char| c.is_whitespace() || ",[]\x1a".contains(c));
@@ -169,7 +169,7 @@ impl Fields {
         Section {
             stated_name: self.text("metric_name metric primary_metric"),
             stated_direction: direction.and_then(|word| words::stated_direction(&format!("direction {word}"))),
-            ..Section::new(Form::Jsonl)
+            ..Section::new(LogForm::Jsonl)
         }
     }
 

@@ -67,7 +67,7 @@ pub struct Layout {
     /// The column or key that holds the metric.
     source: Option<String>,
     candidates: Vec<String>,
-    form: Form,
+    form: LogForm,
     saving: Saving,
     lines: usize,
     /// Whether the metric was chosen with rows to look at.
@@ -75,14 +75,14 @@ pub struct Layout {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-enum Form {
+enum LogForm {
     Table(Table),
     Jsonl,
 }
 
 /// The rows under one header or config line. Until a metric is chosen, all their numbers are in `metrics`.
 struct Section {
-    form: Form,
+    form: LogForm,
     /// The names of the numeric columns, in the log's order.
     names: Vec<String>,
     stated_name: Option<String>,
@@ -91,7 +91,7 @@ struct Section {
 }
 
 impl Section {
-    fn new(form: Form) -> Self {
+    fn new(form: LogForm) -> Self {
         Self { form, names: Vec::new(), stated_name: None, stated_direction: None, rows: Vec::new() }
     }
 }
@@ -140,8 +140,8 @@ impl Layout {
         let text = self.saving.decode_appended(bytes).filter(|_| self.has_rows)?;
         let mut warnings = Warnings::default();
         let sections = match &self.form {
-            Form::Table(table) => table::read_appended(table, text, self.lines, &mut warnings)?,
-            Form::Jsonl => jsonl::read(text, self.lines, &mut warnings).ok()?,
+            LogForm::Table(table) => table::read_appended(table, text, self.lines, &mut warnings)?,
+            LogForm::Jsonl => jsonl::read(text, self.lines, &mut warnings).ok()?,
         };
         let [mut section] = <[Section; 1]>::try_from(sections).ok()?;
         let restates = section.stated_name.is_some() || section.stated_direction.is_some();

@@ -7,7 +7,7 @@ use super::cells::{Cells, Separator, has_open_quote, undo_inert};
 use super::columns::{self, Column, Role};
 use super::numbers::{self, Marks, is_number, is_placeholder};
 use super::warnings::{Warnings, excerpt};
-use super::{Form, LogError, Row, Section, words};
+use super::{LogError, LogForm, Row, Section, words};
 use crate::model::experiment::{Reason, Status};
 use crate::model::metric::Direction;
 
@@ -32,7 +32,7 @@ pub struct Table {
 }
 
 /// A table and the cells of its rows, each with its line number.
-struct Block<'a> {
+struct TableBlock<'a> {
     table: Table,
     records: Vec<(usize, Cells<'a>)>,
     stated_direction: Option<Direction>,
@@ -63,13 +63,13 @@ pub fn read_appended(table: &Table, text: &str, lines: usize, warnings: &mut War
     let sections: Vec<_> = blocks.into_iter().map(|block| block.into_section(warnings)).collect();
     sections
         .iter()
-        .all(|section| matches!(&section.form, Form::Table(new) if new.marks == table.marks))
+        .all(|section| matches!(&section.form, LogForm::Table(new) if new.marks == table.marks))
         .then_some(sections)
 }
 
-fn scan<'a>(text: &'a str, lines_before: usize, table: Option<Table>, warnings: &mut Warnings) -> Vec<Block<'a>> {
+fn scan<'a>(text: &'a str, lines_before: usize, table: Option<Table>, warnings: &mut Warnings) -> Vec<TableBlock<'a>> {
     let lines: Vec<_> = text.lines().map(|line| line.trim_end_matches(['\r', '\x1a'])).collect();
-    let open = |table| Block { table, records: Vec::new(), stated_direction: None };
+    let open = |table| TableBlock { table, records: Vec::new(), stated_direction: None };
     let mut blocks: Vec<_> = table.map(open).into_iter().collect();
     let (mut next, mut stated, mut previous_width) = (0, None, usize::MAX);
     while let Some(&line) = lines.get(next).filter(|_| !blocks.is_empty() || next < MAX_LINES_BEFORE_HEADER) {
@@ -92,7 +92,7 @@ fn scan<'a>(text: &'a str, lines_before: usize, table: Option<Table>, warnings: 
                 let names =
                     |table: &Table| table.columns.iter().map(|column| words::key(&column.name)).collect::<Vec<_>>();
                 if blocks.last().is_none_or(|block| block.records.is_empty() || names(&block.table) != names(&table)) {
-                    blocks.push(Block { stated_direction: stated.take(), ..open(table) });
+                    blocks.push(TableBlock { stated_direction: stated.take(), ..open(table) });
                 }
                 continue;
             }
@@ -106,7 +106,7 @@ fn scan<'a>(text: &'a str, lines_before: usize, table: Option<Table>, warnings: 
             }
             if let Some(table) = current.is_none().then(|| Table::without_header(line)).flatten() {
                 split = Some(table.split(line));
-                blocks.push(Block { stated_direction: stated.take(), ..open(table) });
+                blocks.push(TableBlock { stated_direction: stated.take(), ..open(table) });
             }
         }
         let (Some(block), Some(Split { mut cells, separator, mut fits })) = (blocks.last_mut(), split) else {
@@ -457,7 +457,7 @@ fn part_shared_cell(shared: &str, like: &str) -> (String, String) {
     (end.trim().into(), first.into())
 }
 
-impl Block<'_> {
+impl TableBlock<'_> {
     fn into_section(self, warnings: &mut Warnings) -> Section {
         let Self { mut table, records, stated_direction } = self;
         let numeric: Vec<_> = (0..table.columns.len()).filter(|&at| table.columns[at].role == Role::Number).collect();
@@ -476,6 +476,6 @@ impl Block<'_> {
         }
         let rows = records.into_iter().map(|(number, cells)| table.row(&cells, number, warnings)).collect();
         let names = numeric.iter().map(|&at| table.columns[at].name.clone()).collect();
-        Section { names, stated_direction, rows, ..Section::new(Form::Table(table)) }
+        Section { names, stated_direction, rows, ..Section::new(LogForm::Table(table)) }
     }
 }

@@ -9,7 +9,7 @@ use super::columns::{Column, OWN_COLUMNS, Role};
 use super::saving::Saving;
 use super::table::Table;
 use super::words::{clean, same_name};
-use super::{Form, Layout};
+use super::{Layout, LogForm};
 use crate::model::experiment::{Experiment, Millis, Reason, Status};
 use crate::text;
 
@@ -28,14 +28,14 @@ impl Layout {
         let numbers = candidates.iter().map(|name| (name.as_str(), Role::Number));
         let columns = [("commit", Role::Commit)].into_iter().chain(numbers).chain(OWN_COLUMNS);
         let form =
-            Form::Table(Table::new(Separator::Tab, columns.map(|(name, role)| Column::new(name, role)).collect()));
+            LogForm::Table(Table::new(Separator::Tab, columns.map(|(name, role)| Column::new(name, role)).collect()));
         let source = candidates.first().cloned();
         Self { metric, source, candidates, form, saving: Saving::default(), lines: 1, has_rows: false }
     }
 
     /// The bytes that start a log which so far holds only `tail`: nothing, or blank lines and comments.
     pub fn header(&self, tail: &[u8]) -> Vec<u8> {
-        let Form::Table(table) = &self.form else { return Vec::new() };
+        let LogForm::Table(table) = &self.form else { return Vec::new() };
         let names: Vec<_> = table.columns.iter().map(|column| column.name.clone()).collect();
         self.saving.append(&[table.separator.join(&names, table.quote_all)], tail)
     }
@@ -43,8 +43,8 @@ impl Layout {
     /// The bytes to append for an experiment. `tail` is the log's last few bytes, which may lack a line ending.
     pub fn render(&self, experiment: &Experiment, tail: &[u8]) -> Vec<u8> {
         let lines = match &self.form {
-            Form::Table(table) => vec![self.table_row(table, experiment)],
-            Form::Jsonl => json_lines(experiment),
+            LogForm::Table(table) => vec![self.table_row(table, experiment)],
+            LogForm::Jsonl => json_lines(experiment),
         };
         self.saving.append(&lines, tail)
     }

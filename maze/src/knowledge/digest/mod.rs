@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use trend::{Step, Trend};
+use trend::{Trend, TrendPoint};
 
 use crate::knowledge::categories::{self, CategorySet};
 use crate::model::experiment::{Experiment, Id, Millis, Reason, Status, Usage};
@@ -103,7 +103,7 @@ struct Branch {
 }
 
 #[derive(Serialize)]
-pub struct Score {
+pub struct CategoryScore {
     pub category: String,
     pub tried: usize,
     pub kept: usize,
@@ -257,10 +257,10 @@ impl SegmentDigest {
     }
 
     /// The categories that were tried, those that gained most first.
-    pub fn scoreboard(&self) -> Vec<Score> {
+    pub fn scoreboard(&self) -> Vec<CategoryScore> {
         let score = |(name, record): (&String, &CategoryDigest)| {
             let CategoryDigest { tried, kept, crashed, gain, .. } = *record;
-            Score { category: name.clone(), tried, kept, crashed, gain }
+            CategoryScore { category: name.clone(), tried, kept, crashed, gain }
         };
         let mut scores: Vec<_> = self.categories.iter().map(score).collect();
         scores.sort_by(|a, b| b.gain.total_cmp(&a.gain).then(b.tried.cmp(&a.tried)));
@@ -306,7 +306,7 @@ impl SegmentDigest {
         if let Some(value) = experiment.value.filter(|_| experiment.status != Status::Crash) {
             let (gain, share) = (win.map_or(0.0, |gain| gain.value), win.and(note.gain).unwrap_or(0.0));
             let best = self.best_value().unwrap_or(value);
-            self.trend.add(experiment, &Step { value, gain, share, position: self.informative, best });
+            self.trend.add(experiment, &TrendPoint { value, gain, share, position: self.informative, best });
         }
         self.update_near_misses(experiment, &note);
         self.add_to_category(experiment, note, win.map(|gain| gain.value));

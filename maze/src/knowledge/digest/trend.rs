@@ -40,7 +40,7 @@ pub struct Try {
 }
 
 /// Where a measured experiment left its segment.
-pub struct Step {
+pub struct TrendPoint {
     pub value: f64,
     pub gain: f64,
     pub share: f64,
@@ -49,7 +49,7 @@ pub struct Step {
 }
 
 impl Trend {
-    pub fn add(&mut self, experiment: &Experiment, step: &Step) {
+    pub fn add(&mut self, experiment: &Experiment, step: &TrendPoint) {
         push_bounded(&mut self.latest, (step.value, step.gain), MAX_WINDOW);
         for (index, name) in experiment.techniques.iter().enumerate().filter(|_| !experiment.is_refused()) {
             if !self.techniques.contains_key(name) {

@@ -3,7 +3,7 @@
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::claim::Claim;
-use super::{Insight, Status, WORKER};
+use super::{Insight, InsightStatus, WORKER};
 use crate::knowledge::categories::CategorySet;
 use crate::model::experiment::{Id, Lessons};
 
@@ -41,7 +41,7 @@ impl Briefing {
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
         let (mut briefing, mut room) = (Self::default(), [ACTIVE, PROPOSED]);
         for (_, insight) in ranked {
-            let room = &mut room[usize::from(insight.status == Status::Proposed)];
+            let room = &mut room[usize::from(insight.status == InsightStatus::Proposed)];
             // One under test takes no place from another, so the arms differ in nothing else.
             if insight.testing && experiment.is_some_and(|id| is_withheld(&insight.id, id)) {
                 briefing.withheld.push(insight.id);
@@ -54,7 +54,7 @@ impl Briefing {
     }
 
     pub fn lines(&self) -> impl Iterator<Item = String> {
-        let mark = |insight: &Insight| if insight.status == Status::Proposed { " (unverified)" } else { "" };
+        let mark = |insight: &Insight| if insight.status == InsightStatus::Proposed { " (unverified)" } else { "" };
         self.shown.iter().map(move |insight| format!("{}{}: {}", insight.id, mark(insight), insight.text))
     }
 

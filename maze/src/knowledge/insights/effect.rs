@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Attempt;
+use super::TriedIdea;
 use crate::model::experiment::Status;
 use crate::stats::{self, Estimate, Z_95};
 use crate::text::{percent, significant};
@@ -15,14 +15,14 @@ const STANDARD_ERRORS: f64 = 3.0;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-pub enum Verdict {
+pub enum Usefulness {
     Helps,
     Harms,
     Untested,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Measure {
+pub struct ArmComparison {
     pub with: f64,
     pub without: f64,
     /// With minus without. It takes two attempts in each arm.
@@ -30,46 +30,48 @@ pub struct Measure {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Effect {
+pub struct InsightEffect {
     pub with: usize,
     pub without: usize,
-    pub keep_rate: Measure,
-    pub crash_rate: Measure,
+    pub keep_rate: ArmComparison,
+    pub crash_rate: ArmComparison,
     /// What an attempt added to the best, as a share.
-    pub gain: Measure,
-    pub tokens: Measure,
-    pub usd: Measure,
-    pub verdict: Verdict,
+    pub gain: ArmComparison,
+    pub tokens: ArmComparison,
+    pub usd: ArmComparison,
+    pub verdict: Usefulness,
 }
 
-impl Effect {
-    pub fn of(with: &[&Attempt], without: &[&Attempt]) -> Self {
-        let mean = |value: &dyn Fn(&Attempt) -> f64| {
+impl InsightEffect {
+    pub fn of(with: &[&TriedIdea], without: &[&TriedIdea]) -> Self {
+        let mean = |value: &dyn Fn(&TriedIdea) -> f64| {
             let [a, b] = [with, without].map(|arm| arm.iter().map(|attempt| value(attempt)).collect::<Vec<_>>());
             let [with, without] = [&a, &b].map(|values| if values.is_empty() { 0.0 } else { stats::mean(values) });
-            Measure { with, without, difference: (a.len() > 1 && b.len() > 1).then(|| stats::difference(&a, &b)) }
+            ArmComparison { with, without, difference: (a.len() > 1 && b.len() > 1).then(|| stats::difference(&a, &b)) }
         };
         let rate = |outcome: Status| {
-            let count = |arm: &[&Attempt]| (arm.iter().filter(|attempt| attempt.outcome == outcome).count(), arm.len());
+            let count =
+                |arm: &[&TriedIdea]| (arm.iter().filter(|attempt| attempt.outcome == outcome).count(), arm.len());
             let plain = mean(&|attempt| f64::from(attempt.outcome == outcome));
-            Measure {
+            ArmComparison {
                 difference: plain.difference.map(|_| stats::rate_difference(count(with), count(without))),
                 ..plain
             }
         };
         let (keep_rate, crash_rate) = (rate(Status::Keep), rate(Status::Crash));
-        let errors = |measure: &Measure| measure.difference.map_or(0.0, |found| found.value / found.margin * Z_95);
+        let errors =
+            |measure: &ArmComparison| measure.difference.map_or(0.0, |found| found.value / found.margin * Z_95);
         let (keeps, crashes) = (errors(&keep_rate), errors(&crash_rate));
         // Crashes decide only when the keep rate does not lean the other way: bold ideas may well crash more.
         let verdict = match () {
-            () if with.len().min(without.len()) < FEWEST_IN_AN_ARM => Verdict::Untested,
+            () if with.len().min(without.len()) < FEWEST_IN_AN_ARM => Usefulness::Untested,
             () if keeps >= STANDARD_ERRORS || (crashes <= -STANDARD_ERRORS && keep_rate.with >= keep_rate.without) => {
-                Verdict::Helps
+                Usefulness::Helps
             }
             () if keeps <= -STANDARD_ERRORS || (crashes >= STANDARD_ERRORS && keep_rate.with <= keep_rate.without) => {
-                Verdict::Harms
+                Usefulness::Harms
             }
-            () => Verdict::Untested,
+            () => Usefulness::Untested,
         };
         Self {
             with: with.len(),

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::claim::Claim;
-use super::{Attempt, Insight, MERGED, Observation, Records, Relation, Ruling, Stance};
+use super::{Insight, MERGED, Records, Relation, Ruling, Stance, TriedIdea, WorkerObservation};
 use crate::model::experiment::Id;
 
 /// An observation this like an insight is about the same thing.
@@ -33,7 +33,7 @@ pub fn nearest<'a>(text: &str, known: &'a [(Insight, Claim)]) -> Option<(&'a Ins
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Link {
+pub struct EvidenceLink {
     pub experiment: Id,
     /// The observation, or the experiment's description.
     pub text: String,
@@ -57,7 +57,7 @@ pub struct Linker<'a> {
     /// The positions of the attempts that name an insight or a technique.
     concerning: HashMap<&'a str, Vec<usize>>,
     positions: HashMap<Id, usize>,
-    observations: HashMap<&'a String, Vec<&'a Observation>>,
+    observations: HashMap<&'a String, Vec<&'a WorkerObservation>>,
     /// The insights that were merged into each.
     merged: HashMap<&'a String, Vec<&'a String>>,
     pub keep_rate: f64,
@@ -105,7 +105,7 @@ impl<'a> Linker<'a> {
         self.claims[position].get_or_init(|| Claim::of_change(&self.records.attempts[position].description))
     }
 
-    pub fn ruling(&self, insight: &'a Insight, attempt: &Attempt) -> Option<&'a Ruling> {
+    pub fn ruling(&self, insight: &'a Insight, attempt: &TriedIdea) -> Option<&'a Ruling> {
         self.rulings.get(&(insight.id.as_str(), attempt.id)).copied()
     }
 
@@ -129,7 +129,7 @@ impl<'a> Linker<'a> {
     }
 
     /// In the order of the experiments.
-    pub fn links(&self, insight: &'a Insight) -> Vec<Link> {
+    pub fn links(&self, insight: &'a Insight) -> Vec<EvidenceLink> {
         let ids = self.with_merged(insight);
         let (claim, techniques) = (Claim::of(&insight.text), self.techniques_of(insight));
         let mut positions: Vec<usize> = ids
@@ -166,26 +166,26 @@ impl<'a> Linker<'a> {
                 && attempt.is_some_and(|attempt| attempt.lessons.shown.contains(&insight.id));
             let weight =
                 if found.stance == Stance::Proposes { 0.0 } else { HEARSAY * if is_echo { HEARSAY } else { 1.0 } };
-            Link {
+            EvidenceLink {
                 experiment: found.experiment,
                 text: found.text.clone(),
                 basis: "observation".into(),
                 relation: None,
-                kept: attempt.is_some_and(Attempt::is_kept),
+                kept: attempt.is_some_and(TriedIdea::is_kept),
                 stance: found.stance,
                 confidence: found.likeness,
                 strength: found.likeness * weight,
             }
         });
-        let mut links: Vec<Link> = observed.chain(applied).collect();
+        let mut links: Vec<EvidenceLink> = observed.chain(applied).collect();
         links.sort_by_key(|link| link.experiment);
         links
     }
 
     /// An outcome counts by how surprising it is, so that an insight which makes no difference sums to nothing.
-    fn applied(&self, attempt: &Attempt, relation: Relation, confidence: f64, basis: &str) -> Link {
+    fn applied(&self, attempt: &TriedIdea, relation: Relation, confidence: f64, basis: &str) -> EvidenceLink {
         let (kept, expected) = (attempt.is_kept(), self.keep_rate.clamp(0.1, 0.9));
-        Link {
+        EvidenceLink {
             experiment: attempt.id,
             text: attempt.description.clone(),
             basis: basis.into(),

@@ -5,17 +5,17 @@ use std::collections::{HashMap, HashSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Insight, MAX_CHARS, Status, USER, parse_id};
+use super::{Change, Insight, InsightStatus, MAX_CHARS, USER, parse_id};
 use crate::{formats::yaml, text};
 
 const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a list under `insights:`")]
-struct File {
+struct InsightsFile {
     #[serde(default)]
     format: u32,
-    insights: Vec<Entry>,
+    insights: Vec<ExportedInsight>,
 }
 
 #[derive(Deserialize)]
@@ -27,11 +27,11 @@ struct Format {
 /// Only the text is required, so that a file can be written by hand.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an insight with a `text:`")]
-pub struct Entry {
+pub struct ExportedInsight {
     id: Option<String>,
     text: String,
     #[serde(default)]
-    status: Status,
+    status: InsightStatus,
     source: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
@@ -46,13 +46,13 @@ pub struct Entry {
     changes: Vec<Change>,
 }
 
-pub type Dossier = (Insight, Vec<Change>);
+pub type InsightWithHistory = (Insight, Vec<Change>);
 
-pub fn export(dossiers: Vec<Dossier>) -> Result<String, String> {
-    let entry = |(insight, changes): Dossier| {
+pub fn export(dossiers: Vec<InsightWithHistory>) -> Result<String, String> {
+    let entry = |(insight, changes): InsightWithHistory| {
         let Insight { id, text, status, source, reason, superseded_by, testing, retires, since: _, created_at } =
             insight;
-        Entry {
+        ExportedInsight {
             id: Some(id),
             text,
             status,
@@ -65,14 +65,14 @@ pub fn export(dossiers: Vec<Dossier>) -> Result<String, String> {
             changes,
         }
     };
-    yaml::write(&File { format: FORMAT, insights: dossiers.into_iter().map(entry).collect() })
+    yaml::write(&InsightsFile { format: FORMAT, insights: dossiers.into_iter().map(entry).collect() })
 }
 
-pub fn parse(source: &str) -> Result<Vec<Entry>, String> {
+pub fn parse(source: &str) -> Result<Vec<ExportedInsight>, String> {
     if let Some(Format { format }) = yaml::parse::<Format>(source).ok().filter(|found| found.format > FORMAT) {
         return Err(format!("it has format {format}, from a newer maze. Upgrade maze"));
     }
-    let (mut entries, mut ids) = (yaml::parse::<File>(source)?.insights, HashSet::new());
+    let (mut entries, mut ids) = (yaml::parse::<InsightsFile>(source)?.insights, HashSet::new());
     for (number, entry) in (1..).zip(&mut entries) {
         entry.text = text::one_line(&entry.text);
         if entry.text.is_empty() || entry.text.chars().count() > MAX_CHARS {
@@ -93,22 +93,22 @@ pub fn parse(source: &str) -> Result<Vec<Entry>, String> {
 /// What importing would do. Nothing that is already stored is ever lost by it.
 #[derive(Debug, Default)]
 pub struct Plan {
-    pub added: Vec<Dossier>,
+    pub added: Vec<InsightWithHistory>,
     /// Stored insights that the file has a later state of, with the changelog entries that are new.
-    pub updated: Vec<Dossier>,
+    pub updated: Vec<InsightWithHistory>,
     pub unchanged: usize,
     /// The file's id and the new one, where the first was taken.
     pub renumbered: Vec<(String, String)>,
 }
 
-pub fn plan(entries: Vec<Entry>, stored: &[Dossier], now: Timestamp) -> Plan {
+pub fn plan(entries: Vec<ExportedInsight>, stored: &[InsightWithHistory], now: Timestamp) -> Plan {
     let first_text =
         |text: &str, changes: &[Change]| changes.first().and_then(|first| first.new.clone()).unwrap_or(text.into());
     let by_birth: HashMap<_, _> =
         stored.iter().map(|own| ((own.0.created_at, first_text(&own.0.text, &own.1)), own)).collect();
     let by_text: HashMap<_, _> = stored.iter().map(|own| (&own.0.text, own)).collect();
     let by_id: HashMap<_, _> = stored.iter().map(|own| (&own.0.id, own)).collect();
-    let same = |entry: &Entry| {
+    let same = |entry: &ExportedInsight| {
         let birth = (entry.created_at?, first_text(&entry.text, &entry.changes));
         let namesake = entry
             .id
@@ -124,7 +124,7 @@ pub fn plan(entries: Vec<Entry>, stored: &[Dossier], now: Timestamp) -> Plan {
         .chain(entries.iter().filter_map(|entry| entry.id.as_ref()))
         .filter_map(|id| id.get(1..)?.parse::<u64>().ok());
     let mut fresh = (numbers.max().unwrap_or(0) + 1..).map(|number| format!("p{number:03}"));
-    let mut place = |entry: &Entry| match same(entry).or(by_text.get(&entry.text).copied()) {
+    let mut place = |entry: &ExportedInsight| match same(entry).or(by_text.get(&entry.text).copied()) {
         Some((own, _)) => own.id.clone(),
         None => entry.id.clone().filter(|id| !taken.contains(id)).or_else(|| fresh.next()).unwrap_or_default(),
     };
@@ -134,7 +134,7 @@ pub fn plan(entries: Vec<Entry>, stored: &[Dossier], now: Timestamp) -> Plan {
 
     let mut plan = Plan::default();
     for (entry, id) in entries.iter().zip(&ids) {
-        let Entry { text, status, source, reason, testing, retires, created_at, changes, .. } = entry.clone();
+        let ExportedInsight { text, status, source, reason, testing, retires, created_at, changes, .. } = entry.clone();
         let superseded_by = entry.superseded_by.as_ref().map(|id| moved[id].clone());
         let (source, created_at) = (source.unwrap_or(USER.into()), created_at.unwrap_or(now));
         let insight = Insight {

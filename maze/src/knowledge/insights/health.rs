@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use super::claim::Claim;
-use super::effect::{Effect, Verdict};
+use super::effect::{InsightEffect, Usefulness};
 use super::evidence::Linker;
 use super::standing::Standing;
-use super::{Insight, Records, Relation, Stance, Status};
+use super::{Insight, InsightStatus, Records, Relation, Stance};
 use crate::knowledge::similarity::Vector;
 use crate::model::experiment::Id;
 use crate::text::{count, percent};
@@ -29,7 +29,7 @@ pub struct Health<'a> {
     /// The harmful ones first.
     pub insights: Vec<Standing<'a>>,
     /// The same in words, harm first.
-    pub answers: Vec<Answer>,
+    pub answers: Vec<HealthAnswer>,
 }
 
 /// Recent observations: those that support an insight, that nothing else bears on, and that contradict one.
@@ -57,7 +57,7 @@ pub struct Pair {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Answer {
+pub struct HealthAnswer {
     pub question: &'static str,
     pub summary: String,
     pub items: Vec<Item>,
@@ -85,9 +85,9 @@ impl<'a> Health<'a> {
         let mut insights: Vec<_> = records.insights.iter().map(|insight| Standing::of(insight, &linker)).collect();
         insights.sort_by_key(|standing| {
             (
-                standing.verdict != Verdict::Harms,
+                standing.verdict != Usefulness::Harms,
                 !standing.insight.is_live(),
-                standing.insight.status == Status::Proposed,
+                standing.insight.status == InsightStatus::Proposed,
             )
         });
         let recent = &records.attempts[records.attempts.len().saturating_sub(RECENT)..];
@@ -135,22 +135,22 @@ impl<'a> Health<'a> {
         self.insights.iter().filter(|standing| standing.insight.is_for_briefs())
     }
 
-    fn harm(&self) -> Answer {
+    fn harm(&self) -> HealthAnswer {
         let describe = |standing: &Standing| {
-            let seen = standing.decisive().map(Effect::sentence).unwrap_or_default();
+            let seen = standing.decisive().map(InsightEffect::sentence).unwrap_or_default();
             match standing.insight.is_live() {
                 true => item(standing, format!("{seen}. It is still in briefs"), "deprecate {} --reason harmful"),
                 false => item(standing, format!("{seen}. It is out of briefs. To overrule that"), "restore {}"),
             }
         };
         let items: Vec<_> =
-            self.insights.iter().filter(|standing| standing.verdict == Verdict::Harms).map(describe).collect();
+            self.insights.iter().filter(|standing| standing.verdict == Usefulness::Harms).map(describe).collect();
         let summary =
             if items.is_empty() { "None is shown to.".into() } else { format!("{}.", count(items.len(), "insight")) };
-        Answer { question: "Which do harm?", command: "maze insights test ID", summary, items }
+        HealthAnswer { question: "Which do harm?", command: "maze insights test ID", summary, items }
     }
 
-    fn progress(&self) -> Answer {
+    fn progress(&self) -> HealthAnswer {
         let Learning { linked, orphaned, contradicting } = self.learning;
         let summary = match linked + orphaned + contradicting {
             0 => "No worker has printed an INSIGHT: line lately.".into(),
@@ -164,12 +164,13 @@ impl<'a> Health<'a> {
         };
         let disputed =
             self.live().filter(is_disputed).map(|standing| item(standing, "a worker contradicts it".into(), "show {}"));
-        let waiting = self.live().filter(|standing| standing.insight.status == Status::Proposed).collect::<Vec<_>>();
+        let waiting =
+            self.live().filter(|standing| standing.insight.status == InsightStatus::Proposed).collect::<Vec<_>>();
         let waiting = waiting
             .into_iter()
             .rev()
             .map(|standing| item(standing, "proposed, and waiting for evidence".into(), "accept {}"));
-        Answer {
+        HealthAnswer {
             question: "Are we learning?",
             command: "maze insights --all",
             summary,
@@ -177,7 +178,7 @@ impl<'a> Health<'a> {
         }
     }
 
-    fn help(&self, since: Id) -> Answer {
+    fn help(&self, since: Id) -> HealthAnswer {
         let Prevention { failures, preventable, rate } = self.prevention;
         let summary = rate.map_or("There are no recent failures.".into(), |rate| {
             format!("{} of recent failures ({preventable} of {failures}) violated an insight that existed at the time; lower is better.", percent(rate))
@@ -195,7 +196,7 @@ impl<'a> Health<'a> {
                 "edit {} \"...\"",
             )
         };
-        Answer {
+        HealthAnswer {
             question: "Is it helping?",
             command: "maze insights eval",
             summary,
@@ -203,7 +204,7 @@ impl<'a> Health<'a> {
         }
     }
 
-    fn usefulness(&self) -> Answer {
+    fn usefulness(&self) -> HealthAnswer {
         let lift = |standing: &Standing| {
             Some(
                 standing
@@ -229,11 +230,11 @@ impl<'a> Health<'a> {
             let finding = format!(
                 "{}: {}{trend}",
                 standing.verdict,
-                standing.decisive().map(Effect::sentence).unwrap_or_default()
+                standing.decisive().map(InsightEffect::sentence).unwrap_or_default()
             );
             item(standing, finding, if standing.test.is_none() { "test {}" } else { "show {}" })
         };
-        Answer {
+        HealthAnswer {
             question: "Which are the most and least useful?",
             command: "maze insights eval",
             summary,
@@ -241,7 +242,7 @@ impl<'a> Health<'a> {
         }
     }
 
-    fn doubles(&self, by_embedding: bool) -> Answer {
+    fn doubles(&self, by_embedding: bool) -> HealthAnswer {
         let (measure, threshold) =
             if by_embedding { ("embeddings", ALIKE_BY_EMBEDDING) } else { ("words", ALIKE_BY_WORDS) };
         let describe = |Pair { ids: [first, second], likeness, conflicting }: &Pair| Item {
@@ -257,7 +258,7 @@ impl<'a> Health<'a> {
             },
         };
         let summary = format!("{} alike over {threshold}, by their {measure}.", count(self.merges.len(), "pair"));
-        Answer {
+        HealthAnswer {
             question: "Which should merge?",
             command: "maze insights merge KEEP OTHER",
             summary,
@@ -265,7 +266,7 @@ impl<'a> Health<'a> {
         }
     }
 
-    fn vagueness(&self) -> Answer {
+    fn vagueness(&self) -> HealthAnswer {
         let describe = |standing: &Standing| {
             item(
                 standing,
@@ -275,7 +276,7 @@ impl<'a> Health<'a> {
         };
         let vague: Vec<_> = self.live().filter(|standing| standing.is_vague()).collect();
         let summary = format!("{} with only weak links to evidence.", count(vague.len(), "insight"));
-        Answer {
+        HealthAnswer {
             question: "Which are too vague?",
             command: "maze insights edit ID \"...\"",
             summary,

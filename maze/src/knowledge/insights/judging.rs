@@ -4,31 +4,31 @@ use serde_json::{Value, json};
 
 use super::claim::Claim;
 use super::evidence::Linker;
-use super::{Attempt, Insight, Ruling};
+use super::{Insight, Ruling, TriedIdea};
 use crate::formats::answers::Questions;
 use crate::text;
 
 const INSIGHTS_FOR_ONE: usize = 6;
 pub const MOST_DIFF_BYTES: usize = 1500;
 
-pub struct Case<'a> {
-    pub attempt: &'a Attempt,
+pub struct JudgeCase<'a> {
+    pub attempt: &'a TriedIdea,
     insights: Vec<&'a Insight>,
     pub diff: Option<String>,
 }
 
-pub struct Docket<'a> {
-    pub cases: Vec<Case<'a>>,
+pub struct JudgeQueue<'a> {
+    pub cases: Vec<JudgeCase<'a>>,
     judge: String,
 }
 
-impl<'a> Docket<'a> {
+impl<'a> JudgeQueue<'a> {
     /// The latest attempts that have a plausible insight with no ruling yet.
     pub fn open(linker: &Linker<'a>, judge: String, limit: usize) -> Self {
         let live = linker.records.insights.iter().filter(|insight| insight.is_live());
         let known: Vec<_> =
             live.map(|insight| (insight, Claim::of(&insight.text), linker.techniques_of(insight))).collect();
-        let case = |(position, attempt): (usize, &'a Attempt)| {
+        let case = |(position, attempt): (usize, &'a TriedIdea)| {
             let plausibility = |(insight, claim, techniques): &(&'a Insight, Claim, Vec<String>)| {
                 let shares_technique = attempt.techniques.iter().any(|name| techniques.contains(name));
                 let named = 2.0 * f64::from(attempt.lessons.used.contains(&insight.id))
@@ -39,13 +39,13 @@ impl<'a> Docket<'a> {
             plausible.sort_by(|a, b| b.0.total_cmp(&a.0));
             let first = plausible.into_iter().take(INSIGHTS_FOR_ONE).map(|(_, insight)| insight);
             let insights: Vec<_> = first.filter(|insight| linker.ruling(insight, attempt).is_none()).collect();
-            (!insights.is_empty()).then_some(Case { attempt, insights, diff: None })
+            (!insights.is_empty()).then_some(JudgeCase { attempt, insights, diff: None })
         };
         Self { cases: linker.records.attempts.iter().enumerate().rev().filter_map(case).take(limit).collect(), judge }
     }
 }
 
-impl Questions for Docket<'_> {
+impl Questions for JudgeQueue<'_> {
     type Answer = Vec<Ruling>;
 
     fn instructions(&self) -> String {
@@ -60,7 +60,7 @@ impl Questions for Docket<'_> {
 
     /// The outcome is left out, so that it cannot colour the ruling.
     fn item(&self, index: usize) -> Value {
-        let Case { attempt, insights, diff } = &self.cases[index];
+        let JudgeCase { attempt, insights, diff } = &self.cases[index];
         let insights: Vec<_> = insights
             .iter()
             .map(|insight| json!({"insight": insight.id, "text": text::clip(&insight.text, 400)}))

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
 use crate::knowledge::categories::CategorySet;
-use crate::model::experiment::{Experiment, Id, Lessons, Millis, Status as Outcome, Usage};
+use crate::model::experiment::{Experiment, Id, Lessons, Millis, Status, Usage};
 use crate::model::metric::share;
 
 pub const MAX_CHARS: usize = 2000;
@@ -29,7 +29,7 @@ pub const MERGED: &str = "merged";
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-pub enum Status {
+pub enum InsightStatus {
     Proposed,
     #[default]
     Active,
@@ -41,7 +41,7 @@ pub enum Status {
 pub struct Insight {
     pub id: String,
     pub text: String,
-    pub status: Status,
+    pub status: InsightStatus,
     pub source: String,
     pub reason: Option<String>,
     pub superseded_by: Option<String>,
@@ -57,7 +57,7 @@ pub struct Insight {
 
 impl Insight {
     pub fn is_live(&self) -> bool {
-        matches!(self.status, Status::Proposed | Status::Active)
+        matches!(self.status, InsightStatus::Proposed | InsightStatus::Active)
     }
 
     /// A detector's finding reaches briefs as a retired technique instead, and lapses there.
@@ -89,7 +89,7 @@ pub enum Stance {
 
 /// One `INSIGHT:` line.
 #[derive(Clone, Debug)]
-pub struct Observation {
+pub struct WorkerObservation {
     pub experiment: Id,
     pub text: String,
     pub insight: String,
@@ -118,11 +118,11 @@ pub struct Ruling {
 
 /// An attempt that says something about its idea.
 #[derive(Clone, Debug, Default)]
-pub struct Attempt {
+pub struct TriedIdea {
     pub id: Id,
     pub description: String,
     pub techniques: Vec<String>,
-    pub outcome: Outcome,
+    pub outcome: Status,
     /// What it added to the best, as a share.
     pub gain: f64,
     pub usage: Usage,
@@ -130,7 +130,7 @@ pub struct Attempt {
     pub lessons: Lessons,
 }
 
-impl Attempt {
+impl TriedIdea {
     /// Baselines and bundles are nobody's attempt.
     pub fn of(experiment: Experiment) -> Option<Self> {
         let is_attempt = experiment.is_informative() && experiment.parent.is_some();
@@ -139,7 +139,7 @@ impl Attempt {
             .as_ref()
             .and_then(|detail| detail.gain)
             .zip(experiment.value)
-            .filter(|_| experiment.status == Outcome::Keep);
+            .filter(|_| experiment.status == Status::Keep);
         let before = |(gain, value): (crate::stats::Estimate, f64)| {
             share(gain.value, experiment.metric.direction.cost(value) + gain.value)
         };
@@ -156,16 +156,16 @@ impl Attempt {
     }
 
     pub fn is_kept(&self) -> bool {
-        self.outcome == Outcome::Keep
+        self.outcome == Status::Keep
     }
 }
 
 /// All that is known, each list oldest first.
 pub struct Records {
     pub insights: Vec<Insight>,
-    pub observations: Vec<Observation>,
+    pub observations: Vec<WorkerObservation>,
     pub rulings: Vec<Ruling>,
-    pub attempts: Vec<Attempt>,
+    pub attempts: Vec<TriedIdea>,
     pub categories: CategorySet,
 }
 

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::effect::{Effect, Verdict};
-use super::evidence::{Link, Linker};
-use super::{Attempt, Insight, Relation, Stance, Status};
+use super::effect::{InsightEffect, Usefulness};
+use super::evidence::{EvidenceLink, Linker};
+use super::{Insight, InsightStatus, Relation, Stance, TriedIdea};
 use crate::model::experiment::Id;
 use crate::stats;
 
@@ -19,7 +19,7 @@ const VAGUE_UNDER: f64 = 0.6;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-pub enum Trend {
+pub enum EvidenceTrend {
     Rising,
     Steady,
     Falling,
@@ -29,21 +29,21 @@ pub enum Trend {
 pub struct Standing<'a> {
     #[serde(flatten)]
     pub insight: &'a Insight,
-    pub verdict: Verdict,
+    pub verdict: Usefulness,
     /// How many attempts followed it, and how many went against it.
     pub applications: usize,
     pub violations: usize,
     /// Those that followed it against the others, from its first application on. Absent if it was never applied.
-    pub usage: Option<Effect>,
-    pub trend: Option<Trend>,
+    pub usage: Option<InsightEffect>,
+    pub trend: Option<EvidenceTrend>,
     /// The two arms, if it was ever withheld.
-    pub test: Option<Effect>,
+    pub test: Option<InsightEffect>,
     /// The strength of what supports it, less that of what contradicts it.
     pub support: f64,
     /// The mean confidence of its links.
     pub clarity: Option<f64>,
     #[serde(skip)]
-    pub links: Vec<Link>,
+    pub links: Vec<EvidenceLink>,
 }
 
 impl<'a> Standing<'a> {
@@ -57,18 +57,19 @@ impl<'a> Standing<'a> {
         // Keeps get rarer as a run goes on, so only attempts of the same period are a fair comparison.
         let (with, without): (Vec<_>, Vec<_>) =
             attempts[first.unwrap_or(attempts.len())..].iter().partition(|attempt| followers.contains(&attempt.id));
-        let usage = first.map(|_| Effect::of(&with, &without));
-        let arm = |ids: fn(&Attempt) -> &Vec<String>| {
+        let usage = first.map(|_| InsightEffect::of(&with, &without));
+        let arm = |ids: fn(&TriedIdea) -> &Vec<String>| {
             attempts.iter().filter(|attempt| ids(attempt).contains(&insight.id)).collect::<Vec<_>>()
         };
         let (tested, withheld) = (arm(|attempt| &attempt.lessons.tested), arm(|attempt| &attempt.lessons.withheld));
-        let test = (insight.testing || !withheld.is_empty()).then(|| Effect::of(&tested, &withheld));
-        let signed = |link: &Link| if link.stance == Stance::Contradicts { -link.strength } else { link.strength };
+        let test = (insight.testing || !withheld.is_empty()).then(|| InsightEffect::of(&tested, &withheld));
+        let signed =
+            |link: &EvidenceLink| if link.stance == Stance::Contradicts { -link.strength } else { link.strength };
         let confidences: Vec<f64> =
             links.iter().filter(|link| link.stance != Stance::Proposes).map(|link| link.confidence).collect();
         let mut standing = Self {
             insight,
-            verdict: Verdict::Untested,
+            verdict: Usefulness::Untested,
             applications: followers.len(),
             violations: related(Relation::Violated).count(),
             usage,
@@ -78,12 +79,12 @@ impl<'a> Standing<'a> {
             clarity: (confidences.len() >= FEWEST_TO_BE_VAGUE).then(|| stats::mean(&confidences)),
             links,
         };
-        standing.verdict = standing.decisive().map_or(Verdict::Untested, |effect| effect.verdict);
+        standing.verdict = standing.decisive().map_or(Usefulness::Untested, |effect| effect.verdict);
         standing
     }
 
     /// A test is randomised and following is not, so a test has the last word.
-    pub fn decisive(&self) -> Option<&Effect> {
+    pub fn decisive(&self) -> Option<&InsightEffect> {
         self.test.as_ref().filter(|test| self.insight.testing || test.has_enough()).or(self.usage.as_ref())
     }
 
@@ -94,34 +95,41 @@ impl<'a> Standing<'a> {
     /// The insight as its evidence would have it, and why, if that differs from how it is.
     pub fn consequence(&self) -> Option<(Insight, String)> {
         let insight = self.insight.clone();
-        let measured = |word: &str| format!("{word}: {}", self.decisive().map(Effect::sentence).unwrap_or_default());
+        let measured =
+            |word: &str| format!("{word}: {}", self.decisive().map(InsightEffect::sentence).unwrap_or_default());
         let supporters: HashSet<Id> =
             self.links.iter().filter(|link| link.stance == Stance::Supports).map(|link| link.experiment).collect();
         let is_supported = self.support >= SUPPORT_TO_ACTIVATE && supporters.len() > 1;
         let (changed, why) = match self.verdict {
-            Verdict::Harms => {
+            Usefulness::Harms => {
                 let why = measured("it does harm");
-                (Insight { status: Status::Deprecated, reason: Some(why.clone()), testing: false, ..insight }, why)
+                (
+                    Insight { status: InsightStatus::Deprecated, reason: Some(why.clone()), testing: false, ..insight },
+                    why,
+                )
             }
-            Verdict::Helps => (Insight { status: Status::Active, testing: false, ..insight }, measured("it helps")),
-            Verdict::Untested if is_supported => {
-                (Insight { status: Status::Active, ..insight }, format!("{} experiments support it", supporters.len()))
+            Usefulness::Helps => {
+                (Insight { status: InsightStatus::Active, testing: false, ..insight }, measured("it helps"))
             }
-            Verdict::Untested => return None,
+            Usefulness::Untested if is_supported => (
+                Insight { status: InsightStatus::Active, ..insight },
+                format!("{} experiments support it", supporters.len()),
+            ),
+            Usefulness::Untested => return None,
         };
         (self.insight.is_for_briefs() && changed != *self.insight).then_some((changed, why))
     }
 }
 
 /// The later half of its applications against the earlier.
-fn trend(applications: &[&Attempt]) -> Option<Trend> {
+fn trend(applications: &[&TriedIdea]) -> Option<EvidenceTrend> {
     let (earlier, later) = applications.split_at(applications.len() / 2);
     let change =
-        Effect::of(later, earlier).keep_rate.difference.filter(|_| applications.len() >= FEWEST_FOR_A_TREND)?;
+        InsightEffect::of(later, earlier).keep_rate.difference.filter(|_| applications.len() >= FEWEST_FOR_A_TREND)?;
     Some(match change.value {
         // Half the interval: a trend is a hint, and no verdict.
-        value if value.abs() <= change.margin / 2.0 => Trend::Steady,
-        value if value > 0.0 => Trend::Rising,
-        _ => Trend::Falling,
+        value if value.abs() <= change.margin / 2.0 => EvidenceTrend::Steady,
+        value if value > 0.0 => EvidenceTrend::Rising,
+        _ => EvidenceTrend::Falling,
     })
 }

@@ -1,24 +1,24 @@
 use super::briefing::Briefing;
 use super::claim::Claim;
-use super::effect::{Effect, Verdict};
+use super::effect::{InsightEffect, Usefulness};
 use super::evidence::{Linker, nearest};
 use super::health::Health;
 use super::standing::Standing;
 use super::*;
 
-fn insight(number: u32, text: &str, status: Status) -> Insight {
+fn insight(number: u32, text: &str, status: InsightStatus) -> Insight {
     Insight { id: format!("p{number:03}"), text: text.into(), status, source: WORKER.into(), ..Insight::default() }
 }
 
 /// Each attempt is a description, whether it was kept, and the insight that it says it used.
 fn records(insights: Vec<Insight>, attempts: impl IntoIterator<Item = (&'static str, bool, &'static str)>) -> Records {
-    let attempt = |(id, (description, kept, used)): (Id, (&str, bool, &str))| Attempt {
+    let attempt = |(id, (description, kept, used)): (Id, (&str, bool, &str))| TriedIdea {
         id,
         description: description.into(),
         techniques: CategorySet::Ml.label(description).techniques,
-        outcome: if kept { Outcome::Keep } else { Outcome::Discard },
+        outcome: if kept { Status::Keep } else { Status::Discard },
         lessons: Lessons { used: used.split_whitespace().map(Into::into).collect(), ..Lessons::default() },
-        ..Attempt::default()
+        ..TriedIdea::default()
     };
     let attempts = (1..).zip(attempts).map(attempt).collect();
     Records { insights, attempts, observations: Vec::new(), rulings: Vec::new(), categories: CategorySet::Ml }
@@ -26,8 +26,10 @@ fn records(insights: Vec<Insight>, attempts: impl IntoIterator<Item = (&'static 
 
 #[test]
 fn an_observation_supports_contradicts_or_stands_alone() {
-    let known =
-        [insight(1, "A higher learning rate helps", Status::Active), insight(2, "Mixup helps", Status::Rejected)];
+    let known = [
+        insight(1, "A higher learning rate helps", InsightStatus::Active),
+        insight(2, "Mixup helps", InsightStatus::Rejected),
+    ];
     let known = known.map(|insight| (insight.clone(), Claim::of(&insight.text)));
     let stance = |text| nearest(text, &known).map(|(_, stance, _)| stance);
     assert_eq!(stance("Raise the learning rate"), Some(Stance::Supports));
@@ -41,10 +43,10 @@ fn a_proposal_becomes_active_on_keeps_and_not_on_being_cited() {
         let tried = [("add dropout", kept, "p001"), ("dropout 0.1 to 0.2", kept, "")]
             .into_iter()
             .chain([("wider", false, ""); 8]);
-        let records = records(vec![insight(1, "Dropout helps", Status::Proposed)], tried);
+        let records = records(vec![insight(1, "Dropout helps", InsightStatus::Proposed)], tried);
         Standing::of(&records.insights[0], &Linker::new(&records)).consequence().map(|(changed, _)| changed.status)
     };
-    assert_eq!([outcome(true), outcome(false)], [Some(Status::Active), None]);
+    assert_eq!([outcome(true), outcome(false)], [Some(InsightStatus::Active), None]);
 }
 
 #[test]
@@ -52,10 +54,10 @@ fn evidence_passes_along_a_chain_of_merges() {
     let merged = |number, into: &str| Insight {
         reason: Some(MERGED.into()),
         superseded_by: Some(into.into()),
-        ..insight(number, "x", Status::Deprecated)
+        ..insight(number, "x", InsightStatus::Deprecated)
     };
     let mut records = records(
-        vec![merged(1, "p002"), merged(2, "p003"), insight(3, "x", Status::Active)],
+        vec![merged(1, "p002"), merged(2, "p003"), insight(3, "x", InsightStatus::Active)],
         [("a", true, "p001"), ("b", false, "")],
     );
     records.rulings.push(Ruling {
@@ -72,7 +74,8 @@ fn evidence_passes_along_a_chain_of_merges() {
 #[test]
 fn health_answers_each_question_from_the_records() {
     let texts = ["Be bold", "Avoid dropout", "Use label smoothing", "Label smoothing helps", "Warm up for longer"];
-    let mut insights: Vec<_> = (1..).zip(texts).map(|(number, text)| insight(number, text, Status::Active)).collect();
+    let mut insights: Vec<_> =
+        (1..).zip(texts).map(|(number, text)| insight(number, text, InsightStatus::Active)).collect();
     insights[1].since = 31;
     let round = [("tweak", false, "p001"), ("wider layers", true, ""), ("add dropout", false, "")];
     let records = records(insights, round.into_iter().cycle().take(90));
@@ -91,15 +94,15 @@ fn tests_looked_at_after_every_batch_rarely_accuse_an_idle_insight_and_usually_f
         let run = |_: &i32| {
             let mut arm = |rate| {
                 (0..240)
-                    .map(|_| Attempt {
-                        outcome: if random.f64() < rate { Outcome::Keep } else { Outcome::Discard },
-                        ..Attempt::default()
+                    .map(|_| TriedIdea {
+                        outcome: if random.f64() < rate { Status::Keep } else { Status::Discard },
+                        ..TriedIdea::default()
                     })
                     .collect::<Vec<_>>()
             };
             let arms = [arm(with), arm(without)];
             let [a, b] = arms.each_ref().map(Vec::from_iter);
-            (4..=240).step_by(4).any(|size| Effect::of(&a[..size], &b[..size]).verdict != Verdict::Untested)
+            (4..=240).step_by(4).any(|size| InsightEffect::of(&a[..size], &b[..size]).verdict != Usefulness::Untested)
         };
         (0..100).filter(run).count()
     };
@@ -111,7 +114,11 @@ fn tests_looked_at_after_every_batch_rarely_accuse_an_idle_insight_and_usually_f
 fn a_brief_holds_the_relevant_few_and_withholds_from_one_of_each_two() {
     let mut insights: Vec<_> = (1..40)
         .map(|number| {
-            insight(number, "Wider layers help", if number % 2 == 0 { Status::Proposed } else { Status::Active })
+            insight(
+                number,
+                "Wider layers help",
+                if number % 2 == 0 { InsightStatus::Proposed } else { InsightStatus::Active },
+            )
         })
         .collect();
     insights[0].text = "Weight decay helps".into();

@@ -8,7 +8,7 @@ use crate::knowledge::insights::claim::Claim;
 use crate::knowledge::insights::evidence::{Linker, nearest};
 use crate::knowledge::insights::standing::Standing;
 use crate::knowledge::insights::{
-    Attempt, Insight, MAZE, Observation, Records, Relation, Ruling, Stance, Status, WORKER,
+    Insight, InsightStatus, MAZE, Records, Relation, Ruling, Stance, TriedIdea, WORKER, WorkerObservation,
 };
 use crate::model::experiment::{Id, Millis};
 use crate::store::{Result, Store, rows, set_state, state};
@@ -22,7 +22,7 @@ impl Store {
         let latest = rows::select(&self.db, "seq > (SELECT max(seq) FROM experiments) - ?", [WINDOW])?;
         let observation = |row: &rusqlite::Row| {
             let stance = row.get::<_, String>(3)?.parse().unwrap_or(Stance::Proposes);
-            Ok(Observation {
+            Ok(WorkerObservation {
                 experiment: row.get(0)?,
                 text: row.get(1)?,
                 insight: row.get(2)?,
@@ -50,7 +50,7 @@ impl Store {
                 .query_and_then([], observation)?
                 .collect::<Result<_>>()?,
             rulings: self.db.prepare_cached(rulings)?.query_and_then([], ruling)?.collect::<Result<_>>()?,
-            attempts: latest.into_iter().filter_map(|entry| Attempt::of(entry.experiment)).collect(),
+            attempts: latest.into_iter().filter_map(|entry| TriedIdea::of(entry.experiment)).collect(),
             categories,
         })
     }
@@ -88,7 +88,7 @@ impl Store {
                             db.execute("UPDATE change_context SET reason = ?", [format!("observed in #{experiment}")])?;
                             let proposal = Insight {
                                 text: text.clone(),
-                                status: Status::Proposed,
+                                status: InsightStatus::Proposed,
                                 source: WORKER.into(),
                                 created_at: time(now),
                                 ..Insight::default()

@@ -7,8 +7,8 @@ use rusqlite::{Connection, OptionalExtension, Params, params};
 
 use super::{Result, Store};
 use crate::knowledge::detectors::Retired;
-use crate::knowledge::insights::exchange::{self, Dossier, Entry, Plan};
-use crate::knowledge::insights::{Change, DETECTOR, Insight, MAZE, Status, USER};
+use crate::knowledge::insights::exchange::{self, ExportedInsight, InsightWithHistory, Plan};
+use crate::knowledge::insights::{Change, DETECTOR, Insight, InsightStatus, MAZE, USER};
 use crate::model::experiment::Millis;
 
 const COLUMNS: &str = "id, text, status, source, reason, superseded_by, testing, retires, since, created_at";
@@ -40,17 +40,18 @@ impl Store {
         changes(&self.db, id)
     }
 
-    pub fn dossiers(&self) -> Result<Vec<Dossier>> {
+    pub fn dossiers(&self) -> Result<Vec<InsightWithHistory>> {
         dossiers(&self.db)
     }
 
     /// Returns its id. If the same text is already there, that one becomes active.
     pub fn add_insight(&mut self, text: &str, who: &str, now: Millis) -> Result<String> {
         self.change_insights(Author { who, reason: None }, |db| match select(db, "text = ?", [text])?.pop() {
-            Some(known) => {
-                update(db, &Insight { status: Status::Active, reason: None, superseded_by: None, ..known.clone() })
-                    .map(|()| known.id)
-            }
+            Some(known) => update(
+                db,
+                &Insight { status: InsightStatus::Active, reason: None, superseded_by: None, ..known.clone() },
+            )
+            .map(|()| known.id),
             None => insert(
                 db,
                 &Insight { text: text.into(), source: USER.into(), created_at: time(now), ..Insight::default() },
@@ -88,7 +89,7 @@ impl Store {
         Ok(())
     }
 
-    pub fn import_insights(&mut self, entries: Vec<Entry>, who: &str, now: Millis) -> Result<Plan> {
+    pub fn import_insights(&mut self, entries: Vec<ExportedInsight>, who: &str, now: Millis) -> Result<Plan> {
         self.change_insights(Author { who, reason: Some("imported") }, |db| {
             let plan = exchange::plan(entries, &dossiers(db)?, time(now));
             let all = plan
@@ -164,7 +165,7 @@ fn changes(db: &Connection, id: &str) -> Result<Vec<Change>> {
     db.prepare_cached(sql)?.query_and_then([id], change)?.collect()
 }
 
-fn dossiers(db: &Connection) -> Result<Vec<Dossier>> {
+fn dossiers(db: &Connection) -> Result<Vec<InsightWithHistory>> {
     select(db, "true", [])?
         .into_iter()
         .map(|insight| changes(db, &insight.id).map(|history| (insight, history)))

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Idea, Run};
+use super::{Idea, RunAnalysis};
 use crate::knowledge::similarity::Vector;
 use crate::model::experiment::Id;
 use crate::stats;
@@ -15,12 +15,12 @@ const NEIGHBOURS: usize = 4;
 pub struct Map {
     /// `TF-IDF`, or the name of the embedding model.
     pub method: String,
-    pub points: Vec<Point>,
+    pub points: Vec<MapPoint>,
 }
 
 /// Distances are one minus the cosine.
 #[derive(Debug, Serialize)]
-pub struct Point {
+pub struct MapPoint {
     pub run: usize,
     pub id: Id,
     /// The index of each of the nearest points of any run, and how alike it is.
@@ -31,9 +31,9 @@ pub struct Point {
 }
 
 /// The ideas to put on the map, each with the index of its run.
-pub fn sample(runs: &[Run]) -> Vec<(usize, &Idea)> {
+pub fn sample(runs: &[RunAnalysis]) -> Vec<(usize, &Idea)> {
     let each = (MOST_POINTS / runs.len().max(1)).max(1);
-    let of_run = |(index, run): (usize, &'_ Run)| (index, run.ideas.len().div_ceil(each).max(1));
+    let of_run = |(index, run): (usize, &'_ RunAnalysis)| (index, run.ideas.len().div_ceil(each).max(1));
     let strides = runs.iter().enumerate().map(of_run);
     strides
         .flat_map(|(index, stride)| {
@@ -54,7 +54,7 @@ impl Map {
                 .filter(|(other, _)| sample[*other].0 == run)
                 .map(|(_, likeness)| 1.0 - likeness)
                 .collect();
-            Point {
+            MapPoint {
                 run,
                 id: idea.id,
                 neighbours: others.into_iter().take(NEIGHBOURS).filter(|&(_, likeness)| likeness > 0.0).collect(),

@@ -37,7 +37,7 @@ pub struct Idea {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Run {
+pub struct RunAnalysis {
     pub name: String,
     #[serde(flatten)]
     pub metric: Metric,
@@ -97,7 +97,7 @@ pub fn balance(runs: &mut [Vec<Experiment>], extent: Extent) -> Option<usize> {
     shortened
 }
 
-impl Run {
+impl RunAnalysis {
     pub fn of(name: String, attempts: &[Experiment]) -> Self {
         let first_kept = attempts.iter().find(|attempt| attempt.status == Status::Keep && attempt.value.is_some());
         let idea = |attempt: &Experiment| {
@@ -154,8 +154,8 @@ fn best_first<'a>(ideas: &'a [Idea], metric: &Metric) -> Vec<&'a Idea> {
 }
 
 /// A run that shares its metric with no other gets no rank.
-pub fn rank(runs: &mut [Run]) {
-    let cost = |run: &Run| run.quality.best.map(|best| run.metric.direction.cost(best));
+pub fn rank(runs: &mut [RunAnalysis]) {
+    let cost = |run: &RunAnalysis| run.quality.best.map(|best| run.metric.direction.cost(best));
     let costs: Vec<_> = runs.iter().map(|run| (run.metric.clone(), cost(run))).collect();
     for run in runs {
         let rivals: Vec<f64> =
@@ -180,7 +180,7 @@ mod tests {
     #[test]
     fn only_runs_with_one_metric_are_ranked() {
         let mut runs = [("loss", 2.0), ("ms", 0.1), ("loss", 1.0)]
-            .map(|(metric, best)| Run::of(String::new(), &log(metric, &[Some(best)])));
+            .map(|(metric, best)| RunAnalysis::of(String::new(), &log(metric, &[Some(best)])));
         rank(&mut runs);
         assert_eq!(runs.map(|run| run.rank), [Some(2), None, Some(1)]);
     }
@@ -196,7 +196,7 @@ mod tests {
             let mut runs: Vec<_> = logs.iter().map(|values| log("loss", values)).collect();
             balance(&mut runs, Extent::Balanced);
             for (run, count) in runs.iter().zip(counts) {
-                prop_assert_eq!(Run::of(String::new(), run).quality.valid, count.min(smallest));
+                prop_assert_eq!(RunAnalysis::of(String::new(), run).quality.valid, count.min(smallest));
             }
         }
     }

@@ -1,7 +1,7 @@
 //! The analysis in words. Every claim names the figure or the experiment that shows it.
 
 use super::rubric::Rubric;
-use super::{Idea, Run};
+use super::{Idea, RunAnalysis};
 use crate::model::metric::share;
 use crate::text::{self, count, markdown, number, percent, significant};
 
@@ -15,7 +15,7 @@ pub struct Finding {
 }
 
 /// What can be said across runs, then about each.
-pub fn findings(runs: &[Run], rubric: Option<&Rubric>) -> Vec<Finding> {
+pub fn findings(runs: &[RunAnalysis], rubric: Option<&Rubric>) -> Vec<Finding> {
     let leaders = runs.iter().filter(|run| run.rank == Some(1)).filter_map(|run| {
         let (name, metric) = (&run.name, &run.metric.name);
         Some((
@@ -27,7 +27,7 @@ pub fn findings(runs: &[Run], rubric: Option<&Rubric>) -> Vec<Finding> {
     leaders.chain(each).map(|(text, figure)| Finding { text, figure }).collect()
 }
 
-fn progress(run: &Run) -> Option<(String, u8)> {
+fn progress(run: &RunAnalysis) -> Option<(String, u8)> {
     let (gain, baseline, best) = (run.efficiency.gain?, run.quality.baseline?, *run.best_first().first()?);
     if gain <= 0.0 {
         return Some((
@@ -54,7 +54,7 @@ fn progress(run: &Run) -> Option<(String, u8)> {
     Some((claim, 6))
 }
 
-fn novelty(run: &Run, rubric: &Rubric) -> Option<(String, u8)> {
+fn novelty(run: &RunAnalysis, rubric: &Rubric) -> Option<(String, u8)> {
     let found = run.novelty.as_ref()?;
     let correlation = found.spearman_rho.map(|rho| {
         let novel_is_better = -run.metric.direction.cost(rho) * rubric.novelty(1) as f64 > 0.0;
@@ -94,10 +94,10 @@ pub const TITLES: [&str; 12] = [
     ">novel",
 ];
 
-pub fn row(run: &Run) -> Vec<String> {
+pub fn row(run: &RunAnalysis) -> Vec<String> {
     let or_dash = |cell: Option<String>| cell.unwrap_or("-".into());
     let score = |value: Option<f64>| or_dash(value.map(|value| significant(value, 6)));
-    let Run { quality, diversity, .. } = run;
+    let RunAnalysis { quality, diversity, .. } = run;
     vec![
         run.name.clone(),
         format!("{} {}", run.metric.name, if run.metric.direction.cost(1.0) > 0.0 { "↓" } else { "↑" }),
@@ -119,7 +119,7 @@ fn cite(figure: u8) -> String {
 }
 
 /// `notes` say how the analysis was made.
-pub fn to_markdown(runs: &[Run], rubric: Option<&Rubric>, notes: &[String]) -> String {
+pub fn to_markdown(runs: &[RunAnalysis], rubric: Option<&Rubric>, notes: &[String]) -> String {
     let line = |cells: Vec<String>| {
         format!("| {} |\n", cells.iter().map(|cell| markdown(cell)).collect::<Vec<_>>().join(" | "))
     };
@@ -143,7 +143,7 @@ pub fn to_markdown(runs: &[Run], rubric: Option<&Rubric>, notes: &[String]) -> S
     page
 }
 
-fn section(run: &Run, rubric: Option<&Rubric>) -> String {
+fn section(run: &RunAnalysis, rubric: Option<&Rubric>) -> String {
     let list = |title: String, ideas: Vec<&Idea>| {
         let items: String = ideas.iter().map(|idea| item(idea, rubric)).collect();
         format!("\n### {title}\n\n{}", if items.is_empty() { "None.\n" } else { &items })

@@ -16,7 +16,7 @@ const MOST_LEVELS: i64 = 11;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Direction {
+pub enum ScaleDirection {
     HigherIsMoreNovel,
     HigherIsMorePlagiarized,
 }
@@ -25,7 +25,7 @@ pub enum Direction {
 pub struct Rubric {
     pub name: String,
     pub score_range: (i64, i64),
-    pub direction: Direction,
+    pub direction: ScaleDirection,
     pub novel_threshold: i64,
     #[serde(deserialize_with = "levels")]
     pub levels: BTreeMap<i64, String>,
@@ -91,7 +91,7 @@ impl Rubric {
 
     /// Turns a score so that more is more novel.
     pub fn novelty(&self, score: i64) -> i64 {
-        if self.direction == Direction::HigherIsMoreNovel { score } else { -score }
+        if self.direction == ScaleDirection::HigherIsMoreNovel { score } else { -score }
     }
 
     pub fn is_novel(&self, score: i64) -> bool {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::Observation;
+use super::BenchmarkRun;
 use super::judgement::{Assessment, FailureMode, Findings};
 use crate::formats::output::CaseResult;
 use crate::model::metric::Direction;
@@ -25,7 +25,7 @@ pub struct CaseChanges {
 }
 
 /// One case in each run of A and of B, turned so that more is better.
-struct Case {
+struct CaseAcrossRuns {
     id: String,
     a: Vec<f64>,
     b: Vec<f64>,
@@ -33,7 +33,7 @@ struct Case {
     is_graded: bool,
 }
 
-pub struct Table(Vec<Case>);
+pub struct CaseTable(Vec<CaseAcrossRuns>);
 
 fn lowest(results: &[f64]) -> f64 {
     results.iter().copied().fold(f64::INFINITY, f64::min)
@@ -43,8 +43,8 @@ fn beats(better: &[f64], worse: &[f64]) -> bool {
     worse.iter().all(|&result| result < lowest(better))
 }
 
-impl Case {
-    fn of(id: &str, sides: [&[Observation]; 2], direction: Direction) -> Self {
+impl CaseAcrossRuns {
+    fn of(id: &str, sides: [&[BenchmarkRun]; 2], direction: Direction) -> Self {
         let results = sides.map(|runs| runs.iter().map(|run| run.cases.get(id).copied()).collect::<Vec<_>>());
         let is_share = |result: &CaseResult| match result {
             CaseResult::Passed(_) => true,
@@ -71,18 +71,18 @@ impl Case {
     }
 }
 
-impl Table {
-    pub fn of(a: &[Observation], b: &[Observation], direction: Direction) -> Self {
+impl CaseTable {
+    pub fn of(a: &[BenchmarkRun], b: &[BenchmarkRun], direction: Direction) -> Self {
         let ids: BTreeSet<&String> = a.iter().chain(b).flat_map(|run| run.cases.keys()).collect();
         Self(
             ids.into_iter()
                 .filter(|_| !a.is_empty() && !b.is_empty())
-                .map(|id| Case::of(id, [a, b], direction))
+                .map(|id| CaseAcrossRuns::of(id, [a, b], direction))
                 .collect(),
         )
     }
 
-    fn ids(&self, wanted: impl Fn(&Case) -> bool) -> Vec<String> {
+    fn ids(&self, wanted: impl Fn(&CaseAcrossRuns) -> bool) -> Vec<String> {
         self.0.iter().filter(|case| wanted(case)).map(|case| case.id.clone()).collect()
     }
 
@@ -91,15 +91,15 @@ impl Table {
             total: self.0.len(),
             fixed: self.ids(|case| beats(&case.b, &case.a)),
             regressed: self.ids(|case| beats(&case.a, &case.b)),
-            flaky: self.ids(Case::is_flaky),
+            flaky: self.ids(CaseAcrossRuns::is_flaky),
             never_differ: self.ids(|case| !case.is_flaky() && case.a[0] == case.b[0]),
-            failing: self.ids(Case::is_failing),
+            failing: self.ids(CaseAcrossRuns::is_failing),
         })
     }
 
     pub fn findings(&self, costs: Vec<Assessment>) -> Option<Findings> {
         let graded: Vec<_> = self.0.iter().filter(|case| case.is_graded).collect();
-        let rate = |side: fn(&Case) -> &[f64]| {
+        let rate = |side: fn(&CaseAcrossRuns) -> &[f64]| {
             stats::mean(&graded.iter().map(|case| stats::mean(side(case))).collect::<Vec<_>>())
         };
         let (baseline_pass_rate, pass_rate) = (rate(|case| &case.a), rate(|case| &case.b));

@@ -14,7 +14,7 @@ const MODES_RECOMMENDED: usize = 3;
 const NAMED: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display)]
-pub enum Verdict {
+pub enum BenchmarkGrade {
     #[serde(rename = "BENCHMARK_INCONCLUSIVE")]
     Inconclusive,
     #[serde(rename = "BENCHMARK_FAIL")]
@@ -70,7 +70,7 @@ pub struct Findings {
 
 #[derive(Debug, Serialize)]
 pub struct Judgement {
-    pub verdict: Verdict,
+    pub verdict: BenchmarkGrade,
     pub verdict_reason: String,
     pub pass_rate: f64,
     pub baseline_pass_rate: f64,
@@ -173,27 +173,27 @@ impl Findings {
         }
     }
 
-    fn verdict(&self) -> (Verdict, String) {
+    fn verdict(&self) -> (BenchmarkGrade, String) {
         let [rate, delta, same] = [self.pass_rate, self.delta_pass_rate, self.non_discriminating_rate].map(exact);
         let points = |delta: f64| format!("{} points", text::significant(delta * 100.0, 3));
         let seen = format!("The pass rate went from {} to {}", percent(self.baseline_pass_rate), percent(rate));
         let needs = |(delta, rate): (f64, f64)| format!("a gain of {} and a rate of {}", points(delta), percent(rate));
         if same >= INCONCLUSIVE_FROM {
             (
-                Verdict::Inconclusive,
+                BenchmarkGrade::Inconclusive,
                 format!("{seen}, but both sides pass {} of the checks, so too few tell them apart.", percent(same)),
             )
         } else if delta < FLOOR.0 || rate < FLOOR.1 {
-            (Verdict::Fail, format!("{seen}. The least that counts is {}.", needs(FLOOR)))
+            (BenchmarkGrade::Fail, format!("{seen}. The least that counts is {}.", needs(FLOOR)))
         } else if delta >= BAR.0 && rate >= BAR.1 {
-            (Verdict::Pass, format!("{seen}, a gain of {}.", points(delta)))
+            (BenchmarkGrade::Pass, format!("{seen}, a gain of {}.", points(delta)))
         } else {
-            (Verdict::Marginal, format!("{seen}. A pass takes {}.", needs(BAR)))
+            (BenchmarkGrade::Marginal, format!("{seen}. A pass takes {}.", needs(BAR)))
         }
     }
 
     /// Regressions, then whatever stands in the way of a verdict or of adoption, then the rest.
-    fn recommendations(&self, verdict: Verdict) -> Vec<Recommendation> {
+    fn recommendations(&self, verdict: BenchmarkGrade) -> Vec<Recommendation> {
         let mut found = Vec::new();
         let mut recommend = |priority, kind, action, expected_delta, effort| {
             found.push(Recommendation { priority, kind, action, expected_delta: exact(expected_delta), effort });
@@ -207,7 +207,9 @@ impl Findings {
             let effort = if size == regressions { "low" } else { "medium" };
             recommend(if *regressions > 0 { 0 } else { 3 }, Remedy::FixFailure, action, *lost_pass_rate, effort);
         }
-        if self.failure_modes.is_empty() && matches!(verdict, Verdict::Fail | Verdict::Marginal) && self.pass_rate < 1.0
+        if self.failure_modes.is_empty()
+            && matches!(verdict, BenchmarkGrade::Fail | BenchmarkGrade::Marginal)
+            && self.pass_rate < 1.0
         {
             let action = "Find and fix the failing cases: the results name none.".into();
             recommend(3, Remedy::FixFailure, action, 1.0 - self.pass_rate, "high");
@@ -220,7 +222,7 @@ impl Findings {
             };
             recommend(priority, Remedy::ReduceCost, cost.recommendation.clone(), 0.0, "medium");
         }
-        if verdict == Verdict::Inconclusive || !self.non_discriminating.is_empty() {
+        if verdict == BenchmarkGrade::Inconclusive || !self.non_discriminating.is_empty() {
             let named = if self.non_discriminating.is_empty() {
                 String::new()
             } else {
@@ -228,7 +230,7 @@ impl Findings {
             };
             let action = format!("Add harder checks beside those that both sides pass{named}.");
             recommend(
-                if verdict == Verdict::Inconclusive { 1 } else { 7 },
+                if verdict == BenchmarkGrade::Inconclusive { 1 } else { 7 },
                 Remedy::ImproveEvals,
                 action,
                 0.0,

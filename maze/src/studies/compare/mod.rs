@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 pub use cases::CaseChanges;
-pub use judgement::{Assessment, Judgement, Recommendation, Verdict};
+pub use judgement::{Assessment, BenchmarkGrade, Judgement, Recommendation};
 
 use crate::formats::journal::Measurement;
 use crate::formats::output::Cases;
@@ -18,13 +18,13 @@ use crate::stats;
 
 /// One run of the benchmark.
 #[derive(Clone, Debug, Default)]
-pub struct Observation {
+pub struct BenchmarkRun {
     /// The primary metric too.
     pub metrics: Metrics,
     pub cases: Cases,
 }
 
-impl Observation {
+impl BenchmarkRun {
     pub fn of(run: &Measurement, metric: &str) -> Option<Self> {
         let metrics = run.metrics.clone().into_iter().chain([(metric.into(), run.value?)]).collect();
         Some(Self { metrics, cases: run.cases.clone() })
@@ -44,7 +44,7 @@ pub struct Difference {
 }
 
 impl Difference {
-    fn of(name: &str, a: &[Observation], b: &[Observation]) -> Option<Self> {
+    fn of(name: &str, a: &[BenchmarkRun], b: &[BenchmarkRun]) -> Option<Self> {
         let [a, b] =
             [a, b].map(|runs| runs.iter().filter_map(|run| run.metrics.get(name).copied()).collect::<Vec<_>>());
         let difference = stats::mean(&b) - stats::mean(&a);
@@ -94,7 +94,7 @@ const COSTS: [(&str, &[&str]); 3] = [
 
 impl Comparison {
     /// `retest` is the command that would repeat it.
-    pub fn of(metric: &Metric, a: &[Observation], b: &[Observation], retest: String) -> Self {
+    pub fn of(metric: &Metric, a: &[BenchmarkRun], b: &[BenchmarkRun], retest: String) -> Self {
         let names: BTreeSet<&String> = a.iter().flat_map(|run| run.metrics.keys()).collect();
         let mut metrics: Vec<_> = names.into_iter().filter_map(|name| Difference::of(name, a, b)).collect();
         metrics.sort_by_key(|found| (found.name != metric.name, found.name == WALL_SECONDS));
@@ -106,7 +106,7 @@ impl Comparison {
             Some(primary) if primary.is_clear() => Conclusion::Worse,
             _ => Conclusion::Unclear,
         };
-        let table = cases::Table::of(a, b, metric.direction);
+        let table = cases::CaseTable::of(a, b, metric.direction);
         // A throughput is named like a time, and more of it is no overhead.
         let is_a_gain = |found: &&Difference| found.name == metric.name && metric.direction == Direction::Higher;
         let judgement = table

@@ -19,7 +19,7 @@ const ROUNDING: f64 = 0.015;
 pub struct Benchmark {
     pub skill: Option<String>,
     summary: Summary,
-    per_case: Option<Vec<Case>>,
+    per_case: Option<Vec<SkillCase>>,
 }
 
 #[derive(Deserialize)]
@@ -37,7 +37,7 @@ struct Summary {
 }
 
 #[derive(Deserialize)]
-struct Case {
+struct SkillCase {
     test_id: Value,
     winner: Option<Winner>,
     #[serde(default)]
@@ -76,7 +76,7 @@ impl Assertion {
     }
 }
 
-impl Case {
+impl SkillCase {
     fn assertions(&self) -> &[Assertion] {
         self.assertions.as_deref().unwrap_or_default()
     }

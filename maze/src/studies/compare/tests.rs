@@ -50,7 +50,7 @@ fn a_case_that_flips_is_neither_fixed_nor_regressed_and_one_left_out_has_failed(
     let run = |results: &str| {
         let ids = ["sum/1", "sum/2", "date-1", "date-2", "easy"].into_iter().zip(results.chars());
         let cases = ids.filter(|(_, mark)| *mark != ' ').map(|(id, mark)| (id.into(), CaseResult::Passed(mark == '+')));
-        Observation { metrics: [("score".into(), 1.0)].into(), cases: cases.collect() }
+        BenchmarkRun { metrics: [("score".into(), 1.0)].into(), cases: cases.collect() }
     };
     let metric = Metric { name: "score".into(), direction: Direction::Higher };
     let found = Comparison::of(&metric, &[run("--+-+"), run("--+-+")], &[run("++ -+"), run("+- -+")], String::new());
@@ -58,13 +58,16 @@ fn a_case_that_flips_is_neither_fixed_nor_regressed_and_one_left_out_has_failed(
     assert_eq!([cases.fixed, cases.regressed, cases.flaky], [["sum/1"], ["date-1"], ["sum/2"]]);
     assert_eq!(cases.never_differ, ["date-2", "easy"]);
     let judgement = found.judgement.unwrap();
-    assert_eq!((judgement.pass_rate, judgement.verdict, found.conclusion), (0.5, Verdict::Marginal, Conclusion::Same));
+    assert_eq!(
+        (judgement.pass_rate, judgement.verdict, found.conclusion),
+        (0.5, BenchmarkGrade::Marginal, Conclusion::Same)
+    );
     assert!(judgement.recommendations[0].action.starts_with("Fix date: it fails in 2 cases, 1 of them regressed"));
 }
 
 #[test]
 fn timed_cases_follow_the_metric_and_get_no_verdict() {
-    let run = |ms| Observation {
+    let run = |ms| BenchmarkRun {
         metrics: [("ms".into(), ms)].into(),
         cases: [("query".into(), CaseResult::Score(ms))].into(),
     };

@@ -28,7 +28,7 @@ const TIDY_WORTH: f64 = 0.9;
 const MAX_ROUNDING_SHIFT: f64 = 0.03;
 const MAX_SIGNIFICANT_DIGITS: usize = 15;
 
-pub(super) struct Search<'a> {
+pub(super) struct PointSearch<'a> {
     knobs: &'a [Knob],
     /// The indices of the knobs that may change.
     free: &'a [usize],
@@ -37,12 +37,12 @@ pub(super) struct Search<'a> {
     incumbent: f64,
 }
 
-struct Candidate {
+struct RatedPoint {
     point: Point,
     worth: f64,
 }
 
-impl<'a> Search<'a> {
+impl<'a> PointSearch<'a> {
     pub fn new(knobs: &'a [Knob], free: &'a [usize], history: &'a History, surrogate: &'a Surrogate) -> Self {
         Self { knobs, free, history, surrogate, incumbent: surrogate.incumbent(free) }
     }
@@ -76,17 +76,17 @@ impl<'a> Search<'a> {
     }
 
     /// `None` for a point that is taken.
-    fn assess(&self, point: Point) -> Option<Candidate> {
+    fn assess(&self, point: Point) -> Option<RatedPoint> {
         self.history.is_new(&point).then(|| {
             let improvement = self.surrogate.expected_improvement(&positions(self.knobs, &point), self.incumbent);
             let discount =
                 if self.has_many_knobs() { CHANGE_DISCOUNT.powi(self.changed(&point).len() as i32) } else { 1.0 };
-            Candidate { point, worth: improvement * discount }
+            RatedPoint { point, worth: improvement * discount }
         })
     }
 
     /// Half of the samples range over the whole domain, and half stay near the champion.
-    fn sample(&self, rng: &mut Rng) -> Vec<Candidate> {
+    fn sample(&self, rng: &mut Rng) -> Vec<RatedPoint> {
         let warming_up = self.surrogate.is_warming_up;
         let mut order = self.free.to_vec();
         let draw = |attempt: usize| {
@@ -106,7 +106,7 @@ impl<'a> Search<'a> {
 
     /// Counts through the combinations like an odometer. Each is distinct, so one more than are taken finds a new one
     /// if there is any.
-    fn enumerate(&self) -> Vec<Candidate> {
+    fn enumerate(&self) -> Vec<RatedPoint> {
         let limit = self.history.taken_count() + 1;
         let wheel = |&at: &usize| {
             let current = self.history.champion[at];
@@ -125,7 +125,7 @@ impl<'a> Search<'a> {
         (0..limit).map_while(combination).filter_map(|point| self.assess(point)).take(MAX_SAMPLES).collect()
     }
 
-    fn climb(&self, mut best: Candidate, rng: &mut Rng) -> Candidate {
+    fn climb(&self, mut best: RatedPoint, rng: &mut Rng) -> RatedPoint {
         for _ in 0..CLIMB_STEPS_PER_KNOB * self.max_changes() {
             let changed = self.changed(&best.point);
             let movable = if changed.len() < self.max_changes() { self.free } else { &changed };
@@ -140,7 +140,7 @@ impl<'a> Search<'a> {
     }
 
     /// Undoes the changes that add little, and rounds the others as far as their worth allows.
-    fn tidy(&self, mut best: Candidate) -> Point {
+    fn tidy(&self, mut best: RatedPoint) -> Point {
         let min_worth = TIDY_WORTH * best.worth;
         for at in self.changed(&best.point) {
             // While warming up, the model cannot tell which changes add little.

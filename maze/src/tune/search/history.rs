@@ -8,11 +8,11 @@ use crate::tune::{Config, Observation, Outcome};
 
 pub(super) struct History {
     pub champion: Point,
-    pub trials: Vec<Trial>,
+    pub trials: Vec<TriedPoint>,
     taken: HashSet<Vec<u64>>,
 }
 
-pub(super) struct Trial {
+pub(super) struct TriedPoint {
     pub point: Point,
     pub outcome: Outcome,
 }
@@ -25,9 +25,9 @@ impl History {
                 Outcome::Cost(cost) if !cost.is_finite() => Outcome::Refused,
                 outcome => outcome,
             };
-            Some(Trial { point: read_point(knobs, &observation.config)?, outcome })
+            Some(TriedPoint { point: read_point(knobs, &observation.config)?, outcome })
         };
-        let trials: Vec<Trial> = observations.iter().filter_map(read_trial).collect();
+        let trials: Vec<TriedPoint> = observations.iter().filter_map(read_trial).collect();
         let taken = trials.iter().map(|trial| &trial.point).chain([&champion]).map(|point| identity(point)).collect();
         Self { champion, trials, taken }
     }

@@ -13,7 +13,7 @@ use fastrand::Rng;
 use super::space::Knob;
 use super::{Config, Observation, Proposal, Space};
 use acquisition::Surrogate;
-use candidates::Search;
+use candidates::PointSearch;
 use history::History;
 
 /// One value for each knob of the space, in order.
@@ -35,7 +35,7 @@ pub fn propose(space: &Space, category: &str, history: &[Observation], seed: u64
     categories.sort_by_key(|other| other != category);
     let members = |name: &String| (0..knobs.len()).filter(|at| space.category_of(&knobs[*at]) == name).collect();
     let mut groups = categories.iter().map(members).chain([(0..knobs.len()).collect::<Vec<_>>()]);
-    let point = groups.find_map(|free| Search::new(knobs, &free, &history, &surrogate).best_point(&mut rng))?;
+    let point = groups.find_map(|free| PointSearch::new(knobs, &free, &history, &surrogate).best_point(&mut rng))?;
 
     let (first_changed, _) = knobs.iter().zip(&point).find(|(knob, value)| knob.value != **value)?;
     Some(Proposal { config: write_config(knobs, &point)?, category: space.category_of(first_changed).to_owned() })

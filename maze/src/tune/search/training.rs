@@ -24,7 +24,7 @@ pub(super) struct TrainingSet {
     pub pending: Vec<Vec<f64>>,
 }
 
-struct Finished {
+struct TrainingPoint {
     input: Vec<f64>,
     /// Infinite when refused.
     cost: f64,
@@ -36,8 +36,8 @@ impl TrainingSet {
         for trial in history.trials.iter().rev() {
             let input = positions(knobs, &trial.point);
             match trial.outcome {
-                Outcome::Cost(cost) => finished.push(Finished { input, cost }),
-                Outcome::Refused => finished.push(Finished { input, cost: f64::INFINITY }),
+                Outcome::Cost(cost) => finished.push(TrainingPoint { input, cost }),
+                Outcome::Refused => finished.push(TrainingPoint { input, cost: f64::INFINITY }),
                 Outcome::Unknown => pending.push(input),
             }
         }
@@ -52,9 +52,9 @@ impl TrainingSet {
 }
 
 /// Keeps a quarter each of the newest, the best, the nearest to the champion, and a random sample of the rest.
-fn thin(mut newest_first: Vec<Finished>, champion: &[f64], kernel: &Kernel, rng: &mut Rng) -> Vec<Finished> {
+fn thin(mut newest_first: Vec<TrainingPoint>, champion: &[f64], kernel: &Kernel, rng: &mut Rng) -> Vec<TrainingPoint> {
     let quarter = MAX_FINISHED / 4;
-    let distance = |trial: &Finished| kernel.squared_distance(&trial.input, champion);
+    let distance = |trial: &TrainingPoint| kernel.squared_distance(&trial.input, champion);
     newest_first[quarter..].select_nth_unstable_by(quarter, |a, b| a.cost.total_cmp(&b.cost));
     newest_first[2 * quarter..].select_nth_unstable_by(quarter, |a, b| distance(a).total_cmp(&distance(b)));
     rng.shuffle(&mut newest_first[3 * quarter..]);

@@ -6,7 +6,7 @@
 use std::ops::Range as Span;
 
 use super::quotes::{outside_strings, split_quoted, string_len, unquoted};
-use super::spec::Values;
+use super::spec::AllowedValues;
 use crate::tune::domain::{Domain, Range};
 use crate::tune::error::Problem;
 use crate::tune::number::Number;
@@ -21,10 +21,10 @@ pub(in crate::tune) fn same_literal(left: &str, right: &str) -> bool {
     left == right || Number::parse(left).zip(Number::parse(right)).is_some_and(same_number)
 }
 
-pub(super) fn locate(code: &str, values: &Values) -> Result<(Span<usize>, Domain), Problem> {
+pub(super) fn locate(code: &str, values: &AllowedValues) -> Result<(Span<usize>, Domain), Problem> {
     match values {
-        Values::Range { low, high, log } => locate_number(code, low, high, *log),
-        Values::Choices(choices) => locate_choice(code, choices),
+        AllowedValues::Range { low, high, log } => locate_number(code, low, high, *log),
+        AllowedValues::Choices(choices) => locate_choice(code, choices),
     }
 }
 

@@ -10,11 +10,11 @@ use crate::tune::error::Problem;
 use crate::tune::number::Number;
 
 pub(super) struct Spec<'a> {
-    pub values: Values<'a>,
+    pub values: AllowedValues<'a>,
     pub category: Option<&'a str>,
 }
 
-pub(super) enum Values<'a> {
+pub(super) enum AllowedValues<'a> {
     Range { low: Number<'a>, high: Number<'a>, log: bool },
     Choices(Vec<&'a str>),
 }
@@ -41,12 +41,12 @@ impl<'a> Spec<'a> {
         let mut category = None;
         for word in words {
             match (&mut values, word.strip_prefix('@')) {
-                (Values::Range { log, .. }, None) if word == "log" => *log = true,
+                (AllowedValues::Range { log, .. }, None) if word == "log" => *log = true,
                 (_, Some(tag)) if !tag.is_empty() && category.is_none() => category = Some(tag),
                 _ => return Err(Problem::UnexpectedWord(word.to_owned())),
             }
         }
-        if matches!(values, Values::Range { low, log: true, .. } if low.value <= 0.0) {
+        if matches!(values, AllowedValues::Range { low, log: true, .. } if low.value <= 0.0) {
             return Err(Problem::LogOfNonPositive);
         }
         Ok(Self { values, category })
@@ -54,7 +54,7 @@ impl<'a> Spec<'a> {
 }
 
 /// The range, and the words after it.
-fn parse_range(text: &str) -> Result<(Values<'_>, Vec<&str>), Problem> {
+fn parse_range(text: &str) -> Result<(AllowedValues<'_>, Vec<&str>), Problem> {
     let malformed = || Problem::MalformedRange(text.to_owned());
     let (low, rest) = text.split_once("..").ok_or_else(malformed)?;
     let mut words = rest.split_whitespace();
@@ -73,11 +73,11 @@ fn parse_range(text: &str) -> Result<(Values<'_>, Vec<&str>), Problem> {
     if !(high.value - low.value).is_finite() {
         return Err(Problem::HugeRange(range));
     }
-    Ok((Values::Range { low, high, log: false }, words.collect()))
+    Ok((AllowedValues::Range { low, high, log: false }, words.collect()))
 }
 
 /// The choices, and the words after them.
-fn parse_choices<'a>(text: &str, parts: Vec<&'a str>) -> Result<(Values<'a>, Vec<&'a str>), Problem> {
+fn parse_choices<'a>(text: &str, parts: Vec<&'a str>) -> Result<(AllowedValues<'a>, Vec<&'a str>), Problem> {
     let malformed = || Problem::MalformedChoices(text.to_owned());
     let mut choices: Vec<&str> = Vec::new();
     let mut trailing: Vec<&str> = Vec::new();
@@ -96,7 +96,7 @@ fn parse_choices<'a>(text: &str, parts: Vec<&'a str>) -> Result<(Values<'a>, Vec
         }
         trailing = rest.to_vec();
     }
-    if choices.len() < 2 { Err(malformed()) } else { Ok((Values::Choices(choices), trailing)) }
+    if choices.len() < 2 { Err(malformed()) } else { Ok((AllowedValues::Choices(choices), trailing)) }
 }
 
 fn split_at_bars(text: &str) -> Vec<&str> {
