@@ -21,7 +21,9 @@ pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, &'static Encoding) {
 fn decode_by_line(bytes: &[u8]) -> (Cow<'_, str>, &'static Encoding) {
     let lines = || bytes.split_inclusive(|byte| b"\r\n".contains(byte));
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    for line in lines().filter(|line| !is_utf8(line)) {
+    // A lone sign misleads the detector, which takes "25µs" for Chinese. When told nothing, it says Windows-1252.
+    let has_foreign_word = |line: &[u8]| line.split(u8::is_ascii).any(|run| run.len() >= 3);
+    for line in lines().filter(|line| !is_utf8(line) && has_foreign_word(line)) {
         detector.feed(line, false);
     }
     let guess = detector.guess(None, Utf8Detection::Deny);
@@ -56,7 +58,7 @@ mod tests {
         let misread = |text: &String| decode(&WINDOWS_1252.encode(text).0) != (text.into(), WINDOWS_1252);
         let samples = "café|naïve|größe|año|très|25µs|total_µs|4×|2×width|3 ± 1|a — b|1–2|it’s|“wide”|90°C|R²|x³|so…|£5|€5|\
                        ½ lr|a·b|a\u{a0}b|• x|første|ação|Ärger";
-        let rows = samples.split('|').map(|sample| format!("abc1234\t0.5\tkeep\ttry {sample}\n"));
+        let rows = samples.split('|').map(|sample| format!("abc1234\t0.5\tkeep\ttry {sample}\n").repeat(50));
         assert_eq!(rows.filter(misread).collect::<Vec<_>>(), [""; 0]);
     }
 
