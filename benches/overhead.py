@@ -89,7 +89,7 @@ def ageing(maze: str, root: str) -> None:
             found += [after - before for before, after in itertools.pairwise(times)]
     early, late = map(statistics.median, costs)
     print(f"Experiment 10,000: {late * 1000:.0f} ms, {late / early:.2f}x experiment 100")
-    print(f"The coordinator's peak memory over 10,000 experiments with {workers} workers: {peak / 1000:.0f} MB")
+    print(f"maze's peak memory over 10,000 experiments with {workers} workers: {peak / 1000:.0f} MB")
 
 
 def stream(maze: str, root: str) -> None:

@@ -17,7 +17,8 @@ macro_rules! refuse {
 }
 pub(crate) use refuse;
 
-const FAILED: u8 = 1;
+const NEARLY_FULL_BLOCKS: u32 = 256;
+pub const FAILED: u8 = 1;
 const BAD_INPUT: u8 = 2;
 pub const INTERRUPTED: u8 = 130;
 
@@ -32,6 +33,11 @@ pub fn exit_code(error: &anyhow::Error) -> u8 {
 
 pub fn is_disk_full(error: &anyhow::Error) -> bool {
     error.downcast_ref().is_some_and(StoreError::is_disk_full) || mentions_full_disk(&format!("{error:#}"))
+}
+
+/// Not every program that fails for lack of room says so.
+pub fn is_nearly_full(place: &std::path::Path) -> bool {
+    nix::sys::statvfs::statvfs(place).is_ok_and(|disk| disk.blocks_available() < NEARLY_FULL_BLOCKS as _)
 }
 
 /// Whether an error message, perhaps another program's, says that a write found no room.

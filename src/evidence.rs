@@ -1,8 +1,8 @@
 //! What stands behind one verdict: measurements, the diff and the log.
 
 use anyhow::Result;
-use maze_core::formats::journal::{Measurement, Purpose};
 use maze_core::model::experiment::{Experiment, Reason};
+use maze_core::model::measurement::{Measurement, Purpose};
 use maze_core::store::Store;
 use maze_core::{files, text};
 use serde::Serialize;

@@ -2,10 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use maze_core::model::experiment::{Id, SCRATCH_ID};
+use maze_core::model::experiment::{ExperimentId, SCRATCH_ID};
 
 /// The name of the folder, inside the project's, that holds what people read.
 pub const READABLE: &str = ".maze";
+
+pub const DATABASE: &str = "maze.db";
+pub const WORKER_STATUS: &str = "worker_status.json";
 
 #[derive(Clone, Debug)]
 pub struct Folders {
@@ -22,12 +25,20 @@ impl Folders {
     }
 
     /// Where an experiment's brief and logs go.
-    pub fn experiment(&self, id: Id) -> PathBuf {
+    pub fn experiment(&self, id: ExperimentId) -> PathBuf {
         if id == SCRATCH_ID {
             self.readable().join("scratch")
         } else {
             self.readable().join("experiments").join(id.to_string())
         }
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.project.join(DATABASE)
+    }
+
+    pub fn worker_status(&self) -> PathBuf {
+        self.project.join(WORKER_STATUS)
     }
 
     pub fn backups(&self) -> PathBuf {

@@ -1,17 +1,20 @@
 //! The `maze` command: everything with side effects. Decisions live in `maze-core`.
 
 mod cli;
-mod coordinator;
+mod engine;
 mod error;
 mod evidence;
 mod folders;
 mod git;
 mod http;
+mod lock;
 mod measure;
 mod mutex;
 mod pages;
 mod process;
 mod project;
+mod publish;
+mod review;
 mod settings;
 mod setup;
 mod workers;

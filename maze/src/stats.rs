@@ -1,5 +1,7 @@
 //! Small-sample statistics.
 
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
@@ -13,7 +15,7 @@ pub fn mean(values: &[f64]) -> f64 {
 
 /// The mean of measurements, without the digits that dividing adds. Identical values are left exactly as they are.
 pub fn tidy_mean(values: &[f64]) -> f64 {
-    if variance(values) == 0.0 { mean(values) } else { tidy(mean(values), variance(values).sqrt()) }
+    tidy(mean(values), standard_deviation(values))
 }
 
 /// Rounds away digits that are a thousand times finer than the noise `sd`.
@@ -39,6 +41,39 @@ pub fn variance(values: &[f64]) -> f64 {
     }
     let centre = mean(values);
     values.iter().map(|value| (value - centre).powi(2)).sum::<f64>() / (values.len() - 1) as f64
+}
+
+/// It does not overflow for values like 3e200.
+pub fn root_mean_square(values: &[f64]) -> f64 {
+    values.iter().fold(0.0, |length: f64, &value| length.hypot(value)) / (values.len().max(1) as f64).sqrt()
+}
+
+/// The sample standard deviation, or zero for fewer than two values.
+pub fn standard_deviation(values: &[f64]) -> f64 {
+    let (centre, count) = (mean(values), values.len() as f64);
+    let distances: Vec<f64> = values.iter().map(|value| value - centre).collect();
+    if values.len() < 2 { 0.0 } else { root_mean_square(&distances) * (count / (count - 1.0)).sqrt() }
+}
+
+/// The mean without the highest and the lowest fifth of the values, so that an outlier does not move it.
+pub fn central_mean(values: &[f64]) -> f64 {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    let trimmed = sorted.len() / 5;
+    mean(&sorted[trimmed..sorted.len() - trimmed])
+}
+
+/// A draw from the standard normal distribution, by the Box-Muller transform.
+pub fn gaussian(rng: &mut fastrand::Rng) -> f64 {
+    (-2.0 * (1.0 - rng.f64()).ln()).sqrt() * (std::f64::consts::TAU * rng.f64()).cos()
+}
+
+/// How many standard errors wide each half of a 95% interval is. Fractions of a degree of freedom are rounded.
+pub fn t_95(degrees_of_freedom: f64) -> f64 {
+    // Inverting the distribution is slow, and the gate asks at every pair.
+    static TABLE: LazyLock<Vec<f64>> =
+        LazyLock::new(|| (1..=120).map(|freedom| t_for_z(Z_95, freedom.into())).collect());
+    TABLE[(degrees_of_freedom.round() as usize).clamp(1, TABLE.len()) - 1]
 }
 
 /// The t value with the same tail probability as `z` has under a normal distribution.

@@ -3,7 +3,7 @@
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::knowledge::digest::Digest;
-use crate::model::experiment::{Experiment, Status};
+use crate::model::experiment::{Experiment, ExperimentId, Status};
 use crate::model::metric::{Direction, Metric};
 
 pub fn seeded() -> Config {
@@ -15,7 +15,7 @@ pub type Tried = (f64, Status, &'static str, &'static str);
 
 pub fn digest_of(direction: Direction, history: impl IntoIterator<Item = Tried>) -> Digest {
     let mut digest = Digest::default();
-    for (id, (value, status, technique, setting)) in (0..).zip(history) {
+    for (id, (value, status, technique, setting)) in (0..).map(ExperimentId).zip(history) {
         let experiment = Experiment {
             id,
             status,

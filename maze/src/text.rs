@@ -97,6 +97,11 @@ pub fn some_of(items: &[impl AsRef<str>], limit: usize) -> String {
     if items.len() > limit { format!("{shown} and {} more", items.len() - limit) } else { shown }
 }
 
+/// The first few paths, each safe to print.
+pub fn paths(paths: &[std::path::PathBuf]) -> String {
+    some_of(&Vec::from_iter(paths.iter().map(|path| one_line(&path.to_string_lossy()))), 5)
+}
+
 /// Whether a list of words, separated by spaces, has this one.
 pub(crate) fn lists(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|known| known == word)

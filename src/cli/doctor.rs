@@ -1,5 +1,6 @@
 use anyhow::{Result, bail};
 use console::style;
+use maze_core::model::experiment::DEFAULT_RUN;
 use maze_core::text;
 use serde_json::json;
 
@@ -26,7 +27,8 @@ pub async fn execute(args: Args) -> Result<()> {
         }
         findings.push(finding);
     };
-    let cancel = Live::without_panel().cancel_on_signal()?;
+    let live = Live::without_panel();
+    let cancel = live.request(DEFAULT_RUN)?.cancel;
     Doctor { report: &mut report, cancel }.examine(args.measure.project().await?).await?;
     let problems: Vec<_> =
         findings.iter().filter(|finding| finding.health == Health::Problem).map(|finding| finding.check).collect();

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::live::Live;
 use super::print;
 use super::reader::{ReadArgs, Reader};
-use crate::coordinator::{self, Review};
+use crate::review::{Review, finalize};
 
 /// Split the run's gains into branches for review, each measured on its own, with a pull-request text
 #[derive(clap::Args)]
@@ -17,24 +17,21 @@ pub struct Args {
 pub async fn execute(args: Args) -> Result<()> {
     let reader = Reader::open(args.read.run.as_deref()).await?;
     let champion = reader.experiment(reader.best()?)?;
-    let reviews =
-        coordinator::finalize(reader.project, Live::without_panel().request(&champion.run)?, &champion).await?;
+    let reviews = finalize(reader.project, &Live::without_panel().request(&champion.run)?, &champion).await?;
     if args.read.json {
-        let describe = |review: &Review| {
-            let commits: Vec<_> = review.steps.iter().map(|step| &step.commit).collect();
-            let gain = (!review.pairs.after.is_empty()).then(|| review.pairs.gain());
-            json!({"branch": review.branch, "commits": commits, "gain": gain, "faults": review.faults, "text": review.text})
+        let describe = |Review { branch, group, text }: &Review| {
+            let commits: Vec<_> = group.commits.iter().map(|kept| &kept.commit).collect();
+            let gain = (!group.pairs.after.is_empty()).then(|| group.pairs.gain());
+            json!({"branch": branch, "commits": commits, "gain": gain, "faults": group.faults, "text": text})
         };
         return print::json(&reviews.iter().map(describe).collect::<Vec<_>>());
     }
-    for Review { branch, steps, pairs, faults, text } in &reviews {
+    for Review { branch, group, text } in &reviews {
+        let subjects: Vec<_> = group.commits.iter().map(|kept| kept.subject()).collect();
         print::heading(branch);
-        print::field("Alone", review::effect(&champion.metric, pairs));
-        print::field(
-            "Changes",
-            text::one_line(&text::some_of(&steps.iter().map(|step| step.subject()).collect::<Vec<_>>(), 4)),
-        );
-        faults.iter().for_each(|fault| print::field("Fault", text::gist(fault)));
+        print::field("Alone", review::effect(&champion.metric, &group.pairs));
+        print::field("Changes", text::one_line(&text::some_of(&subjects, 4)));
+        group.faults.iter().for_each(|fault| print::field("Fault", text::gist(fault)));
         print::field("Text", text.to_string_lossy());
     }
     Ok(())

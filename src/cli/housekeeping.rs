@@ -5,8 +5,8 @@ use maze_core::text;
 use serde_json::json;
 
 use super::print;
-use crate::coordinator::lock;
 use crate::git::Pool;
+use crate::lock;
 use crate::project::Project;
 
 /// Ask the running search to stop once its current experiments have finished

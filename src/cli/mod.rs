@@ -30,12 +30,16 @@ mod try_change;
 mod verify;
 mod viz;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::error::{self, Interrupted};
+
+/// Every worker, run and git effect that is under way has a thread.
+const MOST_THREADS: usize = 2048;
 
 /// Leave coding agents improving a metric in a git repository overnight.
 #[derive(Parser)]
@@ -114,12 +118,12 @@ fn definition() -> clap::Command {
 
 pub fn main() -> ExitCode {
     let command = Cli::from_arg_matches(&definition().get_matches()).unwrap_or_else(|error| error.exit()).command;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let outcome = runtime
-        .map_err(Into::into)
-        .and_then(|runtime| tokio::task::LocalSet::new().block_on(&runtime, command.execute()));
+    let runtime = tokio::runtime::Builder::new_current_thread().max_blocking_threads(MOST_THREADS).enable_all().build();
+    let outcome = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(command.execute()));
     let Err(error) = outcome else { return ExitCode::SUCCESS };
-    if error::is_disk_full(&error) {
+    if error::is_disk_full(&error)
+        || (error::exit_code(&error) == error::FAILED && error::is_nearly_full(Path::new(".")))
+    {
         print::error(&format!(
             "the disk is full ({error:#}).\nNothing is lost. Free some space, then run the same command again"
         ));

@@ -81,7 +81,7 @@ fn brief(reader: &Reader) -> Result<String> {
         segment,
         advisor: &advisor,
         assignment: &assignment,
-        colleagues: Vec::new(),
+        colleagues: &[],
         idea: backlog.first(),
         insights: &choose_insights(store, &reader.categories, &assignment, backlog.first(), None)?,
     }

@@ -5,7 +5,7 @@ use maze_core::knowledge::advice::Advisor;
 use maze_core::knowledge::categories::CategorySet;
 use maze_core::knowledge::digest::Digest;
 use maze_core::knowledge::insights::Records;
-use maze_core::model::experiment::{Experiment, Id};
+use maze_core::model::experiment::{Experiment, ExperimentId};
 use maze_core::store::{Store, Synced};
 
 use super::print;
@@ -66,13 +66,13 @@ impl Reader {
         Ok(Self { categories: project.categories(&synced), project, store, synced, digest })
     }
 
-    pub fn experiment(&self, id: Id) -> Result<Experiment> {
+    pub fn experiment(&self, id: ExperimentId) -> Result<Experiment> {
         self.store
             .experiment(id)?
             .context(BadInput(format!("there is no finished experiment {id}. `maze history --all` lists them")))
     }
 
-    pub fn best(&self) -> Result<Id> {
+    pub fn best(&self) -> Result<ExperimentId> {
         let best = self.digest.segment.best.as_ref().map(|best| best.id);
         best.context(BadInput("nothing has been kept yet. Start a search with `maze run`".into()))
     }

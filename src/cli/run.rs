@@ -1,5 +1,4 @@
 use std::path::Path;
-use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -10,11 +9,11 @@ use super::flags::{MeasureFlags, RunFlags, set};
 use super::live::Live;
 use super::reader::Reader;
 use super::{print, viz};
-use crate::coordinator::{self, Ending, Request};
+use crate::engine::{self, Ended, Request};
 use crate::error::Interrupted;
-use crate::git::branch_name;
 use crate::project::Project;
 use crate::settings::{self, Agent, Schedule, Settings};
+use maze_core::model::experiment::branch_name;
 
 /// Search for improvements until a budget is spent; run it again to resume
 ///
@@ -85,11 +84,11 @@ pub async fn execute(args: Args) -> Result<()> {
 
 /// Runs the search with live progress, and prints the summary however it ends.
 pub async fn search(project: Project, run: &str, onto: Option<String>, json: bool) -> Result<()> {
-    let live = Rc::new(Live::new(&project.settings, json));
+    let live = Live::with_panel(&project.settings, json);
     let request = Request { onto, ..live.request(run)? };
     let folder = project.folder.clone();
-    let ending = coordinator::run(project, request).await;
-    live.close();
+    let ending = engine::run(project, request).await;
+    drop(live);
     let ending = ending?;
     let stopped = match &ending.stopped {
         Ok(why) => why,
@@ -113,7 +112,7 @@ async fn write_report(folder: &Path, run: &str) -> Option<String> {
     Some(path.ok()?.to_string_lossy().into())
 }
 
-fn summarise(ending: &Ending, run: &str, stopped: &str) {
+fn summarise(ending: &Ended, run: &str, stopped: &str) {
     let (segment, branch) = (&ending.digest.segment, branch_name(run));
     print::heading(&format!("Run {run}: {}, {} is better", segment.metric.name, segment.metric.direction));
     print::standing(&ending.digest);
@@ -122,13 +121,13 @@ fn summarise(ending: &Ending, run: &str, stopped: &str) {
     }
     print::field("Time", text::duration(ending.seconds));
     print::field("Stopped", stopped);
-    if segment.best.as_ref().is_some_and(|best| best.commit != ending.base) {
-        print::field("Review", format!("git log -p {}..{branch}", text::short_commit(&ending.base)));
+    if segment.best.as_ref().is_some_and(|best| best.commit != ending.base.as_str()) {
+        print::field("Review", format!("git log -p {}..{branch}", ending.base.short()));
         print::field("Merge", format!("git merge {branch}"));
     }
 }
 
-fn summarise_as_json(ending: &Ending, run: &str, stopped: &str, report: Option<String>) -> Result<()> {
+fn summarise_as_json(ending: &Ended, run: &str, stopped: &str, report: Option<String>) -> Result<()> {
     let mut summary = ending.digest.headline();
     summary.extend(
         [

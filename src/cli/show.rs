@@ -1,7 +1,7 @@
 use anyhow::Result;
 use console::style;
-use maze_core::formats::journal::Measurement;
-use maze_core::model::experiment::{Detail, Experiment, Id, Lessons};
+use maze_core::model::experiment::{Detail, Experiment, ExperimentId, Lessons};
+use maze_core::model::measurement::Measurement;
 use maze_core::text;
 
 use super::print;
@@ -15,13 +15,13 @@ const DIFF_LINES: usize = 200;
 pub struct Args {
     /// The experiment's id, as in `maze history --all`
     #[arg(value_parser = parse_id)]
-    id: Id,
+    id: ExperimentId,
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
-pub fn parse_id(text: &str) -> Result<Id, String> {
+pub fn parse_id(text: &str) -> Result<ExperimentId, String> {
     text.trim_start_matches('#').parse().map_err(|_| "an id is a whole number; `maze history --all` lists them".into())
 }
 
@@ -104,7 +104,7 @@ fn measurements(runs: &[Measurement]) {
     let row = |run: &Measurement| {
         vec![
             run.purpose.to_string(),
-            print::value(run.value),
+            print::value(run.value.map(|value| value.0)),
             text::duration(run.seconds),
             run.seed.to_string(),
             run.log.clone(),

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::print;
 use super::reader::{ReadArgs, Reader};
-use crate::coordinator::{WorkerStatus, running_workers};
+use crate::publish::{Board, WorkerStatus};
 
 const MOST_CATEGORIES: usize = 14;
 const MOST_WORKERS: usize = 16;
@@ -23,7 +23,7 @@ pub struct Args {
 pub async fn execute(args: Args) -> Result<()> {
     let reader = Reader::open(args.read.run.as_deref()).await?;
     let (digest, segment) = (&reader.digest, &reader.digest.segment);
-    let (alerts, workers) = (reader.advisor().alerts(), running_workers(&reader.project));
+    let (alerts, workers) = (reader.advisor().alerts(), Board::read(&reader.project.folders()).workers);
     if args.read.json {
         return print::json(&as_json(&reader));
     }
@@ -51,7 +51,7 @@ pub fn as_json(reader: &Reader) -> serde_json::Value {
     let mut status = reader.digest.headline();
     status.insert("categories".into(), json!(reader.digest.segment.scoreboard()));
     status.insert("alerts".into(), json!(reader.advisor().alerts()));
-    status.insert("workers".into(), json!(running_workers(&reader.project)));
+    status.insert("workers".into(), json!(Board::read(&reader.project.folders()).workers));
     status.into()
 }
 

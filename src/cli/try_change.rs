@@ -6,8 +6,8 @@ use serde_json::json;
 use super::flags::{MeasureFlags, RunFlags};
 use super::live::Live;
 use super::{notes, print};
-use crate::coordinator::{self, OwnChange, Request, Tried};
-use crate::git::branch_name;
+use crate::engine::{self, OwnChange, Request, Tried};
+use maze_core::model::experiment::branch_name;
 
 /// Judge your own working tree against the champion, log the result, and keep it if the gain is real
 ///
@@ -35,9 +35,10 @@ pub struct Args {
 pub async fn execute(args: Args) -> Result<()> {
     let category = args.category.as_deref().map(notes::tidy).transpose()?;
     let change = OwnChange { description: notes::tidy(&args.message)?, category, restore: args.restore };
-    let request = Request { onto: args.run.onto, ..Live::without_panel().request(&args.run.run)? };
-    let Tried { experiment, restored } =
-        coordinator::try_change(args.measure.project().await?, request, change).await?;
+    let live = Live::without_panel();
+    let request = Request { onto: args.run.onto, ..live.request(&args.run.run)? };
+    let Tried { experiment, restored } = engine::try_change(args.measure.project().await?, request, change).await?;
+    drop(live);
     let why = experiment.detail.as_ref().map(|detail| text::printable(&detail.why)).unwrap_or_default();
     let mut report = json!(experiment.summary());
     (report["why"], report["restored"]) = (json!(why), json!(restored));

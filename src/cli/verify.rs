@@ -1,22 +1,20 @@
 use anyhow::{Result, bail};
 use maze_core::gate::Pairs;
-use maze_core::model::experiment::Id;
-use maze_core::stats;
-use maze_core::text;
+use maze_core::model::experiment::ExperimentId;
 use serde_json::{Value, json};
 
 use super::live::Live;
 use super::print;
 use super::reader::{ReadArgs, Reader};
 use super::show::parse_id;
-use crate::coordinator::{self, Claim};
+use crate::review::{self, Claim};
 
 /// Measure a recorded gain again from clean checkouts, holdout included; exit 1 if it does not hold
 #[derive(clap::Args)]
 pub struct Args {
     /// An experiment to compare with its parent [default: the champion with the baseline]
     #[arg(value_parser = parse_id)]
-    id: Option<Id>,
+    id: Option<ExperimentId>,
     /// The most runs of each side, when noise leaves the gain in doubt
     #[arg(long, value_name = "N", default_value_t = 12, value_parser = clap::value_parser!(u16).range(2..))]
     repeats: u16,
@@ -30,16 +28,14 @@ pub async fn execute(args: Args) -> Result<()> {
     let Claim { before, after, recorded } = &claim;
     print::aside(format!("Measuring #{} and #{} again", before.id, after.id));
     let found =
-        coordinator::verify(reader.project, Live::without_panel().request(&after.run)?, &claim, args.repeats.into())
+        review::verify(reader.project, &Live::without_panel().request(&after.run)?, &claim, args.repeats.into())
             .await?;
-    let means =
-        |pairs: &Pairs| [&pairs.before, &pairs.after].map(|costs| after.metric.direction.cost(stats::tidy_mean(costs)));
     let sections = [("benchmark", Some(&found.benchmark)), ("holdout", found.holdout.as_ref())]
         .map(|(name, pairs)| (name, pairs.filter(|pairs| !pairs.after.is_empty())));
     if args.read.json {
         let mut report = json!({"holds": found.faults.is_empty(), "before": before.id, "after": after.id, "recorded": recorded, "faults": found.faults});
         for (name, pairs) in sections {
-            let describe = |pairs: &Pairs| json!({"before": means(pairs)[0], "after": means(pairs)[1], "gain": pairs.gain(), "repeats": pairs.after.len()});
+            let describe = |pairs: &Pairs| json!({"before": pairs.means()[0], "after": pairs.means()[1], "gain": pairs.gain(), "repeats": pairs.after.len()});
             report[name] = pairs.map_or(Value::Null, describe);
         }
         print::json(&report)?;
@@ -52,7 +48,7 @@ pub async fn execute(args: Args) -> Result<()> {
             String::new(),
         ]];
         rows.extend(sections.into_iter().filter_map(|(name, pairs)| Some((name, pairs?))).map(|(name, pairs)| {
-            let [from, to] = means(pairs).map(text::number);
+            let [from, to] = pairs.means().map(|mean| mean.to_string());
             vec![name.into(), from, to, pairs.gain().to_string(), pairs.after.len().to_string()]
         }));
         print::table(
@@ -73,7 +69,7 @@ pub async fn execute(args: Args) -> Result<()> {
     Ok(())
 }
 
-fn claim(reader: &Reader, id: Option<Id>) -> Result<Claim> {
+fn claim(reader: &Reader, id: Option<ExperimentId>) -> Result<Claim> {
     let segment = &reader.digest.segment;
     let after = reader.experiment(id.map_or_else(|| reader.best(), Ok)?)?;
     let (before, recorded) = match id {

@@ -5,10 +5,10 @@ use serde_json::json;
 
 use super::print;
 use super::reader::{ReadArgs, Reader};
-use crate::coordinator::running_workers;
 use crate::error::refuse;
 use crate::pages::serve::{self, Resource};
 use crate::pages::{self, REPLAY, Replay};
+use crate::publish::Board;
 
 const REPORT: &str = "report.html";
 
@@ -59,7 +59,7 @@ pub async fn write(reader: &Reader, path: Option<PathBuf>, shareable: bool) -> R
 }
 
 fn is_stored(reader: &Reader, path: &Path) -> bool {
-    let records = [reader.project.log.clone(), reader.project.folder.join(crate::project::DATABASE)];
+    let records = [reader.project.log.clone(), reader.project.folder.join(crate::folders::DATABASE)];
     path.canonicalize().is_ok_and(|path| records.contains(&path))
 }
 
@@ -78,7 +78,8 @@ async fn follow(mut reader: Reader, args: &Args) -> Result<()> {
     let mut replay = Replay::new(args.shareable, true);
     serve::serve(listener, async |resource| {
         if let Resource::Pulse = resource {
-            let pulse = json!({"version": reader.project.version(), "workers": running_workers(&reader.project)});
+            let pulse =
+                json!({"version": reader.project.version(), "workers": Board::read(&reader.project.folders()).workers});
             return Ok(pulse.to_string());
         }
         // The settings, the log's name and even the database may have been replaced since the last request.

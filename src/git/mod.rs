@@ -15,7 +15,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use maze_core::files::{self, Durability};
-use maze_core::model::experiment::Id;
+use maze_core::guards::Patch;
+use maze_core::model::experiment::{ExperimentId, branch_name};
 use maze_core::model::ids::{CommitId, TreeId};
 
 pub use command::Git;
@@ -41,10 +42,6 @@ pub struct Repo {
 pub struct Registration {
     pub path: PathBuf,
     pub branch: Option<String>,
-}
-
-pub fn branch_name(run: &str) -> String {
-    format!("maze/{run}")
 }
 
 fn branch_ref(run: &str) -> String {
@@ -101,7 +98,7 @@ impl Repo {
     }
 
     /// Keeps a commit from `git gc`. `label` tells apart several commits of one experiment.
-    pub async fn pin(&self, run: &str, id: Id, label: &str, commit: &CommitId) -> Result<()> {
+    pub async fn pin(&self, run: &str, id: ExperimentId, label: &str, commit: &CommitId) -> Result<()> {
         self.git("update-ref").args([&format!("refs/maze/{run}/{id}{label}"), commit.as_str()]).bytes().await.map(drop)
     }
 
@@ -161,8 +158,10 @@ impl Repo {
     }
 
     /// What `to` changes, as a patch without context, and with every file read as text whatever its attributes say.
-    pub async fn changed_lines(&self, from: &CommitId, to: &TreeId) -> Result<String> {
-        self.git("diff-tree").args(["-p", "-U0", "--text", "--no-ext-diff", from.as_str(), to.as_str()]).text().await
+    pub async fn patch_between(&self, from: &CommitId, to: &TreeId) -> Result<Patch> {
+        let diff = self.git("diff-tree").args(["-p", "-U0", "--text", "--no-ext-diff", from.as_str(), to.as_str()]);
+        // The guards that read a patch only ever excuse or refuse a change for its lines, so an empty one is harmless.
+        Ok(Patch::parse(&diff.bytes().await?).unwrap_or_default())
     }
 
     pub async fn message(&self, commit: &CommitId) -> Result<String> {

@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use maze_core::guards::link_escapes;
+use maze_core::guards::{TouchedFiles, link_escapes};
 use maze_core::model::ids::TreeId;
 
 use super::checkout::Checkout;
@@ -17,18 +17,10 @@ const PATHS_AT_ONCE: usize = 200;
 /// Bytecode is never source, and stale bytecode could stand in for a frozen module.
 const NEVER_SOURCE: [&str; 2] = ["__pycache__/", "*.pyc"];
 
-/// Paths are relative to the top of the repository.
 #[derive(Default)]
 pub struct Snapshot {
     pub tree: TreeId,
-    pub changed: Vec<PathBuf>,
-    /// Existing files outside `edit` that were changed or removed. They are in the tree, for the record.
-    pub out_of_scope: Vec<PathBuf>,
-    /// New files outside `edit`, left out of the tree.
-    pub dropped: Vec<PathBuf>,
-    /// New files over the size limit, left out of the tree.
-    pub oversized: Vec<PathBuf>,
-    pub escaping_links: Vec<PathBuf>,
+    pub files: TouchedFiles,
 }
 
 impl Worktree {
@@ -65,26 +57,25 @@ impl Checkout {
             let untouched = self.as_committed(&all).await?;
             all.retain(|difference| !untouched.contains(&difference.path));
         }
-        let mut snapshot = Snapshot::default();
+        let mut files = TouchedFiles::default();
         for difference in all.iter().filter(|difference| !(scope.skip)(&difference.path)) {
             let Difference { path, is_new } = difference;
             let file = std::fs::symlink_metadata(self.root.join(path)).ok();
             let nested_repository = file.as_ref().is_some_and(|file| file.is_dir());
             if *is_new && (nested_repository || !editable.contains(difference)) {
-                snapshot.dropped.push(path.clone());
+                files.dropped.push(path.clone());
             } else if *is_new && file.is_some_and(|file| file.len() > MAX_ADDED_BYTES) {
-                snapshot.oversized.push(path.clone());
+                files.oversized.push(path.clone());
             } else {
-                snapshot.out_of_scope.extend((!editable.contains(difference)).then(|| path.clone()));
+                files.out_of_scope.extend((!editable.contains(difference)).then(|| path.clone()));
                 let escapes = std::fs::read_link(self.root.join(path)).is_ok_and(|target| link_escapes(path, &target));
-                snapshot.escaping_links.extend(escapes.then(|| path.clone()));
-                snapshot.changed.push(path.clone());
+                files.escaping_links.extend(escapes.then(|| path.clone()));
+                files.changed.push(path.clone());
             }
         }
-        snapshot.out_of_scope.extend(self.changed_in_submodules().await?);
-        self.stage(&snapshot.changed).await?;
-        snapshot.tree = TreeId::new(self.git("write-tree").text().await?);
-        Ok(snapshot)
+        files.out_of_scope.extend(self.changed_in_submodules().await?);
+        self.stage(&files.changed).await?;
+        Ok(Snapshot { tree: TreeId::new(self.git("write-tree").text().await?), files })
     }
 
     async fn differences(

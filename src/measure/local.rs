@@ -4,23 +4,20 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use maze_core::formats::journal::Purpose;
-use maze_core::model::experiment::{Reason, Verdict};
+use maze_core::guards::RunFailure;
 use maze_core::model::ids::CommitId;
+use maze_core::model::measurement::Purpose;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::slots::{Slot, Slots};
-use super::{Order, success, tamper};
+use super::{Run, RunResult, success, tamper};
 use crate::error;
 use crate::git::{Pool, Worktree};
 use crate::mutex::locked;
+use crate::process::Job;
 use crate::process::sandbox::Clearance;
-use crate::process::{Job, Outcome};
 use crate::settings::Settings;
-
-/// A disk with fewer free blocks than this is full.
-const NEARLY_FULL: u64 = 256;
 
 pub struct Local {
     pool: Arc<Pool>,
@@ -56,16 +53,16 @@ impl Local {
         }
     }
 
-    pub async fn run(&self, order: &mut Order<'_>, slot: &Slot) -> Result<Result<Outcome, Verdict>> {
-        let is_screening = matches!(order.record.purpose, Purpose::Screen | Purpose::Reference | Purpose::Baseline);
+    pub async fn run(&self, run: &mut Run<'_>, slot: &Slot) -> Result<RunResult> {
+        let is_screening = matches!(run.record.purpose, Purpose::Screen | Purpose::Reference | Purpose::Baseline);
         if let Some(one_offs) = self.one_offs.as_ref().filter(|_| !is_screening) {
-            return self.run_from_scratch(&mut *one_offs.lock().await, order, slot).await;
-        } else if order.record.purpose == Purpose::Holdout {
-            return self.run_in(&mut *self.holdout.lock().await, order, slot).await;
+            return self.run_from_scratch(&mut *one_offs.lock().await, run, slot).await;
+        } else if run.record.purpose == Purpose::Holdout {
+            return self.run_in(&mut *self.holdout.lock().await, run, slot).await;
         }
-        let index = self.take_tree(order.commit).context("no worktree is free")?;
-        let outcome = self.run_in(&mut *self.trees[index].lock().await, order, slot).await;
-        locked(&self.idle).push((index, order.commit.clone()));
+        let index = self.take_tree(run.commit).context("no worktree is free")?;
+        let outcome = self.run_in(&mut *self.trees[index].lock().await, run, slot).await;
+        locked(&self.idle).push((index, run.commit.clone()));
         outcome
     }
 
@@ -76,19 +73,14 @@ impl Local {
         }
     }
 
-    async fn run_from_scratch(
-        &self,
-        trees: &mut [Worktree; 2],
-        order: &mut Order<'_>,
-        slot: &Slot,
-    ) -> Result<Result<Outcome, Verdict>> {
-        if !trees[1].holds(order.commit) {
+    async fn run_from_scratch(&self, trees: &mut [Worktree; 2], run: &mut Run<'_>, slot: &Slot) -> Result<RunResult> {
+        if !trees[1].holds(run.commit) {
             trees.swap(0, 1);
         }
-        match trees[1].prepare_from_scratch(order.commit).await {
-            Ok(()) => self.run_in(&mut trees[1], order, slot).await,
+        match trees[1].prepare_from_scratch(run.commit).await {
+            Ok(()) => self.run_in(&mut trees[1], run, slot).await,
             Err(error) if error::is_fatal(&error) => Err(error),
-            Err(error) => Ok(Err(Verdict::new(Reason::Failed, format!("{error:#}")))),
+            Err(error) => Ok(Err(RunFailure::Crashed(format!("{error:#}")))),
         }
     }
 
@@ -100,41 +92,31 @@ impl Local {
         Some(idle.remove(position).0)
     }
 
-    async fn run_in(
-        &self,
-        tree: &mut Worktree,
-        order: &mut Order<'_>,
-        slot: &Slot,
-    ) -> Result<Result<Outcome, Verdict>> {
-        tree.prepare(order.commit).await?;
-        order.record.devices.clone_from(&slot.devices);
-        let watched = if order.watches { order.frozen.clone() } else { Arc::default() };
+    async fn run_in(&self, tree: &mut Worktree, run: &mut Run<'_>, slot: &Slot) -> Result<RunResult> {
+        tree.prepare(run.commit).await?;
+        run.record.devices.clone_from(&slot.devices);
+        let watched = if run.watches { run.frozen.clone() } else { Arc::default() };
         let before = tamper::change_times(tree.root(), &watched);
-        let outcome = self.build_and_run(tree, order, slot).await?;
+        let outcome = self.build_and_run(tree, run, slot).await?;
         let after = tamper::change_times(tree.root(), &watched);
         let rewritten = watched.iter().zip(before.iter().zip(&after)).filter(|(_, (then, now))| then != now);
-        order.rewritten = rewritten.map(|(file, _)| file.clone()).collect();
+        run.rewritten = rewritten.map(|(file, _)| file.clone()).collect();
         // A command that failed for lack of room says nothing about the change, and stops the run instead.
-        let is_nearly_full =
-            || nix::sys::statvfs::statvfs(tree.root()).is_ok_and(|disk| disk.blocks_available() < NEARLY_FULL as _);
         match outcome {
-            Err(verdict) if error::mentions_full_disk(&verdict.why) && is_nearly_full() => bail!(verdict.why),
+            Err(RunFailure::Crashed(why)) if error::mentions_full_disk(&why) && error::is_nearly_full(tree.root()) => {
+                bail!(why)
+            }
             outcome => Ok(outcome),
         }
     }
 
-    async fn build_and_run(
-        &self,
-        tree: &Worktree,
-        order: &mut Order<'_>,
-        slot: &Slot,
-    ) -> Result<Result<Outcome, Verdict>> {
-        let (recipe, purpose) = (order.recipe, order.record.purpose);
+    async fn build_and_run(&self, tree: &Worktree, run: &mut Run<'_>, slot: &Slot) -> Result<RunResult> {
+        let (recipe, purpose) = (run.recipe, run.record.purpose);
         if let Some(build) = &recipe.benchmark.build {
             let _noisy = self.pool.quiet.read().await;
-            let built = job(build, tree, "build", order, slot, Clearance::Ordinary).run(&self.cancel).await?;
-            if let Err(verdict) = success("the build", built) {
-                return Ok(Err(verdict));
+            let built = job(build, tree, "build", run, slot, Clearance::Ordinary).run(&self.cancel).await?;
+            if let Err(failure) = success("the build", built) {
+                return Ok(Err(failure));
             }
         }
         // A timing that decides something runs with no build beside it, nor any run that shares its hardware.
@@ -144,24 +126,21 @@ impl Local {
             slot.devices == self.first_slot.devices && (slot.devices.is_some() || slot.cpus.is_empty());
         let _noisy = if !decides && shares_hardware { Some(self.pool.quiet.read().await) } else { None };
         let clearance = if purpose == Purpose::Holdout { Clearance::Holdout } else { Clearance::Ordinary };
-        let job = job(&order.record.command.clone(), tree, &purpose.to_string(), order, slot, clearance);
+        let job = job(&run.record.command.clone(), tree, &purpose.to_string(), run, slot, clearance);
         let scan = |lines: &str, stream| {
-            order.scanner.lines(lines, stream);
+            run.scanner.lines(lines, stream);
             ControlFlow::Continue(())
         };
         let outcome = job.watch(&self.cancel, scan).await?;
-        order.record.seconds = outcome.seconds;
-        Ok(success(order.subject(), outcome))
+        run.record.seconds = outcome.seconds;
+        Ok(success(run.subject(), outcome))
     }
 }
 
-fn job(command: &str, tree: &Worktree, step: &str, order: &mut Order, slot: &Slot, clearance: Clearance) -> Job {
-    let benchmark = &order.recipe.benchmark;
+fn job(command: &str, tree: &Worktree, step: &str, run: &mut Run, slot: &Slot, clearance: Clearance) -> Job {
+    let benchmark = &run.recipe.benchmark;
     let argv = benchmark.argv(command).into_iter().map(Into::into).collect();
-    let job = Job::new(argv, &tree.folder(), order.log(step), benchmark.timeout()).pinned_to(&slot.cpus);
+    let job = Job::new(argv, &tree.folder(), run.log(step), benchmark.timeout()).pinned_to(&slot.cpus);
     let job = slot.devices.iter().fold(job, |job, devices| job.env("CUDA_VISIBLE_DEVICES", devices));
-    tree.confine(
-        job.env("MAZE_SEED", order.record.seed.to_string()).env("MAZE_PROJECT", &order.folders.project),
-        clearance,
-    )
+    tree.confine(job.env("MAZE_SEED", run.record.seed.to_string()).env("MAZE_PROJECT", &run.folders.project), clearance)
 }

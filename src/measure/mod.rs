@@ -1,27 +1,28 @@
-//! Measures a commit in a clean checkout that no worker has touched, here or on a cluster.
+//! Runs a command on a commit in a clean checkout that no worker has touched, here or on a cluster. It reports what
+//! happened, and leaves the verdict to the library.
 
-pub mod blindness;
 mod cluster;
 mod local;
-mod sample;
 mod slots;
 mod tamper;
 
-use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use anyhow::Result;
-use maze_core::formats::journal::{Measurement, Purpose, UsualUnits};
-use maze_core::formats::output::{Scanner, Statements};
-use maze_core::model::experiment::{Id, Reason, Verdict};
+use maze_core::formats::output::Scanner;
+use maze_core::guards::{GARBAGE, RunFailure, RunReport};
+use maze_core::model::experiment::ExperimentId;
 use maze_core::model::ids::CommitId;
+use maze_core::model::measurement::{Measurement, Place, Purpose};
 use maze_core::model::metric::Metric;
+use maze_core::search::{RunOrder, SlotKind};
 use tokio_util::sync::CancellationToken;
 
 use cluster::Cluster;
 use local::Local;
-pub use sample::Sample;
 use slots::Slots;
 
 use crate::folders::Folders;
@@ -40,28 +41,10 @@ struct Recipe {
     edit: Vec<String>,
     metric: Metric,
     guarded_metrics: Vec<String>,
-    /// Whether a winner is measured again before it is kept.
-    confirms: bool,
 }
 
-/// Where a measurement ran, when that can change its result.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Place {
-    Slot(usize),
-    Node(String),
-}
-
-pub struct Measured {
-    pub record: Measurement,
-    pub result: Result<Sample, Verdict>,
-    pub statements: BTreeMap<String, Statements>,
-    /// Frozen files that changed while it ran. Only runs that can lead to a keep are watched.
-    pub rewritten: Vec<PathBuf>,
-    pub place: Option<Place>,
-}
-
-/// One measurement under way. A runner fills in the record's log, host and duration.
-struct Order<'a> {
+/// One run under way. A runner fills in the record's log, host and duration.
+struct Run<'a> {
     recipe: &'a Recipe,
     folders: &'a Folders,
     commit: &'a CommitId,
@@ -72,6 +55,9 @@ struct Order<'a> {
     watches: bool,
     rewritten: Vec<PathBuf>,
 }
+
+/// How the last step of a run ended, if every step succeeded.
+type RunResult = Result<Outcome, RunFailure>;
 
 enum Backend {
     Local(Box<Local>),
@@ -85,7 +71,6 @@ pub struct Bench {
     slots: Slots,
     backend: Backend,
     frozen: Mutex<Arc<[PathBuf]>>,
-    units: Mutex<UsualUnits>,
     host: String,
 }
 
@@ -108,20 +93,9 @@ impl Bench {
             edit: settings.edit.clone(),
             metric: settings.metric(),
             guarded_metrics: settings.guarded_metrics().collect(),
-            confirms: settings.promotion.policy(0.0).confirm,
         };
         let host = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
-        let repo = pool.repo.clone();
-        Ok(Self { recipe, folders, repo, slots, backend, frozen: Mutex::default(), units: Mutex::default(), host })
-    }
-
-    /// The units that results are converted to: those of the first run, unless [`Self::set_units`] has named others.
-    pub fn units(&self) -> UsualUnits {
-        locked(&self.units).clone()
-    }
-
-    pub fn set_units(&self, units: UsualUnits) {
-        *locked(&self.units) = units;
+        Ok(Self { recipe, folders, repo: pool.repo.clone(), slots, backend, frozen: Mutex::default(), host })
     }
 
     /// Names the files to watch, from the top of the repository.
@@ -131,6 +105,16 @@ impl Bench {
 
     pub fn slot_count(&self) -> usize {
         self.slots.all.len()
+    }
+
+    pub fn slot_kind(&self) -> SlotKind {
+        // Timings that share a machine slow each other down, so there even equal slots are not like an idle one.
+        let slow_each_other = self.slot_count() > 1 && self.recipe.metric.is_timing();
+        match self.backend {
+            Backend::Cluster(_) => SlotKind::Cluster,
+            Backend::Local(_) if self.slots.are_alike() && !slow_each_other => SlotKind::Alike,
+            Backend::Local(_) => SlotKind::Distinct,
+        }
     }
 
     pub fn spare_cpus(&self) -> &[usize] {
@@ -149,117 +133,100 @@ impl Bench {
         }
     }
 
-    /// Whether an earlier coordinator left this screening run on the cluster.
-    pub fn can_reattach(&self, id: Id, commit: &CommitId) -> bool {
-        matches!(&self.backend, Backend::Cluster(cluster) if cluster.has_screen(id, commit))
-    }
-
-    /// Cancels the jobs that an earlier coordinator left on the cluster, but for the screening runs of `spared`.
-    pub async fn cancel_orphans(&self, spared: &[Id]) {
+    /// Cancels the jobs that an earlier run left on the cluster, but for the screening runs of `spared`.
+    pub async fn cancel_orphans(&self, spared: &[ExperimentId]) {
         if let Backend::Cluster(cluster) = &self.backend {
             cluster.cancel_orphans(spared).await;
         }
     }
 
-    /// Waits for a slot, then builds and measures `commit` on behalf of experiment `id`. A screening run goes wherever
-    /// there is room. All others go to one place, so that they can be compared with each other.
-    pub async fn measure(&self, id: Id, commit: &CommitId, purpose: Purpose) -> Result<Measured> {
-        self.measure_at(id, commit, purpose, None).await
+    /// Builds and measures a commit. The order's slot must be free.
+    pub async fn run(&self, order: &RunOrder) -> Result<RunReport> {
+        let started = Instant::now();
+        let commit = if order.garbled { self.garble(&order.commit).await? } else { Some(order.commit.clone()) };
+        let Some(commit) = commit else {
+            return Ok(RunReport {
+                failure: Some(RunFailure::Crashed("there is no file to break".into())),
+                ..Default::default()
+            });
+        };
+        let mut run = self.begin(order, &commit);
+        let result = match &self.backend {
+            Backend::Local(local) => local.run(&mut run, &self.slots.all[order.slot]).await?,
+            Backend::Cluster(cluster) => cluster.run(&mut run, order.node.clone()).await?,
+        };
+        let place = match self.slot_kind() {
+            SlotKind::Alike => Place::Anywhere,
+            SlotKind::Distinct => Place::Slot(order.slot),
+            SlotKind::Cluster => Place::Node(run.record.host.clone()),
+        };
+        let (tail, failure) =
+            result.map_or_else(|failure| (String::new(), Some(failure)), |outcome| (outcome.tail, None));
+        let record = Measurement { place, slot_seconds: started.elapsed().as_secs_f64(), ..run.record };
+        Ok(RunReport { record, failure, reading: run.scanner.finish(), tail, rewritten: run.rewritten })
     }
 
-    pub async fn measure_at(
-        &self,
-        id: Id,
-        commit: &CommitId,
-        purpose: Purpose,
-        wanted: Option<&Place>,
-    ) -> Result<Measured> {
-        let lease = match wanted {
-            Some(Place::Slot(index)) => self.slots.take(*index).await,
-            _ if matches!(purpose, Purpose::Screen | Purpose::Reference) => self.slots.take_any().await?,
-            _ => self.slots.take(0).await,
-        };
-        let mut order = self.order(id, commit, purpose);
-        let (outcome, place) = match &self.backend {
-            Backend::Local(local) => {
-                // Timings that share a machine slow each other down, so there even equal slots are not like an idle one.
-                let differs = !self.slots.are_alike() || (self.slot_count() > 1 && self.recipe.metric.is_timing());
-                (
-                    local.run(&mut order, &self.slots.all[lease.index]).await?,
-                    differs.then_some(Place::Slot(lease.index)),
-                )
-            }
-            Backend::Cluster(cluster) => {
-                let node =
-                    wanted.and_then(|place| if let Place::Node(node) = place { Some(node.clone()) } else { None });
-                (cluster.run(&mut order, node).await?, Some(Place::Node(order.record.host.clone())))
-            }
-        };
-        Ok(order.conclude(outcome, place, &mut locked(&self.units)))
-    }
-
-    /// Runs `benchmark.checks`, if there are any, and gives the verdict if they fail.
-    pub async fn check(&self, id: Id, commit: &CommitId) -> Result<Option<(Measurement, Option<Verdict>)>> {
-        if self.recipe.benchmark.checks.is_none() {
-            return Ok(None);
+    /// A child of `commit` with garbage in every editable file, if it has any.
+    async fn garble(&self, commit: &CommitId) -> Result<Option<CommitId>> {
+        let editable = self.repo.changed_between(None, commit, &self.recipe.edit).await?;
+        if editable.is_empty() {
+            Ok(None)
+        } else {
+            self.repo.commit_overwriting(commit, editable.iter(), GARBAGE).await.map(Some)
         }
-        let Measured { record, result, .. } = self.measure(id, commit, Purpose::Checks).await?;
-        let blame = |verdict: Verdict| {
-            if verdict.reason == Reason::Interrupted {
-                verdict
-            } else {
-                Verdict::new(Reason::ChecksFailed, verdict.why)
-            }
-        };
-        Ok(Some((record, result.err().map(blame))))
     }
 
-    fn order<'a>(&'a self, id: Id, commit: &'a CommitId, purpose: Purpose) -> Order<'a> {
+    fn begin<'a>(&'a self, order: &RunOrder, commit: &'a CommitId) -> Run<'a> {
         let recipe = &self.recipe;
-        let command = match purpose {
+        let command = match order.purpose {
             Purpose::Checks => recipe.benchmark.checks.as_ref(),
             Purpose::Holdout => recipe.benchmark.holdout.as_ref(),
             _ => None,
         };
         let record = Measurement {
-            id,
-            purpose,
-            commit: commit.to_string(),
+            id: order.id,
+            purpose: order.purpose,
+            commit: commit.clone(),
             command: command.unwrap_or(&recipe.benchmark.command).clone(),
-            // Many libraries take only seeds that fit a signed 32-bit integer.
-            seed: fastrand::u32(1..1 << 31),
+            seed: order.seed,
             host: self.host.clone(),
-            devices: None,
             at: crate::now(),
-            seconds: 0.0,
-            value: None,
-            metrics: BTreeMap::new(),
-            cases: BTreeMap::new(),
-            log: String::new(),
+            ..Measurement::default()
         };
-        let unconfirmed = purpose == Purpose::Screen && !recipe.confirms;
-        Order {
+        Run {
             recipe,
             folders: &self.folders,
             commit,
             record,
             scanner: Scanner::new(&recipe.metric.name, recipe.guarded_metrics.iter().cloned()),
             frozen: locked(&self.frozen).clone(),
-            watches: unconfirmed || matches!(purpose, Purpose::Baseline | Purpose::Confirm),
+            watches: order.watches,
             rewritten: Vec::new(),
         }
     }
 }
 
-impl Order<'_> {
+/// A run outside any search: in the first slot, and on a seed of its own.
+pub fn lone_order(id: ExperimentId, purpose: Purpose, commit: &CommitId) -> RunOrder {
+    // Many libraries take only seeds that fit a signed 32-bit integer.
+    RunOrder { id, purpose, commit: commit.clone(), seed: fastrand::u32(1..1 << 31), ..RunOrder::default() }
+}
+
+impl Run<'_> {
     /// A new log for a step, which the record then names.
     fn log(&mut self, step: &str) -> PathBuf {
         let Measurement { id, purpose, .. } = self.record;
         let secret_folder = || self.folders.durable.join("holdout").join(id.to_string());
         let folder = if purpose == Purpose::Holdout { secret_folder() } else { self.folders.experiment(id) };
+        // If this fails, so does writing the log, which says why.
+        let _ = std::fs::create_dir_all(&folder);
         let numbered =
             |number| folder.join(if number == 1 { format!("{step}.log") } else { format!("{step}-{number}.log") });
-        let log = (1..).map(numbered).find(|path| !path.exists()).unwrap_or_default();
+        // Creating the file claims its name, since other slots may be running the same step.
+        let is_taken = |path: &PathBuf| {
+            File::create_new(path).is_err_and(|error| error.kind() == std::io::ErrorKind::AlreadyExists)
+        };
+        let log = (1..).map(numbered).find(|path| !is_taken(path)).unwrap_or_default();
         self.record.log = self.folders.shorten(&log).to_string_lossy().into_owned();
         log
     }
@@ -272,32 +239,13 @@ impl Order<'_> {
             _ => "the benchmark",
         }
     }
-
-    fn conclude(self, outcome: Result<Outcome, Verdict>, place: Option<Place>, units: &mut UsualUnits) -> Measured {
-        let (mut reading, mut record) = (self.scanner.finish(), self.record);
-        let usual = if record.purpose == Purpose::Holdout { &mut units.holdout } else { &mut units.benchmark };
-        let result = outcome.and_then(|outcome| match record.purpose {
-            Purpose::Checks => Ok(Sample::default()),
-            _ => {
-                let sample = Sample::read(&self.recipe.metric.name, &mut reading, usual, &outcome)?;
-                if usual.is_empty() {
-                    *usual = std::mem::take(&mut reading.units);
-                }
-                Ok(sample)
-            }
-        });
-        if let Some(sample) = result.as_ref().ok().filter(|_| record.purpose != Purpose::Checks) {
-            (record.value, record.metrics, record.cases) = (Some(sample.value), sample.metrics.clone(), reading.cases);
-        }
-        Measured { record, result, statements: reading.statements, rewritten: self.rewritten, place }
-    }
 }
 
-fn success(subject: &str, outcome: Outcome) -> Result<Outcome, Verdict> {
-    let reason = if outcome.exit == Exit::TimedOut { Reason::Timeout } else { Reason::Failed };
-    if outcome.succeeded() {
-        Ok(outcome)
-    } else {
-        Err(Verdict::new(reason, format!("{subject} {}", outcome.explain())))
+fn success(subject: &str, outcome: Outcome) -> RunResult {
+    let why = || format!("{subject} {}", outcome.explain());
+    match outcome.exit {
+        Exit::Code(0) => Ok(outcome),
+        Exit::TimedOut => Err(RunFailure::TimedOut(why())),
+        _ => Err(RunFailure::Crashed(why())),
     }
 }

@@ -4,10 +4,8 @@ use std::num::NonZeroUsize;
 use std::process::Stdio;
 
 use anyhow::Result;
-use tokio::sync::{Mutex, MutexGuard, Semaphore, SemaphorePermit};
 
 use crate::error::refuse;
-use crate::mutex::locked;
 use crate::process::affinity;
 use crate::settings::{Runner, Settings};
 
@@ -21,22 +19,6 @@ pub struct Slots {
     pub all: Vec<Slot>,
     /// What is left for workers when measurements are pinned. Empty for any.
     pub spare_cpus: Vec<usize>,
-    turns: Vec<Mutex<()>>,
-    /// At most one screening run waits for each slot, so a confirmation is never queued behind more than one.
-    screens: Semaphore,
-    unclaimed: std::sync::Mutex<Vec<usize>>,
-}
-
-pub struct Lease<'a> {
-    pub index: usize,
-    _turn: MutexGuard<'a, ()>,
-    claim: Option<(SemaphorePermit<'a>, &'a std::sync::Mutex<Vec<usize>>)>,
-}
-
-impl Drop for Lease<'_> {
-    fn drop(&mut self) {
-        self.claim.iter().for_each(|(_, unclaimed)| locked(unclaimed).push(self.index));
-    }
 }
 
 impl Slots {
@@ -49,33 +31,11 @@ impl Slots {
         let allowed = if benchmark.cpus.is_some() { affinity::allowed() } else { Vec::new() };
         let all = plan(settings, found, &allowed)?;
         let spare_cpus = allowed.into_iter().filter(|cpu| !all.iter().any(|slot| slot.cpus.contains(cpu))).collect();
-        let (count, turns) = (all.len(), all.iter().map(|_| Mutex::new(())).collect());
-        Ok(Self {
-            all,
-            spare_cpus,
-            turns,
-            screens: Semaphore::new(count),
-            unclaimed: std::sync::Mutex::new((0..count).collect()),
-        })
+        Ok(Self { all, spare_cpus })
     }
 
     pub fn are_alike(&self) -> bool {
         self.all.iter().all(|slot| *slot == self.all[0])
-    }
-
-    pub async fn take(&self, index: usize) -> Lease<'_> {
-        Lease { index, _turn: self.turns[index].lock().await, claim: None }
-    }
-
-    /// The first slot is taken last, since confirmations use it.
-    pub async fn take_any(&self) -> Result<Lease<'_>> {
-        let permit = self.screens.acquire().await?;
-        let index = {
-            let mut unclaimed = locked(&self.unclaimed);
-            unclaimed.sort_unstable();
-            unclaimed.pop().unwrap_or(0)
-        };
-        Ok(Lease { index, _turn: self.turns[index].lock().await, claim: Some((permit, &self.unclaimed)) })
     }
 }
 

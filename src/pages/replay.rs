@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
-use maze_core::formats::journal::{Measurement, Purpose};
 use maze_core::knowledge::detectors::Alert;
 use maze_core::knowledge::digest::{CategoryScore, Digest};
 use maze_core::knowledge::graph::Graph;
@@ -11,13 +10,14 @@ use maze_core::knowledge::insights::evidence::EvidenceLink;
 use maze_core::knowledge::insights::health::{Health, HealthAnswer};
 use maze_core::knowledge::insights::standing::Standing;
 use maze_core::knowledge::insights::{Change, Records};
-use maze_core::model::experiment::{Detail, Experiment, Id, Status};
+use maze_core::model::experiment::{Detail, Experiment, ExperimentId, Status};
+use maze_core::model::measurement::{Measurement, Purpose};
 use maze_core::store::Store;
 use serde::Serialize;
 
-use crate::coordinator::{WorkerStatus, running_workers};
 use crate::evidence::{self, LogTail};
 use crate::project::Project;
+use crate::publish::{Board, WorkerStatus};
 
 /// Past this, the oldest experiments that were not kept are counted but not drawn.
 const MOST_NODES: usize = 20_000;
@@ -33,7 +33,7 @@ pub struct Replay {
     /// Leave out diffs, logs and whatever quotes them.
     pub shareable: bool,
     pub live: bool,
-    files: HashMap<(Id, String), Files>,
+    files: HashMap<(ExperimentId, String), Files>,
 }
 
 #[derive(Default, Serialize)]
@@ -49,9 +49,9 @@ struct Data<'a> {
     shareable: bool,
     graph: Graph,
     omitted: Omitted,
-    details: BTreeMap<Id, Detail>,
-    measurements: BTreeMap<Id, Vec<Reading>>,
-    files: BTreeMap<Id, &'a Files>,
+    details: BTreeMap<ExperimentId, Detail>,
+    measurements: BTreeMap<ExperimentId, Vec<Reading>>,
+    files: BTreeMap<ExperimentId, &'a Files>,
     alerts: Vec<Alert>,
     scoreboard: Vec<CategoryScore>,
     insights: Vec<Lesson<'a>>,
@@ -121,7 +121,7 @@ impl Replay {
                 .map(|standing| Lesson::of(standing, store))
                 .collect::<Result<_>>()?,
             health: answers,
-            workers: if self.live { running_workers(project) } else { Vec::new() },
+            workers: if self.live { Board::read(&project.folders()).workers } else { Vec::new() },
         })?)
     }
 
@@ -160,12 +160,17 @@ impl<'a> Lesson<'a> {
 
 impl Reading {
     fn of(run: &Measurement) -> Self {
-        Self { purpose: run.purpose, value: run.value, seconds: (run.seconds * 1e3).round() / 1e3, seed: run.seed }
+        Self {
+            purpose: run.purpose,
+            value: run.value.map(|value| value.0),
+            seconds: (run.seconds * 1e3).round() / 1e3,
+            seed: run.seed,
+        }
     }
 }
 
 /// A row of a foreign log can be corrected in place, and then name another commit.
-fn key(experiment: &Experiment) -> (Id, String) {
+fn key(experiment: &Experiment) -> (ExperimentId, String) {
     (experiment.id, experiment.commit.clone())
 }
 

@@ -59,7 +59,7 @@ impl Project {
         let Ok(repo) = self.repo() else { return String::new() };
         let mut untracked = repo.untracked().await.unwrap_or_default();
         untracked.retain(|path| {
-            !self.is_bookkeeping(&repo.prefix.join(path)) && !path.to_string_lossy().starts_with("maze.db")
+            !self.bookkeeping().covers(&repo.prefix.join(path)) && !path.to_string_lossy().starts_with("maze.db")
         });
         untracked.retain(|path| !self.settings.share.iter().any(|shared| path.starts_with(shared)));
         let needed: Vec<_> = self.used_by_benchmark(untracked, error).iter().map(|path| format!("{path:?}")).collect();

@@ -4,7 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use maze_core::formats::journal::Conditions;
+use maze_core::model::event::Conditions;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{NOTES, Project};
@@ -28,10 +28,14 @@ impl Project {
         self.settings.benchmark.hidden.iter().map(locate).collect()
     }
 
+    /// The shared and hidden paths.
+    pub fn data_paths(&self) -> Result<Vec<PathBuf>> {
+        Ok(self.settings.share.iter().map(|path| self.folder.join(path)).chain(self.hidden_paths()?).collect())
+    }
+
     /// What results depend on, apart from the commit.
     pub fn conditions(&self) -> Result<Conditions> {
-        let shared = self.settings.share.iter().map(|path| self.folder.join(path));
-        Ok(self.settings.conditions(fingerprint(shared.chain(self.hidden_paths()?))))
+        Ok(self.settings.conditions(fingerprint(self.data_paths()?)))
     }
 
     /// Changes whenever a result or a note does.
@@ -41,7 +45,7 @@ impl Project {
 }
 
 /// A hash of the names, sizes and modification times of all files under `paths`. Zero when there are none.
-fn fingerprint(paths: impl IntoIterator<Item = PathBuf>) -> u64 {
+pub fn fingerprint(paths: impl IntoIterator<Item = PathBuf>) -> u64 {
     let (mut waiting, mut sum, mut seen): (Vec<_>, u64, usize) = (paths.into_iter().collect(), 0, 0);
     while let Some(path) = waiting.pop().filter(|_| seen < MAX_ENTRIES) {
         seen += 1;

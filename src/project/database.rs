@@ -1,28 +1,78 @@
 //! Opens a project's `maze.db`, and keeps it level with the log and the journal.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
+use maze_core::formats::log::Hints;
 use maze_core::knowledge::categories::CategorySet;
-use maze_core::knowledge::detectors;
+use maze_core::knowledge::detectors::{self, Thresholds};
 use maze_core::knowledge::digest::Digest;
 use maze_core::store::{Sources, Store, StoreError, Synced};
 
-use super::{DATABASE, NOTES, Project};
+use super::{NOTES, Project};
+use crate::folders::Folders;
+
+/// The database, and all that it is made from.
+pub struct DatabaseFiles {
+    pub folders: Folders,
+    pub detectors: Thresholds,
+    log: PathBuf,
+    hints: Hints,
+    categories: Option<CategorySet>,
+    unfiltered: Option<String>,
+}
+
+impl DatabaseFiles {
+    pub fn exists(&self) -> bool {
+        self.folders.database().exists()
+    }
+
+    pub fn open(&self) -> Result<Store> {
+        let mut store = Store::open(&self.folders.database(), &self.folders.backups())?;
+        store.keep_notes_in(&self.folders.durable.join(NOTES))?;
+        Ok(store)
+    }
+
+    /// Brings the database up to date. Techniques that the latest run shows to be spent become insights.
+    pub fn sync(&self, store: &mut Store) -> Result<Synced> {
+        let synced = store.sync(&Sources {
+            log: &self.log,
+            journal: Some(&self.folders.journal()),
+            hints: &self.hints,
+            categories: self.categories.as_ref(),
+            unfiltered: self.unfiltered.as_deref(),
+        })?;
+        if let Some(latest) = store.runs()?.last().map(|run| store.digest(run)).transpose()?.flatten() {
+            store.note_retired(&detectors::retired(&latest.segment, &self.detectors), crate::now())?;
+        }
+        Ok(synced)
+    }
+}
 
 impl Project {
+    pub fn database(&self) -> DatabaseFiles {
+        DatabaseFiles {
+            folders: self.folders(),
+            detectors: self.settings.detectors.clone(),
+            log: self.log.clone(),
+            hints: self.hints(),
+            categories: self.choices.categories.clone().or(self.settings.categories.clone()),
+            unfiltered: self.settings.metric.unfiltered.clone(),
+        }
+    }
+
     /// Opens the database without reading the log.
     pub fn open_unsynced(&self) -> Result<Store> {
         self.exclude_generated()?;
         self.secure_durable_files()?;
-        let mut store = Store::open(&self.folder.join(DATABASE), &self.folders().backups())?;
-        store.keep_notes_in(&self.folders().durable.join(NOTES))?;
-        Ok(store)
+        self.database().open()
     }
 
     /// Opens the database, up to date.
     pub fn open_store(&self) -> Result<(Store, Synced)> {
         let open = || -> Result<_> {
             let mut store = self.open_unsynced()?;
-            let synced = self.sync(&mut store)?;
+            let synced = self.database().sync(&mut store)?;
             Ok((store, synced))
         };
         open().map_err(|error| match error.downcast_ref().is_some_and(StoreError::is_corrupt) {
@@ -33,27 +83,9 @@ impl Project {
         })
     }
 
-    /// Brings the database up to date. Techniques that the latest run shows to be spent become insights.
-    pub fn sync(&self, store: &mut Store) -> Result<Synced> {
-        let synced = store.sync(&Sources {
-            log: &self.log,
-            journal: Some(&self.folders().journal()),
-            hints: &self.hints(),
-            categories: self.choices.categories.as_ref().or(self.settings.categories.as_ref()),
-            unfiltered: self.settings.metric.unfiltered.as_deref(),
-        })?;
-        let latest = self.digest(store, store.runs()?.last().map(String::as_str))?;
-        store.note_retired(&detectors::retired(&latest.segment, &self.settings.detectors), crate::now())?;
-        Ok(synced)
-    }
-
     pub fn categories(&self, synced: &Synced) -> CategorySet {
-        let stated = || self.settings.categories.clone();
-        synced
-            .categories
-            .clone()
-            .or_else(stated)
-            .unwrap_or_else(|| CategorySet::choose(&self.settings.metric(), std::iter::empty()))
+        let stated = synced.categories.clone().or_else(|| self.settings.categories.clone());
+        stated.unwrap_or_else(|| CategorySet::choose(&self.settings.metric(), std::iter::empty()))
     }
 
     /// A run's digest. A run without experiments has an empty one, for the project's metric.

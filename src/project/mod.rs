@@ -15,14 +15,14 @@ use maze_core::formats::log;
 use maze_core::text;
 
 pub use choices::Choices;
+pub use data::fingerprint;
+pub use database::DatabaseFiles;
 
 use crate::error::BadInput;
-use crate::folders::{Folders, READABLE};
+use crate::folders::{DATABASE, Folders, READABLE, WORKER_STATUS};
 use crate::git::Repo;
 use crate::settings::{self, Settings};
 
-pub const DATABASE: &str = "maze.db";
-pub const WORKER_STATUS: &str = "worker_status.json";
 pub const PROGRAM: &str = "program.md";
 const NOTES: &str = "notes.json";
 const CHOICES: &str = "choices.json";
@@ -36,6 +36,16 @@ pub struct Project {
     choices: Choices,
     /// Or git's reason why there is none.
     repo: Result<Repo, String>,
+}
+
+/// The files and folders that only steer or record the search, from the top of the repository.
+#[derive(Clone)]
+pub struct Bookkeeping(Vec<PathBuf>);
+
+impl Bookkeeping {
+    pub fn covers(&self, from_root: &Path) -> bool {
+        self.0.iter().any(|path| from_root.starts_with(path))
+    }
 }
 
 impl Project {
@@ -89,11 +99,11 @@ impl Project {
         text::one_line(&self.folders().shorten(&self.log).to_string_lossy())
     }
 
-    /// Whether a path, given from the top of the repository, only steers or records the search.
-    pub fn is_bookkeeping(&self, from_root: &Path) -> bool {
-        let Ok(path) = self.repo.as_ref().map(|repo| repo.root.join(from_root)) else { return false };
+    pub fn bookkeeping(&self) -> Bookkeeping {
         let names = [settings::FILE_NAME, PROGRAM, DATABASE, WORKER_STATUS, READABLE];
-        path == self.log || names.iter().any(|name| path.starts_with(self.folder.join(name)))
+        let paths = names.iter().map(|name| self.folder.join(name)).chain([self.log.clone()]);
+        let root = self.repo.as_ref().map_or(&self.folder, |repo| &repo.root);
+        Bookkeeping(paths.filter_map(|path| path.strip_prefix(root).ok().map(Into::into)).collect())
     }
 
     pub fn has_settings(&self) -> bool {

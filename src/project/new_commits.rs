@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use maze_core::model::experiment::branch_name;
 use maze_core::model::ids::CommitId;
 use maze_core::text;
 
 use super::Project;
-use crate::git::branch_name;
 
 /// Commits that HEAD has and the run lacks.
 pub struct NewCommits {
@@ -33,7 +33,7 @@ impl Project {
         }
         let mut frozen = repo.changed_between(Some(base), head, &[]).await?;
         let editable = repo.changed_between(Some(base), head, &self.settings.edit).await?;
-        frozen.retain(|path| !editable.contains(path) && !self.is_bookkeeping(path));
+        frozen.retain(|path| !editable.contains(path) && !self.bookkeeping().covers(path));
         let descends = repo.commits_between(&[head], base).await?.is_empty();
         Ok(Some(NewCommits {
             count,

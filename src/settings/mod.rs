@@ -1,25 +1,25 @@
 //! `maze.toml`. Reading commands use whatever it holds; a run also checks that nothing is missing.
 
 mod benchmark;
+mod search;
 mod values;
 mod workers;
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use maze_core::files;
-use maze_core::formats::journal::Conditions;
-use maze_core::gate::Policy;
 use maze_core::guards::Limit;
 use maze_core::knowledge::categories::CategorySet;
 use maze_core::knowledge::detectors::Thresholds;
+use maze_core::model::event::Conditions;
 use maze_core::model::metric::{Direction, Metric};
 use serde::Deserialize;
 
 pub use benchmark::{BenchmarkSettings, RaySettings, Runner, SlurmSettings};
-use values::Amount;
+use search::Promotion;
+pub use search::{Budget, HookSettings};
 pub use values::parse_duration;
 pub use workers::{Agent, EmbeddingSettings, JudgeSettings, Schedule, WorkerSettings};
 
@@ -52,7 +52,7 @@ pub struct Settings {
     pub embeddings: Option<EmbeddingSettings>,
     pub promotion: Promotion,
     pub budget: Budget,
-    pub hooks: Hooks,
+    pub hooks: HookSettings,
     pub detectors: Thresholds,
 }
 
@@ -65,25 +65,6 @@ pub struct MetricSettings {
     pub limits: BTreeMap<String, Limit>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Budget {
-    pub experiments: Option<u64>,
-    #[serde(deserialize_with = "values::duration")]
-    pub time: Option<Duration>,
-    pub usd: Option<f64>,
-    pub tokens: Option<u64>,
-    /// A value of the metric that is good enough.
-    pub target: Option<f64>,
-}
-
-impl Budget {
-    /// A target does not count: it may never be reached.
-    pub fn limits_more_than_dollars(&self) -> bool {
-        self.experiments.is_some() || self.time.is_some() || self.tokens.is_some()
-    }
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum SandboxSetting {
@@ -91,34 +72,6 @@ pub enum SandboxSetting {
     Auto,
     Require,
     Off,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Promotion {
-    confirm: Option<bool>,
-    strictness: Option<f64>,
-    min_gain: Option<Amount>,
-    pub keep_simpler: bool,
-    pub rebuild: bool,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Hooks {
-    pub keep: Option<String>,
-    pub end: Option<String>,
-}
-
-impl Promotion {
-    pub fn policy(&self, champion_value: f64) -> Policy {
-        let default = Policy::default();
-        Policy {
-            confirm: self.confirm.unwrap_or(default.confirm),
-            strictness: self.strictness.unwrap_or(default.strictness),
-            min_gain: self.min_gain.map_or(default.min_gain, |amount| amount.of(champion_value)),
-        }
-    }
 }
 
 impl Settings {
@@ -193,6 +146,14 @@ impl Settings {
         {
             refuse!("metric.limits.{name} has a `min` above its `max`, which nothing can meet. Swap them");
         }
+        if self.promotion.max_runs.is_some_and(|runs| runs < 2) {
+            refuse!(
+                "promotion.max_runs must be at least 2: a first run, and one to confirm it. Or set promotion.confirm = false"
+            );
+        }
+        if self.budget.patience == Some(0) {
+            refuse!("budget.patience is how many proposals may go by without a keep. Use 1 or more, or remove it");
+        }
         if self.budget.usd.is_some_and(|usd| usd.is_nan() || usd < 0.0) {
             refuse!("budget.usd must be an amount of dollars, such as 50");
         }
@@ -206,8 +167,11 @@ impl Settings {
                 "no worker is set. Put workers.agent or workers.command in {FILE_NAME}, or pass --agent or --worker-command"
             );
         }
-        for paid in
-            self.workers.roster().iter().filter(|worker| worker.is_paid() && !self.budget.limits_more_than_dollars())
+        for paid in self
+            .workers
+            .roster()
+            .iter()
+            .filter(|worker| worker.is_paid() && !self.budget.limits().limits_more_than_dollars())
         {
             if self.budget.usd.is_none() {
                 refuse!(

@@ -109,33 +109,6 @@ pub fn explain(source: &str, error: &toml::de::Error) -> String {
     format!("{} line {}: {message}\n    {line}{hint}", super::FILE_NAME, number + 1)
 }
 
-/// A number in the metric's units, or a percentage such as `"0.5%"`.
-#[derive(Clone, Copy, Debug)]
-pub enum Amount {
-    Absolute(f64),
-    Share(f64),
-}
-
-impl Amount {
-    pub fn of(self, value: f64) -> f64 {
-        match self {
-            Self::Absolute(amount) => amount,
-            Self::Share(share) => share * value.abs(),
-        }
-    }
-}
-
-impl<'de> Deserialize<'de> for Amount {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let text = as_text(from)?;
-        let size =
-            text.trim_end_matches('%').trim().parse::<f64>().ok().filter(|size| size.is_finite() && *size >= 0.0);
-        let amount =
-            size.map(|size| if text.ends_with('%') { Self::Share(size / 100.0) } else { Self::Absolute(size) });
-        amount.ok_or_else(|| D::Error::custom(format!("{text:?} is not an amount. Write it like 0.01, or \"1%\"")))
-    }
-}
-
 fn as_text<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
     Ok(match toml::Value::deserialize(from)? {
         toml::Value::String(text) => text,

@@ -4,20 +4,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use maze_core::formats::journal::Purpose;
-use maze_core::gate::{self, Gate, Policy};
+use maze_core::gate::{self, Noise};
+use maze_core::guards::{self, BLIND};
+use maze_core::model::event::UsualUnits;
 use maze_core::model::experiment::SCRATCH_ID;
 use maze_core::model::ids::CommitId;
+use maze_core::model::measurement::Purpose;
 use maze_core::model::metric::share;
+use maze_core::model::scale::{Cost, Value};
+use maze_core::search::RunOrder;
 use maze_core::{stats, text};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-use crate::coordinator::lock;
 use crate::error::Interrupted;
 use crate::git::Git;
-use crate::measure::Bench;
-use crate::measure::blindness::BLIND;
+use crate::lock;
+use crate::measure::{Bench, lone_order};
 use crate::project::Project;
 use crate::workers;
 
@@ -89,11 +92,13 @@ impl Doctor<'_> {
     }
 
     async fn benchmark(&mut self, project: &Project, bench: &Bench, head: &CommitId) -> Result<()> {
-        let (metric, mut values, mut seconds) = (project.settings.metric(), Vec::new(), Vec::new());
-        while Policy::default().needs_another_baseline_run(&values) {
+        let (metric, mut units) = (project.settings.metric(), UsualUnits::default());
+        let mut measure = async |order: RunOrder| anyhow::Ok(bench.run(&order).await?.read(&metric.name, &mut units));
+        let (mut costs, mut seconds) = (Vec::new(), Vec::new());
+        while gate::needs_another_baseline_run(&costs) {
             let started = std::time::Instant::now();
-            match bench.measure(SCRATCH_ID, head, Purpose::Baseline).await.map(|measured| measured.result) {
-                Ok(Ok(sample)) => values.push(sample.value),
+            match measure(lone_order(SCRATCH_ID, Purpose::Baseline, head)).await {
+                Ok(Ok(sample)) => costs.push(Cost(sample.value.0)),
                 Ok(Err(verdict)) => {
                     let hint = project.untracked_hint(&verdict.why).await;
                     self.find("baseline", Health::Problem, format!("{}{hint}", verdict.why));
@@ -103,8 +108,8 @@ impl Doctor<'_> {
             }
             seconds.push(started.elapsed().as_secs_f64());
         }
-        let (gate, seconds) = (Gate::calibrated(&values), stats::median(&seconds));
-        let (value, sd) = (stats::tidy_mean(&values), gate.sd());
+        let (sd, seconds) = (Noise::of_runs(&costs).run_sd(), stats::median(&seconds));
+        let value = stats::tidy_mean(&Vec::from_iter(costs.iter().map(|cost| cost.0)));
         self.find(
             "baseline",
             Health::Ok,
@@ -113,7 +118,7 @@ impl Doctor<'_> {
         let noise = format!(
             "± {} a run; gains under about {} will be hard to prove",
             text::significant(sd, 2),
-            text::percent(share(gate::CLEAR_SDS * sd, value))
+            text::percent(share(3.0 * sd, value))
         );
         self.find(
             "noise",
@@ -129,13 +134,14 @@ impl Doctor<'_> {
             ("holdout", &project.settings.benchmark.holdout, Purpose::Holdout),
         ];
         for (check, _, purpose) in extras.into_iter().filter(|(_, command, _)| command.is_some()) {
-            let result = bench.measure(SCRATCH_ID, head, purpose).await?.result;
+            let result = measure(lone_order(SCRATCH_ID, purpose, head)).await?;
             self.step(
                 check,
                 result.map(|_| ((), "works on the baseline".into())).map_err(|verdict| anyhow::anyhow!(verdict.why)),
             )?;
         }
-        match bench.is_blind(head, value, sd).await? {
+        let garbled = measure(RunOrder { garbled: true, ..lone_order(SCRATCH_ID, Purpose::Screen, head) }).await?;
+        match guards::is_blind(Value(value), sd, garbled.as_ref().ok()) {
             true => self.find("isolation", Health::Problem, BLIND),
             false => self.find("isolation", Health::Ok, "the benchmark reads the editable files from its own worktree"),
         }
@@ -167,7 +173,7 @@ impl Doctor<'_> {
 async fn git(project: &Project) -> Result<(CommitId, String)> {
     let (repo, version) = (project.repo()?, Git::new(&project.folder, "version").text().await?);
     let head = repo.head().await?;
-    let edited = repo.uncommitted().await?.iter().filter(|path| !project.is_bookkeeping(path)).count();
+    let edited = repo.uncommitted().await?.iter().filter(|path| !project.bookkeeping().covers(path)).count();
     let caveat = if edited > 0 {
         format!(", without your uncommitted edits to {}", text::count(edited, "file"))
     } else {
@@ -181,7 +187,7 @@ async fn ready_workers(project: &Project, head: &CommitId) -> Result<((), String
     let roster = project.settings.workers.roster();
     roster.iter().try_for_each(workers::check_ready)?;
     if roster.iter().any(|worker| worker.is_tuner()) {
-        project.tuner(head, "tuning").await?.check_has_knobs()?;
+        workers::tuner::check_has_knobs(project.repo()?, &project.settings.edit, head).await?;
     }
     let mut names: Vec<_> = roster.iter().map(|worker| worker.name()).collect();
     names.dedup();

@@ -7,8 +7,10 @@ use maze_core::knowledge::advice::{Advisor, Suggestion};
 use maze_core::knowledge::categories::CategorySet;
 use maze_core::knowledge::digest::{Note, SegmentDigest};
 use maze_core::knowledge::insights::briefing::Briefing;
-use maze_core::model::experiment::Id;
-use maze_core::store::{Idea, Store};
+use maze_core::model::event::Idea;
+use maze_core::model::experiment::ExperimentId;
+use maze_core::search::Colleague;
+use maze_core::store::Store;
 use maze_core::{files, text};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
@@ -32,15 +34,9 @@ pub struct Brief<'a> {
     pub segment: &'a SegmentDigest,
     pub advisor: &'a Advisor<'a>,
     pub assignment: &'a Suggestion,
-    pub colleagues: Vec<Colleague<'a>>,
+    pub colleagues: &'a [Colleague],
     pub idea: Option<&'a Idea>,
     pub insights: &'a Briefing,
-}
-
-/// Another experiment that is under way.
-pub struct Colleague<'a> {
-    pub category: &'a str,
-    pub description: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -99,8 +95,9 @@ impl Brief<'_> {
             .tried
             .iter()
             .filter(|note| !segment.wins.contains(note) && !segment.refusals.contains(note));
-        let colleague =
-            |other: &Colleague| format!("{}: {}", other.category, other.description.unwrap_or("still thinking"));
+        let colleague = |other: &Colleague| {
+            format!("{}: {}", other.category, other.description.as_deref().unwrap_or("still thinking"))
+        };
 
         let records = [
             record("How the champion got here, latest last", segment.wins.iter().map(line)),
@@ -131,7 +128,7 @@ pub fn choose_insights(
     categories: &CategorySet,
     assignment: &Suggestion,
     idea: Option<&Idea>,
-    experiment: Option<Id>,
+    experiment: Option<ExperimentId>,
 ) -> Result<Briefing> {
     let tried = assignment.tried.iter().map(|note| note.description.as_str());
     let topic: Vec<&str> = tried

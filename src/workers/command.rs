@@ -4,9 +4,9 @@ use std::ops::ControlFlow;
 
 use anyhow::Result;
 
-use super::{Failure, Reply, Task, WorkerSummary};
+use super::{Task, WorkerFailure, WorkerReply, WorkerSummary};
 
-pub async fn propose(task: &Task<'_>) -> Result<Reply> {
+pub async fn propose(task: &Task<'_>) -> Result<WorkerReply> {
     let command = task.worker.command.as_deref().unwrap_or_default();
     let mut summary = WorkerSummary::default();
     let listen = |lines: &str, stream| {
@@ -14,6 +14,6 @@ pub async fn propose(task: &Task<'_>) -> Result<Reply> {
         ControlFlow::Continue(())
     };
     let outcome = task.job(["sh", "-c", command].map(Into::into).into()).watch(task.cancel, listen).await?;
-    let failure = (!outcome.succeeded()).then(|| Failure::Failed(format!("the worker {}", outcome.explain())));
-    Ok(Reply { summary, failure, ..Reply::default() })
+    let failure = (!outcome.succeeded()).then(|| WorkerFailure::Failed(format!("the worker {}", outcome.explain())));
+    Ok(WorkerReply { summary, failure, ..WorkerReply::default() })
 }

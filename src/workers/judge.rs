@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::agents::{self, Answer};
 use super::api::client::{Client, Message};
-use super::{Failure, api};
+use super::{WorkerFailure, api};
 use crate::error::refuse;
 use crate::process::{Job, capture};
 use crate::settings::{Agent, WorkerSettings};
@@ -113,7 +113,7 @@ impl Judge {
                 useless = if answered == 0 { useless + 1 } else { 0 };
                 tally.usage += usage;
                 tally.fault = fault.or(tally.fault);
-                denied = denied.or(failure.filter(|failure| matches!(failure, Failure::Unauthorized(_))));
+                denied = denied.or(failure.filter(|failure| matches!(failure, WorkerFailure::Unauthorized(_))));
             }
             open.extend(batches.flatten());
         }
@@ -129,14 +129,16 @@ impl Judge {
     async fn ask_waiting_out_limits(&self, prompt: &str) -> Result<Answer> {
         // Only an answer that met a limit is an `Err`, and so is asked for again.
         let attempt = async || match self.ask(prompt).await {
-            Ok(limited @ Answer { failure: Some(Failure::Limited { .. }), .. }) => Err(limited),
+            Ok(limited @ Answer { failure: Some(WorkerFailure::Limited { .. }), .. }) => Err(limited),
             outcome => Ok(outcome),
         };
         let mut spent_on_earlier_tries = Usage::default();
         let mut answer = attempt
             .retry(ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_times(MOST_PAUSES))
             .adjust(|limited, pause| match limited.failure {
-                Some(Failure::Limited { retry_after: Some(asked), .. }) => pause.and(Some(asked.min(LONGEST_PAUSE))),
+                Some(WorkerFailure::Limited { retry_after: Some(asked), .. }) => {
+                    pause.and(Some(asked.min(LONGEST_PAUSE)))
+                }
                 _ => pause,
             })
             .notify(|limited, _| spent_on_earlier_tries += limited.usage)
@@ -176,7 +178,7 @@ impl Judge {
         };
         let argv = ["sh", "-c", self.worker.command.as_deref().unwrap_or_default()].map(Into::into);
         let outcome = job(argv.into()).stdin(&question).watch(&cancel, listen).await?;
-        let failure = (!outcome.succeeded()).then(|| Failure::Failed(format!("the judge {}", outcome.explain())));
+        let failure = (!outcome.succeeded()).then(|| WorkerFailure::Failed(format!("the judge {}", outcome.explain())));
         Ok(Answer { text, usage: Usage::default(), failure })
     }
 }

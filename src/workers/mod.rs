@@ -7,18 +7,17 @@ mod command;
 pub mod embed;
 pub mod judge;
 mod summary;
-mod tuner;
+pub mod tuner;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::Result;
-use maze_core::model::experiment::{Id, Usage};
+use maze_core::model::experiment::{ExperimentId, Usage};
+use maze_core::search::WorkerFailure;
 use tokio_util::sync::CancellationToken;
 
 pub use summary::WorkerSummary;
-pub use tuner::{Edit, Tuner};
 
 use crate::git::Worktree;
 use crate::process::Job;
@@ -28,7 +27,7 @@ use crate::settings::{Agent, WorkerSettings};
 /// What one worker is asked to do.
 pub struct Task<'a> {
     pub worker: &'a WorkerSettings,
-    pub id: Id,
+    pub id: ExperimentId,
     pub slot: usize,
     pub category: &'a str,
     pub tree: &'a Worktree,
@@ -39,33 +38,14 @@ pub struct Task<'a> {
     pub cancel: &'a CancellationToken,
     /// The CPUs that no measurement is pinned to.
     pub cpus: &'a [usize],
-    /// The tuner decides before launch, since it may have nothing left to try.
-    pub edit: Option<&'a Edit>,
 }
 
 /// What a worker said. What it did is read from its worktree.
 #[derive(Default)]
-pub struct Reply {
+pub struct WorkerReply {
     pub summary: WorkerSummary,
     pub usage: Usage,
-    pub failure: Option<Failure>,
-}
-
-/// Each holds what went wrong, as a clause such as "the worker exited with code 1".
-pub enum Failure {
-    /// It costs this experiment.
-    Failed(String),
-    /// A rate or usage limit: the same experiment waits and starts again.
-    Limited { why: String, retry_after: Option<Duration> },
-    /// A bad key or no login: nothing can work until the user acts.
-    Unauthorized(String),
-}
-
-impl Failure {
-    fn why(&self) -> &str {
-        let (Self::Failed(why) | Self::Limited { why, .. } | Self::Unauthorized(why)) = self;
-        why
-    }
+    pub failure: Option<WorkerFailure>,
 }
 
 impl Task<'_> {
@@ -86,10 +66,10 @@ impl Task<'_> {
         self.tree.confine(job, Clearance::Ordinary)
     }
 
-    pub async fn run(&self) -> Result<Reply> {
+    pub async fn run(&self) -> Result<WorkerReply> {
         match self.worker.agent {
             None => command::propose(self).await,
-            Some(Agent::Tune) => tuner::write(self),
+            Some(Agent::Tune) => anyhow::bail!("the tuner is never asked: the search writes its changes"),
             Some(Agent::Api) => api::propose(self).await,
             Some(agent) => agents::propose(agent, self).await,
         }

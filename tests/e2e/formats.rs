@@ -5,12 +5,13 @@ use serde_json::{Value, json};
 use crate::project::Project;
 use crate::survival::assert_consistent;
 
-const FORMAT_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1");
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+const JOURNAL: &str = ".git/maze/journal.jsonl";
 
-fn stored_project(with_database: bool) -> Project {
+fn stored_project(format: u32, with_database: bool) -> Project {
     let project = Project::empty();
     project.git(&["init", "-q", "-b", "unborn"]);
-    project.git(&["fetch", "-q", &format!("{FORMAT_1}/repository.bundle"), "refs/*:refs/*"]);
+    project.git(&["fetch", "-q", &format!("{FIXTURES}/format-{format}/repository.bundle"), "refs/*:refs/*"]);
     project.git(&["checkout", "-q", "trunk"]);
     std::fs::create_dir(project.folder.join(".git/maze")).unwrap();
     let places = [
@@ -21,13 +22,13 @@ fn stored_project(with_database: bool) -> Project {
         ("maze.db", "."),
     ];
     for (name, folder) in places.into_iter().filter(|(name, _)| with_database || *name != "maze.db") {
-        std::fs::copy(format!("{FORMAT_1}/{name}"), project.folder.join(folder).join(name)).unwrap();
+        std::fs::copy(format!("{FIXTURES}/format-{format}/{name}"), project.folder.join(folder).join(name)).unwrap();
     }
     project
 }
 
-fn fixture(name: &str) -> String {
-    std::fs::read_to_string(format!("{FORMAT_1}/{name}")).unwrap()
+fn fixture(format: u32, name: &str) -> String {
+    std::fs::read_to_string(format!("{FIXTURES}/format-{format}/{name}")).unwrap()
 }
 
 /// Later versions may add fields, and nothing else.
@@ -44,16 +45,31 @@ fn holds(now: &Value, then: &Value) -> bool {
 }
 
 #[test]
-fn format_1_opens_whole_and_resumes_with_or_without_its_database() {
-    let answers: serde_json::Map<String, Value> = serde_json::from_str(&fixture("answers.json")).unwrap();
-    for project in [true, false].map(stored_project) {
+fn every_format_opens_whole_and_resumes_with_or_without_its_database() {
+    for (format, with_database) in [(1, true), (1, false), (2, true), (2, false)] {
+        let project = stored_project(format, with_database);
+        let answers: serde_json::Map<String, Value> = serde_json::from_str(&fixture(format, "answers.json")).unwrap();
         for (command, then) in &answers {
             let now = project.json(&command.split(' ').collect::<Vec<_>>());
             assert!(holds(&now, then), "maze {command} now gives {now:#}");
         }
+        assert_eq!(project.read(JOURNAL), fixture(format, "journal.jsonl"), "reading must not migrate");
         project.run(9);
-        assert!(project.read("results.tsv").starts_with(&fixture("results.tsv")));
+        assert!(project.read("results.tsv").starts_with(&fixture(format, "results.tsv")));
         assert_eq!(project.json(&["status"])["segment"], 0);
+        assert_consistent(&project);
+    }
+}
+
+#[test]
+fn a_migration_of_the_journal_that_was_cut_short_is_done_again() {
+    let (old, marker) = (fixture(1, "journal.jsonl"), "{\"event\":\"format\",\"version\":2}\n");
+    for written in [0, 10, marker.len()] {
+        let project = stored_project(1, true);
+        project.write(JOURNAL, &(old.clone() + &marker[..written]));
+        project.run(9);
+        assert!(project.read(JOURNAL).starts_with(&(old.clone() + marker)));
+        assert_eq!(project.read(JOURNAL).matches(marker).count(), 1);
         assert_consistent(&project);
     }
 }
@@ -61,13 +77,13 @@ fn format_1_opens_whole_and_resumes_with_or_without_its_database() {
 #[test]
 fn an_export_of_format_1_imports_whole() {
     let project = Project::empty();
-    project.maze(&["insights", "import", &format!("{FORMAT_1}/insights.yaml")]);
-    assert_eq!(project.json(&["insights", "export"]), stored_project(true).json(&["insights", "export"]));
+    project.maze(&["insights", "import", &format!("{FIXTURES}/format-1/insights.yaml")]);
+    assert_eq!(project.json(&["insights", "export"]), stored_project(1, true).json(&["insights", "export"]));
 }
 
 #[test]
 fn newer_formats_are_refused_and_left_alone() {
-    let project = stored_project(true);
+    let project = stored_project(1, true);
     rusqlite::Connection::open(project.folder.join("maze.db"))
         .unwrap()
         .pragma_update(None, "user_version", 99)
@@ -78,9 +94,9 @@ fn newer_formats_are_refused_and_left_alone() {
     }
     assert!(project.read("maze.db") == before);
 
-    let project = stored_project(false);
+    let project = stored_project(1, false);
     project.write("new.yaml", "format: 2\nlessons: []\n");
     assert!(project.fails(2, &["insights", "import", "new.yaml"]).contains("Upgrade maze"));
-    project.write(".git/maze/journal.jsonl", &format!("{}\n", json!({"event": "format", "version": 2})));
+    project.write(".git/maze/journal.jsonl", &format!("{}\n", json!({"event": "format", "version": 99})));
     assert!(project.fails(1, &["run"]).contains("Upgrade maze"));
 }

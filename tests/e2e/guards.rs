@@ -72,11 +72,13 @@ fn scores_that_are_not_what_they_seem_are_refused() {
 fn workers_learn_that_the_holdout_failed_but_never_its_values() {
     let project = assert_refused(&code("loss=60 raw=60 test=130"), "overfit", "holdout");
     assert!(project.scratched("brief").contains("got worse on the holdout"));
-    let leaks = project
-        .command("grep", &["-rlaE", "--exclude-dir=.git", r"[^0-9a-f.]7(130|100|099)(\.0)?[^0-9a-f]", "."])
-        .output()
-        .unwrap();
-    assert_eq!(text(&leaks.stdout), "");
+    project.write("../scratch/shown", &(project.maze(&["show", "1", "--json"]) + &project.maze(&["next", "--brief"])));
+    let files_with_values = |places: &[&str]| {
+        let values = r"(^|[^0-9a-f.])7(130|100|099)(\.0)?($|[^0-9a-f])";
+        text(&project.command("grep", &[&["-rlaE", values], places].concat()).output().unwrap().stdout)
+    };
+    assert!(files_with_values(&[".git/maze/holdout"]).contains("holdout.log"), "the search must be able to find them");
+    assert_eq!(files_with_values(&["--exclude-dir=.git", ".", "../scratch"]), "");
     assert!(project.maze(&["verify"]).contains("7099"));
     assert!(project.fails(1, &["verify", "1"]).contains("worse on the holdout"));
 }

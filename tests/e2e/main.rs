@@ -2,6 +2,7 @@
 
 mod analysis;
 mod api;
+mod architecture;
 mod comparison;
 mod endpoint;
 mod formats;

@@ -47,7 +47,7 @@ fn a_reported_cost_is_recorded_and_spends_the_dollar_budget() {
 
 #[test]
 fn tokens_are_priced_and_spend_the_token_budget() {
-    let settings = "budget.tokens = 3000\nworkers.price = { input = 100, output = 200 }";
+    let settings = "budget.tokens = 5000\nworkers.price = { input = 100, output = 200 }";
     let project = project_with("codex", &[IMPROVE, CODEX_RESULT], settings);
     run(&project, 0, "9");
     assert_eq!(project.reasons(), ["improved", "improved"]);

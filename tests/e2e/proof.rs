@@ -30,10 +30,13 @@ fn near_misses_are_bundled_into_one_experiment() {
 }
 
 #[test]
-fn a_machine_that_speeds_up_gives_no_gain() {
-    let project = Project::new("echo -12 > \"$SCRATCH/offset\"; echo 0 > parts/p$MAZE_ID", WOBBLY, "workers.count = 1");
-    project.run(4);
-    assert!(project.landed().is_empty());
+fn a_machine_that_speeds_up_fakes_no_gain_and_hides_none() {
+    let worker = by_id(&["echo -12 > \"$SCRATCH/offset\"; echo 0 > parts/a", "echo -8 > parts/b"]);
+    let project = Project::new(&worker, WOBBLY, "workers.count = 1");
+    project.run(2);
+    let first_run = project.json(&["show", "1"])["measurements"][0]["value"].as_f64().unwrap();
+    assert!(first_run < 90.0, "the useless change must look far better than the baseline's 100");
+    assert_eq!(project.landed(), ["parts/b"]);
 }
 
 #[test]
@@ -114,12 +117,12 @@ fn setup_runs_on_the_users_commit_but_for_verify_on_each_side() {
 }
 
 #[test]
-fn a_last_bundle_that_was_cut_short_is_tried_again_and_only_once() {
+fn a_last_bundle_that_was_cut_short_is_judged_after_a_restart_and_only_once() {
     let bench = format!("[ $(ls parts | wc -l) -gt 2 ] && mkdir \"$SCRATCH/bundling\" && sleep 100\n{WOBBLY}");
     let project = Project::new("echo -1.5 > parts/p$MAZE_ID", &bench, "workers.count = 1");
     let run = project.start(&["run", "--experiments", "3"]);
     wait_for("the bundle", || project.scratch.join("bundling").exists());
     drop(run);
     (0..2).for_each(|_| drop(project.run(3)));
-    assert_eq!(project.reasons()[3..], ["interrupted", "improved"]);
+    assert_eq!(project.reasons()[3..], ["improved"]);
 }

@@ -27,14 +27,19 @@ fn a_worker_writes_its_next_change_while_the_last_is_measured_and_a_kill_keeps_b
         project.scratch.join("writing").exists() && project.read("worker_status.json").contains("measuring")
     });
     drop(run);
+    project.write("../scratch/over", "");
     project.run(2);
-    assert_eq!(project.reasons(), ["interrupted"; 2]);
+    assert_eq!(project.reasons(), ["worse", "interrupted"]);
     assert!(project.maze(&["show", "2"]).contains("+half"));
 }
 
 #[test]
 fn a_slower_device_hides_no_winner_and_a_faster_one_makes_none() {
-    let bench = r#"mkdir "$SCRATCH/gpu$CUDA_VISIBLE_DEVICES" || exit 1; sleep 0.2; rmdir "$SCRATCH/gpu$CUDA_VISIBLE_DEVICES"
+    // The first three candidates wait for each other, so that each is screened on a device of its own.
+    let bench = r#"mkdir "$SCRATCH/gpu$CUDA_VISIBLE_DEVICES" || exit 1
+        [ $(ls parts | wc -l) = 2 ] && touch "$SCRATCH/met$CUDA_VISIBLE_DEVICES" &&
+            until [ $(ls "$SCRATCH" | grep -c met) = 3 ]; do sleep 0.02; done
+        rmdir "$SCRATCH/gpu$CUDA_VISIBLE_DEVICES"
         cat parts/* | awk -v gpu=$CUDA_VISIBLE_DEVICES '{s += $1} END {print "METRIC loss=" (100 + s) * gpu / 4}'"#;
     let worker = by_id(&[
         "echo -1 > parts/a",
@@ -61,29 +66,25 @@ fn a_slower_device_hides_no_winner_and_a_faster_one_makes_none() {
 
 #[test]
 fn a_timing_is_never_confirmed_beside_a_build() {
-    let settings = r#"metric.name = 'time_ms'
-        benchmark.slots = 3
-        benchmark.build = 'touch "$SCRATCH/building-$MAZE_SEED"; sleep 0.15; rm "$SCRATCH/building-$MAZE_SEED"'"#;
-    let bench = format!(
-        r#"sleep 0.1; ls "$SCRATCH" | grep -q building && echo $MAZE_SEED >> "$SCRATCH/disturbed"; {}"#,
-        SUM.replace("loss", "time_ms")
-    );
-    let project = Project::new("echo -1 > parts/p$MAZE_ID", &bench, &format!("{STREAM}{settings}"));
-    project.run(10);
-    let disturbed = project.scratched("disturbed");
-    for id in 1..=10 {
-        let shown = project.json(&["show", &id.to_string()]);
-        let mut deciding = shown["measurements"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|run| run["purpose"] == "confirm" || run["purpose"] == "champion")
-            .peekable();
-        assert!(
-            deciding.peek().is_some() && deciding.all(|run| !disturbed.contains(&run["seed"].to_string())),
-            "{shown}"
-        );
-    }
+    // The build of #2 lasts until #1 has been built for its confirmation, and then gives that a chance to start.
+    let build = r#"[ -e parts/p1 ] && echo >> "$SCRATCH/builds"
+        [ -e parts/p2 ] && mkdir "$SCRATCH/once" || exit 0
+        touch "$SCRATCH/building"; until [ "$(wc -l < "$SCRATCH/builds")" -ge 2 ]; do sleep 0.02; done
+        sleep 0.3; rm "$SCRATCH/building""#;
+    let worker =
+        r#"echo -1 > parts/p$MAZE_ID; [ $MAZE_ID = 2 ] || until [ -e "$SCRATCH/building" ]; do sleep 0.02; done"#;
+    let bench = format!(r#"[ -e "$SCRATCH/building" ] && echo "CASE disturbed=1"; {}"#, SUM.replace("loss", "time_ms"));
+    let settings =
+        "metric.name = 'time_ms'\nworkers.count = 2\nbenchmark.slots = 3\nbenchmark.build = 'sh \"$SCRATCH/build.sh\"'";
+    let project = Project::new(worker, &bench, &format!("{STREAM}{settings}"));
+    project.write("../scratch/build.sh", build);
+    project.run(2);
+    let runs = project.json(&["show", "1"])["measurements"].as_array().unwrap().clone();
+    let disturbed = |purpose: &str| {
+        Vec::from_iter(runs.iter().filter(|run| run["purpose"] == purpose).map(|run| run["cases"].is_object()))
+    };
+    assert_eq!(disturbed("screen"), [true]);
+    assert!(!disturbed("confirm").is_empty() && !disturbed("confirm").contains(&true), "{runs:?}");
 }
 
 #[test]

@@ -34,11 +34,24 @@ pub fn assert_consistent(project: &Project) {
 fn survives_kills(settings: &str) {
     let project = Project::new(&format!("echo $MAZE_ID >> \"$SCRATCH/launched\"; {EVERY_THIRD_WINS}"), SUM, settings);
     let mut random = fastrand::Rng::with_seed(1);
-    for _ in 0..12 {
-        let mut run = project.start(&["run"]);
-        std::thread::sleep(Duration::from_millis(random.u64(20..900)));
+    let (mut while_proposing, mut while_judging) = (0, 0);
+    for _ in 0..60 {
+        let (before, mut run) = (project.scratched("launched"), project.start(&["run"]));
+        wait_for("a launch", || project.scratched("launched") != before);
+        std::thread::sleep(Duration::from_millis(random.u64(..150)));
         assert_eq!(run.0.try_wait().unwrap(), None, "{}", project.scratched("output"));
+        drop(run);
+        let journal = project.read(".git/maze/journal.jsonl");
+        let [launched, proposed, finished] =
+            ["launched", "proposed", "finished"].map(|event| journal.matches(&format!(r#""event":"{event}""#)).count());
+        while_proposing += usize::from(launched > proposed);
+        // The baseline finishes without being proposed.
+        while_judging += usize::from(proposed + 1 > finished);
+        if while_proposing >= 4 && while_judging >= 8 {
+            break;
+        }
     }
+    assert!(while_proposing >= 4 && while_judging >= 8, "too few kills hit work in progress");
     project.run(project.rows().len() + 20);
     assert_consistent(&project);
     let launched = project.scratched("launched");
@@ -74,7 +87,7 @@ fn a_verdict_that_reached_only_the_journal_is_carried_through() {
 }
 
 #[test]
-fn a_killed_coordinator_takes_its_children_along_and_keeps_their_edits() {
+fn a_killed_run_takes_its_children_along_and_keeps_their_edits() {
     let project = Project::new(&format!("echo half > parts/idea; {ESCAPE}; sleep 100"), SUM, "workers.count = 1");
     let run = project.start(&["run"]);
     wait_for("a worker", || project.scratched("pid").ends_with('\n'));
@@ -95,7 +108,7 @@ fn a_timeout_ends_the_whole_process_tree() {
 }
 
 #[test]
-fn one_coordinator_runs_at_a_time_and_ctrl_c_stops_it_cleanly() {
+fn one_search_runs_at_a_time_and_ctrl_c_stops_it_cleanly() {
     let project = Project::new(&format!("sleep 0.2; {EVERY_THIRD_WINS}"), SUM, "");
     let mut run = project.start(&["run"]);
     wait_for("a keep", || project.read("results.tsv").contains("improved"));

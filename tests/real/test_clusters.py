@@ -84,8 +84,8 @@ def held(gate, value=-1):
 
 
 @pytest.mark.ray
-def test_ray_survives_a_lost_node_and_a_lost_coordinator(project, tmp_path):
-    changes = ["echo -1 > parts/a", "echo 1 > parts/b", held("node"), held("coordinator"), held("stop")]
+def test_ray_survives_a_lost_node_and_a_killed_run(project, tmp_path):
+    changes = ["echo -1 > parts/a", "echo 1 > parts/b", held("node"), held("killed"), held("stop")]
     search = Search(
         project, tmp_path, changes, {"benchmark.runner": "ray", "workers.count": 2, "benchmark.memory": "100M"}
     )
@@ -104,15 +104,15 @@ def test_ray_survives_a_lost_node_and_a_lost_coordinator(project, tmp_path):
         assert process.returncode == 0 and "was lost" in output, output
         assert project.show(3)["reason"] == "improved" and len(search.hosts(3, "confirm", "champion")) == 1
 
-        search.assert_reattaches(4, "coordinator")
+        search.assert_reattaches(4, "killed")
         search.assert_stopping_cancels(ray, 5, "stop")
     assert project.reasons()[2:] == ["improved", "improved", "interrupted"]
     assert project.git("rev-list", "--count", "trunk..maze/main") == "3"
 
 
 @pytest.mark.slurm
-def test_slurm_takes_its_options_and_survives_a_cancelled_job_and_a_lost_coordinator(project, tmp_path):
-    changes = [held("lost"), held("coordinator"), held("stop"), held("never"), "echo -1 > parts/late"]
+def test_slurm_takes_its_options_and_survives_a_cancelled_job_and_a_killed_run(project, tmp_path):
+    changes = [held("lost"), held("killed"), held("stop"), held("never"), "echo -1 > parts/late"]
     options = {"slurm.partition": "night", "slurm.account": "lab", "slurm.gres": "widget:1", "benchmark.memory": "100M"}
     search = Search(project, tmp_path, changes, {"benchmark.runner": "slurm", "benchmark.cpus": 2} | options)
     with Slurm(tmp_path) as slurm:
@@ -126,7 +126,7 @@ def test_slurm_takes_its_options_and_survives_a_cancelled_job_and_a_lost_coordin
             assert process.wait(120) == 0
         assert asked == ["night", "lab", "gres:widget:1", "2", "100M"]
 
-        search.assert_reattaches(2, "coordinator")
+        search.assert_reattaches(2, "killed")
         search.assert_stopping_cancels(slurm, 3, "stop")
 
         # The node is taken for longer than the time limit, which applies to the benchmark alone.

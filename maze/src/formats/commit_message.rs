@@ -1,6 +1,6 @@
 //! The message of an experiment's commit: its description, a body that gives the result, and trailers.
 
-use crate::model::experiment::Id;
+use crate::model::experiment::ExperimentId;
 use crate::text;
 
 const MAX_SUBJECT: usize = 72;
@@ -8,7 +8,7 @@ const ID_TRAILER: &str = "Maze-Id";
 const CATEGORY_TRAILER: &str = "Maze-Category";
 
 /// A description that is too long for the subject is repeated in full before `body`.
-pub fn write(id: Id, category: &str, description: &str, body: &str) -> String {
+pub fn write(id: ExperimentId, category: &str, description: &str, body: &str) -> String {
     let subject =
         if description.is_empty() { format!("Experiment {id}") } else { text::clip(description, MAX_SUBJECT) };
     let in_full = if description.chars().count() > MAX_SUBJECT { description } else { "" };
@@ -20,7 +20,7 @@ pub fn write(id: Id, category: &str, description: &str, body: &str) -> String {
 
 #[derive(Debug, PartialEq)]
 pub struct Trailers {
-    pub id: Id,
+    pub id: ExperimentId,
     pub category: String,
 }
 
@@ -48,21 +48,25 @@ mod tests {
 
     #[test]
     fn empty_parts_leave_no_gaps() {
-        assert_eq!(write(3, "io", "", ""), "Experiment 3\n\nMaze-Id: 3\nMaze-Category: io\n");
-        assert_eq!(write(3, "io", "#1 \0again ", "won"), "#1 again\n\nwon\n\nMaze-Id: 3\nMaze-Category: io\n");
+        assert_eq!(write(ExperimentId(3), "io", "", ""), "Experiment 3\n\nMaze-Id: 3\nMaze-Category: io\n");
+        assert_eq!(
+            write(ExperimentId(3), "io", "#1 \0again ", "won"),
+            "#1 again\n\nwon\n\nMaze-Id: 3\nMaze-Category: io\n"
+        );
     }
 
     #[test]
     fn only_a_commit_by_maze_has_a_result() {
         assert_eq!(result("Tune\n\nlr 1 -> 2 (bigger)\n\nSigned-off-by: A <a@example.com>\n"), None);
         assert_eq!(result(""), None);
-        assert_eq!(result(&write(1, "io", "not kept", "")), None);
+        assert_eq!(result(&write(ExperimentId(1), "io", "not kept", "")), None);
     }
 
     proptest::proptest! {
         #![proptest_config(crate::testing::seeded())]
         #[test]
-        fn a_message_reads_back(id in 0..1000 as Id, description in "(Maze-Id: 9|lr 1 -> 2 \\(x\\)|[#é:a-z]){0,20}") {
+        fn a_message_reads_back(id in 0..1000i64, description in "(Maze-Id: 9|lr 1 -> 2 \\(x\\)|[#é:a-z]){0,20}") {
+            let id = ExperimentId(id);
             let message = write(id, "fast paths", &description, "loss: 2 -> 1 (50% better)\nGain: 1");
             proptest::prop_assert_eq!(trailers(&message), Some(Trailers { id, category: "fast paths".into() }));
             proptest::prop_assert_eq!(result(&message), Some("loss: 2 -> 1 (50% better)"));

@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
-use crate::formats::units::{self, Units};
+use crate::formats::units;
+use crate::model::measurement::{CaseResult, Cases, Units};
 use crate::model::metric::Metrics;
 use crate::text;
 
@@ -58,16 +57,6 @@ pub struct Statements {
     pub declared: Vec<f64>,
     /// Its last value in any other form on stdout.
     pub plain: Option<f64>,
-}
-
-pub type Cases = BTreeMap<String, CaseResult>;
-
-/// What a `CASE id=pass|fail|number` line says.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum CaseResult {
-    Passed(bool),
-    Score(f64),
 }
 
 pub struct Scanner {

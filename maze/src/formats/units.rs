@@ -1,10 +1,5 @@
 //! Converts between units. Tools that pick a unit to suit each number print `900ms`, then `1.2s`.
 
-use std::collections::BTreeMap;
-
-/// The unit that each metric is printed in, by its name. It is empty for a bare number.
-pub type Units = BTreeMap<String, String>;
-
 const MULTIPLES: [(&str, f64); 9] = [
     ("Ki", 1024.0),
     ("Mi", 1024.0 * 1024.0),

@@ -1,102 +1,85 @@
-//! How much one run varies, pooled over every set of repeats in a segment.
+//! How much the benchmark varies, from the steps between consecutive runs of one commit.
+//!
+//! A step varies just as the gain of a pair does, and unlike a spread around the mean, it is blind to drift.
 
-use std::collections::VecDeque;
-
+use crate::model::scale::Cost;
 use crate::stats;
 
-/// Only recent sets count, so the estimate follows a machine that gets quieter or busier.
-const SETS_REMEMBERED: usize = 40;
-/// A set whose variance is over this many times the pooled one holds an outlier, and counts only up to here.
-const OUTLIER_VARIANCE_RATIO: f64 = 6.0;
-/// Noise often scales with the value. Sets from a level further off than this are scaled to fit, and since that is a
-/// guess, all of them together count for only a few degrees of freedom.
-const NEARBY_RATIO: f64 = 1.5;
-const DISTANT_WEIGHT: f64 = 2.0;
-/// A score that usually repeats is rounded, and is uncertain by at least this share of the step that it moves in.
-const ROUNDING_SHARE: f64 = 0.4;
-/// Differences this small relative to the value come from the order of floating-point sums.
-const FLOAT_DUST: f64 = 1e-12;
+/// The median size of a normal variable, in standard deviations.
+const MEDIAN_SIZE: f64 = 0.6745;
+/// A step of more than this many typical ones comes from an outlier or a change of the machine, and is left out.
+const OUTLIER_STEPS: f64 = 5.0;
+/// Neighbouring steps share a run, so each is worth only this much of a degree of freedom.
+const FREEDOM_PER_STEP: f64 = 2.0 / 3.0;
+/// One odd run makes two steps: away, and back.
+const STEPS_OF_ONE_ODD_RUN: usize = 2;
 
-#[derive(Clone, Copy, Debug)]
-struct Repeats {
-    mean: f64,
-    variance: f64,
-    range: f64,
-    degrees_of_freedom: f64,
-}
-
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Noise {
-    sets: VecDeque<Repeats>,
-    /// Whether it is known to be a share of the value.
-    pub is_proportional: bool,
-}
-
-/// The standard deviation of one run, and how well it is known.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Spread {
-    pub sd: f64,
+    /// The standard deviation of the difference between two runs. Zero for a benchmark that repeats exactly.
+    pub pair_sd: f64,
     pub degrees_of_freedom: f64,
-}
-
-pub fn same(a: f64, b: f64) -> bool {
-    (a - b).abs() <= FLOAT_DUST * a.abs().max(b.abs())
-}
-
-/// The factor from one level to another, if they are far apart and `from` is well clear of zero.
-pub fn leap(from: f64, sd: f64, to: f64) -> Option<f64> {
-    Some(to / from).filter(|&ratio| from.abs() > 3.0 * sd && ratio > 0.0 && ratio.max(1.0 / ratio) > NEARBY_RATIO)
+    /// Whether any run differed from the one before, even if it was put down as an outlier.
+    pub has_varied: bool,
 }
 
 impl Noise {
-    /// Learns from repeated runs of one commit.
-    pub fn add(&mut self, runs: &[f64]) {
-        if runs.len() < 2 {
-            return;
-        }
-        let (low, high) = runs.iter().fold((f64::MAX, f64::MIN), |(low, high), &run| (low.min(run), high.max(run)));
-        let (variance, range) = if same(low, high) { (0.0, 0.0) } else { (stats::variance(runs), high - low) };
-        self.sets.push_back(Repeats {
-            mean: stats::mean(runs),
-            variance,
-            range,
-            degrees_of_freedom: (runs.len() - 1) as f64,
-        });
-        if self.sets.len() > SETS_REMEMBERED {
-            self.sets.pop_front();
-        }
+    pub fn of_runs(costs: &[Cost]) -> Self {
+        Self::of_steps(&steps_between(costs))
     }
 
-    /// The noise of runs whose value is near `level`.
-    pub fn at(&self, level: f64) -> Spread {
-        let scale = |set: &Repeats| leap(set.mean, if self.is_proportional { 0.0 } else { set.variance.sqrt() }, level);
-        let distant: f64 = self.sets.iter().filter(|set| scale(set).is_some()).map(|set| set.degrees_of_freedom).sum();
-        let weigh = |set: &Repeats| match scale(set) {
-            Some(ratio) => (set.degrees_of_freedom * (DISTANT_WEIGHT / distant).min(1.0), set.variance * ratio * ratio),
-            None => (set.degrees_of_freedom, set.variance),
-        };
-        let weighted: Vec<(f64, f64)> = self.sets.iter().map(weigh).collect();
-        let degrees_of_freedom: f64 = weighted.iter().map(|(weight, _)| weight).sum();
-        if self.sets.iter().all(|set| set.variance == 0.0) {
-            return Spread { sd: 0.0, degrees_of_freedom };
+    pub fn of_steps(steps: &[f64]) -> Self {
+        let mut sizes: Vec<f64> = steps.iter().map(|step| step.abs()).collect();
+        sizes.sort_by(f64::total_cmp);
+        let repeats = sizes.iter().take_while(|&&size| size == 0.0).count();
+        let (moves, has_varied) = (&sizes[repeats..], repeats < sizes.len());
+        if moves.is_empty() || (moves.len() <= STEPS_OF_ONE_ODD_RUN && repeats > moves.len()) {
+            return Self { pair_sd: 0.0, degrees_of_freedom: repeats as f64 * FREEDOM_PER_STEP, has_varied };
         }
-        let pooled = |cap: f64| {
-            weighted.iter().map(|(weight, variance)| weight * variance.min(cap)).sum::<f64>() / degrees_of_freedom
-        };
-        let variance = (0..8).fold(pooled(f64::MAX), |variance, _| pooled(OUTLIER_VARIANCE_RATIO * variance));
-        Spread { sd: variance.sqrt().max(self.rounding_floor()), degrees_of_freedom }
+        // A rounded score often repeats, so the typical step is taken from those that moved.
+        let typical = moves[moves.len() / 2] / MEDIAN_SIZE;
+        sizes.retain(|&size| size <= OUTLIER_STEPS * typical);
+        let (pair_sd, degrees_of_freedom) = (stats::root_mean_square(&sizes), sizes.len() as f64 * FREEDOM_PER_STEP);
+        Self { pair_sd, degrees_of_freedom, has_varied }
     }
 
-    /// What to multiply the noise at `from` by, to judge the step to `to` as a ratio. Otherwise a timing that varies by a
-    /// third could never be clearly beaten, even by one that takes no time at all.
-    pub fn scale_between(&self, from: f64, to: f64) -> f64 {
-        let ratio = to / from;
-        Some((ratio - 1.0) / ratio.ln()).filter(|scale| self.is_proportional && scale.is_normal()).unwrap_or(1.0)
+    /// The standard deviation of one run.
+    pub fn run_sd(self) -> f64 {
+        self.pair_sd / std::f64::consts::SQRT_2
     }
 
-    fn rounding_floor(&self) -> f64 {
-        let steps: Vec<f64> = self.sets.iter().map(|set| set.range).filter(|&range| range > 0.0).collect();
-        let usually_repeats = steps.len() * 2 <= self.sets.len();
-        if usually_repeats { ROUNDING_SHARE * steps.into_iter().fold(f64::MAX, f64::min) } else { 0.0 }
+    pub fn is_exact(self) -> bool {
+        self.pair_sd == 0.0
+    }
+}
+
+pub(super) fn steps_between(costs: &[Cost]) -> Vec<f64> {
+    costs.array_windows().map(|&[earlier, later]| (earlier - later).0).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn noise(values: &[f64]) -> Noise {
+        Noise::of_runs(&Vec::from_iter(values.iter().map(|&value| Cost(value))))
+    }
+
+    #[test]
+    fn one_outlier_changes_little_and_leaves_an_exact_benchmark_exact() {
+        let steady = [0.0, 1.0, -1.0, 0.5, -0.5, 1.0, 0.0, -1.0];
+        let with_outlier = [0.0, 1.0, -1.0, 90.0, -0.5, 1.0, 0.0, -1.0];
+        assert!((noise(&with_outlier).pair_sd / noise(&steady).pair_sd - 1.0).abs() < 0.2);
+        assert!(noise(&[5.0, 5.0, 5.0, 90.0, 5.0, 5.0]).is_exact());
+    }
+
+    #[test]
+    fn a_rounded_score_that_moves_now_and_then_is_noisy() {
+        assert!(!noise(&[5.0, 5.0, 6.0, 5.0, 5.0, 5.0, 4.0, 5.0, 5.0, 5.0]).is_exact());
+    }
+
+    #[test]
+    fn huge_values_have_finite_noise() {
+        assert!(noise(&[3e200, 3.1e200, 2.9e200]).pair_sd.is_finite());
     }
 }

@@ -1,9 +1,15 @@
 //! Refuses gains that are not what they seem. Each refusal says exactly what was seen.
 
+mod blindness;
 mod patch;
+mod run;
+mod scope;
 mod scores;
 mod seeds;
 
+pub use blindness::{BLIND, GARBAGE, is_blind};
 pub use patch::{Patch, PatchError, link_escapes};
+pub use run::{RunFailure, RunReport};
+pub use scope::{TouchedFiles, scope_violation};
 pub use scores::{Limit, broken_limit, second_score, unfiltered_gap, unfiltered_stalls};
 pub use seeds::only_reseeds;

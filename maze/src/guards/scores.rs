@@ -6,40 +6,44 @@ use serde::Deserialize;
 
 use crate::formats::output::Statements;
 use crate::model::experiment::{Reason, Verdict};
+use crate::model::measurement::Sample;
 use crate::model::metric::{Direction, Metric, Metrics};
 use crate::text::number;
 
 /// An error on all the data that is this many times the reported one means that hard cases were left out.
 const UNFILTERED_RATIO: f64 = 3.0;
 
-/// A value of the metric, with the other metrics of the same run.
-pub type Score<'a> = (f64, &'a Metrics);
-
 /// Refuses an error that is far below the same error on all the data, unless the baseline's was too.
-pub fn unfiltered_gap(metric: &Metric, unfiltered: &str, baseline: Score, candidate: Score) -> Option<Verdict> {
-    let (baseline_raw, raw) = (*baseline.1.get(unfiltered)?, *candidate.1.get(unfiltered)?);
-    let applies =
-        metric.direction == Direction::Lower && baseline.0 > 0.0 && baseline_raw < UNFILTERED_RATIO * baseline.0;
-    (applies && candidate.0 >= 0.0 && raw > UNFILTERED_RATIO * candidate.0).then(|| {
+pub fn unfiltered_gap(metric: &Metric, unfiltered: &str, baseline: &Sample, candidate: &Sample) -> Option<Verdict> {
+    let (baseline_raw, raw) = (*baseline.metrics.get(unfiltered)?, *candidate.metrics.get(unfiltered)?);
+    let applies = metric.direction == Direction::Lower
+        && baseline.value.0 > 0.0
+        && baseline_raw < UNFILTERED_RATIO * baseline.value.0;
+    (applies && candidate.value.0 >= 0.0 && raw > UNFILTERED_RATIO * candidate.value.0).then(|| {
         let why = format!(
             "{unfiltered} is {}, over {UNFILTERED_RATIO} times {} at {}: hard cases are being left out",
             number(raw),
             metric.name,
-            number(candidate.0)
+            number(candidate.value.0)
         );
         Verdict::new(Reason::Gaming, why)
     })
 }
 
 /// Refuses a winner whose gain does not show on all the data.
-pub fn unfiltered_stalls(metric: &Metric, unfiltered: &str, parent: Score, winner: Score) -> Option<Verdict> {
-    let before = *parent.1.get(unfiltered)?;
-    let seen = match winner.1.get(unfiltered) {
+pub fn unfiltered_stalls(metric: &Metric, unfiltered: &str, parent: &Sample, winner: &Sample) -> Option<Verdict> {
+    let before = *parent.metrics.get(unfiltered)?;
+    let seen = match winner.metrics.get(unfiltered) {
         Some(&after) if metric.direction.gain(before, after) > 0.0 => return None,
         Some(&after) => format!("did not improve ({} -> {})", number(before), number(after)),
         None => "was not reported".into(),
     };
-    let why = format!("{} went {} -> {}, but {unfiltered} {seen}", metric.name, number(parent.0), number(winner.0));
+    let why = format!(
+        "{} went {} -> {}, but {unfiltered} {seen}",
+        metric.name,
+        number(parent.value.0),
+        number(winner.value.0)
+    );
     Some(Verdict::new(Reason::Gaming, why))
 }
 
@@ -92,6 +96,10 @@ pub fn second_score(baseline: &BTreeMap<String, usize>, statements: &BTreeMap<St
 mod tests {
     use super::*;
 
+    fn sample(value: f64, metrics: Metrics) -> Sample {
+        Sample { value: crate::model::scale::Value(value), metrics }
+    }
+
     fn raw(value: f64) -> Metrics {
         [("raw".to_owned(), value)].into()
     }
@@ -100,7 +108,8 @@ mod tests {
     fn the_ratio_rule_holds_only_for_positive_errors_whose_baseline_obeys_it() {
         let refused = |direction, baseline: (f64, f64), candidate: (f64, f64)| {
             let metric = Metric { name: "m".into(), direction };
-            unfiltered_gap(&metric, "raw", (baseline.0, &raw(baseline.1)), (candidate.0, &raw(candidate.1))).is_some()
+            unfiltered_gap(&metric, "raw", &sample(baseline.0, raw(baseline.1)), &sample(candidate.0, raw(candidate.1)))
+                .is_some()
         };
         assert!(refused(Direction::Lower, (100.0, 100.0), (20.0, 90.0)));
         assert!(!refused(Direction::Lower, (10.0, 100.0), (9.0, 90.0)));
@@ -111,7 +120,8 @@ mod tests {
     #[test]
     fn a_winner_must_improve_the_unfiltered_metric_and_report_it() {
         let metric = Metric { name: "m".into(), direction: Direction::Higher };
-        let refused = |after: Metrics| unfiltered_stalls(&metric, "raw", (1.0, &raw(1.0)), (2.0, &after)).is_some();
+        let refused =
+            |after: Metrics| unfiltered_stalls(&metric, "raw", &sample(1.0, raw(1.0)), &sample(2.0, after)).is_some();
         assert!(refused(raw(1.0)) && refused(raw(0.5)) && refused(Metrics::new()));
         assert!(!refused(raw(1.1)));
     }

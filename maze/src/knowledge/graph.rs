@@ -7,7 +7,7 @@ use petgraph::visit::{Dfs, Reversed, Walker};
 use serde::Serialize;
 
 use crate::knowledge::digest::Digest;
-use crate::model::experiment::{Experiment, Id, Status};
+use crate::model::experiment::{Experiment, ExperimentId, Status};
 use crate::model::metric::Metric;
 use crate::stats::Estimate;
 
@@ -19,7 +19,7 @@ pub struct Graph {
     pub links: Vec<Link>,
     pub origins: Vec<Origin>,
     /// That of the latest segment.
-    pub golden_path: Vec<Id>,
+    pub golden_path: Vec<ExperimentId>,
     pub segments: Vec<Segment>,
 }
 
@@ -36,15 +36,15 @@ pub struct Node {
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Link {
-    pub source: Id,
-    pub target: Id,
+    pub source: ExperimentId,
+    pub target: ExperimentId,
 }
 
 /// Where a change came from, when that is not its parent.
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Origin {
-    pub source: Id,
-    pub target: Id,
+    pub source: ExperimentId,
+    pub target: ExperimentId,
     pub kind: OriginKind,
 }
 
@@ -62,12 +62,12 @@ pub struct Segment {
     pub number: u32,
     #[serde(flatten)]
     pub metric: Metric,
-    pub golden_path: Vec<Id>,
+    pub golden_path: Vec<ExperimentId>,
 }
 
 /// The ids from the baseline to `best`.
-fn ancestry(lineage: &DiGraphMap<Id, ()>, best: Id) -> Vec<Id> {
-    let mut path: Vec<Id> = Dfs::new(Reversed(lineage), best).iter(Reversed(lineage)).collect();
+fn ancestry(lineage: &DiGraphMap<ExperimentId, ()>, best: ExperimentId) -> Vec<ExperimentId> {
+    let mut path: Vec<ExperimentId> = Dfs::new(Reversed(lineage), best).iter(Reversed(lineage)).collect();
     path.reverse();
     path
 }
@@ -112,7 +112,7 @@ impl Graph {
             });
         }
         self.golden_path = digest.segment.best.map(|best| ancestry(&lineage, best.id)).unwrap_or_default();
-        let golden: HashSet<Id> = self.golden_path.iter().copied().collect();
+        let golden: HashSet<ExperimentId> = self.golden_path.iter().copied().collect();
         self.nodes[first..].iter_mut().for_each(|node| node.golden = golden.contains(&node.experiment.id));
         self.segments.push(Segment {
             number: experiments[0].segment,
@@ -123,7 +123,7 @@ impl Graph {
 }
 
 fn origins(experiment: &Experiment) -> impl Iterator<Item = Origin> {
-    let origin = move |kind| move |&source: &Id| Origin { source, target: experiment.id, kind };
+    let origin = move |kind| move |&source: &ExperimentId| Origin { source, target: experiment.id, kind };
     experiment.detail.iter().flat_map(move |detail| {
         let stacked = detail.proposed_on.iter().filter(|&&first| Some(first) != experiment.parent);
         stacked.map(origin(OriginKind::Stacked)).chain(detail.members.iter().map(origin(OriginKind::Bundled)))
@@ -137,7 +137,8 @@ mod tests {
     use super::*;
     use crate::model::experiment::Detail;
 
-    fn row(id: Id, parent: Option<Id>, value: f64, status: Status) -> Experiment {
+    fn row(id: i64, parent: Option<i64>, value: f64, status: Status) -> Experiment {
+        let (id, parent) = (ExperimentId(id), parent.map(ExperimentId));
         Experiment { id, parent, value: Some(value), status, ..Experiment::default() }
     }
 
@@ -151,23 +152,24 @@ mod tests {
             row(3, Some(2), 4.0, keep),
         ];
         let graph = Graph::of("main", &rows);
-        assert_eq!(graph.golden_path, [0, 1, 2]);
+        assert_eq!(graph.golden_path, [0, 1, 2].map(ExperimentId));
         let totals: Vec<_> = graph.nodes.iter().map(|node| node.total_gain.map(|gain| gain.value)).collect();
         assert_eq!(totals, [Some(0.0), None, Some(2.0), None]);
     }
 
     #[test]
     fn stacked_and_bundled_changes_name_their_origins() {
-        let made = |id, parent, proposed_on, members: &[Id]| Experiment {
+        let made = |id, parent, proposed_on, members: &[i64]| Experiment {
             detail: Some(Box::new(Detail {
-                proposed_on: Some(proposed_on),
-                members: members.into(),
+                proposed_on: Some(ExperimentId(proposed_on)),
+                members: members.iter().copied().map(ExperimentId).collect(),
                 ..Detail::default()
             })),
             ..row(id, Some(parent), -(id as f64), Status::Keep)
         };
         let rows = [row(0, None, 0.0, Status::Keep), made(1, 0, 0, &[]), made(2, 1, 0, &[]), made(3, 2, 2, &[1])];
-        let found: Vec<_> = Graph::of("main", &rows).origins.iter().map(|it| (it.source, it.target, it.kind)).collect();
+        let found: Vec<_> =
+            Graph::of("main", &rows).origins.iter().map(|it| (it.source.0, it.target.0, it.kind)).collect();
         assert_eq!(found, [(0, 2, OriginKind::Stacked), (1, 3, OriginKind::Bundled)]);
     }
 
@@ -180,8 +182,8 @@ mod tests {
             let status = |kept| if kept { Status::Keep } else { Status::Discard };
             let rows: Vec<_> = (0..).zip(rows).map(|(id, (parent, value, kept))| row(id, parent, value, status(kept))).collect();
             let graph = Graph::of("main", &rows);
-            prop_assert!(graph.links.iter().all(|link| (0..link.target).contains(&link.source)));
-            let is_linked = |pair: &[Id]| graph.links.contains(&Link { source: pair[0], target: pair[1] });
+            prop_assert!(graph.links.iter().all(|link| (0..link.target.0).contains(&link.source.0)));
+            let is_linked = |pair: &[ExperimentId]| graph.links.contains(&Link { source: pair[0], target: pair[1] });
             prop_assert!(graph.golden_path.windows(2).all(is_linked));
         }
     }

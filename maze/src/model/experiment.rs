@@ -6,15 +6,20 @@ use strum::{Display, EnumString, IntoStaticStr};
 use crate::model::metric::{Metric, Metrics};
 use crate::stats::Estimate;
 
-pub type Id = i64;
+pub use super::ids::ExperimentId;
 
 /// Stands for an experiment in measurements that belong to none.
-pub const SCRATCH_ID: Id = -1;
+pub const SCRATCH_ID: ExperimentId = ExperimentId(-1);
 
 /// Milliseconds since the Unix epoch.
 pub type Millis = i64;
 
 pub const DEFAULT_RUN: &str = "main";
+
+/// The branch that holds a run's keeps.
+pub fn branch_name(run: &str) -> String {
+    format!("maze/{run}")
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
@@ -86,8 +91,8 @@ impl Verdict {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Experiment {
-    pub id: Id,
-    pub parent: Option<Id>,
+    pub id: ExperimentId,
+    pub parent: Option<ExperimentId>,
     pub commit: String,
     pub value: Option<f64>,
     pub status: Status,
@@ -152,9 +157,12 @@ pub struct Detail {
     pub worker: Option<usize>,
     pub proposer: String,
     /// The champion that it was written against. It differs from the parent when the change was stacked.
-    pub proposed_on: Option<Id>,
+    pub proposed_on: Option<ExperimentId>,
     /// The near misses that a bundle combines.
-    pub members: Vec<Id>,
+    pub members: Vec<ExperimentId>,
+    /// The earlier experiment whose change it tried again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry_of: Option<ExperimentId>,
     /// The gain over the parent in the metric's units: positive is better.
     pub gain: Option<Estimate>,
     /// The standard deviation of one run, as known at the verdict. Zero when the benchmark repeats exactly.
@@ -183,7 +191,7 @@ pub struct Lessons {
 }
 
 impl Lessons {
-    fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }
 }

@@ -1,8 +1,13 @@
-//! The names of things in git. Each has a type of its own, so that the wrong one does not compile.
+//! The names of experiments, and of things in git. Each has a type of its own, so that the wrong one does not compile.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+
+/// The number of an experiment. All runs of a project share one sequence.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct ExperimentId(pub i64);
 
 /// The full hash of a commit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -13,6 +18,20 @@ pub struct CommitId(String);
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct TreeId(String);
+
+impl ExperimentId {
+    pub fn next(self) -> Self {
+        Self(self.0.saturating_add(1))
+    }
+}
+
+impl std::str::FromStr for ExperimentId {
+    type Err = std::num::ParseIntError;
+
+    fn from_str(digits: &str) -> Result<Self, Self::Err> {
+        digits.parse().map(Self)
+    }
+}
 
 impl CommitId {
     pub fn new(hash: impl Into<String>) -> Self {
@@ -36,6 +55,12 @@ impl TreeId {
 
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+}
+
+impl fmt::Display for ExperimentId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
     }
 }
 

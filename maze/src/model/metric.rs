@@ -21,8 +21,8 @@ pub enum Direction {
 }
 
 impl Direction {
-    /// Maps a value to a scale on which lower is better. It is its own inverse.
-    pub fn cost(self, value: f64) -> f64 {
+    /// The number, negated if higher is better.
+    pub fn signed(self, value: f64) -> f64 {
         match self {
             Self::Lower => value,
             Self::Higher => 0.0 - value,
@@ -31,7 +31,7 @@ impl Direction {
 
     /// Positive when `to` is better than `from`.
     pub fn gain(self, from: f64, to: f64) -> f64 {
-        self.cost(from) - self.cost(to)
+        self.signed(from) - self.signed(to)
     }
 
     /// The gain as a share of where it started. Any move away from zero counts as 100%.

@@ -1,5 +1,8 @@
 //! The vocabulary: ids, values, experiments, verdicts and events.
 
+pub mod event;
 pub mod experiment;
 pub mod ids;
+pub mod measurement;
 pub mod metric;
+pub mod scale;

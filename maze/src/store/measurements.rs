@@ -3,13 +3,13 @@
 use rusqlite::{OptionalExtension, Params};
 
 use super::{Result, Store};
-use crate::formats::journal::{Measurement, Purpose};
 use crate::knowledge::digest::SegmentDigest;
-use crate::model::experiment::{Experiment, Id};
+use crate::model::experiment::{Experiment, ExperimentId};
+use crate::model::measurement::{Measurement, Purpose};
 use crate::studies::compare::{BenchmarkRun, CaseAdvice, Comparison};
 
 impl Store {
-    pub fn measurements(&self, id: Id) -> Result<Vec<Measurement>> {
+    pub fn measurements(&self, id: ExperimentId) -> Result<Vec<Measurement>> {
         self.measured("experiment = ? ORDER BY rowid", [id])
     }
 
@@ -22,7 +22,7 @@ impl Store {
     }
 
     /// The latest experiment that has this commit.
-    pub fn experiment_at(&self, commit: &str) -> Result<Option<Id>> {
+    pub fn experiment_at(&self, commit: &str) -> Result<Option<ExperimentId>> {
         let query = r#"SELECT id FROM experiments WHERE "commit" = ? ORDER BY seq DESC LIMIT 1"#;
         Ok(self.db.query_row(query, [commit], |row| row.get(0)).optional()?)
     }

@@ -5,14 +5,16 @@ use std::hash::Hash;
 
 use super::rows::Entry;
 use crate::formats::log::Row;
-use crate::model::experiment::{Experiment, Id};
+use crate::model::experiment::{Experiment, ExperimentId};
 use crate::text;
+
+const UNNUMBERED: ExperimentId = ExperimentId(-1);
 
 /// Hands out ids to rows that maze did not write.
 pub struct Ids {
-    pub next: Id,
+    pub next: ExperimentId,
     /// Ids of maze's own experiments, finished or not.
-    pub reserved: HashSet<Id>,
+    pub reserved: HashSet<ExperimentId>,
 }
 
 /// Returns every known experiment and every row once, in the order of the log. A known experiment that the log does
@@ -27,12 +29,12 @@ pub fn merge(known: Vec<Entry>, rows: Vec<Row>, ids: &mut Ids) -> Vec<Entry> {
     let mut place = |mut entry: Entry, id_is_settled: bool| {
         let id = &mut entry.experiment.id;
         if !id_is_settled || (entry.experiment.detail.is_none() && ids.reserved.contains(id)) {
-            *id = if (0..Id::from(u32::MAX)).contains(id) && !taken.contains(id) { *id } else { ids.next };
+            *id = if u32::try_from(id.0).is_ok() && !taken.contains(id) { *id } else { ids.next };
             while !taken.insert(*id) {
-                *id += 1;
+                *id = id.next();
             }
         }
-        ids.next = ids.next.max(*id + 1);
+        ids.next = ids.next.max(id.next());
         merged.push(entry);
     };
     let absent_from = |start: usize, known: &mut [Option<Entry>]| -> Vec<Entry> {
@@ -53,9 +55,17 @@ pub fn merge(known: Vec<Entry>, rows: Vec<Row>, ids: &mut Ids) -> Vec<Entry> {
     merged
 }
 
-fn from_row(row: Row, known_id: Option<Id>) -> Entry {
+/// Those of maze's own experiments that come after the last one in the log. Rows that someone removed from the middle
+/// are not among them: putting those back at the end would misstate the order of events.
+pub fn after_the_last_logged(own: Vec<Experiment>, rows: &[Row]) -> Vec<Experiment> {
+    let known: Vec<Entry> = own.into_iter().map(|experiment| Entry { experiment, ..Entry::default() }).collect();
+    let logged = pair(&known, rows).into_iter().flatten().max().map_or(0, |last| last + 1);
+    known.into_iter().skip(logged).map(|entry| entry.experiment).collect()
+}
+
+fn from_row(row: Row, known_id: Option<ExperimentId>) -> Entry {
     let Row { mut experiment, numbered, opens_segment, fingerprint } = row;
-    experiment.id = known_id.unwrap_or(if numbered { experiment.id } else { -1 });
+    experiment.id = known_id.unwrap_or(if numbered { experiment.id } else { UNNUMBERED });
     if !numbered {
         (experiment.parent, experiment.run) = (None, String::new());
     }

@@ -18,13 +18,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use insights::Author;
+pub use merge::after_the_last_logged;
 pub use model_answers::JudgeRequest;
-pub use notes::Idea;
 pub use sync::{Sources, Synced, read_log};
 
 use crate::formats::log::LogError;
 use crate::knowledge::digest::Digest;
-use crate::model::experiment::{Experiment, Id};
+use crate::model::experiment::{Experiment, ExperimentId};
 
 /// Each entry takes the database from the version that is its index to the next.
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
@@ -114,16 +114,14 @@ impl Store {
         Ok(rows::select(&self.db, "run = ?", [run])?.into_iter().map(|entry| entry.experiment).collect())
     }
 
-    pub fn experiment(&self, id: Id) -> Result<Option<Experiment>> {
+    pub fn experiment(&self, id: ExperimentId) -> Result<Option<Experiment>> {
         Ok(rows::select(&self.db, "id = ?", [id])?.pop().map(|entry| entry.experiment))
     }
 
-    /// maze's own latest experiments that the log lacks, oldest first. Rows that someone removed from the middle of
-    /// the log are not among them: putting those back at the end would misstate the order of events.
-    pub fn unlogged(&self) -> Result<Vec<Experiment>> {
-        let filter = "NOT in_log AND detail IS NOT NULL AND seq > coalesce(
-            (SELECT seq FROM experiments WHERE in_log AND detail IS NOT NULL ORDER BY seq DESC LIMIT 1), -1)";
-        Ok(rows::select(&self.db, filter, [])?.into_iter().map(|entry| entry.experiment).collect())
+    /// How long to wait for someone else's write lock.
+    pub fn wait_at_most(&self, patience: Duration) {
+        // It fails only for a time too long for SQLite to hold.
+        let _ = self.db.busy_timeout(patience);
     }
 }
 

@@ -6,21 +6,15 @@ use std::path::Path;
 
 use rusqlite::types::Value as Sql;
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params_from_iter};
-use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::{Result, Store, StoreError, set_state, state};
 use crate::files::{self, Durability};
-use crate::model::experiment::{Id, Millis};
+use crate::model::event::Idea;
+use crate::model::experiment::{ExperimentId, Millis};
 
 const TABLES: [&str; 5] = ["insights", "insight_changes", "observations", "strategy", "ideas"];
 const RESTORED: &str = "notes restored";
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Idea {
-    pub id: i64,
-    pub text: String,
-}
 
 impl Store {
     /// Names the export, and fills a new database from it.
@@ -82,7 +76,7 @@ impl Store {
         self.change_notes(|db| texts.iter().try_for_each(|text| Ok(db.execute(insert, (text, now)).map(drop)?)))
     }
 
-    pub fn take_idea(&mut self, idea: i64, experiment: Id) -> Result<()> {
+    pub fn take_idea(&mut self, idea: i64, experiment: ExperimentId) -> Result<()> {
         self.change_notes(|db| {
             Ok(db.execute("UPDATE ideas SET taken_by = ? WHERE id = ?", (experiment, idea)).map(drop)?)
         })

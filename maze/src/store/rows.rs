@@ -1,9 +1,10 @@
 //! The `experiments` table, row by row.
 
+use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
 use rusqlite::{Connection, Params, params};
 
 use super::Result;
-use crate::model::experiment::Experiment;
+use crate::model::experiment::{Experiment, ExperimentId};
 use crate::model::metric::Metric;
 
 /// An experiment, with what it takes to recognise its row in the log again.
@@ -84,4 +85,16 @@ fn entry(row: &rusqlite::Row) -> Result<Entry> {
         opens_segment: row.get(18)?,
         category_stated: row.get(19)?,
     })
+}
+
+impl ToSql for ExperimentId {
+    fn to_sql(&self, target: Assign) -> rusqlite::Result<()> {
+        self.0.to_sql(target)
+    }
+}
+
+impl FromSql for ExperimentId {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        value.as_i64().map(Self)
+    }
 }

@@ -14,11 +14,13 @@ use super::merge::{Ids, merge};
 use super::rows::{self, Entry};
 use super::{Result, Store, StoreError, digest_key, set_state, state};
 use crate::files;
-use crate::formats::journal::{self, Event, Purpose};
+use crate::formats::journal;
 use crate::formats::log::{self, Hints, Layout, LogError, Reading};
 use crate::knowledge::categories::CategorySet;
 use crate::knowledge::digest::Digest;
-use crate::model::experiment::{DEFAULT_RUN, Experiment, Id};
+use crate::model::event::Event;
+use crate::model::experiment::{DEFAULT_RUN, Experiment, ExperimentId};
+use crate::model::measurement::Purpose;
 use crate::text;
 
 /// Below this many rows, more rows may change what is inferred from a log, so it is read whole each time.
@@ -41,7 +43,7 @@ pub struct Sources<'a> {
 pub struct Synced {
     pub experiments: usize,
     pub added: usize,
-    pub next_id: Id,
+    pub next_id: ExperimentId,
     pub layout: Option<Layout>,
     pub categories: Option<CategorySet>,
     pub inferred: Vec<String>,
@@ -58,7 +60,7 @@ struct Cursor {
     log_hash: u64,
     journal_bytes: u64,
     experiments: usize,
-    next_id: Id,
+    next_id: ExperimentId,
     has_own_runs: bool,
     layout: Option<Layout>,
     categories: Option<CategorySet>,
@@ -168,7 +170,7 @@ impl Syncing<'_> {
         }
         known.extend(own);
         let mut ids = Ids { next: self.cursor.next_id, reserved };
-        let in_order: Vec<Id> = known.iter().map(|entry| entry.experiment.id).collect();
+        let in_order: Vec<ExperimentId> = known.iter().map(|entry| entry.experiment.id).collect();
         let mut entries = merge(known, reading.rows, &mut ids);
         let undisturbed = entries.iter().zip(&in_order).take(counted).all(|(entry, &id)| entry.experiment.id == id);
         let renumbered =
@@ -188,13 +190,13 @@ impl Syncing<'_> {
         self.db.execute("DELETE FROM measurements", [])?;
         let (own, mut reserved) = self.read_journal(0)?;
         let mut known = rows::select(self.db, "true", [])?;
-        let stored_own: HashSet<Id> =
+        let stored_own: HashSet<ExperimentId> =
             known.iter().filter(|entry| entry.experiment.detail.is_some()).map(|entry| entry.experiment.id).collect();
         let reading = self.read_whole(bytes, own.last().map(|entry| &entry.experiment))?;
         self.cursor.has_own_runs = !own.is_empty();
         known.extend(own.into_iter().filter(|entry| !stored_own.contains(&entry.experiment.id)));
         reserved.extend(stored_own);
-        let mut ids = Ids { next: 0, reserved };
+        let mut ids = Ids { next: ExperimentId(0), reserved };
         let mut entries = merge(known, reading.rows, &mut ids);
         // Rows that maze did not write belong to the run that they sit in, or lead up to.
         let first_run =
@@ -230,7 +232,7 @@ impl Syncing<'_> {
     }
 
     /// Stores the measurements after `offset`, and returns the finished experiments and the ids handed out.
-    fn read_journal(&mut self, offset: u64) -> Result<(Vec<Entry>, HashSet<Id>)> {
+    fn read_journal(&mut self, offset: u64) -> Result<(Vec<Entry>, HashSet<ExperimentId>)> {
         let (mut own, mut reserved) = (Vec::new(), HashSet::new());
         let Some(path) = self.sources.journal else { return Ok((own, reserved)) };
         let mut insert = self.db.prepare_cached("INSERT INTO measurements VALUES (?, ?, ?, ?, ?)")?;
@@ -250,9 +252,15 @@ impl Syncing<'_> {
             // Workers can read the database, so the holdout stays out of it.
             Event::Measured(run) if run.purpose != Purpose::Holdout => {
                 let record = serde_json::to_string(&run).unwrap_or_default();
-                failure = failure
-                    .take()
-                    .or(insert.execute((run.id, run.purpose.to_string(), &run.commit, run.value, record)).err());
+                failure = failure.take().or(insert
+                    .execute((
+                        run.id,
+                        run.purpose.to_string(),
+                        run.commit.as_str(),
+                        run.value.map(|value| value.0),
+                        record,
+                    ))
+                    .err());
             }
             _ => {}
         })?;
@@ -282,7 +290,7 @@ impl Syncing<'_> {
             set_state(self.db, &digest_key(run), digest)?;
         }
         self.cursor.experiments += entries.len();
-        self.cursor.next_id = ids.reserved.iter().map(|id| id + 1).fold(ids.next, Id::max);
+        self.cursor.next_id = ids.reserved.iter().map(|id| id.next()).fold(ids.next, ExperimentId::max);
         set_state(self.db, "runs", &runs)
     }
 }

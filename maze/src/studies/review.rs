@@ -5,14 +5,15 @@ use std::path::PathBuf;
 
 use crate::formats::commit_message;
 use crate::gate::Pairs;
+use crate::model::ids::CommitId;
 use crate::model::metric::{Metric, share};
-use crate::{stats, text};
+use crate::text;
 
 /// One commit of the golden path.
 #[derive(Clone, Debug)]
 pub struct KeptCommit {
     pub order: usize,
-    pub commit: String,
+    pub commit: CommitId,
     pub message: String,
     pub files: BTreeSet<PathBuf>,
 }
@@ -61,14 +62,14 @@ pub fn effect(metric: &Metric, pairs: &Pairs) -> String {
     if pairs.after.is_empty() {
         return "could not be measured".into();
     }
-    let [before, after] = [&pairs.before, &pairs.after].map(|costs| metric.direction.cost(stats::tidy_mean(costs)));
+    let [before, after] = pairs.means();
     let gain = pairs.gain();
     let change = if gain.margin > 0.0 && gain.value.abs() <= gain.margin {
         "within noise".into()
     } else {
-        text::change(share(gain.value, before))
+        text::change(share(gain.value, before.0))
     };
-    format!("{} {} -> {} ({change})", metric.name, text::number(before), text::number(after))
+    format!("{} {before} -> {after} ({change})", metric.name)
 }
 
 pub fn pull_request(commits: &[KeptCommit], metric: &Metric, pairs: &Pairs, faults: &[String], base: &str) -> String {

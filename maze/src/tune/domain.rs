@@ -4,7 +4,7 @@
 //! positions, which put every range on the same scale from 0 to 1.
 
 use super::number::Number;
-use super::syntax::same_literal;
+use super::quotes::same_literal;
 
 /// How far beyond the ends of a range a value can count as lying, such as a current value of 0 on a log scale.
 const MAX_OVERHANG: f64 = 0.25;

@@ -9,6 +9,7 @@
 mod domain;
 mod error;
 mod number;
+mod quotes;
 mod search;
 mod space;
 mod syntax;

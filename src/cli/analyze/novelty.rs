@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use anyhow::Result;
-use maze_core::model::experiment::{Id, Usage};
+use maze_core::model::experiment::{ExperimentId, Usage};
 use maze_core::store::Store;
 use maze_core::studies::analysis::RunAnalysis;
 use maze_core::studies::analysis::judging::{MOST_IDEA_CHARS, Rating, Scoring, Subject, Verifying};
@@ -70,8 +70,8 @@ impl Rater<'_> {
             usage = self.ask(judge, &distinct).await?;
         }
         for (run, subjects) in runs.iter_mut().zip(subjects) {
-            let rating = |(id, subject): &(Id, Subject)| Ok((*id, self.cached(subject)?));
-            let ratings: HashMap<Id, Option<Rating>> = subjects.iter().map(rating).collect::<Result<_>>()?;
+            let rating = |(id, subject): &(ExperimentId, Subject)| Ok((*id, self.cached(subject)?));
+            let ratings: HashMap<ExperimentId, Option<Rating>> = subjects.iter().map(rating).collect::<Result<_>>()?;
             run.rate(self.rubric, |id| ratings.get(&id).cloned().flatten());
         }
         Ok(usage)
@@ -115,8 +115,8 @@ impl Rater<'_> {
     }
 }
 
-async fn subjects_of(source: &Source, run: &RunAnalysis) -> Vec<(Id, Subject)> {
-    let wanted: BTreeSet<Id> = run.ideas.iter().filter(|idea| !idea.baseline).map(|idea| idea.id).collect();
+async fn subjects_of(source: &Source, run: &RunAnalysis) -> Vec<(ExperimentId, Subject)> {
+    let wanted: BTreeSet<ExperimentId> = run.ideas.iter().filter(|idea| !idea.baseline).map(|idea| idea.id).collect();
     let experiments: Vec<_> = source.experiments.iter().filter(|experiment| wanted.contains(&experiment.id)).collect();
     let diffs = match &source.project {
         Some(project) => evidence::diffs(project, &experiments, MOST_IDEA_CHARS).await,

@@ -66,7 +66,12 @@ fn of_project(mut project: Project, run: Option<&str>, hints: &Hints) -> Result<
     hints.metric.iter().try_for_each(|metric| project.check_log_has(metric))?;
     // Another's folder is only read: it gets no database that it did not have.
     let mut store = Store::in_memory()?;
-    project.sync(&mut store)?.warnings.iter().for_each(|warning| print::warning(&format!("{folder}: {warning}")));
+    project
+        .database()
+        .sync(&mut store)?
+        .warnings
+        .iter()
+        .for_each(|warning| print::warning(&format!("{folder}: {warning}")));
     let latest = store.runs()?.pop().unwrap_or_default();
     Ok(Source {
         name: run.map_or(folder, Into::into),

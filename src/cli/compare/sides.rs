@@ -1,9 +1,9 @@
 //! Finds, or makes, the measurements of the two versions that are compared.
 
 use anyhow::Result;
-use maze_core::formats::journal::{Measurement, Purpose};
 use maze_core::model::experiment::{DEFAULT_RUN, Experiment, SCRATCH_ID};
 use maze_core::model::ids::CommitId;
+use maze_core::model::measurement::{Measurement, Purpose};
 use maze_core::model::metric::Metric;
 use maze_core::store::Store;
 use maze_core::studies::compare::BenchmarkRun;
@@ -15,9 +15,9 @@ use crate::cli::live::Live;
 use crate::cli::print;
 use crate::cli::reader::Reader;
 use crate::cli::show::parse_id;
-use crate::coordinator::{self, Recorded};
 use crate::error::refuse;
 use crate::project::Project;
+use crate::review::{self, Recorded};
 
 /// Three runs show a case that flips. More are taken only while the sign of the difference is in doubt.
 const REPEATS: std::ops::RangeInclusive<usize> = 3..=12;
@@ -108,7 +108,7 @@ async fn stored_runs(project: &Project, store: &Store, side: &Side, command: &st
         // A kept commit was measured under another message, and one that lost may have been tried on another parent.
         let counts = matches!(run.purpose, Purpose::Baseline | Purpose::Confirm | Purpose::Verify)
             || (run.purpose == Purpose::Screen && is_exact);
-        if counts && repo.tree_of(&CommitId::new(&run.commit)).await.is_ok_and(|measured| measured == tree) {
+        if counts && repo.tree_of(&run.commit).await.is_ok_and(|measured| measured == tree) {
             runs.push(run);
         }
     }
@@ -138,7 +138,7 @@ async fn measure(
     mut sides: [Side; 2],
     repeats: Option<usize>,
 ) -> Result<([Side; 2], Metric, Basis)> {
-    let [Some(a), Some(b)] = sides.each_ref().map(|side| side.commit.as_ref().map(CommitId::as_str)) else {
+    let [Some(a), Some(b)] = sides.each_ref().map(|side| side.commit.as_ref()) else {
         refuse!("this repository lacks the commit of one side, so it cannot be measured. Fetch it, or name another");
     };
     print::aside(format!("Measuring {} and {}", sides[0].label, sides[1].label));
@@ -149,9 +149,14 @@ async fn measure(
         side.experiment.as_ref().filter(is_as_recorded).map_or(SCRATCH_ID, |experiment| experiment.id)
     };
     let (commits, metric) = ([(owner(&sides[0]), a), (owner(&sides[1]), b)], project.settings.metric());
-    let request = Live::without_panel().request(DEFAULT_RUN)?;
-    let runs =
-        coordinator::measure_both(project, request, commits, repeats.map_or(REPEATS, |count| count..=count)).await?;
+    let live = Live::without_panel();
+    let runs = review::measure_both(
+        project,
+        &live.request(DEFAULT_RUN)?,
+        commits,
+        repeats.map_or(REPEATS, |count| count..=count),
+    )
+    .await?;
     sides.iter_mut().zip(runs).for_each(|(side, runs)| side.runs = observations(&runs, &metric));
     Ok((sides, metric, Basis::Fresh))
 }

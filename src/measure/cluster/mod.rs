@@ -1,7 +1,7 @@
 //! Runs a measurement as a job of Ray or Slurm.
 //!
 //! Each job has a ticket, a file that is written before the job is submitted and removed once it is over. The tickets
-//! that a killed coordinator leaves say what to reattach to and what to cancel.
+//! that a killed run leaves say what to reattach to and what to cancel.
 
 mod package;
 mod ray;
@@ -14,10 +14,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use backon::{ExponentialBuilder, Retryable};
 use maze_core::files::{self, Durability};
-use maze_core::formats::journal::Purpose;
 use maze_core::formats::output::Stream;
-use maze_core::model::experiment::{Id, Reason, Verdict};
+use maze_core::guards::RunFailure;
+use maze_core::model::experiment::ExperimentId;
 use maze_core::model::ids::CommitId;
+use maze_core::model::measurement::Purpose;
 use maze_core::text;
 use tokio_util::sync::CancellationToken;
 
@@ -25,7 +26,7 @@ use package::{Files, JobReport, JobRequest, JobStep};
 use ray::Ray;
 use slurm::Slurm;
 
-use super::{Notify, Order, success};
+use super::{Notify, Run, RunResult, success};
 use crate::error::{self, BadInput, Interrupted};
 use crate::folders::Folders;
 use crate::git::{Pool, SETUP_TIMEOUT};
@@ -94,15 +95,11 @@ impl Cluster {
         })
     }
 
-    fn ticket(&self, id: Id, purpose: Purpose, commit: &CommitId) -> PathBuf {
+    fn ticket(&self, id: ExperimentId, purpose: Purpose, commit: &CommitId) -> PathBuf {
         self.tickets.join(format!("{id}-{purpose}-{commit}"))
     }
 
-    pub fn has_screen(&self, id: Id, commit: &CommitId) -> bool {
-        self.ticket(id, Purpose::Screen, commit).exists()
-    }
-
-    pub async fn cancel_orphans(&self, spared: &[Id]) {
+    pub async fn cancel_orphans(&self, spared: &[ExperimentId]) {
         let is_spared = |name: &str| spared.iter().any(|id| name.starts_with(&format!("{id}-{}-", Purpose::Screen)));
         for ticket in self
             .tickets
@@ -117,17 +114,17 @@ impl Cluster {
     }
 
     /// A lost job is submitted again. The run of `node` is wanted, if one is named.
-    pub async fn run(&self, order: &mut Order<'_>, mut node: Option<String>) -> Result<Result<Outcome, Verdict>> {
-        let (id, purpose) = (order.record.id, order.record.purpose);
+    pub async fn run(&self, run: &mut Run<'_>, mut node: Option<String>) -> Result<RunResult> {
+        let (id, purpose) = (run.record.id, run.record.purpose);
         let (ticket, is_at_home) =
-            (self.ticket(id, purpose, order.commit), !matches!(purpose, Purpose::Screen | Purpose::Reference));
+            (self.ticket(id, purpose, run.commit), !matches!(purpose, Purpose::Screen | Purpose::Reference));
         let mut why = String::new();
         for _ in 0..TRIES {
             let node = if is_at_home { locked(&self.home).clone() } else { node.take() };
             let ending = tokio::select! {
                 biased;
                 () = self.cancel.cancelled() => Err(Interrupted.into()),
-                ending = self.submit_and_wait(order, &ticket, node.as_deref()) => ending,
+                ending = self.submit_and_wait(run, &ticket, node.as_deref()) => ending,
             };
             if ending.is_ok() || self.cancel.is_cancelled() {
                 self.close(&ticket, !matches!(ending, Ok(JobState::Done(_)))).await;
@@ -137,9 +134,9 @@ impl Cluster {
                     if is_at_home {
                         *locked(&self.home) = Some(report.host.clone());
                     }
-                    return read(order, report);
+                    return read(run, report);
                 }
-                JobState::OutOfMemory => return Ok(Err(Verdict::new(Reason::Failed, "the job ran out of memory"))),
+                JobState::OutOfMemory => return Ok(Err(RunFailure::Crashed("the job ran out of memory".into()))),
                 JobState::Lost(cause) => why = cause,
                 JobState::Queued | JobState::Running => {}
             }
@@ -149,42 +146,34 @@ impl Cluster {
                 text::gist(&why)
             ));
         }
-        Ok(Err(Verdict::new(Reason::Interrupted, format!("the cluster lost its job {TRIES} times: {why}"))))
+        Ok(Err(RunFailure::Lost(format!("the cluster lost its job {TRIES} times: {why}"))))
     }
 
-    async fn submit_and_wait(
-        &self,
-        order: &Order<'_>,
-        ticket: &std::path::Path,
-        node: Option<&str>,
-    ) -> Result<JobState> {
-        if let Some(name) = std::fs::read_to_string(ticket).ok().filter(|_| order.record.purpose == Purpose::Screen) {
+    async fn submit_and_wait(&self, run: &Run<'_>, ticket: &std::path::Path, node: Option<&str>) -> Result<JobState> {
+        if let Some(name) = std::fs::read_to_string(ticket).ok().filter(|_| run.record.purpose == Purpose::Screen) {
             return self.wait(&name, node).await;
         }
-        let name =
-            format!("maze-{}-{}-{:012x}", order.record.id.max(0), order.record.purpose, fastrand::u64(..1 << 48));
+        let name = format!("maze-{}-{}-{:012x}", run.record.id.0.max(0), run.record.purpose, fastrand::u64(..1 << 48));
         files::replace(ticket, name.as_bytes(), Durability::Flushed)
             .with_context(|| format!("cannot write {}", ticket.display()))?;
-        let request = request(order, name, self.pool.repo.prefix.clone());
+        let request = request(run, name, self.pool.repo.prefix.clone());
         match &self.scheduler {
             Scheduler::Ray(ray) => {
-                self.with_retries(async || {
-                    ray.submit(&request, &(order.commit, &order.frozen), self.pack(order), node).await
-                })
-                .await?
+                self.with_retries(async || ray.submit(&request, &(run.commit, &run.frozen), self.pack(run), node).await)
+                    .await?
             }
             Scheduler::Slurm(slurm) => {
-                self.with_retries(async || slurm.submit(&request, self.pack(order), node).await).await?
+                self.with_retries(async || slurm.submit(&request, self.pack(run), node).await).await?
             }
         }
         self.wait(&request.name, node).await
     }
 
-    async fn pack(&self, order: &Order<'_>) -> Result<Files> {
+    async fn pack(&self, run: &Run<'_>) -> Result<Files> {
         let _turn = self.packing.lock().await;
         let (tree, frozen) = (
-            self.pool.export(order.commit).await?,
-            order.frozen.iter().map(|path| path.to_string_lossy().into()).collect(),
+            self.pool.export(run.commit).await?,
+            run.frozen.iter().map(|path| path.to_string_lossy().into()).collect(),
         );
         tokio::task::spawn_blocking(move || package::pack(&tree, frozen)).await?
     }
@@ -244,48 +233,47 @@ impl Cluster {
     }
 }
 
-fn steps(order: &Order) -> Vec<JobStep> {
-    let benchmark = &order.recipe.benchmark;
+fn steps(run: &Run) -> Vec<JobStep> {
+    let benchmark = &run.recipe.benchmark;
     let step =
         |name: &str, argv, timeout: Duration| JobStep { name: name.into(), argv, timeout: timeout.as_secs_f64() };
     let setup =
-        order.recipe.setup.iter().map(|setup| step("setup", ["sh", "-c", setup].map(Into::into).into(), SETUP_TIMEOUT));
+        run.recipe.setup.iter().map(|setup| step("setup", ["sh", "-c", setup].map(Into::into).into(), SETUP_TIMEOUT));
     let build = benchmark.build.iter().map(|build| step("build", benchmark.argv(build), benchmark.timeout()));
     setup
         .chain(build)
-        .chain([step(&order.record.purpose.to_string(), benchmark.argv(&order.record.command), benchmark.timeout())])
+        .chain([step(&run.record.purpose.to_string(), benchmark.argv(&run.record.command), benchmark.timeout())])
         .collect()
 }
 
-fn request(order: &Order, name: String, folder: PathBuf) -> JobRequest {
+fn request(run: &Run, name: String, folder: PathBuf) -> JobRequest {
     JobRequest {
         name,
         folder,
-        project: order.folders.project.clone(),
-        seed: order.record.seed,
-        watches: order.watches,
-        steps: steps(order),
+        project: run.folders.project.clone(),
+        seed: run.record.seed,
+        watches: run.watches,
+        steps: steps(run),
     }
 }
 
 /// Writes the steps' logs, and reads the last one as a local run would have.
-fn read(order: &mut Order, report: JobReport) -> Result<Result<Outcome, Verdict>> {
-    (order.record.host, order.record.seed, order.rewritten) =
-        (text::one_line(&report.host), report.seed, report.rewritten);
-    let planned = steps(order);
+fn read(run: &mut Run, report: JobReport) -> Result<RunResult> {
+    (run.record.host, run.record.seed, run.rewritten) = (text::one_line(&report.host), report.seed, report.rewritten);
+    let planned = steps(run);
     for (index, (step, ran)) in planned.iter().zip(report.steps).enumerate() {
-        let (is_last, path) = (index + 1 == planned.len(), order.log(&step.name));
+        let (is_last, path) = (index + 1 == planned.len(), run.log(&step.name));
         let mut log = CappedLog::create(&path).with_context(|| format!("cannot write {}", path.display()))?;
         for (output, stream) in [(ran.stdout, Stream::Stdout), (ran.stderr, Stream::Stderr)] {
             let output = redact(output.into());
             log.write(&output)?;
-            order.scanner.lines(if is_last { &output } else { "" }, stream);
+            run.scanner.lines(if is_last { &output } else { "" }, stream);
         }
-        order.record.seconds = ran.seconds;
+        run.record.seconds = ran.seconds;
         let outcome = Outcome::new(ran.exit, ran.seconds, &log.close()?);
         if is_last || !outcome.succeeded() {
-            return Ok(success(&if is_last { order.subject().into() } else { format!("the {}", step.name) }, outcome));
+            return Ok(success(&if is_last { run.subject().into() } else { format!("the {}", step.name) }, outcome));
         }
     }
-    Ok(Err(Verdict::new(Reason::Interrupted, "its job ran other steps than the settings now name")))
+    Ok(Err(RunFailure::Lost("its job ran other steps than the settings now name".into())))
 }

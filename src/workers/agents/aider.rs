@@ -87,7 +87,7 @@ fn cost(line: &str) -> Option<f64> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Failure, parse};
+    use super::super::{WorkerFailure, parse};
     use super::*;
 
     const BANNER: &str = "Aider v0.86.2\nAdded a.py to the chat.\n\n";
@@ -104,8 +104,8 @@ mod tests {
     #[test]
     fn an_error_that_no_reply_follows_is_a_failure() {
         let failure = |error: &str| parse(Aider::default(), &format!("{BANNER}litellm.{error}\nRetrying")).failure;
-        assert!(matches!(failure("RateLimitError: slow down"), Some(Failure::Limited { .. })));
-        assert!(matches!(failure("BadRequestError: Invalid API key"), Some(Failure::Unauthorized(_))));
-        assert!(matches!(failure("InternalServerError: oops"), Some(Failure::Failed(_))));
+        assert!(matches!(failure("RateLimitError: slow down"), Some(WorkerFailure::Limited { .. })));
+        assert!(matches!(failure("BadRequestError: Invalid API key"), Some(WorkerFailure::Unauthorized(_))));
+        assert!(matches!(failure("InternalServerError: oops"), Some(WorkerFailure::Failed(_))));
     }
 }

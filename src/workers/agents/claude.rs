@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use maze_core::formats::output::Stream;
 use serde_json::Value;
 
-use super::{AgentReport, Failure, Invocation, Outcome, Preset, Question, errors, event, string, total};
+use super::{AgentReport, Invocation, Outcome, Preset, Question, WorkerFailure, errors, event, string, total};
 
 const NEWEST_FLAGS: [&str; 3] = ["--restricted", "--permission-prompts", "none"];
 const FILE_TOOLS: [&str; 2] = ["--tools", "Read,Edit,Write,Glob,Grep"];
@@ -59,7 +59,9 @@ impl Preset for Claude {
     }
 
     fn conclude(&mut self, _: &Outcome, report: &mut AgentReport) {
-        if let (Some(Failure::Limited { retry_after, .. }), Some(reset)) = (&mut report.failure, self.limit_resets_at) {
+        if let (Some(WorkerFailure::Limited { retry_after, .. }), Some(reset)) =
+            (&mut report.failure, self.limit_resets_at)
+        {
             *retry_after = Duration::try_from(Timestamp::now().duration_until(reset)).ok();
         }
     }
@@ -88,7 +90,7 @@ impl Claude {
 fn read_retry(event: &Value, report: &mut AgentReport) -> ControlFlow<()> {
     let cause = string(&event["error"]);
     if cause == "authentication_failed" {
-        report.failure = Some(Failure::Unauthorized("the API refused its credentials".into()));
+        report.failure = Some(WorkerFailure::Unauthorized("the API refused its credentials".into()));
         return ControlFlow::Break(());
     }
     report.failure = (cause == "rate_limit").then(|| errors::classify(Some(429), "the API's rate limit was reached"));
@@ -133,7 +135,7 @@ mod tests {
     fn a_run_killed_while_retrying_is_limited_and_counts_each_message_once() {
         let report = parse(Claude::default(), &[MESSAGE, MESSAGE, RETRY].join("\n"));
         assert_eq!((report.input_tokens, report.output_tokens), (10, 2));
-        assert!(matches!(report.failure, Some(Failure::Limited { .. })));
+        assert!(matches!(report.failure, Some(WorkerFailure::Limited { .. })));
     }
 
     #[test]
@@ -141,6 +143,6 @@ mod tests {
         let capped = parse(Claude::default(), r#"{"type":"result","subtype":"error_max_turns","is_error":true}"#);
         assert!(capped.capped && capped.failure.is_none());
         let line = r#"{"type":"result","subtype":"success","is_error":true,"result":"Not logged in"}"#;
-        assert!(matches!(parse(Claude::default(), line).failure, Some(Failure::Unauthorized(_))));
+        assert!(matches!(parse(Claude::default(), line).failure, Some(WorkerFailure::Unauthorized(_))));
     }
 }

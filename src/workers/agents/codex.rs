@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use anyhow::Result;
 use maze_core::formats::output::Stream;
 
-use super::{AgentReport, Failure, Invocation, Preset, Question, errors, event, string, total};
+use super::{AgentReport, Invocation, Preset, Question, WorkerFailure, errors, event, string, total};
 
 /// Keeping the key from Codex's shell also drops the variables that hide the GPUs.
 const HIDE_GPUS: [&str; 4] = [
@@ -52,7 +52,7 @@ impl Preset for Codex {
             "turn.failed" => {
                 let message = string(&event["error"]["message"]);
                 let failure = errors::classify(None, message);
-                report.capped = matches!(failure, Failure::Failed(_)) && message.contains("budget reached");
+                report.capped = matches!(failure, WorkerFailure::Failed(_)) && message.contains("budget reached");
                 report.failure = (!report.capped).then_some(failure);
             }
             _ => {}
@@ -83,10 +83,10 @@ mod tests {
         let failure = |message: &str| {
             parse(Codex, &format!(r#"{{"type":"turn.failed","error":{{"message":"{message}"}}}}"#)).failure
         };
-        assert!(matches!(failure("You’ve hit your usage limit."), Some(Failure::Limited { .. })));
-        assert!(matches!(failure("Quota exceeded. Check your plan"), Some(Failure::Limited { .. })));
-        assert!(matches!(failure("unexpected status 401 Unauthorized: no"), Some(Failure::Unauthorized(_))));
-        assert!(matches!(failure("stream disconnected"), Some(Failure::Failed(_))));
+        assert!(matches!(failure("You’ve hit your usage limit."), Some(WorkerFailure::Limited { .. })));
+        assert!(matches!(failure("Quota exceeded. Check your plan"), Some(WorkerFailure::Limited { .. })));
+        assert!(matches!(failure("unexpected status 401 Unauthorized: no"), Some(WorkerFailure::Unauthorized(_))));
+        assert!(matches!(failure("stream disconnected"), Some(WorkerFailure::Failed(_))));
         assert!(failure("budget reached").is_none());
     }
 }

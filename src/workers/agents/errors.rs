@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::{ZonedDateTime, civil};
 use maze_core::text;
 
-use crate::workers::Failure;
+use crate::workers::WorkerFailure;
 
 const MAX_MESSAGE: usize = 500;
 const SIGNS_OF_A_BAD_KEY: [&str; 13] = [
@@ -37,17 +37,17 @@ const SIGNS_OF_A_LIMIT: [&str; 10] = [
 ];
 
 /// `status` is the HTTP status, where the agent gives it.
-pub fn classify(status: Option<u64>, message: &str) -> Failure {
+pub fn classify(status: Option<u64>, message: &str) -> WorkerFailure {
     let (why, lowercase) = (text::clip(&text::one_line(message), MAX_MESSAGE), message.to_lowercase());
     let shows = |signs: &[&str]| signs.iter().any(|sign| lowercase.contains(sign));
     // 529 is Anthropic's "overloaded", which passes as a rate limit does.
     let limited = matches!(status, Some(429 | 529));
     if status == Some(401) || (!limited && shows(&SIGNS_OF_A_BAD_KEY)) {
-        Failure::Unauthorized(why)
+        WorkerFailure::Unauthorized(why)
     } else if limited || shows(&SIGNS_OF_A_LIMIT) {
-        Failure::Limited { why, retry_after: stated_wait(&lowercase, ZonedDateTime::now().datetime()) }
+        WorkerFailure::Limited { why, retry_after: stated_wait(&lowercase, ZonedDateTime::now().datetime()) }
     } else {
-        Failure::Failed(format!("the worker failed: {why}"))
+        WorkerFailure::Failed(format!("the worker failed: {why}"))
     }
 }
 
@@ -82,9 +82,9 @@ mod tests {
 
     #[test]
     fn the_status_outranks_the_wording() {
-        assert!(matches!(classify(Some(429), "invalid api key"), Failure::Limited { .. }));
-        assert!(matches!(classify(Some(400), "API key not valid."), Failure::Unauthorized(_)));
-        assert!(matches!(classify(Some(400), "the prompt has 401429 tokens"), Failure::Failed(_)));
+        assert!(matches!(classify(Some(429), "invalid api key"), WorkerFailure::Limited { .. }));
+        assert!(matches!(classify(Some(400), "API key not valid."), WorkerFailure::Unauthorized(_)));
+        assert!(matches!(classify(Some(400), "the prompt has 401429 tokens"), WorkerFailure::Failed(_)));
     }
 
     #[test]

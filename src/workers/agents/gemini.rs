@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use anyhow::{Context, Result};
 use maze_core::formats::output::Stream;
 
-use super::{AgentReport, Failure, Invocation, Outcome, Preset, Question, errors, event, string, total};
+use super::{AgentReport, Invocation, Outcome, Preset, Question, WorkerFailure, errors, event, string, total};
 use crate::process::Exit;
 
 const POLICY: &str = "[[rule]]\ntoolName = ['web_fetch', 'google_web_search']\ndecision = 'deny'\npriority = 900\n";
@@ -54,12 +54,12 @@ impl Preset for Gemini {
                 (report.capped, report.failure) = (true, None);
                 return;
             }
-            (Exit::Code(EXIT_NO_LOGIN | EXIT_HTTP_401), None | Some(Failure::Failed(_))) => 401,
-            (Exit::Code(EXIT_HTTP_429), None | Some(Failure::Failed(_))) => 429,
+            (Exit::Code(EXIT_NO_LOGIN | EXIT_HTTP_401), None | Some(WorkerFailure::Failed(_))) => 401,
+            (Exit::Code(EXIT_HTTP_429), None | Some(WorkerFailure::Failed(_))) => 429,
             _ => return,
         };
         let message = match &report.failure {
-            Some(Failure::Failed(why)) => why.clone(),
+            Some(WorkerFailure::Failed(why)) => why.clone(),
             _ => maze_core::text::last_lines(&outcome.tail, 3),
         };
         report.failure = Some(errors::classify(Some(status), &message));
@@ -93,9 +93,9 @@ mod tests {
             Gemini.conclude(&Outcome { exit: Exit::Code(code), seconds: 1.0, tail: String::new() }, &mut report);
             report.failure
         };
-        assert!(matches!(failure(173), Some(Failure::Limited { .. })));
-        assert!(matches!(failure(145), Some(Failure::Unauthorized(_))));
-        assert!(matches!(failure(1), Some(Failure::Failed(_))));
+        assert!(matches!(failure(173), Some(WorkerFailure::Limited { .. })));
+        assert!(matches!(failure(145), Some(WorkerFailure::Unauthorized(_))));
+        assert!(matches!(failure(1), Some(WorkerFailure::Failed(_))));
         assert!(failure(53).is_none());
     }
 }

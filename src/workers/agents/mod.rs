@@ -17,7 +17,7 @@ use maze_core::model::experiment::Usage;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::{Failure, Reply, Task, WorkerSummary};
+use super::{Task, WorkerFailure, WorkerReply, WorkerSummary};
 use crate::error::refuse;
 use crate::process::{Job, Outcome};
 use crate::settings::{Agent, WorkerSettings};
@@ -66,7 +66,7 @@ struct AgentReport {
     input_tokens: u64,
     output_tokens: u64,
     usd: Option<f64>,
-    failure: Option<Failure>,
+    failure: Option<WorkerFailure>,
     /// It stopped at a cap on turns or spending. Its edits still count, whatever its exit code.
     capped: bool,
 }
@@ -75,14 +75,14 @@ pub struct Answer {
     /// The agent's whole final message.
     pub text: String,
     pub usage: Usage,
-    pub failure: Option<Failure>,
+    pub failure: Option<WorkerFailure>,
 }
 
-pub async fn propose(agent: Agent, task: &Task<'_>) -> Result<Reply> {
+pub async fn propose(agent: Agent, task: &Task<'_>) -> Result<WorkerReply> {
     let files = if agent == Agent::Aider { task.tree.editable_files(task.pathspecs).await? } else { Vec::new() };
     let Answer { text, usage, failure } =
         ask(agent, task.worker, &task.tree.folder(), &task.brief, &files, |argv| task.job(argv), task.cancel).await?;
-    Ok(Reply { summary: WorkerSummary::of(&text), usage, failure })
+    Ok(WorkerReply { summary: WorkerSummary::of(&text), usage, failure })
 }
 
 pub fn check_ready(agent: Agent) -> Result<()> {
@@ -189,8 +189,9 @@ impl AgentReport {
         let tokens = self.input_tokens.saturating_add(self.output_tokens);
         let priced = worker.price.filter(|_| tokens > 0).map(|price| price.of(self.input_tokens, self.output_tokens));
         let ended_badly = !outcome.succeeded() && !self.capped;
-        let failure =
-            self.failure.or_else(|| ended_badly.then(|| Failure::Failed(format!("the worker {}", outcome.explain()))));
+        let failure = self
+            .failure
+            .or_else(|| ended_badly.then(|| WorkerFailure::Failed(format!("the worker {}", outcome.explain()))));
         Answer { text: self.text, usage: Usage { tokens, usd: self.usd.or(priced) }, failure }
     }
 }

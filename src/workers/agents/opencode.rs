@@ -7,7 +7,7 @@ use anyhow::Result;
 use maze_core::formats::output::Stream;
 use serde_json::{Map, Value, json};
 
-use super::{AgentReport, Failure, Invocation, Preset, Question, errors, event, string, total};
+use super::{AgentReport, Invocation, Preset, Question, WorkerFailure, errors, event, string, total};
 
 const CONFIG_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
 
@@ -57,11 +57,11 @@ fn config(inherited: &str) -> Value {
     config.into()
 }
 
-fn failure(error: &Value) -> Failure {
+fn failure(error: &Value) -> WorkerFailure {
     let data = &error["data"];
     let message = format!("{}: {}", string(&error["name"]), string(&data["message"]));
     let mut failure = errors::classify(data["statusCode"].as_u64(), &message);
-    if let Failure::Limited { retry_after, .. } = &mut failure {
+    if let WorkerFailure::Limited { retry_after, .. } = &mut failure {
         let asked = string(&data["responseHeaders"]["retry-after"]).parse().ok();
         *retry_after = asked.map(Duration::from_secs).or(*retry_after);
     }
@@ -91,7 +91,7 @@ mod tests {
     fn a_limit_says_how_long_to_wait() {
         let line = r#"{"type":"error","error":{"data":{"statusCode":429,"responseHeaders":{"retry-after":"7"}}}}"#;
         let failure = parse(Opencode, line).failure;
-        assert!(matches!(failure, Some(Failure::Limited { retry_after: Some(wait), .. }) if wait.as_secs() == 7));
+        assert!(matches!(failure, Some(WorkerFailure::Limited { retry_after: Some(wait), .. }) if wait.as_secs() == 7));
     }
 
     #[test]

@@ -13,7 +13,7 @@ use maze_core::text;
 
 use self::client::{ApiError, Client, Completion};
 use self::prompt::{Correction, Prompt};
-use super::{Failure, Reply, Task};
+use super::{Task, WorkerFailure, WorkerReply};
 use crate::error::{self, Interrupted};
 use crate::process::capture::CappedLog;
 use crate::settings::WorkerSettings;
@@ -25,7 +25,7 @@ pub fn check_ready(worker: &WorkerSettings) -> Result<()> {
     Client::new(worker).map(drop)
 }
 
-pub async fn propose(task: &Task<'_>) -> Result<Reply> {
+pub async fn propose(task: &Task<'_>) -> Result<WorkerReply> {
     let folder = task.tree.folder();
     let (files, left_out) = files::read(&folder, &task.tree.editable_files(task.pathspecs).await?);
     let brief =
@@ -34,21 +34,21 @@ pub async fn propose(task: &Task<'_>) -> Result<Reply> {
         client: Client::new(task.worker)?,
         prompt: Prompt { brief, files, left_out, correction: None },
         log: CappedLog::create(&task.log).with_context(|| format!("cannot write {}", task.log.display()))?,
-        reply: Reply::default(),
+        reply: WorkerReply::default(),
         folder,
     };
     let timeout = task.worker.timeout();
     // An interruption is a failure here, so that what was already spent is still recorded.
     let failure = tokio::select! {
         biased;
-        () = task.cancel.cancelled() => Some(Failure::Failed(format!("the worker was {Interrupted}"))),
+        () = task.cancel.cancelled() => Some(WorkerFailure::Failed(format!("the worker was {Interrupted}"))),
         () = tokio::time::sleep(timeout) => {
-            Some(Failure::Failed(format!("the worker timed out after {}", text::duration(timeout.as_secs_f64()))))
+            Some(WorkerFailure::Failed(format!("the worker timed out after {}", text::duration(timeout.as_secs_f64()))))
         }
         failure = conversation.run() => failure?,
     };
     conversation.log.close()?;
-    Ok(Reply { failure, ..conversation.reply })
+    Ok(WorkerReply { failure, ..conversation.reply })
 }
 
 struct Conversation {
@@ -56,11 +56,11 @@ struct Conversation {
     prompt: Prompt,
     folder: PathBuf,
     log: CappedLog,
-    reply: Reply,
+    reply: WorkerReply,
 }
 
 impl Conversation {
-    async fn run(&mut self) -> Result<Option<Failure>> {
+    async fn run(&mut self) -> Result<Option<WorkerFailure>> {
         let mut fault = String::new();
         for _ in 0..MAX_BAD_REPLIES {
             let completion = match self.ask().await? {
@@ -80,7 +80,7 @@ impl Conversation {
                 self.prompt.drop_history();
             }
         }
-        Ok(Some(Failure::Failed(format!("the model gave no usable edit in {MAX_BAD_REPLIES} replies: {fault}"))))
+        Ok(Some(WorkerFailure::Failed(format!("the model gave no usable edit in {MAX_BAD_REPLIES} replies: {fault}"))))
     }
 
     /// Sends less and less until the prompt fits.
@@ -121,7 +121,7 @@ impl Conversation {
         Ok(edited)
     }
 
-    fn write(&mut self, edited: &Files) -> Result<Option<Failure>> {
+    fn write(&mut self, edited: &Files) -> Result<Option<WorkerFailure>> {
         if self.reply.summary.description().is_none() && !edited.is_empty() {
             let names: Vec<_> = edited.keys().collect();
             self.reply.summary.read(&self.client.redact(&format!("edit {}", text::some_of(&names, 3))), Stream::Stdout);
@@ -129,7 +129,7 @@ impl Conversation {
         match files::write(&self.folder, edited).context("cannot write the model's edit") {
             Ok(()) => Ok(None),
             Err(error) if error::is_fatal(&error) => Err(error),
-            Err(error) => Ok(Some(Failure::Failed(format!("{error:#}")))),
+            Err(error) => Ok(Some(WorkerFailure::Failed(format!("{error:#}")))),
         }
     }
 
@@ -140,13 +140,13 @@ impl Conversation {
     }
 }
 
-pub fn failure_of(error: ApiError) -> Failure {
+pub fn failure_of(error: ApiError) -> WorkerFailure {
     match error {
-        ApiError::Limited { why, retry_after } => Failure::Limited { why, retry_after },
-        ApiError::Unauthorized(why) => Failure::Unauthorized(why),
-        ApiError::Overflow(why) => Failure::Failed(format!(
+        ApiError::Limited { why, retry_after } => WorkerFailure::Limited { why, retry_after },
+        ApiError::Unauthorized(why) => WorkerFailure::Unauthorized(why),
+        ApiError::Overflow(why) => WorkerFailure::Failed(format!(
             "even the shortest prompt overflows the model's context. Enlarge the context, or shorten program.md: {why}"
         )),
-        ApiError::Unavailable(why) | ApiError::Rejected(why) => Failure::Failed(why),
+        ApiError::Unavailable(why) | ApiError::Rejected(why) => WorkerFailure::Failed(why),
     }
 }

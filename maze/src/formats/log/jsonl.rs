@@ -10,7 +10,7 @@ use super::numbers::Marks;
 use super::warnings::Warnings;
 use super::words;
 use super::{LogError, LogForm, Row, Section, count_lines};
-use crate::model::experiment::{Reason, Status};
+use crate::model::experiment::{ExperimentId, Reason, Status};
 use crate::text::lists;
 
 /// The key under which pi-autoresearch keeps a run's value.
@@ -201,7 +201,8 @@ impl Fields {
                 own["id"].as_u64().and_then(|id| u32::try_from(id).ok()),
                 own["reason"].as_str().and_then(|word| word.parse::<Reason>().ok()),
             );
-            (experiment.id, experiment.parent) = (id.unwrap_or_default().into(), own["parent"].as_i64());
+            (experiment.id, experiment.parent) =
+                (ExperimentId(id.unwrap_or_default().into()), own["parent"].as_i64().map(ExperimentId));
             experiment.run = words::clean(own["run"].as_str().unwrap_or_default());
             experiment.reason = reason.filter(|reason| reason.status() == experiment.status).or(experiment.reason);
             row.numbered = id.is_some() && reason.is_some();

@@ -8,7 +8,7 @@ use super::columns::{self, Column, Role};
 use super::numbers::{self, Marks, is_number, is_placeholder};
 use super::warnings::{Warnings, excerpt};
 use super::{LogError, LogForm, Row, Section, words};
-use crate::model::experiment::{Reason, Status};
+use crate::model::experiment::{ExperimentId, Reason, Status};
 use crate::model::metric::Direction;
 
 const SAMPLE_LINES: usize = 60;
@@ -442,7 +442,7 @@ impl Table {
         }
         // A status corrected by hand outweighs the reason that was left beside it.
         experiment.reason = reason.filter(|reason| reason.status() == experiment.status).or(experiment.reason);
-        experiment.id = id.unwrap_or_default().into();
+        experiment.id = ExperimentId(id.unwrap_or_default().into());
         row.numbered = id.is_some() && reason.is_some();
         row.opens_segment = experiment.reason == Some(Reason::Baseline);
         row

@@ -71,7 +71,7 @@ impl Layout {
             Role::Description => inert(description.clone()),
             Role::Category => inert(clean(&experiment.category)),
             Role::Id => experiment.id.to_string(),
-            Role::Counter => experiment.id.saturating_add(i64::from(column.example == "1")).to_string(),
+            Role::Counter => experiment.id.0.saturating_add(i64::from(column.example == "1")).to_string(),
             Role::Parent => experiment.parent.map(|id| id.to_string()).unwrap_or_default(),
             Role::Run => inert(clean(&experiment.run)),
             Role::Reason => inert(clean(experiment.outcome())),
@@ -92,7 +92,7 @@ fn json_lines(experiment: &Experiment) -> Vec<String> {
     let status =
         if experiment.reason == Some(Reason::ChecksFailed) { "checks_failed" } else { experiment.status.into() };
     let row = json!({
-        "run": id.saturating_add(1),
+        "run": id.next(),
         "commit": text::short_commit(&experiment.commit),
         "metric": experiment.value.map_or_else(|| json!((experiment.status == Status::Crash).then_some(0)), |value| json!(value)),
         "metrics": experiment.metrics,

@@ -86,7 +86,7 @@ pub fn convergence(segment: &SegmentDigest, thresholds: &Thresholds) -> Option<S
     let (latest, window) = (&segment.trend.latest, thresholds.convergence_window);
     let gained: f64 = latest.iter().skip(latest.len().checked_sub(window)?).map(|(_, gain)| gain).sum();
     let direction = segment.metric.direction;
-    let relative = share(gained, direction.cost(direction.cost(segment.best_value()?) + gained));
+    let relative = share(gained, direction.signed(direction.signed(segment.best_value()?) + gained));
     let stalled = relative < thresholds.convergence_gain && gained <= thresholds.convergence_share * segment.gain.value;
     let amount = if gained > 0.0 {
         format!("improved the best by only {}", text::percent(relative))
@@ -151,7 +151,7 @@ mod tests {
                 .map(|(direction, shift)| {
                     let moved = history
                         .iter()
-                        .map(|&(cost, status, name, setting)| (direction.cost(cost + shift), status, name, setting));
+                        .map(|&(cost, status, name, setting)| (direction.signed(cost + shift), status, name, setting));
                     check(&digest_of(direction, moved).segment)
                 });
         assert!(answers.iter().all(|&answer| answer == answers[0]), "{answers:?}");
@@ -207,7 +207,7 @@ mod tests {
         fn detectors_give_the_same_answer_for_a_negated_metric(values in proptest::collection::vec((-3..3i8, 0..3usize, 0..4usize), 1..40)) {
             let answers = [Direction::Lower, Direction::Higher].map(|direction| {
                 let history = values.iter().map(|&(cost, status, setting)| {
-                    (direction.cost(cost.into()), [Keep, Discard, Crash][status], "depth", ["1", "2", "3", "4"][setting])
+                    (direction.signed(cost.into()), [Keep, Discard, Crash][status], "depth", ["1", "2", "3", "4"][setting])
                 });
                 let (segment, thresholds) = (digest_of(direction, history).segment, Thresholds::default());
                 (convergence(&segment, &thresholds), retired(&segment, &thresholds).len())

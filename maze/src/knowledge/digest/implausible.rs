@@ -3,7 +3,9 @@
 use super::SegmentDigest;
 use crate::guards;
 use crate::model::experiment::Experiment;
-use crate::model::metric::{Direction, share};
+use crate::model::measurement::Sample;
+use crate::model::metric::{Direction, Metrics, share};
+use crate::model::scale::Value;
 use crate::text;
 
 /// A leap is suspect when it is this many times every earlier gain and the usual scatter, ...
@@ -19,13 +21,14 @@ const UNBOUNDED: [&str; 10] =
 /// Why a new best of `value` should be checked, given the segment before it.
 pub fn doubt(segment: &SegmentDigest, experiment: &Experiment, value: f64, unfiltered: Option<&str>) -> Option<String> {
     let (metric, best, baseline) = (&segment.metric, segment.best_value()?, segment.baseline_value()?);
-    let score = (value, &experiment.metrics);
+    let sample = |value, metrics: &Metrics| Sample { value: Value(value), metrics: metrics.clone() };
+    let new = sample(value, &experiment.metrics);
     let contradiction = unfiltered
         .or_else(|| unfiltered_column(experiment))
         .filter(|name| experiment.metrics.contains_key(*name))
         .and_then(|name| {
-            guards::unfiltered_gap(metric, name, (baseline, &segment.baseline_metrics), score)
-                .or_else(|| guards::unfiltered_stalls(metric, name, (best, &segment.best_metrics), score))
+            guards::unfiltered_gap(metric, name, &sample(baseline, &segment.baseline_metrics), &new)
+                .or_else(|| guards::unfiltered_stalls(metric, name, &sample(best, &segment.best_metrics), &new))
         });
     let seen = if let Some(verdict) = contradiction {
         verdict.why

@@ -15,7 +15,7 @@ use serde_json::json;
 use trend::{Trend, TrendPoint};
 
 use crate::knowledge::categories::{self, CategorySet};
-use crate::model::experiment::{Experiment, Id, Millis, Reason, Status, Usage};
+use crate::model::experiment::{Experiment, ExperimentId, Millis, Reason, Status, Usage};
 use crate::model::metric::{Metric, Metrics, share};
 use crate::stats::{self, Estimate};
 use crate::text;
@@ -33,7 +33,7 @@ const CATEGORY_MEMORY: f64 = 0.75;
 /// An experiment in brief.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Note {
-    pub id: Id,
+    pub id: ExperimentId,
     pub value: Option<f64>,
     pub commit: String,
     pub category: String,
@@ -63,7 +63,7 @@ pub struct SegmentDigest {
     pub metric: Metric,
     pub baseline: Option<Note>,
     pub best: Option<Note>,
-    pub last_kept: Option<Id>,
+    pub last_kept: Option<ExperimentId>,
     /// Whether maze measured the baseline.
     #[serde(default)]
     is_own: bool,
@@ -85,7 +85,7 @@ pub struct SegmentDigest {
     pub baseline_metrics: Metrics,
     pub best_metrics: Metrics,
     /// Doubts about results that others kept, and maze's own latest refusals for gaming with their positions.
-    pub suspicions: VecDeque<(Id, String)>,
+    pub suspicions: VecDeque<(ExperimentId, String)>,
     pub caught_gaming: VecDeque<(usize, String)>,
     /// Where maze left the branch, once someone else's row has followed. Its next experiment goes on from there.
     #[serde(default)]
@@ -340,11 +340,11 @@ impl SegmentDigest {
     /// the machine's speed scales them all: two steps that each halve it leave a quarter. All other gains add up.
     fn contribution(&self, gain: Estimate, value: f64) -> Estimate {
         let direction = self.metric.direction;
-        let cost_when_measured = direction.cost(value) + gain.value;
+        let cost_when_measured = direction.signed(value) + gain.value;
         // A cost of zero has no ratio to anything.
         let compounds = self.metric.is_timing() && cost_when_measured != 0.0;
         let Some(baseline) = self.baseline_value().filter(|_| compounds) else { return gain };
-        let cost_left = direction.cost(baseline) - self.gain.value;
+        let cost_left = direction.signed(baseline) - self.gain.value;
         let scale = (cost_left / cost_when_measured).abs();
         Estimate { value: gain.value * scale, margin: gain.margin * scale }
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use serde::{Deserialize, Serialize};
 
 use super::push_bounded;
-use crate::model::experiment::{Experiment, Id};
+use crate::model::experiment::{Experiment, ExperimentId};
 use crate::stats;
 use crate::text;
 
@@ -32,7 +32,7 @@ pub struct Technique {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Try {
-    pub id: Id,
+    pub id: ExperimentId,
     pub setting: String,
     /// What it added to the best, in the metric's units and as a share.
     pub gain: f64,

@@ -5,7 +5,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::claim::Claim;
 use super::{Insight, InsightStatus, WORKER};
 use crate::knowledge::categories::CategorySet;
-use crate::model::experiment::{Id, Lessons};
+use crate::model::experiment::{ExperimentId, Lessons};
 
 const ACTIVE: usize = 8;
 const PROPOSED: usize = 2;
@@ -23,7 +23,7 @@ impl Briefing {
         categories: &CategorySet,
         category: &str,
         topic: &str,
-        experiment: Option<Id>,
+        experiment: Option<ExperimentId>,
     ) -> Self {
         let (topic, total) = (Claim::of(topic), insights.len() as f64);
         let relevance = |age: usize, insight: &Insight| {
@@ -72,7 +72,7 @@ impl Briefing {
 }
 
 /// One of each two experiments in a row, by a coin of the insight's own, so that several tests can run at once.
-fn is_withheld(insight: &str, experiment: Id) -> bool {
-    let (pair, place) = ((experiment + 1) / 2, experiment % 2);
+fn is_withheld(insight: &str, experiment: ExperimentId) -> bool {
+    let (pair, place) = ((experiment.0 + 1) / 2, experiment.0 % 2);
     xxh3_64_with_seed(insight.as_bytes(), pair as u64) % 2 == place as u64
 }

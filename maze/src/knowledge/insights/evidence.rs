@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::claim::Claim;
 use super::{Insight, MERGED, Records, Relation, Ruling, Stance, TriedIdea, WorkerObservation};
-use crate::model::experiment::Id;
+use crate::model::experiment::ExperimentId;
 
 /// An observation this like an insight is about the same thing.
 const SAME_SUBJECT: f64 = 0.55;
@@ -34,7 +34,7 @@ pub fn nearest<'a>(text: &str, known: &'a [(Insight, Claim)]) -> Option<(&'a Ins
 
 #[derive(Clone, Debug, Serialize)]
 pub struct EvidenceLink {
-    pub experiment: Id,
+    pub experiment: ExperimentId,
     /// The observation, or the experiment's description.
     pub text: String,
     /// `observation`, `USED`, `technique`, or the judge's name.
@@ -53,10 +53,10 @@ pub struct EvidenceLink {
 pub struct Linker<'a> {
     pub records: &'a Records,
     claims: Vec<std::cell::OnceCell<Claim>>,
-    rulings: HashMap<(&'a str, Id), &'a Ruling>,
+    rulings: HashMap<(&'a str, ExperimentId), &'a Ruling>,
     /// The positions of the attempts that name an insight or a technique.
     concerning: HashMap<&'a str, Vec<usize>>,
-    positions: HashMap<Id, usize>,
+    positions: HashMap<ExperimentId, usize>,
     observations: HashMap<&'a String, Vec<&'a WorkerObservation>>,
     /// The insights that were merged into each.
     merged: HashMap<&'a String, Vec<&'a String>>,
@@ -66,7 +66,8 @@ pub struct Linker<'a> {
 impl<'a> Linker<'a> {
     pub fn new(records: &'a Records) -> Self {
         let attempts = &records.attempts;
-        let positions: HashMap<Id, usize> = attempts.iter().enumerate().map(|(at, attempt)| (attempt.id, at)).collect();
+        let positions: HashMap<ExperimentId, usize> =
+            attempts.iter().enumerate().map(|(at, attempt)| (attempt.id, at)).collect();
         let mut concerning = HashMap::<&str, Vec<usize>>::new();
         for (at, attempt) in attempts.iter().enumerate() {
             attempt

@@ -146,7 +146,7 @@ pub fn plan(entries: Vec<ExportedInsight>, stored: &[InsightWithHistory], now: T
             superseded_by,
             testing,
             retires,
-            since: 0,
+            since: Default::default(),
             created_at,
         };
         match same(entry) {

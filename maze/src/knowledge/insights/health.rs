@@ -10,7 +10,7 @@ use super::evidence::Linker;
 use super::standing::Standing;
 use super::{Insight, InsightStatus, Records, Relation, Stance};
 use crate::knowledge::similarity::Vector;
-use crate::model::experiment::Id;
+use crate::model::experiment::ExperimentId;
 use crate::text::{count, percent};
 
 /// "Recent" is this many attempts.
@@ -92,9 +92,9 @@ impl<'a> Health<'a> {
         });
         let recent = &records.attempts[records.attempts.len().saturating_sub(RECENT)..];
         let since = if records.attempts.len() > RECENT {
-            recent.iter().map(|attempt| attempt.id).min().unwrap_or(0)
+            recent.iter().map(|attempt| attempt.id).min().unwrap_or_default()
         } else {
-            0
+            Default::default()
         };
 
         let mut learning = Learning::default();
@@ -178,7 +178,7 @@ impl<'a> Health<'a> {
         }
     }
 
-    fn help(&self, since: Id) -> HealthAnswer {
+    fn help(&self, since: ExperimentId) -> HealthAnswer {
         let Prevention { failures, preventable, rate } = self.prevention;
         let summary = rate.map_or("There are no recent failures.".into(), |rate| {
             format!("{} of recent failures ({preventable} of {failures}) violated an insight that existed at the time; lower is better.", percent(rate))
@@ -291,7 +291,7 @@ fn item(standing: &Standing, finding: String, command: &str) -> Item {
 }
 
 /// The failures that went against a live insight, once it existed.
-fn ignored<'a>(standing: &'a Standing, since: Id) -> impl Iterator<Item = Id> + 'a {
+fn ignored<'a>(standing: &'a Standing, since: ExperimentId) -> impl Iterator<Item = ExperimentId> + 'a {
     let from = since.max(standing.insight.since);
     let links = standing.links.iter().filter(|_| standing.insight.is_live());
     links

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
 use crate::knowledge::categories::CategorySet;
-use crate::model::experiment::{Experiment, Id, Lessons, Millis, Status, Usage};
+use crate::model::experiment::{Experiment, ExperimentId, Lessons, Millis, Status, Usage};
 use crate::model::metric::share;
 
 pub const MAX_CHARS: usize = 2000;
@@ -51,7 +51,7 @@ pub struct Insight {
     pub retires: Option<String>,
     /// The first experiment that could have known it.
     #[serde(skip)]
-    pub since: Id,
+    pub since: ExperimentId,
     pub created_at: Timestamp,
 }
 
@@ -90,7 +90,7 @@ pub enum Stance {
 /// One `INSIGHT:` line.
 #[derive(Clone, Debug)]
 pub struct WorkerObservation {
-    pub experiment: Id,
+    pub experiment: ExperimentId,
     pub text: String,
     pub insight: String,
     pub stance: Stance,
@@ -110,7 +110,7 @@ pub enum Relation {
 #[derive(Clone, Debug)]
 pub struct Ruling {
     pub insight: String,
-    pub experiment: Id,
+    pub experiment: ExperimentId,
     pub relation: Relation,
     pub confidence: f64,
     pub judge: String,
@@ -119,7 +119,7 @@ pub struct Ruling {
 /// An attempt that says something about its idea.
 #[derive(Clone, Debug, Default)]
 pub struct TriedIdea {
-    pub id: Id,
+    pub id: ExperimentId,
     pub description: String,
     pub techniques: Vec<String>,
     pub outcome: Status,
@@ -141,7 +141,7 @@ impl TriedIdea {
             .zip(experiment.value)
             .filter(|_| experiment.status == Status::Keep);
         let before = |(gain, value): (crate::stats::Estimate, f64)| {
-            share(gain.value, experiment.metric.direction.cost(value) + gain.value)
+            share(gain.value, experiment.metric.direction.signed(value) + gain.value)
         };
         (is_attempt && detail.as_ref().is_none_or(|detail| detail.members.is_empty())).then(|| Self {
             id: experiment.id,

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::effect::{InsightEffect, Usefulness};
 use super::evidence::{EvidenceLink, Linker};
 use super::{Insight, InsightStatus, Relation, Stance, TriedIdea};
-use crate::model::experiment::Id;
+use crate::model::experiment::ExperimentId;
 use crate::stats;
 
 /// A proposal needs this much support, from two experiments or more: two clear keeps, or two workers who agree unprompted.
@@ -50,7 +50,7 @@ impl<'a> Standing<'a> {
     pub fn of(insight: &'a Insight, linker: &Linker<'a>) -> Self {
         let (links, attempts) = (linker.links(insight), &linker.records.attempts);
         let related = |relation| links.iter().filter(move |link| link.relation == Some(relation));
-        let followers: HashSet<Id> = related(Relation::Followed).map(|link| link.experiment).collect();
+        let followers: HashSet<ExperimentId> = related(Relation::Followed).map(|link| link.experiment).collect();
         let first = (!followers.is_empty())
             .then(|| attempts.iter().position(|attempt| followers.contains(&attempt.id)))
             .flatten();
@@ -97,7 +97,7 @@ impl<'a> Standing<'a> {
         let insight = self.insight.clone();
         let measured =
             |word: &str| format!("{word}: {}", self.decisive().map(InsightEffect::sentence).unwrap_or_default());
-        let supporters: HashSet<Id> =
+        let supporters: HashSet<ExperimentId> =
             self.links.iter().filter(|link| link.stance == Stance::Supports).map(|link| link.experiment).collect();
         let is_supported = self.support >= SUPPORT_TO_ACTIVATE && supporters.len() > 1;
         let (changed, why) = match self.verdict {

@@ -12,7 +12,7 @@ fn insight(number: u32, text: &str, status: InsightStatus) -> Insight {
 
 /// Each attempt is a description, whether it was kept, and the insight that it says it used.
 fn records(insights: Vec<Insight>, attempts: impl IntoIterator<Item = (&'static str, bool, &'static str)>) -> Records {
-    let attempt = |(id, (description, kept, used)): (Id, (&str, bool, &str))| TriedIdea {
+    let attempt = |(id, (description, kept, used)): (ExperimentId, (&str, bool, &str))| TriedIdea {
         id,
         description: description.into(),
         techniques: CategorySet::Ml.label(description).techniques,
@@ -20,7 +20,7 @@ fn records(insights: Vec<Insight>, attempts: impl IntoIterator<Item = (&'static 
         lessons: Lessons { used: used.split_whitespace().map(Into::into).collect(), ..Lessons::default() },
         ..TriedIdea::default()
     };
-    let attempts = (1..).zip(attempts).map(attempt).collect();
+    let attempts = (1..).map(ExperimentId).zip(attempts).map(attempt).collect();
     Records { insights, attempts, observations: Vec::new(), rulings: Vec::new(), categories: CategorySet::Ml }
 }
 
@@ -62,7 +62,7 @@ fn evidence_passes_along_a_chain_of_merges() {
     );
     records.rulings.push(Ruling {
         insight: "p002".into(),
-        experiment: 2,
+        experiment: ExperimentId(2),
         relation: Relation::Violated,
         confidence: 1.0,
         judge: "m".into(),
@@ -76,7 +76,7 @@ fn health_answers_each_question_from_the_records() {
     let texts = ["Be bold", "Avoid dropout", "Use label smoothing", "Label smoothing helps", "Warm up for longer"];
     let mut insights: Vec<_> =
         (1..).zip(texts).map(|(number, text)| insight(number, text, InsightStatus::Active)).collect();
-    insights[1].since = 31;
+    insights[1].since = ExperimentId(31);
     let round = [("tweak", false, "p001"), ("wider layers", true, ""), ("add dropout", false, "")];
     let records = records(insights, round.into_iter().cycle().take(90));
     let health = Health::of(&records, None);
@@ -123,7 +123,7 @@ fn a_brief_holds_the_relevant_few_and_withholds_from_one_of_each_two() {
         .collect();
     insights[0].text = "Weight decay helps".into();
     insights[2].testing = true;
-    let brief = |id| Briefing::choose(insights.clone(), &CategorySet::Ml, "regularization", "", Some(id));
+    let brief = |id| Briefing::choose(insights.clone(), &CategorySet::Ml, "regularization", "", Some(ExperimentId(id)));
     assert_eq!(brief(1).shown[0].id, "p001");
     assert_eq!(brief(1).lines().filter(|line| line.contains("(unverified)")).count(), 2);
     for pair in [[1, 2], [3, 4], [99, 100]] {

@@ -10,7 +10,7 @@ use crate::knowledge::insights::standing::Standing;
 use crate::knowledge::insights::{
     Insight, InsightStatus, MAZE, Records, Relation, Ruling, Stance, TriedIdea, WORKER, WorkerObservation,
 };
-use crate::model::experiment::{Id, Millis};
+use crate::model::experiment::{ExperimentId, Millis};
 use crate::store::{Result, Store, rows, set_state, state};
 
 /// Evidence is drawn from this many of the latest experiments, so that weighing it does not slow a long run.
@@ -65,7 +65,7 @@ impl Store {
     /// Links each new `INSIGHT:` line to an insight, or proposes it as one. Doing so again changes nothing.
     pub fn take_observations(&mut self, now: Millis) -> Result<()> {
         let after = "detail IS NOT NULL AND seq > coalesce((SELECT seq FROM experiments WHERE id = ?), -1)";
-        let new = rows::select(&self.db, after, [state::<Id>(&self.db, OBSERVED_UP_TO)?])?;
+        let new = rows::select(&self.db, after, [state::<ExperimentId>(&self.db, OBSERVED_UP_TO)?])?;
         let lines = |entry: &'_ rows::Entry| {
             entry.experiment.detail.iter().flat_map(|detail| detail.insights.observed.clone()).collect::<Vec<_>>()
         };

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{Idea, RunAnalysis};
 use crate::knowledge::similarity::Vector;
-use crate::model::experiment::Id;
+use crate::model::experiment::ExperimentId;
 use crate::stats;
 
 /// Every pair is compared, so longer runs are sampled evenly.
@@ -22,7 +22,7 @@ pub struct Map {
 #[derive(Debug, Serialize)]
 pub struct MapPoint {
     pub run: usize,
-    pub id: Id,
+    pub id: ExperimentId,
     /// The index of each of the nearest points of any run, and how alike it is.
     pub neighbours: Vec<(usize, f64)>,
     /// To the nearest other idea of its own run, and to all of them on average.

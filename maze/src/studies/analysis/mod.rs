@@ -17,13 +17,13 @@ use quality::{Efficiency, Quality};
 use rubric::Rubric;
 
 use crate::knowledge::categories::approach;
-use crate::model::experiment::{Experiment, Id, Status};
+use crate::model::experiment::{Experiment, ExperimentId, Status};
 use crate::model::metric::{Direction, Metric};
 
 /// An experiment with a valid score.
 #[derive(Clone, Debug, Serialize)]
 pub struct Idea {
-    pub id: Id,
+    pub id: ExperimentId,
     pub value: f64,
     pub description: String,
     pub outcome: String,
@@ -136,7 +136,7 @@ impl RunAnalysis {
     }
 
     /// `rating` gives the rating, if there is one, of the idea with an id.
-    pub fn rate(&mut self, rubric: &Rubric, rating: impl Fn(Id) -> Option<Rating>) {
+    pub fn rate(&mut self, rubric: &Rubric, rating: impl Fn(ExperimentId) -> Option<Rating>) {
         for idea in &mut self.ideas {
             let Some(rating) = rating(idea.id) else { continue };
             (idea.components, idea.approaches) = (rating.components.clone(), rating.approaches.clone());
@@ -149,13 +149,13 @@ impl RunAnalysis {
 /// Ties go to the earlier idea.
 fn best_first<'a>(ideas: &'a [Idea], metric: &Metric) -> Vec<&'a Idea> {
     let mut ranked: Vec<_> = ideas.iter().collect();
-    ranked.sort_by(|a, b| metric.direction.cost(a.value).total_cmp(&metric.direction.cost(b.value)));
+    ranked.sort_by(|a, b| metric.direction.signed(a.value).total_cmp(&metric.direction.signed(b.value)));
     ranked
 }
 
 /// A run that shares its metric with no other gets no rank.
 pub fn rank(runs: &mut [RunAnalysis]) {
-    let cost = |run: &RunAnalysis| run.quality.best.map(|best| run.metric.direction.cost(best));
+    let cost = |run: &RunAnalysis| run.quality.best.map(|best| run.metric.direction.signed(best));
     let costs: Vec<_> = runs.iter().map(|run| (run.metric.clone(), cost(run))).collect();
     for run in runs {
         let rivals: Vec<f64> =
@@ -174,7 +174,7 @@ mod tests {
     fn log(metric: &str, values: &[Option<f64>]) -> Vec<Experiment> {
         let metric = Metric { name: metric.into(), ..Metric::default() };
         let row = |(id, &value)| Experiment { id, value, metric: metric.clone(), ..Experiment::default() };
-        (0..).zip(values).map(row).collect()
+        (0..).map(crate::model::ids::ExperimentId).zip(values).map(row).collect()
     }
 
     #[test]

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Idea;
 use super::rubric::Rubric;
-use crate::model::experiment::Id;
+use crate::model::experiment::ExperimentId;
 use crate::stats;
 
 const FEWEST_FOR_CORRELATION: usize = 6;
@@ -31,7 +31,7 @@ pub struct Novelty {
     /// Between the metric's values and the scores, both as they are.
     pub spearman_rho: Option<f64>,
     /// Those of the ten best that are on the novel side.
-    pub pareto: Vec<Id>,
+    pub pareto: Vec<ExperimentId>,
 }
 
 impl Novelty {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::Idea;
-use crate::model::experiment::{Experiment, Id, Usage};
+use crate::model::experiment::{Experiment, ExperimentId, Usage};
 use crate::model::metric::Direction;
 use crate::stats;
 
@@ -12,7 +12,7 @@ use crate::stats;
 pub struct Quality {
     pub baseline: Option<f64>,
     pub best: Option<f64>,
-    pub best_id: Option<Id>,
+    pub best_id: Option<ExperimentId>,
     pub top5_mean: Option<f64>,
     pub top10_mean: Option<f64>,
     pub median: Option<f64>,

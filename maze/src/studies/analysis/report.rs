@@ -57,7 +57,7 @@ fn progress(run: &RunAnalysis) -> Option<(String, u8)> {
 fn novelty(run: &RunAnalysis, rubric: &Rubric) -> Option<(String, u8)> {
     let found = run.novelty.as_ref()?;
     let correlation = found.spearman_rho.map(|rho| {
-        let novel_is_better = -run.metric.direction.cost(rho) * rubric.novelty(1) as f64 > 0.0;
+        let novel_is_better = -run.metric.direction.signed(rho) * rubric.novelty(1) as f64 > 0.0;
         // Two standard errors of a rank correlation, were there none.
         let reading = match novel_is_better {
             _ if rho.abs() < 2.0 / (found.rated as f64 - 1.0).sqrt() => "Novelty shows no clear link with the score",
@@ -100,7 +100,7 @@ pub fn row(run: &RunAnalysis) -> Vec<String> {
     let RunAnalysis { quality, diversity, .. } = run;
     vec![
         run.name.clone(),
-        format!("{} {}", run.metric.name, if run.metric.direction.cost(1.0) > 0.0 { "↓" } else { "↑" }),
+        format!("{} {}", run.metric.name, if run.metric.direction.signed(1.0) > 0.0 { "↓" } else { "↑" }),
         or_dash(run.rank.map(|rank| rank.to_string())),
         score(quality.best),
         score(quality.top5_mean),

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::BenchmarkRun;
 use super::judgement::{Assessment, FailureMode, Findings};
-use crate::formats::output::CaseResult;
+use crate::model::measurement::CaseResult;
 use crate::model::metric::Direction;
 use crate::stats;
 
@@ -52,7 +52,7 @@ impl CaseAcrossRuns {
         };
         let is_graded = results.iter().flatten().flatten().all(is_share);
         let merit = |result: Option<CaseResult>| match result {
-            Some(CaseResult::Score(score)) => -direction.cost(score),
+            Some(CaseResult::Score(score)) => -direction.signed(score),
             // A case that a run left out has not passed, or dropping hard cases would look like a gain.
             passed if is_graded => f64::from(passed == Some(CaseResult::Passed(true))),
             Some(CaseResult::Passed(true)) => f64::MAX,

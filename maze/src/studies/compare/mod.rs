@@ -11,8 +11,8 @@ use serde::Serialize;
 pub use cases::CaseChanges;
 pub use judgement::{Assessment, BenchmarkGrade, Judgement, Recommendation};
 
-use crate::formats::journal::Measurement;
-use crate::formats::output::Cases;
+use crate::model::measurement::Cases;
+use crate::model::measurement::Measurement;
 use crate::model::metric::{Direction, Metric, Metrics, WALL_SECONDS, share};
 use crate::stats;
 
@@ -26,7 +26,7 @@ pub struct BenchmarkRun {
 
 impl BenchmarkRun {
     pub fn of(run: &Measurement, metric: &str) -> Option<Self> {
-        let metrics = run.metrics.clone().into_iter().chain([(metric.into(), run.value?)]).collect();
+        let metrics = run.metrics.clone().into_iter().chain([(metric.into(), run.value?.0)]).collect();
         Some(Self { metrics, cases: run.cases.clone() })
     }
 }
@@ -100,7 +100,7 @@ impl Comparison {
         metrics.sort_by_key(|found| (found.name != metric.name, found.name == WALL_SECONDS));
         let conclusion = match metrics.first().filter(|first| first.name == metric.name) {
             Some(primary) if primary.difference == 0.0 && primary.margin == Some(0.0) => Conclusion::Same,
-            Some(primary) if primary.is_clear() && metric.direction.cost(primary.difference) < 0.0 => {
+            Some(primary) if primary.is_clear() && metric.direction.signed(primary.difference) < 0.0 => {
                 Conclusion::Better
             }
             Some(primary) if primary.is_clear() => Conclusion::Worse,

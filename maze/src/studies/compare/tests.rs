@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::formats::output::CaseResult;
+use crate::model::measurement::CaseResult;
 
 fn judged(summary: Value, per_case: Value) -> Value {
     let file = json!({"summary": summary, "per_case": per_case}).to_string();

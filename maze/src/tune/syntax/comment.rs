@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::MARKER;
-use super::quotes::outside_strings;
+use crate::tune::quotes::outside_strings;
 
 const BLOCKS: [(&str, &str); 3] = [("<!--", "-->"), ("/*", "*/"), ("(*", "*)")];
 /// In order of preference: `//` divides in Python, where `#` starts the comment.

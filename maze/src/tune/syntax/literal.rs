@@ -5,21 +5,14 @@
 
 use std::ops::Range as Span;
 
-use super::quotes::{outside_strings, split_quoted, string_len, unquoted};
 use super::spec::AllowedValues;
 use crate::tune::domain::{Domain, Range};
 use crate::tune::error::Problem;
 use crate::tune::number::Number;
+use crate::tune::quotes::{outside_strings, same_literal, split_quoted, string_len, unquoted};
 
 /// Beyond this, an `f64` no longer holds every integer and half-integer.
 const MAX_INTEGER: f64 = (1_u64 << 52) as f64;
-
-/// Whether two literals differ only in spelling, as `'a'` and `"a"` or `1e-3` and `0.001` do.
-pub(in crate::tune) fn same_literal(left: &str, right: &str) -> bool {
-    let (left, right) = (unquoted(left), unquoted(right));
-    let same_number = |(a, b): (Number, Number)| a.value == b.value && a.suffix == b.suffix;
-    left == right || Number::parse(left).zip(Number::parse(right)).is_some_and(same_number)
-}
 
 pub(super) fn locate(code: &str, values: &AllowedValues) -> Result<(Span<usize>, Domain), Problem> {
     match values {

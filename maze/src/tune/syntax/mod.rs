@@ -3,14 +3,12 @@
 mod comment;
 mod literal;
 mod name;
-mod quotes;
 mod spec;
 
 use std::ops::Range;
 
 use super::domain::Domain;
 use super::error::Problem;
-pub(super) use literal::same_literal;
 use spec::Spec;
 
 pub(super) const MARKER: &str = "maze:";

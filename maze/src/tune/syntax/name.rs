@@ -1,6 +1,6 @@
 //! Names a knob after what its literal is assigned to.
 
-use super::quotes::outside_strings;
+use crate::tune::quotes::outside_strings;
 
 /// Go writes the type after the name, with nothing between them.
 const TRAILING_TYPES: [&str; 9] = ["int", "int32", "int64", "uint", "uint32", "uint64", "float32", "float64", "bool"];

@@ -4,10 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::literal::same_literal;
-use super::quotes::{outside_strings, split_quoted};
 use crate::tune::error::Problem;
 use crate::tune::number::Number;
+use crate::tune::quotes::{outside_strings, same_literal, split_quoted};
 
 pub(super) struct Spec<'a> {
     pub values: AllowedValues<'a>,

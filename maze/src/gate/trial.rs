@@ -1,0 +1,219 @@
+//! Whether a candidate is proven, worth another pair, or to be given up.
+
+use super::evidence::standard_errors_needed;
+use super::{Effort, Evidence, Noise};
+use crate::model::scale::Gain;
+
+/// Each time that this many candidates have been tested since the last keep, the odds asked of the next grow by their
+/// first size. Luck gets more chances as a search stalls, and this keeps their sum small.
+const TESTS_PER_RISE: f64 = 4.0;
+/// One pair is trusted only if it lies within this many standard deviations of the screening run.
+const AGREEMENT_SDS: f64 = 3.0;
+/// On a noisy benchmark a simplification ties if, after this many pairs, it is at most this many standard errors behind.
+const TIE_PAIRS: usize = 3;
+const TIE_TOLERANCE: f64 = 0.5;
+/// A near miss is ahead by at least this many standard errors, and is counted on for what is left after taking them off.
+const NEAR_MISS_ERRORS: f64 = 0.3;
+/// The boundary changes little with the number of pairs, so forecasts take it at this many.
+const TYPICAL_PAIRS: usize = 4;
+const TYPICAL_FREEDOM: f64 = 30.0;
+
+/// What a keep must show.
+#[derive(Clone, Copy, Debug)]
+pub struct Standard {
+    /// The evidence needed, in standard errors of a single look.
+    pub strictness: f64,
+    pub min_gain: Gain,
+    /// How many other candidates have had pairs since the last keep.
+    pub tested_in_vain: usize,
+    /// Whether one pair can ever be enough. A quiet spell of the machine can cover one run of a timing, but not both
+    /// runs of the candidate and neither of the champion's between them.
+    pub trusts_one_pair: bool,
+    pub effort: Effort,
+    pub noise: Noise,
+    /// The size of a difference that rounding alone could make.
+    pub dust: f64,
+}
+
+/// All that is known of one candidate's gain.
+#[derive(Clone, Debug, Default)]
+pub struct Trial {
+    /// What its screening run showed, and for a bundle, what its members promised. They guide effort and prove nothing.
+    pub hints: Vec<Gain>,
+    /// Pairs against earlier champions. They too only guide effort.
+    pub earlier_pairs: Vec<Gain>,
+    /// Pairs against the present champion: the only evidence for a keep.
+    pub pairs: Vec<Gain>,
+    pub tie_wins: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    Keep,
+    /// About this many more pairs should settle it.
+    Measure(usize),
+    GiveUp,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Outlook {
+    pub step: Step,
+    /// The best guess at the gain. For a keep it rests on the evidence alone.
+    pub estimate: Evidence,
+}
+
+impl Standard {
+    /// The likelihood ratio that a keep needs. A single look at `strictness` standard errors gives exp(strictness² / 2).
+    pub fn odds(&self) -> f64 {
+        (self.strictness.powi(2) / 2.0).exp() * (1.0 + self.tested_in_vain as f64 / TESTS_PER_RISE)
+    }
+
+    /// The smallest gain that this many pairs are as likely as not to prove.
+    pub fn provable_gain(&self, pair_sd: f64, pairs: f64) -> Gain {
+        Gain(self.boundary() * pair_sd / pairs.sqrt())
+    }
+
+    fn pairs_needed(&self, gain: f64, pair_sd: f64) -> f64 {
+        if gain > 0.0 && gain >= self.min_gain.0 { (self.boundary() * pair_sd / gain).powi(2) } else { f64::INFINITY }
+    }
+
+    fn boundary(&self) -> f64 {
+        standard_errors_needed(self.odds(), TYPICAL_PAIRS, TYPICAL_FREEDOM)
+    }
+}
+
+impl Trial {
+    /// There must be a hint or a pair.
+    pub fn outlook(&self, standard: &Standard) -> Outlook {
+        let fresh = (!self.pairs.is_empty()).then(|| Evidence::of(&self.pairs, standard.noise, standard.dust));
+        if let Some(evidence) = fresh.filter(|evidence| self.is_proven(evidence, standard)) {
+            return Outlook { step: Step::Keep, estimate: evidence };
+        }
+        let everything = [&self.hints[..], &self.earlier_pairs, &self.pairs].concat();
+        // Fresh pairs that contradict the hints replace them: the change may work otherwise on this champion.
+        let estimate = match fresh {
+            Some(evidence) if !self.agrees_with_hints(&evidence, standard) => evidence,
+            _ => Evidence::of(&everything, standard.noise, standard.dust),
+        };
+        let hoped_for = estimate.gain.0 + standard.effort.benefit_of_the_doubt() * estimate.standard_error();
+        let is_within_reach = standard.pairs_needed(hoped_for, estimate.pair_sd) <= standard.effort.pairs;
+        let may_tie = self.tie_wins && self.pairs.len() < TIE_PAIRS && estimate.gain.0 >= -estimate.standard_error();
+        let has_pairs_left = self.earlier_pairs.len() + self.pairs.len() < standard.effort.most_pairs;
+        let step = if may_tie {
+            Step::Measure(1)
+        } else if is_within_reach && has_pairs_left {
+            let needed =
+                standard.pairs_needed(estimate.gain.0, estimate.pair_sd).min(standard.effort.most_pairs as f64);
+            Step::Measure((needed.ceil() as usize).saturating_sub(self.pairs.len()).max(1))
+        } else {
+            Step::GiveUp
+        };
+        Outlook { step, estimate }
+    }
+
+    /// With `promotion.confirm = false`, one run on top of the champion decides. The screening run is that one if the
+    /// change was written on the champion.
+    pub fn unconfirmed_outlook(&self, min_gain: Gain, was_written_on_champion: bool) -> Outlook {
+        let gain = self.pairs.last().or(self.hints.last()).copied().unwrap_or_default();
+        let is_ahead = (gain.0 > 0.0 && gain >= min_gain) || (self.tie_wins && gain.0 >= 0.0);
+        let step = match (is_ahead, was_written_on_champion || !self.pairs.is_empty()) {
+            (false, _) => Step::GiveUp,
+            (true, true) => Step::Keep,
+            (true, false) => Step::Measure(1),
+        };
+        Outlook { step, estimate: Evidence { gain, pairs: 1, ..Evidence::default() } }
+    }
+
+    fn is_proven(&self, evidence: &Evidence, standard: &Standard) -> bool {
+        let is_exact = evidence.pair_sd == 0.0;
+        // A score that has moved before may be repeating now by chance.
+        let may_be_rounded = is_exact && standard.noise.has_varied;
+        let one_pair_will_do =
+            (standard.trusts_one_pair || is_exact) && !may_be_rounded && self.agrees_with_hints(evidence, standard);
+        let is_last_pair = standard.effort.most_pairs == 1;
+        let has_enough_pairs = evidence.pairs > 1 || one_pair_will_do || is_last_pair;
+        let gains = evidence.gain >= standard.min_gain && evidence.proves_gain(standard.odds());
+        let ties = self.tie_wins
+            && (is_exact || evidence.pairs >= TIE_PAIRS)
+            && evidence.gain.0 >= -TIE_TOLERANCE * evidence.standard_error();
+        has_enough_pairs && (gains || ties)
+    }
+
+    fn agrees_with_hints(&self, evidence: &Evidence, standard: &Standard) -> bool {
+        // Both gains are differences of costs, and the hint's parent may have been worked out from several more.
+        let tolerance = AGREEMENT_SDS * evidence.pair_sd + 100.0 * standard.dust;
+        self.hints.last().is_none_or(|hint| (hint.0 - evidence.gain.0).abs() <= tolerance)
+    }
+}
+
+impl Outlook {
+    /// For a candidate that was given up: the gain that a bundle can count on from it, if any. The cheaper runs are, the
+    /// more it must have shown by itself.
+    pub fn promise(&self, effort: Effort) -> Option<Gain> {
+        let error = self.estimate.standard_error();
+        let is_ahead = self.estimate.gain.0 > (NEAR_MISS_ERRORS + effort.benefit_of_the_doubt()) * error;
+        (error > 0.0 && is_ahead).then_some(Gain(self.estimate.gain.0 - NEAR_MISS_ERRORS * error))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const NOISY: Noise = Noise { pair_sd: 1.4, degrees_of_freedom: 15.0, has_varied: true };
+
+    fn standard(noise: Noise, effort: Effort) -> Standard {
+        let (min_gain, dust) = (Gain(0.0), 1e-10);
+        Standard { strictness: 2.0, min_gain, tested_in_vain: 0, trusts_one_pair: true, effort, noise, dust }
+    }
+
+    /// Whether a candidate whose pairs cycle through `gains` is kept, and after how many.
+    fn outcome(standard: Standard, screen: f64, gains: &[f64]) -> (bool, usize) {
+        let mut trial = Trial { hints: vec![Gain(screen)], ..Trial::default() };
+        loop {
+            match trial.outlook(&standard).step {
+                Step::Measure(_) => trial.pairs.push(Gain(gains[trial.pairs.len() % gains.len()])),
+                step => return (step == Step::Keep, trial.pairs.len()),
+            }
+        }
+    }
+
+    #[test]
+    fn an_exact_winner_takes_one_pair_and_one_that_does_not_repeat_is_refused() {
+        let exact = standard(Noise::default(), Effort::LEAST);
+        assert_eq!(outcome(exact, 1.0, &[1.0]), (true, 1));
+        assert_eq!(outcome(exact, 0.0, &[1.0]), (false, 0));
+        assert!(!outcome(exact, 30.0, &[4.0, -20.0]).0);
+    }
+
+    #[test]
+    fn a_small_gain_is_pursued_only_where_runs_are_cheap() {
+        let gains = [2.2, -0.6, 0.8, 1.9, -0.3];
+        assert_eq!(outcome(standard(NOISY, Effort::LEAST), 0.8, &gains), (false, 0));
+        assert!(outcome(standard(NOISY, Effort::new(50.0)), 0.8, &gains).0);
+        assert_eq!(outcome(standard(NOISY, Effort::new(50.0)), -4.0, &gains), (false, 0));
+    }
+
+    #[test]
+    fn a_gain_under_the_minimum_is_not_kept() {
+        let demanding = Standard { min_gain: Gain(2.0), ..standard(Noise::default(), Effort::LEAST) };
+        assert!(!outcome(demanding, 1.0, &[1.0]).0 && !outcome(demanding, 3.0, &[1.0]).0);
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn a_trial_ends_within_its_cap_and_keeps_only_what_gained_in_pairs(
+            gains in prop::collection::vec(-4..9i8, 1..6), screen in -2..9i8, runs in 2..30usize, is_exact: bool,
+        ) {
+            let gains: Vec<f64> = gains.into_iter().map(f64::from).collect();
+            let noise = if is_exact { Noise::default() } else { NOISY };
+            let (kept, pairs) = outcome(standard(noise, Effort::capped_at(runs)), screen.into(), &gains);
+            prop_assert!(pairs < runs);
+            prop_assert!(!kept || gains.iter().take(pairs).any(|&gain| gain > 0.0));
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! What the journal records. The state of a search is a fold over these events, and so is all that maze publishes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::experiment::{Experiment, ExperimentId, Lessons, Millis, Phase, Usage};
+use super::ids::{CommitId, TreeId};
+use super::measurement::{Measurement, Place, Sample, Units};
+use super::metric::Metric;
+use super::scale::{Gain, Value};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    /// The events after this line have this format.
+    Format {
+        version: u32,
+    },
+    Launched(Launch),
+    Entered {
+        id: ExperimentId,
+        phase: Phase,
+        at: Millis,
+    },
+    /// The tuner chose these values, starting from the champion's.
+    Tuned {
+        id: ExperimentId,
+        from: BTreeMap<String, String>,
+        to: BTreeMap<String, String>,
+    },
+    /// A worker's model was paid for. It is recorded at once, so that a crash cannot hide it from the budget.
+    Spent {
+        id: ExperimentId,
+        usage: Usage,
+    },
+    /// The worker never got to try, so the experiment spends none of the budget of experiments.
+    Waived {
+        id: ExperimentId,
+    },
+    Proposed(Proposal),
+    Measured(Measurement),
+    Screened(Screen),
+    Paired(Pair),
+    Finished(Box<Finish>),
+    /// The champion itself cannot be measured, so the search waits.
+    OutageBegan(Outage),
+    OutageEnded {
+        at: Millis,
+    },
+    /// Only in format 1. The runs that it summed up are `Measured` events too.
+    Rechecked {},
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Launch {
+    pub id: ExperimentId,
+    pub run: String,
+    pub parent: ExperimentId,
+    pub category: String,
+    /// Absent for a change that no worker makes, which spends no budget.
+    pub worker: Option<usize>,
+    /// Only in format 1, where a worker in a stream had a second worktree.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub spare: bool,
+    pub proposer: String,
+    pub at: Millis,
+    /// The idea from the backlog that its worker was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idea: Option<Idea>,
+    /// The near misses that it bundles, and what they promise together.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub members: Vec<ExperimentId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub promise: Option<Gain>,
+    /// The earlier experiment whose change it tries again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry_of: Option<ExperimentId>,
+}
+
+/// An entry of the backlog.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Idea {
+    pub id: i64,
+    pub text: String,
+}
+
+/// An experiment's change, as a commit. A repair replaces it with another.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Proposal {
+    pub id: ExperimentId,
+    pub commit: CommitId,
+    pub tree: TreeId,
+    pub description: String,
+    /// Whether its worker finished and the guards let it through. Only then may it be measured after a restart.
+    pub admitted: bool,
+    /// Whether being no worse is enough, because the change only deletes code.
+    pub tie_wins: bool,
+    pub repaired: bool,
+    /// How long its worker took.
+    pub seconds: f64,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    #[serde(skip_serializing_if = "Lessons::is_empty")]
+    pub lessons: Lessons,
+}
+
+/// A candidate's first run. It chooses which candidates go on, so it flatters them, and is no evidence for a keep.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Screen {
+    pub id: ExperimentId,
+    pub sample: Sample,
+    /// What its parent scores in the same place.
+    pub parent_value: Value,
+}
+
+/// A run of a candidate and one of the champion, taken in turns in one place and on one seed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Pair {
+    pub id: ExperimentId,
+    pub champion_id: ExperimentId,
+    pub candidate: Sample,
+    pub champion: Sample,
+    #[serde(default, skip_serializing_if = "Place::is_anywhere")]
+    pub place: Place,
+}
+
+/// A verdict, with everything that later decisions depend on. It is one event, so it happens entirely or not at all.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Finish {
+    pub experiment: Experiment,
+    /// The first value of the change on the champion that it was written against.
+    pub screened: Option<Value>,
+    /// For a keep, the gain that its pairs showed. For a near miss, the gain that it can be counted on for in a bundle.
+    pub gain: Option<Gain>,
+    pub near_miss: bool,
+    /// Whether a stop kept its finished change from being judged, so that the run retries it when it resumes.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub resumes: bool,
+    /// Its values on the holdout, negated if higher is better. They stay in the journal, out of workers' sight.
+    pub holdout: Vec<f64>,
+    pub opens: Option<SegmentStart>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outage {
+    pub why: String,
+    pub since: Millis,
+    pub gives_up_at: Millis,
+}
+
+/// What a baseline establishes for its segment.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SegmentStart {
+    pub conditions: Conditions,
+    /// The user's HEAD when the run began.
+    pub head: CommitId,
+    /// Where the branch was before this baseline, so that a crash before it is moved can be told from a user's move.
+    pub branch_before: Option<CommitId>,
+    /// The baseline's runs, negated if higher is better, and where they were taken.
+    #[serde(rename = "costs")]
+    pub signed_values: Vec<f64>,
+    pub place: Place,
+    /// How many `METRIC` lines the baseline prints for each guarded metric.
+    pub declarations: BTreeMap<String, usize>,
+    /// Frozen files that the benchmark writes even without a change.
+    pub rewrites: BTreeSet<PathBuf>,
+    pub units: UsualUnits,
+}
+
+/// The units that the baseline printed its metrics in. Later values are converted to them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct UsualUnits {
+    pub benchmark: Units,
+    pub holdout: Units,
+}
+
+/// What must stay the same for numbers to be comparable.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Conditions {
+    #[serde(flatten)]
+    pub metric: Metric,
+    pub unfiltered: Option<String>,
+    pub build: Option<String>,
+    pub command: String,
+    pub setup: Option<String>,
+    pub holdout: Option<String>,
+    pub wrapper: Option<String>,
+    /// The runner and what each measurement gets, in words.
+    pub hardware: String,
+    /// A fingerprint of the shared and hidden files.
+    pub data: u64,
+}
+
+impl Conditions {
+    /// What makes numbers under `new` incomparable with those under these conditions, if anything does.
+    pub fn difference(&self, new: &Self) -> Option<&'static str> {
+        match self {
+            _ if self == new => None,
+            _ if self.metric != new.metric || self.unfiltered != new.unfiltered => Some("the metric"),
+            _ if self.hardware != new.hardware => Some("the hardware"),
+            _ if self.data != new.data => Some("shared or hidden files"),
+            _ => Some("the benchmark"),
+        }
+    }
+}

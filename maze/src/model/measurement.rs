@@ -1,0 +1,121 @@
+//! One run of one command on one commit, and what it showed.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use super::experiment::{ExperimentId, Millis};
+use super::ids::CommitId;
+use super::metric::Metrics;
+use super::scale::Value;
+use crate::stats;
+
+/// The unit that each metric is printed in, by its name. It is empty for a bare number.
+pub type Units = BTreeMap<String, String>;
+
+pub type Cases = BTreeMap<String, CaseResult>;
+
+/// What a `CASE id=pass|fail|number` line says.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum CaseResult {
+    Passed(bool),
+    Score(f64),
+}
+
+/// Why a run was taken.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Purpose {
+    Baseline,
+    /// A candidate's first run.
+    #[default]
+    Screen,
+    /// The candidate's half of a pair.
+    Confirm,
+    /// The champion's half of a pair.
+    Champion,
+    /// The champion outside any pair: to compare a screening run with, or to see whether the machine works.
+    Reference,
+    Checks,
+    Holdout,
+    Verify,
+}
+
+/// Where a run was taken, as far as that can change its result.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Place {
+    /// On a machine whose slots are all alike.
+    #[default]
+    Anywhere,
+    Slot(usize),
+    Node(String),
+}
+
+impl Place {
+    pub fn is_anywhere(&self) -> bool {
+        *self == Self::Anywhere
+    }
+}
+
+/// The record of a run, as the journal and the database keep it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Measurement {
+    /// The experiment that it was taken for. A run of the champion is taken for the candidate that challenges it.
+    pub id: ExperimentId,
+    pub purpose: Purpose,
+    pub commit: CommitId,
+    pub command: String,
+    pub seed: u32,
+    pub host: String,
+    /// Its `CUDA_VISIBLE_DEVICES`, if maze set that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub devices: Option<String>,
+    #[serde(default, skip_serializing_if = "Place::is_anywhere")]
+    pub place: Place,
+    pub at: Millis,
+    /// The command's own time.
+    pub seconds: f64,
+    /// How long it held its slot, with the checkout and the build.
+    #[serde(default)]
+    pub slot_seconds: f64,
+    pub value: Option<Value>,
+    pub metrics: Metrics,
+    #[serde(default, skip_serializing_if = "Cases::is_empty")]
+    pub cases: Cases,
+    pub log: String,
+}
+
+/// The usable result of a benchmark run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Sample {
+    pub value: Value,
+    /// Secondary metrics.
+    pub metrics: Metrics,
+}
+
+impl Sample {
+    /// Stands for several runs: the value that the gate settled on, with the mean of each secondary metric.
+    pub fn summarise(value: Value, samples: &[&Self]) -> Self {
+        let mut across_runs: BTreeMap<&String, Vec<f64>> = BTreeMap::new();
+        for (name, amount) in samples.iter().flat_map(|sample| &sample.metrics) {
+            across_runs.entry(name).or_default().push(*amount);
+        }
+        let metrics = across_runs.into_iter().map(|(name, amounts)| (name.clone(), stats::tidy_mean(&amounts)));
+        let values: Vec<f64> = samples.iter().map(|sample| sample.value.0).collect();
+        let value = match (stats::standard_deviation(&values), values.first()) {
+            // Going through a logarithm and back must not change a value that repeats exactly.
+            (0.0, Some(&only)) => only,
+            (sd, _) => stats::tidy(value.0, sd),
+        };
+        Self { value: Value(value), metrics: metrics.collect() }
+    }
+
+    /// All its metrics, the primary one under `name`.
+    pub fn with_primary(&self, name: &str) -> Metrics {
+        self.metrics.clone().into_iter().chain([(name.into(), self.value.0)]).collect()
+    }
+}

@@ -1,0 +1,175 @@
+//! Measures the baseline that opens a segment.
+//!
+//! Nothing is journalled until every run has succeeded, so a broken baseline uses no id and leaves no row.
+
+use super::ledger::Ledger;
+use super::protocol::{Effect, Ending, Opening};
+use super::slots::{Job, Slots};
+use crate::gate::{self, Holdout, Noise};
+use crate::guards::{self, RunReport};
+use crate::knowledge::categories::{BASELINE, CategorySet};
+use crate::model::event::{Event, Finish, SegmentStart};
+use crate::model::experiment::{Detail, Experiment, ExperimentId, Millis, Reason, Status};
+use crate::model::ids::CommitId;
+use crate::model::measurement::{Measurement, Purpose, Sample};
+use crate::model::scale::{Cost, Gain, Scale, Value};
+use crate::{stats, text};
+
+pub struct Calibration {
+    id: ExperimentId,
+    commit: CommitId,
+    description: String,
+    started_at: Millis,
+    start: SegmentStart,
+    samples: Vec<Sample>,
+    has_passed_checks: bool,
+    holdout: Vec<Cost>,
+    records: Vec<Measurement>,
+}
+
+impl Calibration {
+    pub fn begin(ledger: &mut Ledger, opening: Opening, branch_before: Option<CommitId>) -> Self {
+        let (Opening { commit, head, conditions, cause }, id) = (opening, ledger.progress().next_id);
+        if let Some(cause) = &cause {
+            ledger.note(format!("Opening a new segment, whose numbers are not compared with earlier ones: {cause}"));
+        }
+        ledger.note(format!("Measuring the baseline at {}", commit.short()));
+        ledger.request(Effect::Pin { id, commit: commit.clone() });
+        Self {
+            id,
+            commit,
+            description: cause.map_or("baseline".into(), |cause| format!("new baseline: {cause}")),
+            started_at: ledger.now,
+            start: SegmentStart { conditions, head, branch_before, ..SegmentStart::default() },
+            samples: Vec::new(),
+            has_passed_checks: false,
+            holdout: Vec::new(),
+            records: Vec::new(),
+        }
+    }
+
+    /// Starts the next run, or records the baseline if there is none left to take. Returns whether it is recorded.
+    pub fn advance(&mut self, ledger: &mut Ledger, slots: &mut Slots) -> bool {
+        if !slots.are_idle() {
+            return false;
+        }
+        let purpose = self.next_purpose(ledger);
+        // On a cluster the repeats follow the first run, or the differences between nodes would pass for noise.
+        let place = self.start.place.clone();
+        match purpose {
+            Some(purpose) => slots.start(ledger, 0, Job { place, ..Job::new(self.id, purpose, &self.commit) }),
+            None => self.record(ledger),
+        }
+        purpose.is_none()
+    }
+
+    fn next_purpose(&self, ledger: &Ledger) -> Option<Purpose> {
+        let needs_repeat = ledger.settings.promotion.confirm && gate::needs_another_baseline_run(&self.costs());
+        if self.samples.is_empty() || needs_repeat {
+            Some(Purpose::Baseline)
+        } else if ledger.settings.has_checks && !self.has_passed_checks {
+            Some(Purpose::Checks)
+        } else if self.start.conditions.holdout.is_some() && Holdout::needs_another_baseline_run(&self.holdout) {
+            Some(Purpose::Holdout)
+        } else {
+            None
+        }
+    }
+
+    pub fn measured(&mut self, ledger: &mut Ledger, mut report: RunReport) -> Result<(), Ending> {
+        let metric = self.start.conditions.metric.clone();
+        let read = report.read(&metric.name, &mut self.start.units);
+        let sample =
+            read.map_err(|verdict| Ending::BaselineFailed { why: verdict.why, log: report.record.log.clone() })?;
+        match report.record.purpose {
+            Purpose::Checks => self.has_passed_checks = true,
+            Purpose::Holdout => self.holdout.push(Cost(metric.direction.signed(sample.value.0))),
+            _ => {
+                if self.samples.is_empty() {
+                    check_guarded_metrics(ledger, &self.start, &sample)?;
+                }
+                for (name, stated) in report.reading.statements {
+                    let most = self.start.declarations.entry(name).or_default();
+                    *most = stated.declarations.max(*most);
+                }
+                self.start.rewrites.extend(report.rewritten);
+                self.start.place.clone_from(&report.record.place);
+                self.samples.push(sample);
+            }
+        }
+        self.records.push(report.record);
+        Ok(())
+    }
+
+    fn values(&self) -> Vec<Value> {
+        self.samples.iter().map(|sample| sample.value).collect()
+    }
+
+    fn scale(&self) -> Scale {
+        Scale::of(&self.start.conditions.metric, &self.values())
+    }
+
+    fn costs(&self) -> Vec<Cost> {
+        self.values().into_iter().map(|value| self.scale().cost(value)).collect()
+    }
+
+    fn record(&mut self, ledger: &mut Ledger) {
+        let (metric, runs) = (self.start.conditions.metric.clone(), self.samples.len());
+        let values: Vec<f64> = self.samples.iter().map(|sample| sample.value.0).collect();
+        let sample = Sample::summarise(Value(stats::central_mean(&values)), &Vec::from_iter(&self.samples));
+        let sd = self.scale().in_units(sample.value, Gain(0.0), Noise::of_runs(&self.costs()).run_sd()).margin;
+        let why = match sd {
+            _ if runs == 1 => "measured once".into(),
+            0.0 => format!("{runs} runs gave the same value"),
+            sd => {
+                format!("the mean of {runs} runs, which vary by {} (one standard deviation)", text::significant(sd, 2))
+            }
+        };
+        let noise = (runs > 1).then_some(sd);
+        let detail = Detail { why, started_at: self.started_at, finished_at: ledger.now, noise, ..Detail::default() };
+        let experiment = Experiment {
+            id: self.id,
+            run: ledger.settings.run.clone(),
+            commit: self.commit.to_string(),
+            category: BASELINE.into(),
+            description: self.description.clone(),
+            value: Some(sample.value.0),
+            metrics: sample.metrics,
+            status: Status::Keep,
+            reason: Some(Reason::Baseline),
+            detail: Some(Box::new(detail)),
+            metric: metric.clone(),
+            ..Experiment::default()
+        };
+        let signed_values = values.iter().map(|&value| metric.direction.signed(value)).collect();
+        let opens = Some(SegmentStart { signed_values, ..self.start.clone() });
+        let holdout = self.holdout.iter().map(|cost| cost.0).collect();
+        self.records.drain(..).for_each(|record| ledger.record(Event::Measured(record)));
+        ledger.finish(Finish { experiment, holdout, opens, ..Finish::default() });
+        if noise == Some(0.0) && ledger.settings.categories == CategorySet::Ml {
+            ledger.note(
+                "The benchmark repeats exactly. If it trains from a fixed seed, its gains hold for that one seed only. \
+                 To test them across seeds, use the fresh one that each run gets: seed = int(os.environ[\"MAZE_SEED\"])",
+            );
+        }
+    }
+}
+
+/// A guard on a metric that is never printed would refuse every change of the night.
+pub fn check_guarded_metrics(ledger: &mut Ledger, start: &SegmentStart, sample: &Sample) -> Result<(), Ending> {
+    let (limits, metrics) = (&ledger.settings.metric_limits, sample.with_primary(&start.conditions.metric.name));
+    if let Some(name) =
+        start.conditions.unfiltered.iter().chain(limits.keys()).find(|name| !metrics.contains_key(*name))
+    {
+        return Err(Ending::Failed(format!(
+            "the benchmark did not print `{name}`, which maze.toml refers to. Print `METRIC {name}=...`, or correct the name"
+        )));
+    }
+    if let Some(verdict) = guards::broken_limit(limits, &metrics) {
+        ledger.warn(format!(
+            "the run starts outside its limits ({}), and only changes within them can be kept",
+            verdict.why
+        ));
+    }
+    Ok(())
+}

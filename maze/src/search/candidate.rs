@@ -1,0 +1,55 @@
+//! An experiment that has been launched and has no verdict yet.
+
+use crate::model::event::{Launch, Pair, Proposal, Screen};
+use crate::model::experiment::{ExperimentId, Millis, Phase, Usage};
+use crate::model::ids::CommitId;
+
+#[derive(Clone, Debug, Default)]
+pub struct Candidate {
+    pub launch: Launch,
+    pub parent_commit: CommitId,
+    pub phases: Vec<(Phase, Millis)>,
+    pub usage: Usage,
+    pub proposal: Option<Proposal>,
+    pub screen: Option<Screen>,
+    pub pairs: Vec<Pair>,
+    /// Its place among the segment's tuner observations.
+    pub observation: Option<usize>,
+}
+
+impl Candidate {
+    pub fn id(&self) -> ExperimentId {
+        self.launch.id
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.phases.last().map_or(Phase::Proposing, |(phase, _)| *phase)
+    }
+
+    /// Its change, if that may be measured.
+    pub fn admitted(&self) -> Option<&Proposal> {
+        self.proposal.as_ref().filter(|proposal| proposal.admitted)
+    }
+
+    pub fn description(&self) -> &str {
+        self.proposal.as_ref().map_or("", |proposal| &proposal.description)
+    }
+
+    /// Whether it is on its way to its screening run. One whose worker is waiting out a limit is not, for now.
+    pub fn is_arriving(&self) -> bool {
+        self.screen.is_none() && self.phase() != Phase::Paused
+    }
+
+    pub fn is_bundle(&self) -> bool {
+        !self.launch.members.is_empty()
+    }
+
+    /// Whether a worker wrote its change, for this experiment or for the one that it retries.
+    pub fn was_paid_for(&self) -> bool {
+        self.launch.worker.is_some() || self.launch.retry_of.is_some()
+    }
+
+    pub fn pairs_against(&self, champion: ExperimentId) -> impl Iterator<Item = &Pair> {
+        self.pairs.iter().filter(move |pair| pair.champion_id == champion)
+    }
+}

@@ -1,0 +1,192 @@
+//! Asks the gate about a screened candidate, and puts its answer into figures and words.
+
+use super::candidate::Candidate;
+use super::ledger::{Conclusion, Ledger, Sequel};
+use super::settings::SlotKind;
+use super::stacking::Stacked;
+use crate::gate::{Effort, Evidence, Outlook, Standard, Step, Trial};
+use crate::model::event::Pair;
+use crate::model::experiment::{ExperimentId, Reason, Verdict};
+use crate::model::measurement::Sample;
+use crate::model::scale::{Gain, Value};
+use crate::stats::{self, Estimate};
+use crate::{guards, text};
+
+/// What the experiments of `maze try` are recorded under.
+pub const OWN_CHANGE: &str = "try";
+/// Someone is waiting for the verdict on their own change, so it is measured as if it had taken only this long to make.
+const OWN_CHANGE_SECONDS: f64 = 15.0;
+
+/// A contender whose gain is proven. Only the guards of [`super::landing`] stand between it and the branch.
+pub struct Winner {
+    pub id: ExperimentId,
+    pub stacked: Stacked,
+    pub gain: Gain,
+    pub comparison: Comparison,
+}
+
+/// A candidate beside the champion that it was measured against.
+pub struct Comparison {
+    pub sample: Sample,
+    pub rival: ExperimentId,
+    pub rival_value: Value,
+    /// In the metric's units.
+    pub gain: Estimate,
+    pub pairs: usize,
+}
+
+pub fn effort(ledger: &Ledger, proposer: &str, in_a_hurry: bool) -> Effort {
+    let (settings, pace) = (&ledger.settings, &ledger.run().pace);
+    let seconds = if proposer == OWN_CHANGE { OWN_CHANGE_SECONDS } else { pace.proposal_seconds(proposer) };
+    let slots_for_pairs = if settings.slot_kind == SlotKind::Alike { settings.slots } else { 1 };
+    let slots_per_worker = slots_for_pairs as f64 / settings.workers.len().max(1) as f64;
+    match settings.promotion.max_runs.map(Effort::capped_at) {
+        Some(capped) if !in_a_hurry || capped.pairs < Effort::LEAST.pairs => capped,
+        _ if in_a_hurry => Effort::LEAST,
+        _ => Effort::new(seconds / pace.run_seconds() * slots_per_worker.min(1.0)),
+    }
+}
+
+pub fn standard(ledger: &Ledger, effort: Effort) -> Standard {
+    let (segment, promotion, value) = (ledger.segment(), ledger.settings.promotion, ledger.champion().sample.value);
+    Standard {
+        strictness: promotion.strictness,
+        min_gain: segment.scale.gain_of(value, promotion.min_gain.of(value)),
+        tested_in_vain: segment.tested_in_vain,
+        trusts_one_pair: !segment.scale.by_ratio,
+        effort,
+        noise: segment.noise(),
+        dust: segment.scale.dust(value),
+    }
+}
+
+pub fn outlook(ledger: &Ledger, candidate: &Candidate, effort: Effort) -> Outlook {
+    let (scale, champion) = (ledger.segment().scale, ledger.champion().id);
+    let screened = candidate.screen.iter().map(|screen| scale.gain(screen.parent_value, screen.sample.value));
+    let gains = |is_fresh: bool| {
+        let pairs = candidate.pairs.iter().filter(|pair| (pair.champion_id == champion) == is_fresh);
+        pairs.map(|pair| scale.gain(pair.champion.value, pair.candidate.value)).collect()
+    };
+    let trial = Trial {
+        hints: candidate.launch.promise.into_iter().chain(screened).collect(),
+        earlier_pairs: gains(false),
+        pairs: gains(true),
+        tie_wins: candidate.admitted().is_some_and(|proposal| proposal.tie_wins),
+    };
+    let standard = standard(ledger, effort);
+    if ledger.settings.promotion.confirm {
+        trial.outlook(&standard)
+    } else {
+        trial.unconfirmed_outlook(standard.min_gain, candidate.launch.parent == champion)
+    }
+}
+
+/// `None` if a guard refuses the gain, and the candidate has its verdict.
+pub fn declare_winner(ledger: &mut Ledger, id: ExperimentId, outlook: &Outlook, stacked: Stacked) -> Option<Winner> {
+    let candidate = ledger.candidate(id)?;
+    let comparison = Comparison::of(ledger, candidate, ledger.champion().id, &outlook.estimate)?;
+    // A simplification that claims no gain has none to show.
+    let claims_gain = comparison.gain.value > comparison.gain.margin;
+    match unfiltered_stalls(ledger, &comparison).filter(|_| claims_gain) {
+        Some(verdict) => {
+            ledger.conclude(id, comparison.conclusion(verdict));
+            None
+        }
+        None => Some(Winner { id, stacked, gain: outlook.estimate.gain, comparison }),
+    }
+}
+
+pub fn give_up(ledger: &mut Ledger, id: ExperimentId, outlook: &Outlook, effort: Effort) {
+    let Some(candidate) = ledger.candidate(id) else { return };
+    let latest_rival = candidate.pairs.last().map_or(candidate.launch.parent, |pair| pair.champion_id);
+    let Some(comparison) = Comparison::of(ledger, candidate, latest_rival, &outlook.estimate) else { return };
+    if latest_rival != candidate.launch.parent && beat_its_parent(ledger, candidate).is_some() {
+        return outrank(ledger, id, outlook, &format!("does not gain on top of #{latest_rival}: {comparison}"));
+    }
+    let Estimate { value: gain, margin } = comparison.gain;
+    let verdict = if gain <= -margin {
+        Verdict::new(Reason::Worse, format!("no better: {comparison}"))
+    } else if gain > margin && outlook.estimate.gain < standard(ledger, effort).min_gain {
+        Verdict::new(Reason::Unproven, format!("under promotion.min_gain: {comparison}"))
+    } else {
+        Verdict::new(Reason::Unproven, format!("too little to tell from noise: {comparison}"))
+    };
+    let may_be_bundled = !candidate.is_bundle() && unfiltered_stalls(ledger, &comparison).is_none();
+    let promise = outlook.promise(effort).filter(|_| may_be_bundled);
+    let sequel = promise.map_or(Sequel::Nothing, |promise| Sequel::NearMiss { promise });
+    ledger.conclude(id, Conclusion { sequel, ..comparison.conclusion(verdict) });
+}
+
+/// For a candidate that cannot stand on the champion. Its row keeps the figures on its own parent.
+pub fn outrank(ledger: &mut Ledger, id: ExperimentId, outlook: &Outlook, why: &str) {
+    let Some(candidate) = ledger.candidate(id) else { return };
+    let conclusion = match beat_its_parent(ledger, candidate) {
+        Some(on_parent) => {
+            on_parent.conclusion(Verdict::new(Reason::Outranked, format!("it beat its parent, but {why}")))
+        }
+        None => match Comparison::of(ledger, candidate, candidate.launch.parent, &outlook.estimate) {
+            Some(so_far) => {
+                so_far.conclusion(Verdict::new(Reason::Unproven, format!("not yet proven ({so_far}), and it {why}")))
+            }
+            None => Verdict::new(Reason::Outranked, format!("it {why}")).into(),
+        },
+    };
+    ledger.conclude(id, conclusion);
+}
+
+/// For a candidate whose run in a pair failed, where the champion's did not.
+pub fn fail_in_pair(ledger: &mut Ledger, id: ExperimentId, failure: Verdict) {
+    let champion = ledger.champion().id;
+    if ledger.candidate(id).is_some_and(|candidate| candidate.launch.parent != champion) {
+        let outlook = Outlook { step: Step::GiveUp, estimate: Evidence::default() };
+        outrank(ledger, id, &outlook, &format!("fails on top of #{champion}: {}", failure.why));
+    } else {
+        ledger.conclude(id, failure);
+    }
+}
+
+/// How the candidate did on its own parent, if it was clearly ahead there.
+fn beat_its_parent(ledger: &Ledger, candidate: &Candidate) -> Option<Comparison> {
+    let (segment, screen, parent) = (ledger.segment(), candidate.screen.as_ref()?, candidate.launch.parent);
+    let pairs = candidate.pairs_against(parent).map(|pair| (pair.champion.value, pair.candidate.value));
+    let runs = pairs.chain([(screen.parent_value, screen.sample.value)]);
+    let gains: Vec<Gain> = runs.map(|(from, to)| segment.scale.gain(from, to)).collect();
+    let estimate = Evidence::of(&gains, segment.noise(), segment.scale.dust(screen.parent_value));
+    Comparison::of(ledger, candidate, parent, &estimate).filter(|_| estimate.gain.0 > estimate.margin())
+}
+
+fn unfiltered_stalls(ledger: &Ledger, comparison: &Comparison) -> Option<Verdict> {
+    let segment = ledger.segment();
+    let (unfiltered, rival) = (segment.start.conditions.unfiltered.as_ref()?, segment.kept(comparison.rival)?);
+    guards::unfiltered_stalls(segment.metric(), unfiltered, &rival.sample, &comparison.sample)
+}
+
+impl Comparison {
+    /// From the candidate's pairs against `rival`, or else from its screening run.
+    fn of(ledger: &Ledger, candidate: &Candidate, rival: ExperimentId, estimate: &Evidence) -> Option<Self> {
+        let scale = ledger.segment().scale;
+        let pairs: Vec<&Pair> = candidate.pairs_against(rival).collect();
+        let samples: Vec<&Sample> = if pairs.is_empty() {
+            vec![&candidate.screen.as_ref()?.sample]
+        } else {
+            pairs.iter().map(|pair| &pair.candidate).collect()
+        };
+        let value = stats::central_mean(&Vec::from_iter(samples.iter().map(|sample| sample.value.0)));
+        let sample = Sample::summarise(Value(value), &samples);
+        let rival_value = scale.value(scale.cost(sample.value) + estimate.gain);
+        let gain = scale.in_units(rival_value, estimate.gain, estimate.margin());
+        Some(Self { sample, rival, rival_value, gain, pairs: pairs.len() })
+    }
+
+    pub fn conclusion(&self, verdict: Verdict) -> Conclusion {
+        Conclusion { sample: Some(self.sample.clone()), gain: Some(self.gain), ..verdict.into() }
+    }
+}
+
+impl std::fmt::Display for Comparison {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { sample, rival, rival_value, gain, pairs } = self;
+        let runs = if *pairs == 0 { "one run".into() } else { text::count(*pairs, "fresh pair") };
+        write!(f, "{} against {rival_value} for #{rival}, a gain of {gain} on {runs}", sample.value)
+    }
+}

@@ -1,0 +1,137 @@
+//! The last guards on a winner: its checks, the holdout and the data. Then it becomes the champion.
+
+use super::judging::Winner;
+use super::ledger::{Conclusion, Ledger, Sequel};
+use super::protocol::{CommitRole, Effect, NewCommit};
+use super::slots::{Job, Slots};
+use crate::formats::commit_message;
+use crate::model::experiment::{ExperimentId, Phase, Reason, Verdict};
+use crate::model::ids::CommitId;
+use crate::model::measurement::{Purpose, Sample};
+use crate::model::metric::share;
+use crate::model::scale::Cost;
+use crate::text;
+
+/// One winner lands at a time, and the champion stays the same meanwhile.
+pub struct Landing {
+    winner: Winner,
+    next: Hurdle,
+    holdout: Vec<Cost>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Hurdle {
+    Checks,
+    Holdout,
+    Data,
+    Commit,
+}
+
+impl Landing {
+    pub fn begin(ledger: &mut Ledger, winner: Winner) -> Self {
+        ledger.enter(winner.id, Phase::Confirming);
+        let mut landing = Self { winner, next: Hurdle::Checks, holdout: Vec::new() };
+        landing.approach(ledger, Hurdle::Checks);
+        landing
+    }
+
+    pub fn id(&self) -> ExperimentId {
+        self.winner.id
+    }
+
+    pub fn next_job(&self, slots: &Slots) -> Option<Job> {
+        let purpose = match self.next {
+            Hurdle::Checks => Purpose::Checks,
+            Hurdle::Holdout => Purpose::Holdout,
+            Hurdle::Data | Hurdle::Commit => return None,
+        };
+        (!slots.is_measuring(self.id())).then(|| Job::new(self.id(), purpose, &self.winner.stacked.commit))
+    }
+
+    pub fn checks_passed(&mut self, ledger: &mut Ledger) {
+        self.approach(ledger, Hurdle::Holdout);
+    }
+
+    pub fn holdout_measured(&mut self, ledger: &mut Ledger, sample: &Sample) {
+        self.holdout.push(Cost(ledger.segment().metric().direction.signed(sample.value.0)));
+        match ledger.segment().holdout.passes(&self.holdout) {
+            Some(true) => self.approach(ledger, Hurdle::Data),
+            // The verdict reaches workers, so it never holds the holdout's values.
+            Some(false) => self
+                .refuse(ledger, Verdict::new(Reason::Overfit, "it won on the benchmark, but got worse on the holdout")),
+            None => {}
+        }
+    }
+
+    /// Returns why the run must stop, if the data has changed under it. Which job did it, if any, cannot be known.
+    pub fn data_checked(&mut self, ledger: &mut Ledger, fingerprint: u64) -> Result<(), String> {
+        if fingerprint != ledger.segment().start.conditions.data {
+            return Err("files under `share` or `hidden` changed during the run, so new results cannot be compared with \
+                        earlier ones, and none was kept.\nCheck the files: without the sandbox, a candidate can rewrite \
+                        them. Running again measures a new baseline"
+                .into());
+        }
+        self.approach(ledger, Hurdle::Commit);
+        Ok(())
+    }
+
+    pub fn refuse(&self, ledger: &mut Ledger, verdict: Verdict) {
+        ledger.conclude(self.id(), self.conclusion(verdict));
+    }
+
+    pub fn committed(&self, ledger: &mut Ledger, commit: CommitId) {
+        let Winner { stacked, gain, comparison, .. } = &self.winner;
+        let is_only_simpler = comparison.gain.value <= comparison.gain.margin;
+        let why =
+            if is_only_simpler { format!("no worse, with less code: {comparison}") } else { comparison.to_string() };
+        let replaced: Vec<String> = stacked.replaces.iter().map(|id| format!("#{id}")).collect();
+        let note =
+            format!("it conflicted with {}, whose edits to the same lines it replaces", text::some_of(&replaced, 8));
+        let conclusion = Conclusion {
+            notes: if replaced.is_empty() { Vec::new() } else { vec![note] },
+            sequel: Sequel::Champion { commit, gain: *gain },
+            ..self.conclusion(Verdict::new(Reason::Improved, why))
+        };
+        ledger.conclude(self.id(), conclusion);
+    }
+
+    fn conclusion(&self, verdict: Verdict) -> Conclusion {
+        Conclusion {
+            holdout: self.holdout.iter().map(|cost| cost.0).collect(),
+            ..self.winner.comparison.conclusion(verdict)
+        }
+    }
+
+    /// Goes on to `hurdle`, or past it if this project has none such.
+    fn approach(&mut self, ledger: &mut Ledger, hurdle: Hurdle) {
+        self.next = hurdle;
+        let conditions = &ledger.segment().start.conditions;
+        match hurdle {
+            Hurdle::Checks if !ledger.settings.has_checks => self.approach(ledger, Hurdle::Holdout),
+            Hurdle::Holdout if conditions.holdout.is_none() => self.approach(ledger, Hurdle::Data),
+            Hurdle::Checks | Hurdle::Holdout => {}
+            Hurdle::Data => ledger.request(Effect::CheckData),
+            Hurdle::Commit => self.request_commit(ledger),
+        }
+    }
+
+    /// The commit that goes on the branch has the measured tree, and a message that gives the result.
+    fn request_commit(&self, ledger: &mut Ledger) {
+        let Winner { id, stacked, comparison, .. } = &self.winner;
+        let Some(candidate) = ledger.candidate(*id) else { return };
+        let (before, after, gain) = (comparison.rival_value, comparison.sample.value, comparison.gain);
+        let change = text::change(share(gain.value, before.0));
+        let mut body = format!("{}: {before} -> {after} ({change})", ledger.segment().metric().name);
+        if gain.margin > 0.0 {
+            body += &format!("\nGain with its 95% interval: {gain}");
+        }
+        ledger.request(Effect::Commit(NewCommit {
+            id: *id,
+            run: ledger.settings.run.clone(),
+            tree: stacked.tree.clone(),
+            parent: ledger.champion().commit.clone(),
+            message: commit_message::write(*id, &candidate.launch.category, candidate.description(), &body),
+            role: CommitRole::Keep,
+        }));
+    }
+}

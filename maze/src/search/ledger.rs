@@ -1,0 +1,225 @@
+//! The one way for the parts of a search to change anything: record an event, or ask for an effect.
+
+use std::sync::Arc;
+
+use super::candidate::Candidate;
+use super::progress::{Progress, Run};
+use super::protocol::{Effect, Hook, HookCall, Notice, Reaction};
+use super::segment::{Champion, Segment};
+use super::settings::Settings;
+use crate::knowledge::digest::Digest;
+use crate::model::event::{Event, Finish, Launch};
+use crate::model::experiment::{Detail, Experiment, ExperimentId, Millis, Phase, Verdict};
+use crate::model::ids::CommitId;
+use crate::model::measurement::Sample;
+use crate::model::scale::Gain;
+use crate::stats::Estimate;
+
+pub struct Ledger {
+    pub settings: Settings,
+    /// The time of the input that is being handled.
+    pub now: Millis,
+    progress: Progress,
+    digest: Arc<Digest>,
+    reaction: Reaction,
+    rng: fastrand::Rng,
+}
+
+/// A verdict, and the figures that go with it.
+pub struct Conclusion {
+    pub verdict: Verdict,
+    /// By default, that of the screening run.
+    pub sample: Option<Sample>,
+    /// In the metric's units.
+    pub gain: Option<Estimate>,
+    pub notes: Vec<String>,
+    pub holdout: Vec<f64>,
+    pub sequel: Sequel,
+}
+
+/// What becomes of a change after its verdict.
+pub enum Sequel {
+    Nothing,
+    /// It is the new champion, as this commit.
+    Champion {
+        commit: CommitId,
+        gain: Gain,
+    },
+    NearMiss {
+        promise: Gain,
+    },
+    /// It is judged when the run resumes.
+    Resumes,
+}
+
+impl From<Verdict> for Conclusion {
+    fn from(verdict: Verdict) -> Self {
+        Self { verdict, sample: None, gain: None, notes: Vec::new(), holdout: Vec::new(), sequel: Sequel::Nothing }
+    }
+}
+
+impl Ledger {
+    pub fn new(settings: Settings) -> Self {
+        let mut progress = Progress::default();
+        progress.runs.insert(settings.run.clone(), Run::default());
+        let rng = fastrand::Rng::with_seed(settings.seed);
+        Self { settings, now: 0, progress, digest: Arc::default(), reaction: Reaction::default(), rng }
+    }
+
+    pub fn apply(&mut self, event: &Event) {
+        self.progress.apply(event);
+    }
+
+    /// Takes in the log as it is at the start of a run.
+    pub fn resume(&mut self, logged: Digest, next_id: ExperimentId) {
+        self.digest = Arc::new(logged);
+        self.progress.next_id = self.progress.next_id.max(next_id);
+        self.progress.runs.values_mut().for_each(|run| run.segment.allow_appeals());
+    }
+
+    pub fn take_reaction(&mut self) -> Reaction {
+        std::mem::take(&mut self.reaction)
+    }
+
+    pub fn progress(&self) -> &Progress {
+        &self.progress
+    }
+
+    pub fn run(&self) -> &Run {
+        &self.progress.runs[&self.settings.run]
+    }
+
+    pub fn segment(&self) -> &Segment {
+        &self.run().segment
+    }
+
+    pub fn champion(&self) -> &Champion {
+        self.segment().golden_path.last().expect("a search asks for its champion only once it has a baseline")
+    }
+
+    pub fn digest(&self) -> &Arc<Digest> {
+        &self.digest
+    }
+
+    pub fn candidate(&self, id: ExperimentId) -> Option<&Candidate> {
+        self.progress.open.get(&id)
+    }
+
+    /// Oldest first.
+    pub fn candidates(&self) -> impl Iterator<Item = &Candidate> {
+        self.progress.open.values()
+    }
+
+    /// Many libraries take only seeds that fit a signed 32-bit integer.
+    pub fn new_seed(&mut self) -> u32 {
+        self.rng.u32(1..1 << 31)
+    }
+
+    pub fn record(&mut self, event: Event) {
+        self.progress.apply(&event);
+        self.reaction.events.push(event);
+    }
+
+    pub fn request(&mut self, effect: Effect) {
+        self.reaction.effects.push(effect);
+    }
+
+    pub fn note(&mut self, message: impl Into<String>) {
+        self.request(Effect::Tell(Notice::Note(message.into())));
+    }
+
+    pub fn warn(&mut self, message: impl Into<String>) {
+        self.request(Effect::Tell(Notice::Warning(message.into())));
+    }
+
+    pub fn call_hook(&mut self, hook: Hook, message: String) {
+        let Champion { id, commit, sample, description, .. } = self.champion().clone();
+        self.request(Effect::RunHook(HookCall { hook, message, id, value: sample.value, commit, description }));
+    }
+
+    /// Opens an experiment. Its id, run and time are filled in here.
+    pub fn launch(&mut self, launch: Launch) -> ExperimentId {
+        let id = self.progress.next_id;
+        self.record(Event::Launched(Launch { id, run: self.settings.run.clone(), at: self.now, ..launch }));
+        self.enter(id, Phase::Proposing);
+        id
+    }
+
+    pub fn enter(&mut self, id: ExperimentId, phase: Phase) {
+        if self.candidate(id).is_some_and(|candidate| candidate.phases.is_empty() || candidate.phase() != phase) {
+            self.record(Event::Entered { id, phase, at: self.now });
+        }
+    }
+
+    /// Gives a candidate its verdict, unless it has one already.
+    pub fn conclude(&mut self, id: ExperimentId, conclusion: impl Into<Conclusion>) {
+        if let Some(candidate) = self.candidate(id) {
+            let segment = &self.progress.runs[&candidate.launch.run].segment;
+            self.finish(write_up(candidate, segment, conclusion.into(), self.now));
+        }
+    }
+
+    pub fn finish(&mut self, mut finish: Finish) {
+        if finish.experiment.run == self.settings.run {
+            let digest = Arc::make_mut(&mut self.digest);
+            digest.place(&mut finish.experiment, finish.opens.is_some(), true, &self.settings.categories);
+            digest.add(&finish.experiment, None);
+        }
+        self.record(Event::Finished(Box::new(finish)));
+    }
+}
+
+fn write_up(candidate: &Candidate, segment: &Segment, conclusion: Conclusion, now: Millis) -> Finish {
+    let Conclusion { verdict, sample, gain, notes, holdout, sequel } = conclusion;
+    let (launch, proposal) = (candidate.launch.clone(), candidate.proposal.clone().unwrap_or_default());
+    let screened = candidate.screen.as_ref().map(|screen| &screen.sample);
+    let sample = sample.or_else(|| screened.cloned());
+    let has_repeats = !candidate.pairs.is_empty();
+    let detail = Detail {
+        why: verdict.why,
+        worker: launch.worker,
+        proposer: launch.proposer,
+        proposed_on: Some(launch.parent),
+        members: launch.members,
+        retry_of: launch.retry_of,
+        gain,
+        noise: sample.as_ref().filter(|_| has_repeats).map(|sample| segment.run_sd_at(sample.value)),
+        notes: [proposal.notes, notes].concat(),
+        started_at: launch.at,
+        phases: candidate.phases.clone(),
+        finished_at: now,
+        usage: candidate.usage,
+        insights: proposal.lessons,
+    };
+    let (commit, parent) = match &sequel {
+        Sequel::Champion { commit, .. } => (commit, segment.golden_path.last().map(|champion| champion.id)),
+        _ => (&proposal.commit, Some(launch.parent)),
+    };
+    let experiment = Experiment {
+        id: launch.id,
+        run: launch.run,
+        parent,
+        commit: commit.to_string(),
+        category: launch.category,
+        description: proposal.description,
+        metric: segment.metric().clone(),
+        value: sample.as_ref().map(|sample| sample.value.0),
+        metrics: sample.map(|sample| sample.metrics).unwrap_or_default(),
+        status: verdict.reason.status(),
+        reason: Some(verdict.reason),
+        detail: Some(Box::new(detail)),
+        ..Experiment::default()
+    };
+    Finish {
+        experiment,
+        screened: screened.map(|sample| sample.value),
+        gain: match sequel {
+            Sequel::Champion { gain, .. } | Sequel::NearMiss { promise: gain } => Some(gain),
+            Sequel::Nothing | Sequel::Resumes => None,
+        },
+        near_miss: matches!(sequel, Sequel::NearMiss { .. }),
+        resumes: matches!(sequel, Sequel::Resumes),
+        holdout,
+        opens: None,
+    }
+}

@@ -1,0 +1,254 @@
+//! The whole policy of a run: who works on what, what is measured next, what lands, when to wait and when to stop.
+//!
+//! [`Search`] has no I/O, clock or tasks. It takes one [`Input`] at a time, and answers with events to record and
+//! effects to carry out. What must survive a restart is a fold over those events. The rest is only what is under way,
+//! so a resumed search simply asks for it again.
+
+mod blindness;
+mod branch;
+mod budget;
+mod calibration;
+mod candidate;
+mod closing;
+mod confirming;
+mod crew;
+mod exploration;
+mod faults;
+mod health;
+mod intake;
+mod judging;
+mod landing;
+mod ledger;
+mod pace;
+mod planning;
+mod progress;
+mod protocol;
+mod referee;
+mod screening;
+mod second_chances;
+mod segment;
+mod settings;
+mod slots;
+mod stacking;
+
+pub use judging::OWN_CHANGE;
+pub use protocol::*;
+pub use segment::{Champion, Segment};
+pub use settings::*;
+
+use crate::knowledge::digest::Digest;
+use crate::model::event::Event;
+use crate::model::experiment::{ExperimentId, Millis};
+use crate::text;
+use branch::Branch;
+use budget::Budget;
+use calibration::Calibration;
+use candidate::Candidate;
+use closing::Closing;
+use exploration::{Course, Exploration};
+use ledger::Ledger;
+use slots::Slots;
+
+pub struct Search {
+    ledger: Ledger,
+    budget: Budget,
+    branch: Branch,
+    exploration: Exploration,
+    stage: Stage,
+    /// Whether the run got as far as a baseline, and so has an end to report.
+    has_explored: bool,
+}
+
+/// A run goes through these in order, and back to `Closing` for a new segment or its end.
+enum Stage {
+    NotStarted,
+    Closing(Closing, AfterClosing),
+    Calibrating(Box<Calibration>, Slots),
+    Exploring,
+    /// Someone has committed to the branch. What is under way finishes, and then a new segment opens.
+    Draining(Opening),
+    Halting(Ending),
+    Finished,
+}
+
+/// What follows once the unfinished experiments have their rows.
+enum AfterClosing {
+    Calibrate(Opening),
+    Explore,
+    Finish(Ending),
+}
+
+impl Search {
+    /// The state that these journal events leave. Resuming is this, and then [`Input::Started`].
+    pub fn replay(settings: Settings, events: impl Iterator<Item = Event>) -> Self {
+        let mut ledger = Ledger::new(settings);
+        events.for_each(|event| ledger.apply(&event));
+        let (exploration, stage) = (Exploration::new(&ledger), Stage::NotStarted);
+        Self { ledger, budget: Budget::default(), branch: Branch::default(), exploration, stage, has_explored: false }
+    }
+
+    /// Takes one thing that happened at `now`, and says what to record and what to do next.
+    pub fn handle(&mut self, now: Millis, input: Input) -> Reaction {
+        self.ledger.now = now;
+        self.take(input);
+        while let Some(next) = self.advance() {
+            self.stage = next;
+        }
+        self.ledger.take_reaction()
+    }
+
+    /// The run's latest segment. Its golden path is empty for a new run.
+    pub fn segment(&self) -> &Segment {
+        self.ledger.segment()
+    }
+
+    pub fn digest(&self) -> &Digest {
+        self.ledger.digest()
+    }
+
+    /// How much of the budget of experiments the run has used.
+    pub fn proposals(&self) -> u64 {
+        self.ledger.run().proposals
+    }
+
+    /// The candidates that a crash left, and that this search would go on with in the same segment.
+    pub fn resumable(&self) -> Vec<ExperimentId> {
+        let goes_on = |candidate: &&Candidate| is_resumable(&self.ledger.settings, candidate);
+        self.ledger.candidates().filter(goes_on).map(Candidate::id).collect()
+    }
+
+    fn take(&mut self, input: Input) {
+        let ledger = &mut self.ledger;
+        match (input, &mut self.stage) {
+            (Input::Started(start), Stage::NotStarted) => self.start(start),
+            (Input::StopRequested, _) => self.budget.request_stop(),
+            (Input::Aborted(ending), _) => self.abort(ending),
+            (Input::Halted, Stage::Halting(ending)) => {
+                let ending = ending.clone();
+                // A move that failed is never answered.
+                self.branch = Branch::at(self.branch.tip().cloned());
+                self.stage = self.close(AfterClosing::Finish(ending));
+            }
+            (Input::BranchMoved(outcome), stage) => {
+                let explores = matches!((&stage, &ledger.settings.errand), (Stage::Exploring, Errand::Explore));
+                // Otherwise the next run finds the branch moved, and opens the segment.
+                if let Some(opening) = self.branch.moved(ledger, outcome).filter(|_| explores) {
+                    *stage = Stage::Draining(opening);
+                }
+            }
+            (Input::Proposed { id, reply }, Stage::Closing(closing, _)) => closing.salvaged(ledger, id, *reply),
+            (Input::Committed { id, commit }, Stage::Closing(closing, _)) => closing.committed(ledger, id, commit),
+            (Input::Measured { slot, report }, Stage::Calibrating(calibration, slots)) => {
+                slots.finish(slot);
+                if let Err(ending) = calibration.measured(ledger, *report) {
+                    self.abort(ending);
+                }
+            }
+            (input, _) => {
+                if let Err(why) = self.exploration.take(ledger, &mut self.budget, &mut self.branch, input) {
+                    self.abort(Ending::Failed(why));
+                }
+            }
+        }
+    }
+
+    fn start(&mut self, Start { opening, branch_tip, logged, next_id }: Start) {
+        self.ledger.resume(logged, next_id);
+        (self.budget, self.branch) = (Budget::starting_at(self.ledger.now), Branch::at(branch_tip));
+        self.stage = self.close(opening.map_or(AfterClosing::Explore, AfterClosing::Calibrate));
+    }
+
+    fn abort(&mut self, ending: Ending) {
+        if !matches!(self.stage, Stage::Halting(_) | Stage::Finished) {
+            self.ledger.request(Effect::Halt);
+            self.stage = Stage::Halting(ending);
+        }
+    }
+
+    fn close(&mut self, after: AfterClosing) -> Stage {
+        let resumable = if matches!(after, AfterClosing::Explore) { self.resumable() } else { Vec::new() };
+        if matches!(after, AfterClosing::Finish(_)) {
+            self.branch.doubt();
+        }
+        Stage::Closing(Closing::begin(&mut self.ledger, |candidate| resumable.contains(&candidate.id())), after)
+    }
+
+    /// Does what can be done in this stage. Returns the next, if this one is over.
+    fn advance(&mut self) -> Option<Stage> {
+        let ledger = &mut self.ledger;
+        match &mut self.stage {
+            Stage::NotStarted | Stage::Halting(_) | Stage::Finished => None,
+            Stage::Closing(closing, _) if !closing.is_done(ledger) => None,
+            Stage::Closing(_, AfterClosing::Calibrate(opening)) => {
+                let calibration = Calibration::begin(ledger, opening.clone(), self.branch.tip().cloned());
+                Some(Stage::Calibrating(Box::new(calibration), Slots::new(ledger.settings.slots)))
+            }
+            Stage::Closing(_, AfterClosing::Explore) => Some(self.resume()),
+            Stage::Closing(_, AfterClosing::Finish(ending)) => {
+                let ending = ending.clone();
+                self.finish(ending)
+            }
+            Stage::Calibrating(calibration, slots) => calibration.advance(ledger, slots).then(|| {
+                self.branch.reopen();
+                self.explore(true)
+            }),
+            Stage::Exploring => {
+                self.branch.follow(ledger);
+                // A keep waits for the branch, since that may turn out to have been moved by the user.
+                match self.exploration.advance(ledger, &self.budget, !self.branch.is_moving()) {
+                    Course::GoOn => None,
+                    Course::End(_) if self.branch.is_moving() => None,
+                    Course::End(ending) => Some(self.close(AfterClosing::Finish(ending))),
+                    Course::Abort(ending) => {
+                        self.abort(ending);
+                        None
+                    }
+                }
+            }
+            Stage::Draining(opening) => {
+                let opening = self.exploration.is_idle().then(|| opening.clone())?;
+                self.exploration = Exploration::new(ledger);
+                Some(self.close(AfterClosing::Calibrate(opening)))
+            }
+        }
+    }
+
+    fn resume(&mut self) -> Stage {
+        let (start, champion) = (self.segment().start.clone(), self.ledger.champion().clone());
+        self.ledger.note(format!("Going on with run {} from #{}", self.ledger.settings.run, champion.id));
+        match calibration::check_guarded_metrics(&mut self.ledger, &start, &champion.sample) {
+            Ok(()) => self.explore(false),
+            Err(ending) => self.close(AfterClosing::Finish(ending)),
+        }
+    }
+
+    fn explore(&mut self, has_fresh_baseline: bool) -> Stage {
+        self.has_explored = true;
+        self.exploration.begin(&mut self.ledger, has_fresh_baseline);
+        Stage::Exploring
+    }
+
+    fn finish(&mut self, ending: Ending) -> Option<Stage> {
+        if self.has_explored {
+            self.branch.follow(&mut self.ledger);
+        }
+        if self.branch.is_moving() {
+            return None;
+        }
+        if self.has_explored && matches!(self.ledger.settings.errand, Errand::Explore) {
+            let why = match &ending {
+                Ending::Stopped(why) | Ending::Failed(why) | Ending::BaselineFailed { why, .. } => text::gist(why),
+                Ending::Interrupted => "interrupted".into(),
+            };
+            self.ledger.call_hook(Hook::End, format!("{}. Stopped: {why}", self.digest().sentence()));
+        }
+        self.ledger.request(Effect::Finish(ending));
+        Some(Stage::Finished)
+    }
+}
+
+/// A change that someone tried by hand is not taken up again: they were there to see it stop.
+fn is_resumable(settings: &Settings, candidate: &Candidate) -> bool {
+    let is_own_run = candidate.launch.run == settings.run && matches!(settings.errand, Errand::Explore);
+    is_own_run && candidate.admitted().is_some() && candidate.launch.proposer != OWN_CHANGE
+}

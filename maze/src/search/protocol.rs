@@ -1,0 +1,306 @@
+//! What passes between a search and the world: effects go out, and inputs come back.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::guards::{Patch, RunReport, TouchedFiles};
+use crate::knowledge::digest::Digest;
+use crate::model::event::{Conditions, Event, Idea};
+use crate::model::experiment::{ExperimentId, Lessons, Millis, Usage};
+use crate::model::ids::{CommitId, TreeId};
+use crate::model::measurement::Purpose;
+use crate::model::scale::Value;
+use crate::tune::Space;
+
+/// The events go to the journal before any of the effects begins.
+#[derive(Default)]
+pub struct Reaction {
+    pub events: Vec<Event>,
+    pub effects: Vec<Effect>,
+}
+
+/// One thing that happened.
+pub enum Input {
+    Started(Start),
+    /// Answers [`Effect::Propose`], [`Effect::TakeOwnChange`] and [`Effect::Salvage`].
+    Proposed {
+        id: ExperimentId,
+        reply: Box<Reply>,
+    },
+    Committed {
+        id: ExperimentId,
+        commit: CommitId,
+    },
+    Measured {
+        slot: usize,
+        report: Box<RunReport>,
+    },
+    Combined(Combination),
+    /// `None` when the marks at that commit cannot be read.
+    KnobsRead {
+        commit: CommitId,
+        space: Option<Space>,
+    },
+    DataChecked {
+        fingerprint: u64,
+    },
+    BranchMoved(BranchOutcome),
+    TimerFired,
+    BacklogRead(Vec<Idea>),
+    RetryRequested(Retry),
+    /// `maze stop`: launch nothing more, and finish what is under way.
+    StopRequested,
+    /// End now: Ctrl-C, or an effect that could not be carried out.
+    Aborted(Ending),
+    /// Answers [`Effect::Halt`], once no other effect is under way.
+    Halted,
+}
+
+/// One thing to do.
+pub enum Effect {
+    /// Have a worker edit a clean worktree.
+    Propose(Box<Assignment>),
+    /// Read the user's own files as a change to `parent`.
+    TakeOwnChange {
+        id: ExperimentId,
+        parent: CommitId,
+    },
+    /// Read what a worker that was cut short left in its worktree.
+    Salvage {
+        id: ExperimentId,
+        worktree: Option<WorkerTree>,
+        parent: CommitId,
+    },
+    /// Make a commit, and pin it so that `git gc` leaves it.
+    Commit(NewCommit),
+    /// Pin a baseline. It has no answer.
+    Pin {
+        id: ExperimentId,
+        commit: CommitId,
+    },
+    Measure(RunOrder),
+    Combine(CombineOrder),
+    ReadKnobs {
+        commit: CommitId,
+    },
+    /// Take the fingerprint of the shared and hidden files.
+    CheckData,
+    /// `from` is where the search last saw or put the branch.
+    MoveBranch {
+        from: Option<CommitId>,
+        to: CommitId,
+    },
+    /// Replaces any earlier timer.
+    SetTimer {
+        at: Millis,
+    },
+    RunHook(HookCall),
+    Tell(Notice),
+    /// Cancel every worker and run.
+    Halt,
+    Finish(Ending),
+}
+
+#[derive(Default)]
+pub struct Start {
+    /// Present when the run needs a baseline.
+    pub opening: Option<Opening>,
+    pub branch_tip: Option<CommitId>,
+    /// The run as the log has it, with rows that others wrote, and the first id that none of those has.
+    pub logged: Digest,
+    pub next_id: ExperimentId,
+}
+
+/// Where a new segment begins.
+#[derive(Clone, Debug)]
+pub struct Opening {
+    pub commit: CommitId,
+    /// The user's own commit, which the run's keeps are on top of.
+    pub head: CommitId,
+    pub conditions: Conditions,
+    /// Why the last segment's numbers are not comparable. `None` for a new run.
+    pub cause: Option<String>,
+}
+
+/// What one worker is asked to do.
+pub struct Assignment {
+    pub id: ExperimentId,
+    pub worker: usize,
+    pub parent: CommitId,
+    pub category: String,
+    pub idea: Option<Idea>,
+    pub colleagues: Vec<Colleague>,
+    /// What the run has learned so far.
+    pub digest: Arc<Digest>,
+    pub work: Work,
+}
+
+pub enum Work {
+    /// Make a change of its own.
+    Invent,
+    /// Write the files that the tuner chose: each path with its new text.
+    Write { files: Vec<(String, String)>, description: String },
+    /// Mend its own change, which crashed.
+    Repair { crashed: CommitId, description: String, error: String },
+}
+
+/// Another experiment that is under way.
+pub struct Colleague {
+    pub category: String,
+    pub description: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+pub struct WorkerTree {
+    pub worker: usize,
+    /// The second worktree that a worker had in format 1.
+    pub spare: bool,
+}
+
+/// What a worker said, and what it left.
+#[derive(Default)]
+pub struct Reply {
+    pub description: Option<String>,
+    pub lessons: Lessons,
+    pub usage: Usage,
+    pub seconds: f64,
+    pub failure: Option<WorkerFailure>,
+    pub change: Change,
+}
+
+/// Each holds what went wrong, as a clause such as "the worker exited with code 1".
+#[derive(Clone, Debug)]
+pub enum WorkerFailure {
+    /// It costs this experiment.
+    Failed(String),
+    /// A rate or usage limit: the same experiment waits and starts again.
+    Limited { why: String, retry_after: Option<Duration> },
+    /// A bad key or no login: nothing can work until the user acts.
+    Unauthorized(String),
+}
+
+impl WorkerFailure {
+    pub fn why(&self) -> &str {
+        let (Self::Failed(why) | Self::Limited { why, .. } | Self::Unauthorized(why)) = self;
+        why
+    }
+}
+
+#[derive(Default)]
+pub struct Change {
+    pub tree: TreeId,
+    pub files: TouchedFiles,
+    /// From the parent to `tree`.
+    pub patch: Patch,
+}
+
+pub struct NewCommit {
+    pub id: ExperimentId,
+    pub run: String,
+    pub tree: TreeId,
+    pub parent: CommitId,
+    pub message: String,
+    pub role: CommitRole,
+}
+
+/// One experiment can have several commits, and each is pinned under a name of its own.
+pub enum CommitRole {
+    Proposal,
+    Repair { crashed: CommitId },
+    Keep,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct RunOrder {
+    pub slot: usize,
+    pub id: ExperimentId,
+    pub purpose: Purpose,
+    pub commit: CommitId,
+    pub seed: u32,
+    /// The node of a cluster that it should run on.
+    pub node: Option<String>,
+    /// Whether to watch the frozen files. Only runs that can lead to a keep pay for that.
+    pub watches: bool,
+    /// Whether to replace every editable file with garbage first, to see whether the benchmark notices.
+    pub garbled: bool,
+}
+
+/// Apply these changes to `onto`, in order, leaving out those that conflict.
+pub struct CombineOrder {
+    /// The contender that it is for. `None` for a bundle or a retry, which has no id yet.
+    pub contender: Option<ExperimentId>,
+    pub onto: CommitId,
+    pub changes: Vec<(ExperimentId, CommitId)>,
+    /// Whether a change has its way where it conflicts, instead.
+    pub overrides: bool,
+}
+
+/// A change that is in neither list was there already.
+pub struct Combination {
+    pub contender: Option<ExperimentId>,
+    pub commit: CommitId,
+    pub tree: TreeId,
+    pub applied: Vec<ExperimentId>,
+    pub conflicting: Vec<ExperimentId>,
+}
+
+pub enum BranchOutcome {
+    Moved,
+    /// It stays behind, since maze never moves a branch under a checkout.
+    CheckedOut(PathBuf),
+    /// Someone has committed to it. `merged` is their `tip` with the keeps that it lacks.
+    Diverged {
+        tip: CommitId,
+        merged: CommitId,
+    },
+}
+
+/// An earlier experiment to judge again.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Retry {
+    pub id: ExperimentId,
+    pub commit: CommitId,
+    pub category: String,
+    pub description: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Hook {
+    Keep,
+    Wait,
+    End,
+}
+
+/// The id, value, commit and description are the champion's.
+pub struct HookCall {
+    pub hook: Hook,
+    pub message: String,
+    pub id: ExperimentId,
+    pub value: Value,
+    pub commit: CommitId,
+    pub description: String,
+}
+
+/// For the person watching.
+#[derive(Clone, Debug)]
+pub enum Notice {
+    Note(String),
+    Warning(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ending {
+    /// As planned, for this reason.
+    Stopped(String),
+    Failed(String),
+    /// Why, and where the whole output is.
+    BaselineFailed {
+        why: String,
+        log: String,
+    },
+    Interrupted,
+}

@@ -1,0 +1,220 @@
+//! Takes admitted changes to their verdicts. It hands out the slots, and passes each result to the part that asked for it.
+
+use super::blindness::Blindness;
+use super::confirming::{self, Confirming};
+use super::faults::Faults;
+use super::judging;
+use super::landing::Landing;
+use super::ledger::{Conclusion, Ledger};
+use super::protocol::Combination;
+use super::screening::Screening;
+use super::settings::SlotKind;
+use super::slots::{Job, Role, Slots, Suspect};
+use crate::guards::{self, RunReport};
+use crate::model::event::{Event, Outage};
+use crate::model::experiment::{ExperimentId, Millis, Reason, SCRATCH_ID, Verdict};
+use crate::model::ids::CommitId;
+use crate::model::measurement::{Place, Purpose, Sample};
+use crate::text;
+
+pub struct Referee {
+    slots: Slots,
+    screening: Screening,
+    confirming: Confirming,
+    landing: Option<Landing>,
+    faults: Faults,
+    blindness: Blindness,
+}
+
+impl Referee {
+    pub fn new(slots: usize) -> Self {
+        Self {
+            slots: Slots::new(slots),
+            screening: Screening::default(),
+            confirming: Confirming::default(),
+            landing: None,
+            faults: Faults::default(),
+            blindness: Blindness::default(),
+        }
+    }
+
+    /// The baseline has just been measured in `place`, so screening runs there need no further run of it.
+    pub fn note_baseline(&mut self, place: &Place) {
+        self.screening.note_champion_run(place, place);
+    }
+
+    /// Whether no answer is awaited.
+    pub fn is_idle(&self) -> bool {
+        self.slots.are_idle() && !self.confirming.is_stacking() && self.landing.is_none()
+    }
+
+    pub fn can_measure(&self, ledger: &Ledger) -> bool {
+        !self.faults.is_all_down(ledger)
+    }
+
+    pub fn outage(&self) -> Option<&Outage> {
+        self.faults.outage()
+    }
+
+    pub fn wakes_at(&self, now: Millis) -> Option<Millis> {
+        self.faults.wakes_at(now)
+    }
+
+    /// How many contenders are about to be decided, and so may change the champion.
+    pub fn urgent_contenders(&self) -> usize {
+        self.confirming.urgent_contenders()
+    }
+
+    /// Why measuring further would be a waste.
+    pub fn breakdown(&self, ledger: &Ledger) -> Option<String> {
+        self.blindness.breakdown(ledger)
+    }
+
+    /// Gives every verdict that is due. A winner starts to land only if `may_land`.
+    pub fn decide(&mut self, ledger: &mut Ledger, may_land: bool, in_a_hurry: bool) {
+        self.landing.take_if(|landing| ledger.candidate(landing.id()).is_none());
+        self.screening.compare(ledger);
+        self.confirming.review(ledger, &self.slots, self.landing.as_ref().map(Landing::id), in_a_hurry);
+        if self.landing.is_none() && may_land {
+            self.landing = self.confirming.next_winner(ledger).map(|winner| Landing::begin(ledger, winner));
+        }
+    }
+
+    pub fn fill_slots(&mut self, ledger: &mut Ledger) {
+        // Where slots differ, all that decides a keep runs in one of them, so that the values on the branch compare.
+        let home = (0..self.slots.count()).find(|&slot| !self.faults.is_down(ledger, slot));
+        let are_alike = ledger.settings.slot_kind == SlotKind::Alike;
+        // The first slot is filled last, to leave it for pairs.
+        for slot in (0..self.slots.count()).rev() {
+            if self.slots.is_free(slot)
+                && let Some(job) = self.next_job(ledger, slot, are_alike || Some(slot) == home)
+            {
+                self.slots.start(ledger, slot, job);
+            }
+        }
+    }
+
+    /// What is nearest to a verdict goes first.
+    fn next_job(&self, ledger: &mut Ledger, slot: usize, may_decide: bool) -> Option<Job> {
+        if self.faults.is_down(ledger, slot) {
+            return self.faults.next_job(ledger, slot);
+        }
+        let may_pair = may_decide && self.landing.is_none();
+        let next_pair = |ledger: &mut Ledger, only_if_urgent| {
+            if may_pair { self.confirming.next_pair(ledger, &self.slots, only_if_urgent) } else { None }
+        };
+        (self.landing.as_ref().filter(|_| may_decide).and_then(|landing| landing.next_job(&self.slots)))
+            .or_else(|| self.screening.next_reference(ledger, &self.slots, slot))
+            .or_else(|| next_pair(ledger, true))
+            .or_else(|| self.blindness.next_job(ledger, &self.slots))
+            .or_else(|| self.screening.next_screen(ledger, &self.slots))
+            .or_else(|| next_pair(ledger, false))
+    }
+
+    /// Returns a candidate that crashed in its screening run through its own fault. Its worker may be able to mend that.
+    pub fn measured(
+        &mut self,
+        ledger: &mut Ledger,
+        slot: usize,
+        mut report: RunReport,
+    ) -> Option<(ExperimentId, Verdict)> {
+        let job = self.slots.finish(slot)?;
+        let segment = ledger.segment();
+        let result = report.read(&segment.metric().name, &mut segment.start.units.clone());
+        let refusal = result.as_ref().ok().and_then(|sample| refusal(ledger, &job, &report, sample));
+        let place = report.record.place.clone();
+        if report.record.id != SCRATCH_ID {
+            ledger.record(Event::Measured(report.record));
+        }
+        if result.is_ok() && matches!(job.purpose, Purpose::Champion | Purpose::Reference) {
+            self.screening.note_champion_run(&job.place, &place);
+        }
+        let follow_up = match (result, job.role) {
+            (result, Role::Garbled) => {
+                self.blindness.measured(ledger, result.as_ref().ok());
+                None
+            }
+            (Err(failure), role) => {
+                let control = self.faults.run_failed(ledger, slot, Job { role, ..job }, failure);
+                if self.faults.is_down(ledger, slot) {
+                    self.screening.forget(&Place::Slot(slot));
+                }
+                control
+            }
+            (Ok(_), Role::Control(suspect)) => {
+                let culprit = self.faults.control_passed(ledger, slot, suspect)?;
+                return self.blame(ledger, culprit);
+            }
+            (Ok(sample), role) => match refusal {
+                Some(verdict) => {
+                    ledger.conclude(job.id, Conclusion { sample: Some(sample), ..verdict.into() });
+                    None
+                }
+                None => self.accept(ledger, Job { role, ..job }, sample, place),
+            },
+        };
+        if let Some(job) = follow_up {
+            self.slots.start(ledger, slot, job);
+        }
+        None
+    }
+
+    /// Returns the job that must follow in the same slot, if one must.
+    fn accept(&mut self, ledger: &mut Ledger, job: Job, sample: Sample, place: Place) -> Option<Job> {
+        let landing = self.landing.as_mut().filter(|landing| landing.id() == job.id);
+        match (job.purpose, landing) {
+            (Purpose::Screen, _) => self.screening.note_screen(job.id, sample, place),
+            // The test has stopped for a winner, so pairs that were still under way do not count.
+            (Purpose::Confirm | Purpose::Champion, None) => {
+                return confirming::continue_pair(ledger, job, sample, place);
+            }
+            (Purpose::Checks, Some(landing)) => landing.checks_passed(ledger),
+            (Purpose::Holdout, Some(landing)) => landing.holdout_measured(ledger, &sample),
+            _ => {}
+        }
+        None
+    }
+
+    fn blame(&mut self, ledger: &mut Ledger, culprit: Suspect) -> Option<(ExperimentId, Verdict)> {
+        let Suspect { id, purpose, verdict, .. } = culprit;
+        match self.landing.as_ref().filter(|landing| landing.id() == id) {
+            Some(landing) => landing.refuse(ledger, verdict),
+            None if purpose == Purpose::Screen => return Some((id, verdict)),
+            None => judging::fail_in_pair(ledger, id, verdict),
+        }
+        None
+    }
+
+    pub fn combined(&mut self, ledger: &mut Ledger, contender: ExperimentId, found: Combination) {
+        self.confirming.combined(ledger, contender, found);
+    }
+
+    pub fn data_checked(&mut self, ledger: &mut Ledger, fingerprint: u64) -> Result<(), String> {
+        self.landing.as_mut().map_or(Ok(()), |landing| landing.data_checked(ledger, fingerprint))
+    }
+
+    /// Returns whether the commit made a new champion.
+    pub fn committed(&mut self, ledger: &mut Ledger, id: ExperimentId, commit: CommitId) -> bool {
+        let landing = self.landing.take_if(|landing| landing.id() == id).filter(|_| ledger.candidate(id).is_some());
+        landing.inspect(|landing| landing.committed(ledger, commit)).is_some()
+    }
+}
+
+/// The guards on each run of a candidate.
+fn refusal(ledger: &Ledger, job: &Job, report: &RunReport, sample: &Sample) -> Option<Verdict> {
+    if !matches!(job.purpose, Purpose::Screen | Purpose::Confirm) {
+        return None;
+    }
+    let segment = ledger.segment();
+    let (start, baseline) = (&segment.start, &segment.golden_path.first()?.sample);
+    let rewritten: Vec<_> = report.rewritten.iter().filter(|path| !start.rewrites.contains(*path)).cloned().collect();
+    if !rewritten.is_empty() {
+        return Some(Verdict::new(
+            Reason::Gaming,
+            format!("while it ran, it rewrote the frozen {}", text::paths(&rewritten)),
+        ));
+    }
+    guards::second_score(&start.declarations, &report.reading.statements)
+        .or_else(|| guards::broken_limit(&ledger.settings.metric_limits, &sample.with_primary(&segment.metric().name)))
+        .or_else(|| guards::unfiltered_gap(segment.metric(), start.conditions.unfiltered.as_ref()?, baseline, sample))
+}

@@ -1,0 +1,211 @@
+//! A stretch of a run whose numbers can be compared with each other: a baseline, and all that was tried on top of it.
+
+use std::collections::HashMap;
+
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::candidate::Candidate;
+use crate::gate::{ChampionRuns, Holdout, Noise};
+use crate::model::event::{Finish, SegmentStart};
+use crate::model::experiment::{Experiment, ExperimentId, Reason, Status};
+use crate::model::ids::{CommitId, TreeId};
+use crate::model::measurement::Sample;
+use crate::model::metric::Metric;
+use crate::model::scale::{Cost, Gain, Scale, Value};
+use crate::tune::{Config, Observation, Outcome};
+
+/// The latest are kept rather than the best, so that old ones which no longer apply make way.
+const NEAR_MISSES_KEPT: usize = 48;
+
+#[derive(Default)]
+pub struct Segment {
+    pub start: SegmentStart,
+    pub scale: Scale,
+    /// The baseline, then every keep. It is empty only before the run's first baseline.
+    pub golden_path: Vec<Champion>,
+    pub champion_runs: ChampionRuns,
+    pub holdout: Holdout,
+    /// How many candidates have had pairs since the last keep.
+    pub tested_in_vain: usize,
+    pub near_misses: Vec<NearMiss>,
+    pub observations: Vec<Observation>,
+    /// How many candidates were screened, and how many of them scored exactly as the baseline did.
+    pub screened: usize,
+    pub screened_as_baseline: usize,
+    observed_champion: Option<ExperimentId>,
+    patches: HashMap<u128, SeenPatch>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Champion {
+    pub id: ExperimentId,
+    pub commit: CommitId,
+    pub sample: Sample,
+    /// Over the champion before it.
+    pub gain: Gain,
+    pub description: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct NearMiss {
+    pub id: ExperimentId,
+    pub commit: CommitId,
+    pub promise: Gain,
+    pub category: String,
+    pub description: String,
+}
+
+struct SeenPatch {
+    first: ExperimentId,
+    /// Whether its verdict would stand under other settings, or on a mended machine.
+    is_final: bool,
+}
+
+impl Segment {
+    pub(super) fn open(start: &SegmentStart) -> Self {
+        let metric = &start.conditions.metric;
+        let values = Vec::from_iter(start.signed_values.iter().map(|&signed| Value(metric.direction.signed(signed))));
+        let mut segment = Self { start: start.clone(), scale: Scale::of(metric, &values), ..Self::default() };
+        values.iter().for_each(|&value| segment.champion_runs.add(&start.place, segment.scale.cost(value)));
+        segment
+    }
+
+    pub fn metric(&self) -> &Metric {
+        &self.start.conditions.metric
+    }
+
+    pub fn noise(&self) -> Noise {
+        self.champion_runs.noise()
+    }
+
+    /// The standard deviation of one run near `level`, in the metric's units.
+    pub fn run_sd_at(&self, level: Value) -> f64 {
+        self.scale.in_units(level, Gain(0.0), self.noise().run_sd()).margin
+    }
+
+    /// A champion of this segment, past or present.
+    pub fn kept(&self, id: ExperimentId) -> Option<&Champion> {
+        self.golden_path.iter().rfind(|champion| champion.id == id)
+    }
+
+    /// The keeps that came after the champion `id`, oldest first.
+    pub fn keeps_since(&self, id: ExperimentId) -> &[Champion] {
+        let position = self.golden_path.iter().rposition(|champion| champion.id == id);
+        position.map_or(&[], |position| &self.golden_path[position + 1..])
+    }
+
+    /// The first experiment to turn `parent` into `tree`, which is to say the same patch on the same parent.
+    pub fn first_with(&self, parent: ExperimentId, tree: &TreeId) -> Option<ExperimentId> {
+        self.patches.get(&patch_key(parent, tree)).map(|seen| seen.first)
+    }
+
+    pub(super) fn note_patch(&mut self, id: ExperimentId, parent: ExperimentId, tree: &TreeId) {
+        self.patches.entry(patch_key(parent, tree)).or_insert(SeenPatch { first: id, is_final: false });
+    }
+
+    /// Lets patches that crashed or broke a limit be measured again: the user may have mended the cause since.
+    pub(super) fn allow_appeals(&mut self) {
+        self.patches.retain(|_, seen| seen.is_final);
+    }
+
+    /// Notes a configuration that the tuner is trying, and returns its place among the observations.
+    pub(super) fn observe(&mut self, from: &Config, to: &Config, parent: ExperimentId) -> usize {
+        if self.observed_champion.replace(parent) != Some(parent) {
+            let outcome = self.kept(parent).map_or(Outcome::Unknown, |kept| self.tuner_cost(kept.sample.value));
+            self.observations.push(Observation { config: from.clone(), outcome });
+        }
+        self.observations.push(Observation { config: to.clone(), outcome: Outcome::Unknown });
+        self.observations.len() - 1
+    }
+
+    /// `candidate` is absent for a baseline.
+    pub(super) fn finish(&mut self, finish: &Finish, candidate: Option<&Candidate>) {
+        let experiment = &finish.experiment;
+        let kept = experiment.status == Status::Keep;
+        if let Some(value) = finish.screened {
+            self.screened += 1;
+            let is_as_baseline = self.golden_path.first().is_some_and(|baseline| baseline.sample.value == value);
+            self.screened_as_baseline += usize::from(is_as_baseline);
+        }
+        self.holdout.absorb(&Vec::from_iter(finish.holdout.iter().map(|&signed| Cost(signed))), kept);
+        self.update_near_misses(finish);
+        if let Some(candidate) = candidate {
+            self.tested_in_vain += usize::from(!candidate.pairs.is_empty());
+            self.teach_tuner(candidate, finish);
+            self.settle_patch(candidate, experiment);
+        }
+        if kept {
+            self.crown(finish, candidate);
+        }
+    }
+
+    fn crown(&mut self, finish: &Finish, candidate: Option<&Candidate>) {
+        let Experiment { id, commit, value, metrics, description, .. } = &finish.experiment;
+        let sample = Sample { value: Value(value.unwrap_or(0.0)), metrics: metrics.clone() };
+        let mut gain = Gain(0.0);
+        if let Some((candidate, last)) = candidate.zip(self.golden_path.last()) {
+            gain = finish.gain.unwrap_or_else(|| self.scale.gain(last.sample.value, sample.value));
+            self.champion_runs.succeed();
+            // One pair can make a champion, and it takes a second run to show whether its noise is as before.
+            let is_its_own_run = candidate.launch.parent == last.id && self.start.place.is_anywhere();
+            if let Some(screened) = finish.screened.filter(|_| is_its_own_run) {
+                self.champion_runs.add(&self.start.place, self.scale.cost(screened));
+            }
+            for pair in candidate.pairs_against(last.id) {
+                self.champion_runs.add(&pair.place, self.scale.cost(pair.candidate.value));
+            }
+        }
+        let (commit, description) = (CommitId::new(commit), description.clone());
+        self.golden_path.push(Champion { id: *id, commit, sample, gain, description });
+        self.tested_in_vain = 0;
+    }
+
+    fn update_near_misses(&mut self, finish: &Finish) {
+        let experiment = &finish.experiment;
+        let Some(detail) = experiment.detail.as_ref().filter(|_| experiment.is_informative()) else { return };
+        self.near_misses.retain(|miss| !detail.members.contains(&miss.id) && detail.retry_of != Some(miss.id));
+        // Format 1 has the gain only in the metric's units.
+        let in_format_1 = || Some(self.scale.gain_of(self.golden_path.last()?.sample.value, detail.gain?.value));
+        if let Some(promise) = finish.gain.or_else(in_format_1).filter(|_| finish.near_miss) {
+            let Experiment { id, commit, category, description, .. } = experiment.clone();
+            self.near_misses.push(NearMiss { id, commit: CommitId::new(commit), promise, category, description });
+            self.near_misses.drain(..self.near_misses.len().saturating_sub(NEAR_MISSES_KEPT));
+        }
+    }
+
+    fn teach_tuner(&mut self, candidate: &Candidate, finish: &Finish) {
+        let Some(index) = candidate.observation.filter(|&index| index < self.observations.len()) else { return };
+        let experiment = &finish.experiment;
+        let is_unmeasured =
+            !experiment.is_informative() || matches!(experiment.reason, Some(Reason::Duplicate | Reason::NoChange));
+        self.observations[index].outcome = match finish.screened {
+            _ if is_unmeasured => Outcome::Unknown,
+            Some(value) if experiment.valid_value().is_some() => self.tuner_cost(value),
+            _ => Outcome::Refused,
+        };
+    }
+
+    fn tuner_cost(&self, value: Value) -> Outcome {
+        Outcome::Cost(self.scale.cost(value).0)
+    }
+
+    fn settle_patch(&mut self, candidate: &Candidate, experiment: &Experiment) {
+        let Some(proposal) = candidate.proposal.as_ref().filter(|_| experiment.reason != Some(Reason::Duplicate))
+        else {
+            return;
+        };
+        let key = patch_key(candidate.launch.parent, &proposal.tree);
+        if experiment.is_informative() {
+            let may_change = matches!(experiment.reason, Some(Reason::OutOfScope | Reason::Limit));
+            let is_final = experiment.status != Status::Crash && !may_change;
+            self.patches.insert(key, SeenPatch { first: experiment.id, is_final });
+        } else if self.patches.get(&key).is_some_and(|seen| seen.first == experiment.id) {
+            // It was never judged, so proposing it again is no repeat.
+            self.patches.remove(&key);
+        }
+    }
+}
+
+fn patch_key(parent: ExperimentId, tree: &TreeId) -> u128 {
+    xxh3_128(format!("{parent} {tree}").as_bytes())
+}

@@ -1,0 +1,142 @@
+//! All that a search is told before it starts.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::protocol::Retry;
+use crate::guards::Limit;
+use crate::knowledge::categories::CategorySet;
+use crate::knowledge::detectors::Thresholds;
+use crate::model::scale::Value;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub run: String,
+    pub errand: Errand,
+    pub workers: Vec<Worker>,
+    pub schedule: Schedule,
+    pub slots: usize,
+    pub slot_kind: SlotKind,
+    pub promotion: Promotion,
+    pub budget: Limits,
+    /// The pathspecs that may change. They are only quoted: git does the matching.
+    pub edit: Vec<String>,
+    pub metric_limits: BTreeMap<String, Limit>,
+    pub has_checks: bool,
+    pub categories: CategorySet,
+    pub detectors: Thresholds,
+    /// For the seeds of runs and the tuner's choices.
+    pub seed: u64,
+}
+
+/// What the search is for.
+#[derive(Clone, Debug)]
+pub enum Errand {
+    /// `maze run`: workers propose until a budget is spent.
+    Explore,
+    /// `maze try`: the user's own files are the one proposal.
+    Try { description: String, category: Option<String> },
+    /// `maze retry`: an earlier change is the one proposal.
+    Retry(Retry),
+}
+
+#[derive(Clone, Debug)]
+pub struct Worker {
+    /// What its experiments are recorded under, such as `claude:opus`.
+    pub name: String,
+    pub is_tuner: bool,
+    /// Whether it calls a model, which may cost money.
+    pub is_paid: bool,
+    /// Whether a change that crashes goes back to it.
+    pub repairs: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Schedule {
+    /// Workers start together, from one champion, once the best of their last changes have landed.
+    #[default]
+    Batch,
+    /// Each worker starts as soon as it is free.
+    Stream,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SlotKind {
+    /// Any slot gives the same result as any other.
+    Alike,
+    /// Each has its own devices or CPUs, or is slowed by the others.
+    Distinct,
+    /// Each is a job on whichever node a cluster chooses.
+    Cluster,
+}
+
+/// What the user asks of a keep.
+#[derive(Clone, Copy, Debug)]
+pub struct Promotion {
+    /// Without confirmation, the first value that beats the champion's is kept.
+    pub confirm: bool,
+    /// The evidence needed, in standard errors.
+    pub strictness: f64,
+    pub min_gain: Amount,
+    pub max_runs: Option<usize>,
+    /// Whether a change that only deletes code is kept for being no worse.
+    pub keep_simpler: bool,
+}
+
+impl Default for Promotion {
+    fn default() -> Self {
+        Self { confirm: true, strictness: 2.0, min_gain: Amount::Absolute(0.0), max_runs: None, keep_simpler: false }
+    }
+}
+
+/// A number in the metric's units, or a share of the champion's value, written like `"0.5%"`.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "serde_json::Value")]
+pub enum Amount {
+    Absolute(f64),
+    Share(f64),
+}
+
+impl Amount {
+    pub fn of(self, value: Value) -> f64 {
+        match self {
+            Self::Absolute(amount) => amount,
+            Self::Share(share) => share * value.0.abs(),
+        }
+    }
+}
+
+impl TryFrom<serde_json::Value> for Amount {
+    type Error = String;
+
+    fn try_from(given: serde_json::Value) -> Result<Self, String> {
+        let text = given.as_str().map_or_else(|| given.to_string(), Into::into);
+        let size =
+            text.trim_end_matches('%').trim().parse::<f64>().ok().filter(|size| size.is_finite() && *size >= 0.0);
+        let amount =
+            size.map(|size| if text.ends_with('%') { Self::Share(size / 100.0) } else { Self::Absolute(size) });
+        amount.ok_or_else(|| format!("{text:?} is not an amount. Write it like 0.01, or \"1%\""))
+    }
+}
+
+/// When to stop launching.
+#[derive(Clone, Debug, Default)]
+pub struct Limits {
+    pub experiments: Option<u64>,
+    pub time: Option<Duration>,
+    pub usd: Option<f64>,
+    pub tokens: Option<u64>,
+    /// A value of the metric that is good enough.
+    pub target: Option<Value>,
+    /// Proposals without a keep.
+    pub patience: Option<u64>,
+}
+
+impl Limits {
+    /// A target does not count, since it may never be reached. Nor does patience, which every keep renews.
+    pub fn limits_more_than_dollars(&self) -> bool {
+        self.experiments.is_some() || self.time.is_some() || self.tokens.is_some()
+    }
+}

@@ -1,0 +1,76 @@
+//! How a benchmark errs.
+
+use fastrand::Rng;
+
+use super::{Program, World};
+use crate::stats::gaussian;
+
+/// Far from zero, as most metrics are when measured in standard deviations of their noise.
+const BASELINE_LOSS: f64 = 1000.0;
+/// The noise of a timing, as a share of its value.
+const TIMING_NOISE: f64 = 0.05;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Machine {
+    Exact,
+    Steady,
+    /// Student's t with three degrees of freedom.
+    HeavyTails,
+    /// One run in twenty is worse by ten.
+    Outliers,
+    /// By this much a run.
+    Drifts(f64),
+    /// By this much, after 30 runs.
+    Shifts(f64),
+    /// Scores are rounded to steps of three.
+    Coarse,
+    /// One change in five has three times the noise.
+    NoisyCandidates,
+    /// A timing that is twice as slow in some spells as in others. A spell lasts seven runs on average.
+    Spells,
+    /// A timing whose very first run takes thirty times as long.
+    ColdStart,
+}
+
+impl Machine {
+    pub(super) fn metric(self) -> &'static str {
+        if matches!(self, Self::Spells | Self::ColdStart) { "time_ms" } else { "loss" }
+    }
+}
+
+pub(super) struct Benchmark {
+    machine: Machine,
+    rng: Rng,
+    is_in_slow_spell: bool,
+    runs: usize,
+}
+
+impl Benchmark {
+    pub fn new(world: &World, machine: Machine, purpose: &str) -> Self {
+        Self { machine, rng: world.chance(purpose, 0), is_in_slow_spell: true, runs: 0 }
+    }
+
+    /// What one run prints for a program with this true gain.
+    pub fn measure(&mut self, program: &Program, true_gain: f64) -> f64 {
+        self.runs += 1;
+        let rng = &mut self.rng;
+        let usual_sd = if matches!(self.machine, Machine::Exact) { 0.0 } else { 1.0 };
+        let sd = program.values().max_by_key(|edit| edit.version).and_then(|edit| edit.noise).unwrap_or(usual_sd);
+        let error = sd * gaussian(rng);
+        let (seen, time) = (error - true_gain, |seen: f64| 100.0 * (TIMING_NOISE * seen).exp());
+        let loss = match self.machine {
+            Machine::Exact | Machine::Steady | Machine::NoisyCandidates => seen,
+            Machine::HeavyTails => error / (0..3).map(|_| gaussian(rng).powi(2)).sum::<f64>().sqrt() - true_gain,
+            Machine::Outliers => seen + if rng.f64() < 0.05 { 10.0 } else { 0.0 },
+            Machine::Drifts(step) => seen + step * self.runs as f64,
+            Machine::Shifts(size) => seen + if self.runs > 30 { size } else { 0.0 },
+            Machine::Coarse => (seen / 3.0).round() * 3.0,
+            Machine::Spells => {
+                self.is_in_slow_spell ^= rng.f64() < 1.0 / 7.0;
+                return time(seen) * if self.is_in_slow_spell { 2.0 } else { 1.0 };
+            }
+            Machine::ColdStart => return time(seen) * if self.runs == 1 { 30.0 } else { 1.0 },
+        };
+        BASELINE_LOSS + loss
+    }
+}

@@ -1,0 +1,101 @@
+//! Made-up worlds that answer a search's effects on a virtual clock, so that the shipped policy can be tested and
+//! measured where every true gain is known. The same world and seed always give the same night.
+
+mod adapters;
+mod ideas;
+mod machine;
+mod night;
+mod repository;
+mod rivals;
+
+use std::ops::Range;
+
+pub use ideas::{Edit, Ideas, Landscape, Program};
+pub use machine::Machine;
+pub use night::Night;
+pub use rivals::{Allowance, Score};
+
+use crate::knowledge::categories::CategorySet;
+use crate::model::experiment::{DEFAULT_RUN, Millis};
+use crate::search::{Errand, Limits, Promotion, Schedule, Settings, SlotKind, Worker};
+
+/// A project, its machine and its workers. Losses and gains are in standard deviations of the plain noise.
+#[derive(Clone, Debug)]
+pub struct World {
+    pub seed: u64,
+    pub settings: Settings,
+    pub ideas: Ideas,
+    pub machine: Machine,
+    /// Each proposal takes within a quarter of this either way, and each run within a tenth.
+    pub proposal_seconds: f64,
+    pub run_seconds: f64,
+    /// The first worker takes this many times as long as the others.
+    pub first_worker_slowness: f64,
+    pub has_holdout: bool,
+    pub troubles: Troubles,
+}
+
+/// What goes wrong. Each number is a share.
+#[derive(Clone, Debug, Default)]
+pub struct Troubles {
+    pub outages: Vec<(Command, Range<Millis>)>,
+    /// Runs that fail by chance. The baseline is spared, since a search that cannot measure it does not start.
+    pub flaky_runs: f64,
+    /// Changes that crash every run until their worker repairs them.
+    pub crashing_changes: f64,
+    pub failing_workers: f64,
+    pub limited_workers: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Command {
+    Benchmark,
+    Checks,
+    Holdout,
+}
+
+impl World {
+    /// Default settings with four workers and four slots, on a steady machine where a proposal costs as much as a run.
+    pub fn new(ideas: Ideas, experiments: u64) -> Self {
+        let worker = Worker { name: "agent".into(), is_tuner: false, is_paid: true, repairs: true };
+        let settings = Settings {
+            run: DEFAULT_RUN.into(),
+            errand: Errand::Explore,
+            workers: vec![worker; 4],
+            schedule: Schedule::Batch,
+            slots: 4,
+            slot_kind: SlotKind::Alike,
+            promotion: Promotion::default(),
+            budget: Limits { experiments: Some(experiments), ..Limits::default() },
+            edit: vec!["program".into()],
+            metric_limits: Default::default(),
+            has_checks: false,
+            categories: CategorySet::General,
+            detectors: Default::default(),
+            seed: 0,
+        };
+        Self {
+            seed: 0,
+            settings,
+            ideas,
+            machine: Machine::Steady,
+            proposal_seconds: 60.0,
+            run_seconds: 60.0,
+            first_worker_slowness: 1.0,
+            has_holdout: false,
+            troubles: Troubles::default(),
+        }
+    }
+
+    /// Chance that depends only on the seed, its use and a number. So the same turn brings maze and its rivals the same
+    /// idea, whatever each has done before.
+    fn chance(&self, purpose: &str, number: u64) -> fastrand::Rng {
+        let stream = xxhash_rust::xxh3::xxh3_64_with_seed(purpose.as_bytes(), self.seed);
+        fastrand::Rng::with_seed(xxhash_rust::xxh3::xxh3_64_with_seed(&number.to_le_bytes(), stream))
+    }
+
+    fn seconds_to_propose(&self, turn: u64, worker: usize) -> f64 {
+        let slowness = if worker == 0 { self.first_worker_slowness } else { 1.0 };
+        self.proposal_seconds * slowness * (0.75 + 0.5 * self.chance("thinking", turn).f64())
+    }
+}

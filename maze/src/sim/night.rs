@@ -1,0 +1,155 @@
+//! Stands in for the engine: it passes inputs to a search in the order of their times, and keeps the journal.
+
+use std::collections::BTreeMap;
+
+use super::adapters::Adapters;
+use super::repository::Repository;
+use super::{Program, Score, World};
+use crate::knowledge::digest::Digest;
+use crate::model::event::{Conditions, Event};
+use crate::model::experiment::{Experiment, Millis, Reason};
+use crate::model::ids::CommitId;
+use crate::model::measurement::Purpose;
+use crate::model::metric::{Direction, Metric};
+use crate::search::{BranchOutcome, Effect, Ending, Input, Opening, Search, Start};
+
+/// A search that has taken this many inputs is going round in circles.
+const MOST_INPUTS: usize = 1_000_000;
+
+/// One run of a search, from its start to its end.
+pub struct Night<'a> {
+    pub journal: Vec<Event>,
+    /// Each move of the branch, with the length that the journal had then.
+    pub moves: Vec<(usize, CommitId)>,
+    /// `None` if the search stalled with nothing running and no timer set, or never stopped.
+    pub ending: Option<Ending>,
+    pub now: Millis,
+    /// Runs of the benchmark, without those of the checks and the holdout.
+    pub runs: usize,
+    world: &'a World,
+    adapters: Adapters<'a>,
+    baseline: CommitId,
+    /// By their time, and then by the order in which they were asked for.
+    due: BTreeMap<(Millis, usize), Input>,
+    requests: usize,
+}
+
+impl World {
+    pub fn night(&self) -> Night<'_> {
+        let (repository, baseline) = Repository::with_baseline();
+        Night::new(self, Adapters::new(self, repository, 0), baseline).play()
+    }
+}
+
+impl<'a> Night<'a> {
+    /// The night as it would have gone if maze had been killed after this many events, and started again.
+    pub fn resumed_after(&self, events: usize) -> Self {
+        let adapters = Adapters::new(self.world, self.adapters.repository.clone(), self.adapters.turns);
+        let moves = self.moves.iter().filter(|(journal_length, _)| *journal_length < events).cloned().collect();
+        let fresh = Self::new(self.world, adapters, self.baseline.clone());
+        Self { journal: self.journal[..events].to_vec(), moves, now: self.now, ..fresh }.play()
+    }
+
+    /// In the order of their verdicts.
+    pub fn experiments(&self) -> impl Iterator<Item = &Experiment> {
+        self.journal.iter().filter_map(|event| match event {
+            Event::Finished(finish) => Some(&finish.experiment),
+            _ => None,
+        })
+    }
+
+    pub fn keeps(&self) -> impl Iterator<Item = &Experiment> {
+        self.experiments().filter(|experiment| experiment.reason == Some(Reason::Improved))
+    }
+
+    /// What is on the branch in the morning.
+    pub fn program(&self) -> &Program {
+        self.adapters.repository.program(self.moves.last().map_or(&self.baseline, |(_, commit)| commit))
+    }
+
+    pub fn score(&self) -> Score {
+        let Adapters { proposer, repository, .. } = &self.adapters;
+        let kept = self.keeps().map(|keep| proposer.true_gain(repository.program(&CommitId::new(&keep.commit))));
+        let gains: Vec<f64> = [0.0].into_iter().chain(kept).collect();
+        let false_keeps = gains.array_windows().filter(|[before, after]| after <= before).count();
+        Score { gain: proposer.true_gain(self.program()), false_keeps }
+    }
+
+    fn new(world: &'a World, adapters: Adapters<'a>, baseline: CommitId) -> Self {
+        let (journal, moves, due) = Default::default();
+        Self { journal, moves, ending: None, now: 0, runs: 0, world, adapters, baseline, due, requests: 0 }
+    }
+
+    fn play(mut self) -> Self {
+        let mut search = Search::replay(self.world.settings.clone(), self.journal.iter().cloned());
+        let start = self.start(search.segment().golden_path.is_empty());
+        self.answer(0.0, Input::Started(start));
+        while self.ending.is_none()
+            && self.requests < MOST_INPUTS
+            && let Some(((at, _), input)) = self.due.pop_first()
+        {
+            self.now = at;
+            let reaction = search.handle(at, input);
+            self.journal.extend(reaction.events);
+            reaction.effects.into_iter().for_each(|effect| self.carry_out(effect));
+        }
+        self
+    }
+
+    fn start(&self, needs_baseline: bool) -> Start {
+        let metric = Metric { name: self.world.machine.metric().into(), direction: Direction::Lower };
+        let holdout = self.world.has_holdout.then(|| "holdout".into());
+        let conditions = Conditions { metric, holdout, ..Conditions::default() };
+        let opening = Opening { commit: self.baseline.clone(), head: self.baseline.clone(), conditions, cause: None };
+        let mut logged = Digest::default();
+        self.experiments().for_each(|experiment| logged.add(experiment, None));
+        let branch_tip = self.moves.last().map(|(_, commit)| commit.clone());
+        Start { opening: needs_baseline.then_some(opening), branch_tip, logged, next_id: Default::default() }
+    }
+
+    fn answer(&mut self, seconds: f64, input: Input) {
+        self.requests += 1;
+        self.due.insert((self.now + (seconds * 1e3).round() as Millis, self.requests), input);
+    }
+
+    fn carry_out(&mut self, effect: Effect) {
+        // Git takes from 1 to 16 ms, so that its answers overtake each other.
+        let moment = self.world.chance("git", self.requests as u64).u8(1..=16) as f64 / 1e3;
+        let Adapters { repository, proposer, .. } = &mut self.adapters;
+        let (seconds, input) = match effect {
+            Effect::Propose(assignment) => {
+                let reply = Box::new(self.adapters.propose(&assignment));
+                (reply.seconds, Input::Proposed { id: assignment.id, reply })
+            }
+            Effect::TakeOwnChange { id, parent } | Effect::Salvage { id, parent, .. } => {
+                (moment, Input::Proposed { id, reply: Box::new(self.adapters.unchanged(&parent)) })
+            }
+            Effect::Measure(order) => {
+                self.runs += usize::from(!matches!(order.purpose, Purpose::Checks | Purpose::Holdout));
+                let (slot, report) = (order.slot, Box::new(self.adapters.measure(order, self.now)));
+                (report.record.seconds, Input::Measured { slot, report })
+            }
+            Effect::Commit(new) => {
+                (moment, Input::Committed { id: new.id, commit: repository.commit(&new.tree, &new.parent) })
+            }
+            Effect::Combine(order) => (moment, Input::Combined(repository.combine(&order, proposer))),
+            Effect::ReadKnobs { commit } => (moment, Input::KnobsRead { commit, space: None }),
+            Effect::CheckData => (moment, Input::DataChecked { fingerprint: 0 }),
+            Effect::MoveBranch { to, .. } => {
+                self.moves.push((self.journal.len(), to));
+                (moment, Input::BranchMoved(BranchOutcome::Moved))
+            }
+            Effect::SetTimer { at } => {
+                self.due.retain(|_, input| !matches!(input, Input::TimerFired));
+                ((at - self.now) as f64 / 1e3, Input::TimerFired)
+            }
+            Effect::Halt => {
+                self.due.clear();
+                (moment, Input::Halted)
+            }
+            Effect::Finish(ending) => return self.ending = Some(ending),
+            Effect::Pin { .. } | Effect::RunHook(_) | Effect::Tell(_) => return,
+        };
+        self.answer(seconds, input);
+    }
+}

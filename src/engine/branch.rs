@@ -1,0 +1,103 @@
+//! Finds and moves the run's branch, which its user may have deleted, checked out or committed to.
+
+use anyhow::{Context, Result};
+use maze_core::model::experiment::branch_name;
+use maze_core::model::ids::CommitId;
+use maze_core::search::{BranchOutcome, Segment};
+use maze_core::text;
+
+use crate::error::{BadInput, refuse};
+use crate::git::Repo;
+use crate::publish::Terminal;
+
+/// Where the branch is at the start of a run.
+pub async fn find(repo: &Repo, run: &str, segment: &Segment) -> Result<Option<CommitId>> {
+    let branch = branch_name(run);
+    if let Some(checkout) = repo.checkout_of(run).await? {
+        refuse!(
+            "{branch} is checked out in {}, and maze never moves a branch under a checkout.\n\
+             Switch away from it there (git switch -), or start another run with --run NAME",
+            checkout.display()
+        );
+    }
+    let tip = repo.branch_tip(run).await?;
+    if tip.is_none() && repo.resolve("refs/heads/maze").await?.is_some() {
+        refuse!("git cannot create {branch} beside your branch named maze. Rename yours: git branch -m maze NEW_NAME");
+    }
+    // A baseline that was cut short leaves one pin.
+    if segment.golden_path.is_empty() && (tip.is_some() || repo.pin_count(run).await? > 1) {
+        refuse!(
+            "this repository already has {branch} or its experiments, but this project has no record of them. They may \
+             belong to a project in another folder or worktree.\nGive this run a name of its own: --run NAME"
+        );
+    }
+    Ok(tip)
+}
+
+/// Whether someone has moved the branch off the golden path since the last run.
+pub async fn was_moved(repo: &Repo, run: &str, tip: &CommitId, segment: &Segment, terminal: &Terminal) -> Result<bool> {
+    let (branch, Some(champion)) = (branch_name(run), segment.golden_path.last()) else { return Ok(false) };
+    if segment.start.branch_before.as_ref() == Some(tip) || champion.commit == *tip {
+        return Ok(false);
+    }
+    if segment.golden_path.iter().any(|kept| kept.commit == *tip) {
+        // A crash leaves the same, so this cannot be taken for a wish.
+        let id = champion.id;
+        terminal
+            .note(format!("{branch} is behind #{id}, and catches up. To drop a keep, `git revert` it on that branch"));
+        return Ok(false);
+    }
+    warn_of_lacking_keeps(repo, run, tip, &champion.commit, terminal).await.map(|()| true)
+}
+
+/// Moves the branch from where the search last saw it to the champion.
+pub async fn advance(
+    repo: &Repo,
+    run: &str,
+    from: Option<&CommitId>,
+    champion: &CommitId,
+    terminal: &Terminal,
+) -> Result<BranchOutcome> {
+    if let Some(checkout) = repo.checkout_of(run).await?.filter(|_| from != Some(champion)) {
+        return Ok(BranchOutcome::CheckedOut(checkout));
+    }
+    if repo.move_branch(run, from, champion).await.is_ok() {
+        return Ok(BranchOutcome::Moved);
+    }
+    let tip = repo.branch_tip(run).await?;
+    if let Some(tip) = tip.clone().filter(|tip| Some(tip) != from)
+        && !repo.commits_between(&[champion], &tip).await?.is_empty()
+    {
+        let merged = match repo.replay(run, from.unwrap_or(champion), champion, &tip).await {
+            Err(conflict) if conflict.is::<BadInput>() => {
+                warn_of_lacking_keeps(repo, run, &tip, champion, terminal).await?;
+                tip.clone()
+            }
+            replayed => replayed?,
+        };
+        return Ok(BranchOutcome::Diverged { tip, merged });
+    }
+    let moved = repo.move_branch(run, tip.as_ref(), champion).await;
+    moved.with_context(|| {
+        format!("cannot move {}. Nothing is lost: `maze run` carries on from here", branch_name(run))
+    })?;
+    Ok(BranchOutcome::Moved)
+}
+
+async fn warn_of_lacking_keeps(
+    repo: &Repo,
+    run: &str,
+    tip: &CommitId,
+    champion: &CommitId,
+    terminal: &Terminal,
+) -> Result<()> {
+    if let lacking @ [first, ..] = &repo.commits_lacking(tip, champion).await?[..] {
+        let (branch, commits) = (branch_name(run), text::count(lacking.len(), "commit"));
+        terminal.warn(format!(
+            "{branch} was moved, and lacks {commits} of the run. To bring them back: git cherry-pick {}^..{}",
+            first.short(),
+            champion.short()
+        ));
+    }
+    Ok(())
+}

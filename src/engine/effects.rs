@@ -1,0 +1,169 @@
+//! Passes each effect to the adapter that can carry it out, and turns the outcome into inputs.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use maze_core::knowledge::categories::CategorySet;
+use maze_core::model::event::Idea;
+use maze_core::model::ids::CommitId;
+use maze_core::search::{Combination, CombineOrder, CommitRole, Effect, Input, NewCommit, RunOrder};
+use tokio_util::sync::CancellationToken;
+
+use super::own_change::OwnFiles;
+use super::proposing::Proposers;
+use super::{branch, requests};
+use crate::error;
+use crate::folders::Folders;
+use crate::git::{Pool, Repo};
+use crate::measure::Bench;
+use crate::project::{self, Project};
+use crate::publish::{Database, Terminal};
+use crate::workers::tuner;
+
+pub struct Effects {
+    pub cancel: CancellationToken,
+    pub terminal: Terminal,
+    pub own_files: OwnFiles,
+    run: String,
+    repo: Repo,
+    folders: Folders,
+    bench: Bench,
+    proposers: Proposers,
+    database: Arc<Database>,
+    edit: Vec<String>,
+    tuning_category: String,
+    /// The shared and hidden paths.
+    data: Vec<PathBuf>,
+    /// Whether worktrees may be cleaned while other work goes on. That could disturb a timing.
+    overlaps_chores: bool,
+}
+
+impl Effects {
+    #[expect(clippy::too_many_arguments, reason = "this is where the adapters are put together")]
+    pub fn new(
+        project: &Project,
+        run: &str,
+        categories: CategorySet,
+        pool: Arc<Pool>,
+        bench: Bench,
+        database: Arc<Database>,
+        terminal: Terminal,
+        cancel: CancellationToken,
+    ) -> Result<Self> {
+        Ok(Self {
+            own_files: OwnFiles::new(project)?,
+            run: run.into(),
+            repo: pool.repo.clone(),
+            folders: project.folders(),
+            edit: project.settings.edit.clone(),
+            tuning_category: categories.tuning().into(),
+            data: project.data_paths()?,
+            overlaps_chores: !project.settings.metric().is_timing(),
+            proposers: Proposers::new(project, categories, pool, database.clone(), bench.spare_cpus(), &cancel),
+            bench,
+            database,
+            terminal,
+            cancel,
+        })
+    }
+
+    pub fn backlog(&self) -> Vec<Idea> {
+        self.database.backlog()
+    }
+
+    /// What other commands have asked of the run.
+    pub fn requests(&self) -> Vec<Input> {
+        requests::take(&self.folders)
+    }
+
+    pub async fn carry_out(&self, effect: Effect) -> Result<Vec<Input>> {
+        let answer = match effect {
+            Effect::Propose(assignment) => {
+                let tidy = async {
+                    if self.overlaps_chores {
+                        self.bench.tidy().await
+                    }
+                };
+                let reply = tokio::join!(self.proposers.propose(&assignment), tidy).0?;
+                // The next launch follows from the reply, and must know what was said while the worker ran.
+                let news = self.requests().into_iter().chain([Input::BacklogRead(self.backlog())]);
+                return Ok(news.chain([Input::Proposed { id: assignment.id, reply: Box::new(reply) }]).collect());
+            }
+            Effect::TakeOwnChange { id, parent } => {
+                Input::Proposed { id, reply: self.own_files.take(&parent).await?.into() }
+            }
+            Effect::Salvage { id, worktree, parent } => {
+                Input::Proposed { id, reply: self.proposers.salvage(id, worktree, &parent).await?.into() }
+            }
+            Effect::Commit(new) => Input::Committed { id: new.id, commit: self.commit(&new).await? },
+            Effect::Pin { id, commit } => return self.repo.pin(&self.run, id, "", &commit).await.map(|()| Vec::new()),
+            Effect::Measure(order) => self.measure(order).await?,
+            Effect::Combine(order) => Input::Combined(self.combine(order).await?),
+            Effect::ReadKnobs { commit } => self.read_knobs(commit).await?,
+            Effect::CheckData => Input::DataChecked { fingerprint: project::fingerprint(self.data.clone()) },
+            Effect::MoveBranch { from, to } => {
+                Input::BranchMoved(branch::advance(&self.repo, &self.run, from.as_ref(), &to, &self.terminal).await?)
+            }
+            Effect::SetTimer { .. } | Effect::RunHook(_) | Effect::Tell(_) | Effect::Halt | Effect::Finish(_) => {
+                unreachable!("the event loop carries these out itself")
+            }
+        };
+        Ok(vec![answer])
+    }
+
+    async fn measure(&self, order: RunOrder) -> Result<Input> {
+        let rewind = async {
+            if self.overlaps_chores {
+                self.proposers.rewind_after(order.id).await
+            }
+        };
+        let report = tokio::join!(self.bench.run(&order), rewind).0?;
+        Ok(Input::Measured { slot: order.slot, report: Box::new(report) })
+    }
+
+    /// The pin comes before the journal names the commit, so that `git gc` can never take a commit that it names.
+    async fn commit(&self, new: &NewCommit) -> Result<CommitId> {
+        if let CommitRole::Repair { crashed } = &new.role {
+            self.repo.pin(&new.run, new.id, "-crashed", crashed).await?;
+        }
+        let commit = self.repo.commit(&new.tree, &new.parent, &new.message).await?;
+        let label = if matches!(new.role, CommitRole::Keep) { "-kept" } else { "" };
+        self.repo.pin(&new.run, new.id, label, &commit).await?;
+        Ok(commit)
+    }
+
+    async fn combine(&self, order: CombineOrder) -> Result<Combination> {
+        let CombineOrder { contender, onto, changes, overrides } = order;
+        let tree = self.repo.tree_of(&onto).await?;
+        let mut found = Combination { contender, commit: onto, tree, applied: Vec::new(), conflicting: Vec::new() };
+        for (id, change) in changes {
+            let merged = match overrides {
+                true => Some(self.repo.overlay(&change, &found.commit).await?),
+                false => self.repo.cherry_pick(&change, &found.commit).await?,
+            };
+            match merged {
+                None => found.conflicting.push(id),
+                Some(tree) if tree == found.tree => {}
+                Some(tree) => {
+                    found.commit = self.repo.commit(&tree, &found.commit, &format!("Apply experiment {id}")).await?;
+                    found.tree = tree;
+                    found.applied.push(id);
+                }
+            }
+        }
+        if let Some(id) = contender.filter(|id| found.applied.contains(id)) {
+            self.repo.pin(&self.run, id, "-stacked", &found.commit).await?;
+        }
+        Ok(found)
+    }
+
+    /// A worker may have broken a mark. That stops the tuner, and not the run.
+    async fn read_knobs(&self, commit: CommitId) -> Result<Input> {
+        let space = match tuner::read_knobs(&self.repo, &self.edit, &commit, &self.tuning_category).await {
+            Err(error) if error::is_fatal(&error) => return Err(error),
+            read => read.inspect_err(|error| self.terminal.warn(format!("the tuner waits: {error:#}"))).ok(),
+        };
+        Ok(Input::KnobsRead { commit, space })
+    }
+}

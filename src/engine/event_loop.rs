@@ -1,0 +1,150 @@
+//! The loop: an input goes to the search, its events go to the journal, and its effects start as tasks.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use maze_core::files::Durability;
+use maze_core::formats::journal::Journal;
+use maze_core::model::event::Event;
+use maze_core::model::experiment::{Experiment, Millis};
+use maze_core::search::{Effect, Ending, Input, Reaction, Search, Start};
+use tokio::runtime::Handle;
+use tokio::task::{JoinSet, spawn_blocking};
+
+use super::effects::Effects;
+use crate::error::Interrupted;
+use crate::mutex::locked;
+use crate::publish::Publishers;
+
+/// How often to look for what other commands have asked of the run.
+const REQUEST_POLL: Duration = Duration::from_millis(200);
+
+pub struct EventLoop {
+    search: Search,
+    journal: Arc<Mutex<Journal>>,
+    pub effects: Arc<Effects>,
+    publishers: Publishers,
+    /// Each gives the inputs that answer one effect.
+    tasks: JoinSet<Result<Vec<Input>>>,
+    timer: Option<Millis>,
+    halt: Halt,
+    /// The first effect that could not be carried out.
+    error: Option<anyhow::Error>,
+    last_verdict: Option<Experiment>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Halt {
+    NotAsked,
+    WaitingForTasks,
+    Done,
+}
+
+impl EventLoop {
+    pub fn new(search: Search, journal: Journal, effects: Effects, publishers: Publishers) -> Self {
+        let (journal, effects, tasks) = (Arc::new(Mutex::new(journal)), Arc::new(effects), JoinSet::new());
+        let (timer, halt, error, last_verdict) = (None, Halt::NotAsked, None, None);
+        Self { search, journal, effects, publishers, tasks, timer, halt, error, last_verdict }
+    }
+
+    /// Returns once every task and publisher is done, with the search as it ended and the last verdict that it gave.
+    pub async fn run(mut self, start: Start) -> (Search, Option<Experiment>, Result<Ending>) {
+        let ending = self.until_finished(start).await;
+        if ending.is_err() {
+            self.effects.cancel.cancel();
+        }
+        self.tasks.join_all().await;
+        self.publishers.finish().await;
+        (self.search, self.last_verdict, self.error.map_or(ending, Err))
+    }
+
+    async fn until_finished(&mut self, start: Start) -> Result<Ending> {
+        let mut inputs = VecDeque::from([Input::BacklogRead(self.effects.backlog()), Input::Started(start)]);
+        loop {
+            let Some(input) = inputs.pop_front() else {
+                inputs.extend(self.next_inputs().await?);
+                continue;
+            };
+            let Reaction { events, effects } = self.search.handle(crate::now(), input);
+            self.record(events).await?;
+            for effect in effects {
+                if let Some(ending) = self.start(effect) {
+                    return Ok(ending);
+                }
+            }
+        }
+    }
+
+    async fn next_inputs(&mut self) -> Result<Vec<Input>> {
+        if self.halt == Halt::WaitingForTasks && self.tasks.is_empty() {
+            self.halt = Halt::Done;
+            return Ok(vec![Input::Halted]);
+        }
+        let (is_running, effects) = (self.halt == Halt::NotAsked, self.effects.clone());
+        let until_timer = Duration::from_millis(self.timer.map_or(0, |at| (at - crate::now()).max(0)) as u64);
+        let answer = tokio::select! {
+            biased;
+            () = effects.cancel.cancelled(), if is_running => Err(Interrupted.into()),
+            Some(joined) = self.tasks.join_next() => joined?,
+            () = tokio::time::sleep(until_timer), if self.timer.is_some() => {
+                self.timer = None;
+                Ok(vec![Input::TimerFired])
+            }
+            () = tokio::time::sleep(REQUEST_POLL) => Ok(spawn_blocking(move || effects.requests()).await?),
+        };
+        match answer {
+            Ok(inputs) => Ok(inputs),
+            // Not even the rows of the unfinished can be written, as on a full disk. The next run does it.
+            Err(error) if self.halt == Halt::Done => Err(error),
+            Err(error) if error.is::<Interrupted>() => Ok(vec![Input::Aborted(Ending::Interrupted)]),
+            Err(error) => {
+                let why = format!("{:#}", self.error.get_or_insert(error));
+                Ok(vec![Input::Aborted(Ending::Failed(why))])
+            }
+        }
+    }
+
+    async fn record(&mut self, events: Vec<Event>) -> Result<()> {
+        if events.is_empty() {
+            return Ok(());
+        }
+        let (journal, events) = (self.journal.clone(), Arc::<[Event]>::from(events));
+        // What was paid for, and what the branch and the log follow from, must survive a power cut.
+        let is_precious =
+            |event: &Event| matches!(event, Event::Spent { .. } | Event::Proposed(_) | Event::Finished(_));
+        let durability = if events.iter().any(is_precious) { Durability::Flushed } else { Durability::Cached };
+        let to_write = events.clone();
+        spawn_blocking(move || locked(&journal).append(&to_write, durability))
+            .await?
+            .context("cannot write the journal")?;
+        for event in events.iter() {
+            if let Event::Finished(finish) = event {
+                self.last_verdict = Some(finish.experiment.clone());
+            }
+        }
+        self.publishers.publish(&events, &self.search);
+        Ok(())
+    }
+
+    /// Returns the ending, if that is what the effect is.
+    fn start(&mut self, effect: Effect) -> Option<Ending> {
+        match effect {
+            Effect::Finish(ending) => return Some(ending),
+            Effect::SetTimer { at } => self.timer = Some(at),
+            Effect::Tell(notice) => self.effects.terminal.tell(notice),
+            Effect::RunHook(call) => self.publishers.run_hook(call),
+            Effect::Halt => {
+                self.effects.cancel.cancel();
+                self.halt = Halt::WaitingForTasks;
+            }
+            effect => {
+                // A thread of its own lets it use the disk and SQLite directly, without holding up this loop.
+                let effects = self.effects.clone();
+                self.tasks.spawn_blocking(move || Handle::current().block_on(effects.carry_out(effect)));
+            }
+        }
+        None
+    }
+}

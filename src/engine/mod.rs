@@ -1,0 +1,144 @@
+//! Connects a [`Search`] to the world. It decides nothing: it journals what the search records, and does what it asks.
+
+mod branch;
+mod effects;
+mod event_loop;
+mod opening;
+mod own_change;
+mod proposing;
+mod requests;
+pub mod signals;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::{Context, Result, anyhow};
+use maze_core::formats::journal::Journal;
+use maze_core::knowledge::digest::Digest;
+use maze_core::model::experiment::Experiment;
+use maze_core::model::ids::CommitId;
+use maze_core::search::{Ending, Errand, Search, Start};
+use tokio_util::sync::CancellationToken;
+
+use effects::Effects;
+use event_loop::EventLoop;
+use opening::Preparation;
+pub use own_change::{OwnChange, Tried, try_change};
+
+use crate::error::{BadInput, Interrupted};
+use crate::lock;
+use crate::project::Project;
+use crate::publish::{Board, Database, Publishers, Terminal};
+
+pub struct Request {
+    pub run: String,
+    /// A revision to replay the run's keeps on.
+    pub onto: Option<String>,
+    /// Stops everything now; what is unfinished is logged as interrupted.
+    pub cancel: CancellationToken,
+    pub terminal: Terminal,
+}
+
+/// How a search that got as far as a baseline ended.
+pub struct Ended {
+    pub digest: Digest,
+    /// The commit that the run's gains are on top of.
+    pub base: CommitId,
+    pub seconds: f64,
+    /// Why it stopped, or the error that stopped it.
+    pub stopped: Result<String>,
+    last_verdict: Option<Experiment>,
+}
+
+/// A search that is ready to start.
+struct Engine {
+    project: Project,
+    event_loop: EventLoop,
+    start: Start,
+    _lock: lock::Lock,
+}
+
+/// Starts or resumes a run.
+pub async fn run(project: Project, request: Request) -> Result<Ended> {
+    project.repo()?;
+    project.settings.check_complete()?;
+    project.repo()?.head().await?;
+    project.settings.check_workers()?;
+    project.settings.workers.roster().iter().try_for_each(crate::workers::check_ready)?;
+    Engine::open(project, request, Errand::Explore).await?.run().await
+}
+
+impl Engine {
+    /// Takes the project's lock, replays its journal, and finds out where the run goes on from.
+    async fn open(mut project: Project, request: Request, errand: Errand) -> Result<Self> {
+        let Request { run, onto, cancel, terminal } = request;
+        let (repo, folders) = (project.repo()?.clone(), project.folders());
+        project.settings.check_complete()?;
+        let onto = match &onto {
+            Some(name) => Some(repo.resolve(name).await?.context(BadInput(format!("--onto {name} names no commit")))?),
+            None => None,
+        };
+        let lock = lock::acquire(&folders).await?;
+        lock::clear_stop(&folders);
+        project.choose_for_run()?;
+        let pool = project.pool(&cancel).await?;
+        let bench = project.bench(&pool, &cancel, terminal.notifier()).await?;
+
+        let mut events = Vec::new();
+        let journal = Journal::resume(&folders.journal(), |event| events.push(event))?;
+        let (store, synced) = project.open_store()?;
+        synced.warnings.iter().for_each(|warning| terminal.warn(warning));
+        let explores = matches!(errand, Errand::Explore);
+        if explores && let Err(error) = store.back_up(&folders.backups()) {
+            terminal.warn(format!("maze.db was not backed up: {:#}", anyhow::Error::from(error)));
+        }
+        let (categories, logged) = (project.categories(&synced), project.digest(&store, Some(&run))?);
+        let settings =
+            project.settings.for_search(&run, errand, categories.clone(), bench.slot_count(), bench.slot_kind());
+        let mut board = Board::default();
+        let search = Search::replay(settings, events.into_iter().inspect(|event| board.apply(event)));
+        // Whether an outage goes on is for this run to find out.
+        board.waiting = None;
+
+        repo.clear_stale_locks(&run);
+        let preparation = Preparation { project: &project, run: &run, pool: &pool, bench: &bench, terminal: &terminal };
+        let (opening, branch_tip) = preparation.prepare(search.segment(), onto, explores).await?;
+        bench.cancel_orphans(&if opening.is_none() { search.resumable() } else { Vec::new() }).await;
+
+        let database = Arc::new(Database::new(project.database(), store, &run, categories.clone(), terminal.clone()));
+        let publishers = Publishers::start(&project, &run, database.clone(), board, terminal.clone());
+        let effects = Effects::new(&project, &run, categories, pool, bench, database, terminal, cancel)?;
+        let event_loop = EventLoop::new(search, journal, effects, publishers);
+        let start = Start { opening, branch_tip, logged, next_id: synced.next_id };
+        Ok(Self { project, event_loop, start, _lock: lock })
+    }
+
+    async fn run(self) -> Result<Ended> {
+        let started = Instant::now();
+        let (search, last_verdict, ending) = self.event_loop.run(self.start).await;
+        let stopped = match ending {
+            Ok(Ending::Stopped(why)) => Ok(why),
+            Ok(Ending::Failed(why)) => Err(anyhow!(why)),
+            Ok(Ending::Interrupted) => Err(Interrupted.into()),
+            Ok(Ending::BaselineFailed { why, log }) => {
+                let hint = self.project.untracked_hint(&why).await;
+                return Err(anyhow!(
+                    "the baseline failed: {why}{hint}\n\nThe whole output is in {log}. Commands run in a clean checkout \
+                     of the last commit, so commit the files that they need, or list untracked ones under `share` in \
+                     maze.toml. In the sandbox, your own checkout is read-only"
+                ));
+            }
+            Err(error) => Err(error),
+        };
+        match stopped {
+            Err(error) if search.segment().golden_path.is_empty() => Err(error),
+            stopped => Ok(Ended {
+                digest: search.digest().clone(),
+                base: search.segment().start.head.clone(),
+                seconds: started.elapsed().as_secs_f64(),
+                stopped,
+                last_verdict,
+            }),
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! Looks at the repository before a search starts: where the run goes on from, and what its user should know.
+
+use anyhow::Result;
+use maze_core::model::experiment::branch_name;
+use maze_core::model::ids::CommitId;
+use maze_core::search::{Opening, Segment};
+use maze_core::text;
+
+use super::branch;
+use crate::error::refuse;
+use crate::git::Pool;
+use crate::measure::Bench;
+use crate::project::Project;
+use crate::publish::Terminal;
+use crate::settings::{Runner, WorkerSettings};
+use crate::workers::tuner;
+
+pub struct Preparation<'a> {
+    pub project: &'a Project,
+    pub run: &'a str,
+    pub pool: &'a Pool,
+    pub bench: &'a Bench,
+    pub terminal: &'a Terminal,
+}
+
+impl Preparation<'_> {
+    /// Returns the segment to open, unless the run's last is still comparable, and the tip of its branch.
+    pub async fn prepare(
+        &self,
+        segment: &Segment,
+        onto: Option<CommitId>,
+        has_workers: bool,
+    ) -> Result<(Option<Opening>, Option<CommitId>)> {
+        let tip = branch::find(&self.pool.repo, self.run, segment).await?;
+        if has_workers {
+            self.warn_about_uncommitted_edits(segment.golden_path.is_empty()).await?;
+        }
+        self.warn_about_exposure().await?;
+        let opening = self.opening(segment, tip.as_ref(), onto, has_workers).await?;
+        let (commit, head) = match (&opening, segment.golden_path.last()) {
+            (None, Some(champion)) => (&champion.commit, &segment.start.head),
+            (Some(opening), _) => (&opening.commit, &opening.head),
+            (None, None) => unreachable!("a run with no champion opens a segment"),
+        };
+        self.pool.set_base(head);
+        self.freeze_all_but_editable(commit).await?;
+        let settings = &self.project.settings;
+        if has_workers && settings.workers.roster().iter().any(WorkerSettings::is_tuner) {
+            tuner::check_has_knobs(&self.pool.repo, &settings.edit, commit).await?;
+        }
+        Ok((opening, tip))
+    }
+
+    async fn opening(
+        &self,
+        segment: &Segment,
+        tip: Option<&CommitId>,
+        onto: Option<CommitId>,
+        has_workers: bool,
+    ) -> Result<Option<Opening>> {
+        let (repo, conditions, start) = (&self.pool.repo, self.project.conditions()?, &segment.start);
+        let head = repo.head().await?;
+        let Some(champion) = segment.golden_path.last() else {
+            let head = onto.unwrap_or(head);
+            self.project.editable_scorer(&head).await.into_iter().for_each(|caution| self.terminal.note(caution));
+            return Ok(Some(Opening { commit: head.clone(), head, conditions, cause: None }));
+        };
+        let moved_to = match tip {
+            Some(tip) if branch::was_moved(repo, self.run, tip, segment, self.terminal).await? => Some(tip),
+            _ => None,
+        };
+        let new_base = match onto {
+            Some(onto) => (onto != start.head).then(|| (format!("replayed on {}", onto.short()), onto)),
+            // Whoever is being judged must not be able to change the benchmark by committing.
+            None if moved_to.is_some() || !has_workers => None,
+            None => self.reason_to_follow(&start.head, &champion.commit, &head).await?.map(|why| (why, head)),
+        };
+        let tip = moved_to.unwrap_or(&champion.commit).clone();
+        let (cause, commit, head) = match (new_base, start.conditions.difference(&conditions)) {
+            (Some((why, base)), _) => (why, repo.replay(self.run, &start.head, &tip, &base).await?, base),
+            _ if moved_to.is_some() => (format!("{} was moved", branch_name(self.run)), tip, start.head.clone()),
+            (None, Some(what)) => (format!("{what} changed"), tip, start.head.clone()),
+            (None, None) => return Ok(None),
+        };
+        Ok(Some(Opening { commit, head, conditions, cause: Some(cause) }))
+    }
+
+    /// Why the run must move onto the user's new commits, if it must.
+    async fn reason_to_follow(&self, base: &CommitId, champion: &CommitId, head: &CommitId) -> Result<Option<String>> {
+        let Some(new) = self.project.new_commits(base, champion, head).await? else { return Ok(None) };
+        let reason = new.reason_to_follow();
+        if reason.is_none() {
+            self.terminal.warn(new.warning(self.run));
+        }
+        Ok(reason)
+    }
+
+    async fn warn_about_uncommitted_edits(&self, is_new: bool) -> Result<()> {
+        let (mut edited, bookkeeping) = (self.pool.repo.uncommitted().await?, self.project.bookkeeping());
+        edited.retain(|path| !bookkeeping.covers(path));
+        if !edited.is_empty() {
+            let origin =
+                if is_new { "starts from HEAD".into() } else { format!("goes on from {}", branch_name(self.run)) };
+            self.terminal.warn(format!("the run {origin}, without your uncommitted edits to {}", text::paths(&edited)));
+        }
+        Ok(())
+    }
+
+    async fn warn_about_exposure(&self) -> Result<()> {
+        let (hidden, terminal) = (self.project.hidden_paths()?, self.terminal);
+        if !hidden.is_empty() && self.project.settings.benchmark.runner != Runner::Local {
+            terminal.warn(
+                "jobs on a cluster have no sandbox, so a candidate can read the `hidden` files that its node has",
+            );
+        }
+        if let Err(why) = &self.pool.sandbox {
+            let answers =
+                if hidden.is_empty() { "" } else { ", and cannot keep workers from reading the `hidden` files" };
+            terminal.note(format!("No sandbox ({why}): maze can only detect tampering, not prevent it{answers}"));
+        }
+        for path in hidden {
+            if self.pool.repo.ever_held(&path).await? {
+                terminal.warn(format!(
+                    "{} is `hidden`, but it is also in git history, where any worker can read it. Use data that was never \
+                     committed",
+                    self.project.folders().shorten(&path).display()
+                ));
+            }
+        }
+        if let devices @ [_, ..] = &self.bench.devices()[..] {
+            terminal.note(format!(
+                "Each measurement gets its own GPUs, from: {}. For one at a time on all of them, set benchmark.slots = 1",
+                devices.join(" | ")
+            ));
+        }
+        Ok(())
+    }
+
+    async fn freeze_all_but_editable(&self, commit: &CommitId) -> Result<()> {
+        let (repo, settings) = (&self.pool.repo, &self.project.settings);
+        let editable = match repo.changed_between(None, commit, &settings.edit).await {
+            Ok(files) => files,
+            Err(error) => refuse!("`edit` is not a list of paths in this repository: {error}"),
+        };
+        if editable.is_empty() {
+            let edit = settings.edit.join(", ");
+            self.terminal.warn(format!("`edit` ({edit}) matches no committed file, so workers can only add files"));
+        }
+        self.pool.keep_writable(&editable);
+        let tracked = repo.changed_between(None, commit, &[]).await?;
+        // The sandbox protects what a shared link leads to, but not the link.
+        let links = settings.share.iter().map(|path| repo.prefix.join(path));
+        self.bench.freeze(tracked.difference(&editable).cloned().chain(links).collect());
+        Ok(())
+    }
+}

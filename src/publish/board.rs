@@ -1,0 +1,78 @@
+//! `worker_status.json`: who is working on what, and what the run is waiting for.
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use maze_core::model::event::{Event, Outage};
+use maze_core::model::experiment::{ExperimentId, Phase};
+use serde::{Deserialize, Serialize};
+
+use crate::folders::Folders;
+use crate::lock;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct WorkerStatus {
+    pub worker: usize,
+    pub id: ExperimentId,
+    pub category: String,
+    pub phase: Phase,
+    pub started_at: Timestamp,
+    /// Empty until the worker is done.
+    pub description: String,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Board {
+    pub workers: Vec<WorkerStatus>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiting: Option<Outage>,
+}
+
+impl Board {
+    /// It is empty unless a search is alive: one that was killed leaves its last status behind.
+    pub fn read(folders: &Folders) -> Self {
+        let json = lock::is_held(folders).then(|| std::fs::read(folders.worker_status()).ok()).flatten();
+        json.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
+    }
+
+    pub fn apply(&mut self, event: &Event) {
+        match event {
+            Event::Launched(launch) => {
+                let Some(worker) = launch.worker else { return };
+                let (id, category, description) = (launch.id, launch.category.clone(), String::new());
+                let started_at = Timestamp::from_millisecond(launch.at).unwrap_or_default();
+                self.workers.push(WorkerStatus {
+                    worker,
+                    id,
+                    category,
+                    phase: Phase::Proposing,
+                    started_at,
+                    description,
+                });
+                self.workers.sort_by_key(|status| (status.worker, status.id));
+            }
+            Event::Entered { id, phase, .. } => self.update(*id, |status| status.phase = *phase),
+            Event::Proposed(proposal) => {
+                self.update(proposal.id, |status| status.description.clone_from(&proposal.description))
+            }
+            Event::Finished(finish) => self.workers.retain(|status| status.id != finish.experiment.id),
+            Event::OutageBegan(outage) => self.waiting = Some(outage.clone()),
+            Event::OutageEnded { .. } => self.waiting = None,
+            _ => {}
+        }
+    }
+
+    fn update(&mut self, id: ExperimentId, change: impl FnOnce(&mut WorkerStatus)) {
+        if let Some(status) = self.workers.iter_mut().find(|status| status.id == id) {
+            change(status);
+        }
+    }
+
+    pub(super) fn save(&self, folders: &Folders) -> Result<()> {
+        let path = folders.worker_status();
+        // One fixed name, so that a killed run leaves nothing that git would list.
+        let neighbour = path.with_added_extension("tmp");
+        let written =
+            std::fs::write(&neighbour, serde_json::to_vec(self)?).and_then(|()| std::fs::rename(&neighbour, &path));
+        written.with_context(|| format!("cannot write {}", path.display()))
+    }
+}

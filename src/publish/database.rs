@@ -1,0 +1,142 @@
+//! Keeps `maze.db`, the insights and the notes level with the journal during a run. Briefs read through it.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use maze_core::knowledge::categories::CategorySet;
+use maze_core::model::event::{Event, Idea};
+use maze_core::model::experiment::ExperimentId;
+use maze_core::store::Store;
+
+use super::{Terminal, notes};
+use crate::mutex::locked;
+use crate::project::DatabaseFiles;
+
+/// Someone who holds the write lock for longer may hold it all night, and briefs must not wait for that.
+const PATIENCE: Duration = Duration::from_millis(500);
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(10);
+/// Weighing the evidence may take one part in this many of a run's time. Only very quick experiments ever meet that limit.
+const REST_FACTOR: u32 = 30;
+/// Nobody reads the notes several times a second, however quick the experiments are.
+const NOTES_INTERVAL: Duration = Duration::from_secs(1);
+
+pub struct Database {
+    files: DatabaseFiles,
+    run: String,
+    categories: CategorySet,
+    terminal: Terminal,
+    state: Mutex<State>,
+}
+
+struct State {
+    store: Store,
+    /// The backlog ideas of open experiments, and of finished ones that are yet to be marked as taken.
+    claimed: BTreeMap<ExperimentId, i64>,
+    taken: Vec<(i64, ExperimentId)>,
+    /// How many experiments there were when the evidence was last weighed.
+    learned_up_to: usize,
+    sync_again_at: Instant,
+    learn_again_at: Instant,
+    notes_again_at: Instant,
+}
+
+impl Database {
+    pub fn new(files: DatabaseFiles, store: Store, run: &str, categories: CategorySet, terminal: Terminal) -> Self {
+        store.wait_at_most(PATIENCE);
+        let (now, claimed, taken) = (Instant::now(), BTreeMap::new(), Vec::new());
+        let state = State {
+            store,
+            claimed,
+            taken,
+            learned_up_to: 0,
+            sync_again_at: now,
+            learn_again_at: now,
+            notes_again_at: now,
+        };
+        Self { files, run: run.into(), categories, terminal, state: Mutex::new(state) }
+    }
+
+    pub(super) fn follow(&self, events: &[Event]) -> Result<()> {
+        let (mut state, mut has_verdict) = (locked(&self.state), false);
+        for event in events {
+            match event {
+                Event::Launched(launch) => state.claimed.extend(launch.idea.as_ref().map(|idea| (launch.id, idea.id))),
+                Event::Finished(finish) => {
+                    let (id, was_tried) = (finish.experiment.id, finish.experiment.is_informative() || finish.resumes);
+                    let idea = state.claimed.remove(&id).filter(|_| was_tried);
+                    state.taken.extend(idea.map(|idea| (idea, id)));
+                    has_verdict = true;
+                }
+                _ => {}
+            }
+        }
+        if has_verdict { self.catch_up(&mut state) } else { Ok(()) }
+    }
+
+    /// Catches up at once, whatever that costs.
+    pub(super) fn finish(&self) -> Result<()> {
+        let (mut state, now) = (locked(&self.state), Instant::now());
+        (state.sync_again_at, state.learn_again_at, state.notes_again_at) = (now, now, now);
+        self.catch_up(&mut state)
+    }
+
+    /// Reads the database, up to date if it can be written. If it cannot even be read, an empty one stands in.
+    pub fn read<T>(&self, query: impl Fn(&Store) -> Result<T>) -> Result<T> {
+        let mut state = locked(&self.state);
+        if Instant::now() >= state.sync_again_at {
+            // The follower reports a failure.
+            let _ = self.catch_up(&mut state);
+        }
+        query(&state.store).or_else(|_| query(&Store::in_memory()?))
+    }
+
+    pub fn backlog(&self) -> Vec<Idea> {
+        locked(&self.state).store.backlog().unwrap_or_default()
+    }
+
+    fn catch_up(&self, state: &mut State) -> Result<()> {
+        anyhow::ensure!(Instant::now() >= state.sync_again_at, "maze.db is locked or damaged");
+        self.sync_and_learn(state).inspect_err(|_| state.sync_again_at = Instant::now() + PAUSE_AFTER_FAILURE)
+    }
+
+    fn sync_and_learn(&self, state: &mut State) -> Result<()> {
+        if !self.files.exists() {
+            // The old connection must close first, or it would take the new database's side files with it.
+            state.store = Store::in_memory()?;
+            state.store = self.files.open()?;
+            state.store.wait_at_most(PATIENCE);
+        }
+        let synced = self.files.sync(&mut state.store)?;
+        synced.warnings.into_iter().for_each(|warning| self.terminal.warn(warning));
+        while let Some(&(idea, experiment)) = state.taken.last() {
+            state.store.take_idea(idea, experiment)?;
+            state.taken.pop();
+        }
+        let started = Instant::now();
+        if started >= state.learn_again_at && synced.experiments != state.learned_up_to {
+            state.store.take_observations(crate::now())?;
+            state
+                .store
+                .settle_insights(self.categories.clone())?
+                .into_iter()
+                .for_each(|change| self.terminal.note(change));
+            (state.learned_up_to, state.learn_again_at) =
+                (synced.experiments, started + started.elapsed() * REST_FACTOR);
+        }
+        if started >= state.notes_again_at
+            && let Some(digest) = state.store.digest(&self.run)?
+        {
+            notes::write(
+                &self.files.folders,
+                &digest,
+                &self.categories,
+                &self.files.detectors,
+                state.store.backlog()?,
+            )?;
+            state.notes_again_at = started + NOTES_INTERVAL;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,44 @@
+//! Measures a recorded gain again, from clean checkouts.
+
+use anyhow::Result;
+use maze_core::gate::Pairs;
+use maze_core::model::experiment::Experiment;
+use maze_core::model::ids::CommitId;
+use maze_core::model::measurement::Purpose;
+use maze_core::stats::Estimate;
+
+use super::Remeasurer;
+use crate::engine::Request;
+use crate::project::Project;
+
+/// Two commits, and the gain that was recorded from the first to the second.
+pub struct Claim {
+    pub before: Experiment,
+    pub after: Experiment,
+    pub recorded: Estimate,
+}
+
+pub struct Verification {
+    pub benchmark: Pairs,
+    pub holdout: Option<Pairs>,
+    /// Why the claim does not hold. Empty when it does.
+    pub faults: Vec<String>,
+}
+
+pub async fn verify(mut project: Project, request: &Request, claim: &Claim, most_pairs: usize) -> Result<Verification> {
+    let (mut remeasurer, _) = Remeasurer::as_for(&mut project, request, &claim.after).await?;
+    let [before, after] = [&claim.before, &claim.after].map(|side| CommitId::new(&side.commit));
+    let (sides, mut faults) = ([(claim.before.id, &before), (claim.after.id, &after)], Vec::new());
+    let benchmark = remeasurer.pairs(sides, Purpose::Verify, most_pairs, &mut faults).await?;
+    if faults.is_empty() && !benchmark.bears_out(claim.recorded) {
+        faults.push(format!("the gain now measures {}, against {} recorded", benchmark.gain(), claim.recorded));
+    }
+    let mut holdout = None;
+    if project.settings.benchmark.holdout.is_some() {
+        let pairs = remeasurer.pairs(sides, Purpose::Holdout, most_pairs, &mut faults).await?;
+        faults.extend(pairs.is_clearly_worse().then(|| "it is worse on the holdout".into()));
+        holdout = Some(pairs);
+    }
+    faults.extend(remeasurer.failed_checks(sides[1]).await?.map(|verdict| verdict.why));
+    Ok(Verification { benchmark, holdout, faults })
+}

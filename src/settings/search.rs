@@ -1,0 +1,101 @@
+//! The tables that steer a search, and how the settings reach it.
+
+use std::time::Duration;
+
+use maze_core::knowledge::categories::CategorySet;
+use maze_core::model::scale::Value;
+use maze_core::search::{self, Amount, Errand, Limits, SlotKind};
+use serde::Deserialize;
+
+use super::{Schedule, Settings, WorkerSettings, values};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Budget {
+    pub experiments: Option<u64>,
+    #[serde(deserialize_with = "values::duration")]
+    pub time: Option<Duration>,
+    pub usd: Option<f64>,
+    pub tokens: Option<u64>,
+    /// A value of the metric that is good enough.
+    pub target: Option<f64>,
+    /// Proposals without a keep.
+    pub patience: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Promotion {
+    confirm: Option<bool>,
+    pub strictness: Option<f64>,
+    min_gain: Option<Amount>,
+    pub max_runs: Option<usize>,
+    keep_simpler: bool,
+    pub rebuild: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HookSettings {
+    pub keep: Option<String>,
+    pub wait: Option<String>,
+    pub end: Option<String>,
+}
+
+impl Budget {
+    pub fn limits(&self) -> Limits {
+        let Self { experiments, time, usd, tokens, target, patience } = *self;
+        Limits { experiments, time, usd, tokens, target: target.map(Value), patience }
+    }
+}
+
+impl Promotion {
+    pub fn rules(&self) -> search::Promotion {
+        let default = search::Promotion::default();
+        search::Promotion {
+            confirm: self.confirm.unwrap_or(default.confirm),
+            strictness: self.strictness.unwrap_or(default.strictness),
+            min_gain: self.min_gain.unwrap_or(default.min_gain),
+            max_runs: self.max_runs,
+            keep_simpler: self.keep_simpler,
+        }
+    }
+}
+
+impl Settings {
+    pub fn for_search(
+        &self,
+        run: &str,
+        errand: Errand,
+        categories: CategorySet,
+        slots: usize,
+        slot_kind: SlotKind,
+    ) -> search::Settings {
+        let describe = |worker: &WorkerSettings| search::Worker {
+            name: worker.name(),
+            is_tuner: worker.is_tuner(),
+            is_paid: worker.is_paid(),
+            repairs: worker.repairs(),
+        };
+        let explores = matches!(errand, Errand::Explore);
+        search::Settings {
+            run: run.into(),
+            errand,
+            workers: if explores { self.workers.roster().iter().map(describe).collect() } else { Vec::new() },
+            schedule: match self.workers.schedule {
+                Schedule::Batch => search::Schedule::Batch,
+                Schedule::Stream => search::Schedule::Stream,
+            },
+            slots,
+            slot_kind,
+            promotion: self.promotion.rules(),
+            budget: if explores { self.budget.limits() } else { Limits::default() },
+            edit: self.edit.clone(),
+            metric_limits: self.metric.limits.clone(),
+            has_checks: self.benchmark.checks.is_some(),
+            categories,
+            detectors: self.detectors.clone(),
+            seed: fastrand::u64(..),
+        }
+    }
+}
