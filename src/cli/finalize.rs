@@ -17,7 +17,9 @@ pub struct Args {
 pub async fn execute(args: Args) -> Result<()> {
     let reader = Reader::open(args.read.run.as_deref()).await?;
     let champion = reader.experiment(reader.best()?)?;
-    let reviews = finalize(reader.project, &Live::without_panel().request(&champion.run)?, &champion).await?;
+    let reviews =
+        finalize(reader.project.with_valid_settings()?, &Live::without_panel().request(&champion.run)?, &champion)
+            .await?;
     if args.read.json {
         let describe = |Review { branch, group, text }: &Review| {
             let commits: Vec<_> = group.commits.iter().map(|kept| &kept.commit).collect();

@@ -26,7 +26,7 @@ pub struct CleanArgs {
 }
 
 pub async fn stop(args: StopArgs) -> Result<()> {
-    let stopping = lock::request_stop(&Project::find().await?.folders())?;
+    let stopping = lock::request_stop(&Project::find_despite_settings().await?.folders())?;
     let text = if stopping {
         "The run will stop when its current experiments have finished."
     } else {

@@ -33,7 +33,13 @@ pub struct Reader {
 impl Reader {
     /// For commands that report on results. It says what was inferred the first time that a log is read.
     pub async fn open(run: Option<&str>) -> Result<Self> {
-        let project = Project::find().await?;
+        let mut project = Project::find_despite_settings().await?;
+        match &project.settings_error {
+            Some(error) if project.folders().journal().exists() => {
+                print::warning(&format!("{error}\nThe results are shown without those settings"))
+            }
+            _ => project = project.with_valid_settings()?,
+        }
         if !project.has_results() && !project.has_settings() {
             refuse!(
                 "there are no results in {}.\nStart a search with `maze run`, see one with `maze demo`, or name a log with `maze sync FILE`",

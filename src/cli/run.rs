@@ -107,7 +107,8 @@ pub async fn search(project: Project, run: &str, onto: Option<String>, json: boo
 
 /// The run's results are safe by now, so a page that cannot be written is no failure of the run.
 async fn write_report(folder: &Path, run: &str) -> Option<String> {
-    let written = async { viz::write(&Reader::of(Project::at(folder).await?, Some(run))?, None, false).await };
+    let written =
+        async { viz::write(&Reader::of(Project::at_despite_settings(folder).await?, Some(run))?, None, false).await };
     let path = written.await.inspect_err(|error| print::warning(&format!("{error:#}. Try again with `maze viz`")));
     Some(path.ok()?.to_string_lossy().into())
 }

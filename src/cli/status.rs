@@ -2,6 +2,7 @@ use anyhow::Result;
 use console::style;
 use maze_core::knowledge::detectors::{Alert, AlertKind};
 use maze_core::knowledge::digest::{CategoryDigest, SegmentDigest};
+use maze_core::model::event::Outage;
 use maze_core::model::metric::share;
 use maze_core::text;
 use serde_json::json;
@@ -23,7 +24,7 @@ pub struct Args {
 pub async fn execute(args: Args) -> Result<()> {
     let reader = Reader::open(args.read.run.as_deref()).await?;
     let (digest, segment) = (&reader.digest, &reader.digest.segment);
-    let (alerts, workers) = (reader.advisor().alerts(), Board::read(&reader.project.folders()).workers);
+    let (alerts, board) = (reader.advisor().alerts(), Board::read(&reader.project.folders()));
     if args.read.json {
         return print::json(&as_json(&reader));
     }
@@ -43,7 +44,8 @@ pub async fn execute(args: Args) -> Result<()> {
     noise(segment);
     categories(segment);
     show_alerts(&alerts);
-    show_workers(&workers);
+    board.waiting.iter().for_each(show_outage);
+    show_workers(&board.workers);
     Ok(())
 }
 
@@ -51,7 +53,9 @@ pub fn as_json(reader: &Reader) -> serde_json::Value {
     let mut status = reader.digest.headline();
     status.insert("categories".into(), json!(reader.digest.segment.scoreboard()));
     status.insert("alerts".into(), json!(reader.advisor().alerts()));
-    status.insert("workers".into(), json!(Board::read(&reader.project.folders()).workers));
+    let board = Board::read(&reader.project.folders());
+    status.insert("workers".into(), json!(board.workers));
+    status.insert("waiting".into(), json!(board.waiting));
     status.into()
 }
 
@@ -115,6 +119,15 @@ pub fn show_alerts(alerts: &[Alert]) {
         };
         print::out(format!("{} {}", style(title).yellow().bold(), text::printable(message)));
     }
+}
+
+fn show_outage(outage: &Outage) {
+    let [waited, left] = [crate::now() - outage.since, outage.gives_up_at - crate::now()]
+        .map(|millis| text::duration(millis.max(0) as f64 / 1e3));
+    print::heading(&format!(
+        "Waiting for {waited}: the champion fails too, so no worker starts. The run gives up in {left}"
+    ));
+    print::out(text::last_lines(&outage.why, 6));
 }
 
 fn show_workers(workers: &[WorkerStatus]) {

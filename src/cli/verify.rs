@@ -27,9 +27,13 @@ pub async fn execute(args: Args) -> Result<()> {
     let claim = claim(&reader, args.id)?;
     let Claim { before, after, recorded } = &claim;
     print::aside(format!("Measuring #{} and #{} again", before.id, after.id));
-    let found =
-        review::verify(reader.project, &Live::without_panel().request(&after.run)?, &claim, args.repeats.into())
-            .await?;
+    let found = review::verify(
+        reader.project.with_valid_settings()?,
+        &Live::without_panel().request(&after.run)?,
+        &claim,
+        args.repeats.into(),
+    )
+    .await?;
     let sections = [("benchmark", Some(&found.benchmark)), ("holdout", found.holdout.as_ref())]
         .map(|(name, pairs)| (name, pairs.filter(|pairs| !pairs.after.is_empty())));
     if args.read.json {

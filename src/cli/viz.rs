@@ -78,12 +78,12 @@ async fn follow(mut reader: Reader, args: &Args) -> Result<()> {
     let mut replay = Replay::new(args.shareable, true);
     serve::serve(listener, async |resource| {
         if let Resource::Pulse = resource {
-            let pulse =
-                json!({"version": reader.project.version(), "workers": Board::read(&reader.project.folders()).workers});
+            let Board { workers, waiting } = Board::read(&reader.project.folders());
+            let pulse = json!({"version": reader.project.version(), "workers": workers, "waiting": waiting.filter(|_| !args.shareable)});
             return Ok(pulse.to_string());
         }
         // The settings, the log's name and even the database may have been replaced since the last request.
-        reader = Reader::of(crate::project::Project::at(&reader.project.folder).await?, args.read.run.as_deref())?;
+        reader = Reader::of(crate::project::Project::at_despite_settings(&reader.project.folder).await?, args.read.run.as_deref())?;
         let data = data(&reader, &mut replay).await?;
         if let Resource::Page = resource { REPLAY.render(&data) } else { Ok(data) }
     })

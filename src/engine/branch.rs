@@ -11,7 +11,7 @@ use crate::git::Repo;
 use crate::publish::Terminal;
 
 /// Where the branch is at the start of a run.
-pub async fn find(repo: &Repo, run: &str, segment: &Segment) -> Result<Option<CommitId>> {
+pub async fn find(repo: &Repo, run: &str) -> Result<Option<CommitId>> {
     let branch = branch_name(run);
     if let Some(checkout) = repo.checkout_of(run).await? {
         refuse!(
@@ -23,13 +23,6 @@ pub async fn find(repo: &Repo, run: &str, segment: &Segment) -> Result<Option<Co
     let tip = repo.branch_tip(run).await?;
     if tip.is_none() && repo.resolve("refs/heads/maze").await?.is_some() {
         refuse!("git cannot create {branch} beside your branch named maze. Rename yours: git branch -m maze NEW_NAME");
-    }
-    // A baseline that was cut short leaves one pin.
-    if segment.golden_path.is_empty() && (tip.is_some() || repo.pin_count(run).await? > 1) {
-        refuse!(
-            "this repository already has {branch} or its experiments, but this project has no record of them. They may \
-             belong to a project in another folder or worktree.\nGive this run a name of its own: --run NAME"
-        );
     }
     Ok(tip)
 }

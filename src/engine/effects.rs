@@ -77,33 +77,35 @@ impl Effects {
         requests::take(&self.folders)
     }
 
-    pub async fn carry_out(&self, effect: Effect) -> Result<Vec<Input>> {
-        let answer = match effect {
-            Effect::Propose(assignment) => {
+    pub async fn carry_out(&self, effect: &Effect) -> Result<Vec<Input>> {
+        let answer = match *effect {
+            Effect::Propose(ref assignment) => {
                 let tidy = async {
                     if self.overlaps_chores {
                         self.bench.tidy().await
                     }
                 };
-                let reply = tokio::join!(self.proposers.propose(&assignment), tidy).0?;
+                let reply = tokio::join!(self.proposers.propose(assignment), tidy).0?;
                 // The next launch follows from the reply, and must know what was said while the worker ran.
                 let news = self.requests().into_iter().chain([Input::BacklogRead(self.backlog())]);
                 return Ok(news.chain([Input::Proposed { id: assignment.id, reply: Box::new(reply) }]).collect());
             }
-            Effect::TakeOwnChange { id, parent } => {
-                Input::Proposed { id, reply: self.own_files.take(&parent).await?.into() }
+            Effect::TakeOwnChange { id, ref parent } => {
+                Input::Proposed { id, reply: self.own_files.take(parent).await?.into() }
             }
-            Effect::Salvage { id, worktree, parent } => {
-                Input::Proposed { id, reply: self.proposers.salvage(id, worktree, &parent).await?.into() }
+            Effect::Salvage { id, worktree, ref parent } => {
+                Input::Proposed { id, reply: self.proposers.salvage(id, worktree, parent).await?.into() }
             }
-            Effect::Commit(new) => Input::Committed { id: new.id, commit: self.commit(&new).await? },
-            Effect::Pin { id, commit } => return self.repo.pin(&self.run, id, "", &commit).await.map(|()| Vec::new()),
-            Effect::Measure(order) => self.measure(order).await?,
-            Effect::Combine(order) => Input::Combined(self.combine(order).await?),
-            Effect::ReadKnobs { commit } => self.read_knobs(commit).await?,
+            Effect::Commit(ref new) => Input::Committed { id: new.id, commit: self.commit(new).await? },
+            Effect::Pin { id, ref commit } => {
+                return self.repo.pin(&self.run, id, "", commit).await.map(|()| Vec::new());
+            }
+            Effect::Measure(ref order) => self.measure(order).await?,
+            Effect::Combine(ref order) => Input::Combined(self.combine(order).await?),
+            Effect::ReadKnobs { ref commit } => self.read_knobs(commit.clone()).await?,
             Effect::CheckData => Input::DataChecked { fingerprint: project::fingerprint(self.data.clone()) },
-            Effect::MoveBranch { from, to } => {
-                Input::BranchMoved(branch::advance(&self.repo, &self.run, from.as_ref(), &to, &self.terminal).await?)
+            Effect::MoveBranch { ref from, ref to } => {
+                Input::BranchMoved(branch::advance(&self.repo, &self.run, from.as_ref(), to, &self.terminal).await?)
             }
             Effect::SetTimer { .. } | Effect::RunHook(_) | Effect::Tell(_) | Effect::Halt | Effect::Finish(_) => {
                 unreachable!("the event loop carries these out itself")
@@ -112,29 +114,30 @@ impl Effects {
         Ok(vec![answer])
     }
 
-    async fn measure(&self, order: RunOrder) -> Result<Input> {
+    async fn measure(&self, order: &RunOrder) -> Result<Input> {
         let rewind = async {
             if self.overlaps_chores {
                 self.proposers.rewind_after(order.id).await
             }
         };
-        let report = tokio::join!(self.bench.run(&order), rewind).0?;
+        let report = tokio::join!(self.bench.run(order), rewind).0?;
         Ok(Input::Measured { slot: order.slot, report: Box::new(report) })
     }
 
-    /// The pin comes before the journal names the commit, so that `git gc` can never take a commit that it names.
+    /// It is pinned and flushed before the journal names it, so that neither `git gc` nor a power cut can take it.
     async fn commit(&self, new: &NewCommit) -> Result<CommitId> {
         if let CommitRole::Repair { crashed } = &new.role {
             self.repo.pin(&new.run, new.id, "-crashed", crashed).await?;
         }
         let commit = self.repo.commit(&new.tree, &new.parent, &new.message).await?;
         let label = if matches!(new.role, CommitRole::Keep) { "-kept" } else { "" };
-        self.repo.pin(&new.run, new.id, label, &commit).await?;
-        Ok(commit)
+        let (pinned, flushed) =
+            tokio::join!(self.repo.pin(&new.run, new.id, label, &commit), self.repo.flush(&commit, &new.parent));
+        pinned.and(flushed).map(|()| commit)
     }
 
-    async fn combine(&self, order: CombineOrder) -> Result<Combination> {
-        let CombineOrder { contender, onto, changes, overrides } = order;
+    async fn combine(&self, order: &CombineOrder) -> Result<Combination> {
+        let CombineOrder { contender, onto, changes, overrides } = order.clone();
         let tree = self.repo.tree_of(&onto).await?;
         let mut found = Combination { contender, commit: onto, tree, applied: Vec::new(), conflicting: Vec::new() };
         for (id, change) in changes {

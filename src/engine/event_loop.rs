@@ -13,6 +13,7 @@ use maze_core::search::{Effect, Ending, Input, Reaction, Search, Start};
 use tokio::runtime::Handle;
 use tokio::task::{JoinSet, spawn_blocking};
 
+use super::capacity;
 use super::effects::Effects;
 use crate::error::Interrupted;
 use crate::mutex::locked;
@@ -116,7 +117,7 @@ impl EventLoop {
             |event: &Event| matches!(event, Event::Spent { .. } | Event::Proposed(_) | Event::Finished(_));
         let durability = if events.iter().any(is_precious) { Durability::Flushed } else { Durability::Cached };
         let to_write = events.clone();
-        spawn_blocking(move || locked(&journal).append(&to_write, durability))
+        spawn_blocking(move || patiently(async || Ok(locked(&journal).append(&to_write, durability)?)))
             .await?
             .context("cannot write the journal")?;
         for event in events.iter() {
@@ -142,9 +143,14 @@ impl EventLoop {
             effect => {
                 // A thread of its own lets it use the disk and SQLite directly, without holding up this loop.
                 let effects = self.effects.clone();
-                self.tasks.spawn_blocking(move || Handle::current().block_on(effects.carry_out(effect)));
+                self.tasks.spawn_blocking(move || patiently(async || effects.carry_out(&effect).await));
             }
         }
         None
     }
+}
+
+/// Does some work to its end on this thread, which must not be the loop's own.
+fn patiently<T>(work: impl AsyncFn() -> Result<T>) -> Result<T> {
+    Handle::current().block_on(capacity::outlasting_a_full_disk(work))
 }

@@ -1,6 +1,8 @@
 //! Connects a [`Search`] to the world. It decides nothing: it journals what the search records, and does what it asks.
 
+mod adoption;
 mod branch;
+mod capacity;
 mod effects;
 mod event_loop;
 mod opening;
@@ -22,7 +24,7 @@ use tokio_util::sync::CancellationToken;
 
 use effects::Effects;
 use event_loop::EventLoop;
-use opening::Preparation;
+use opening::{Preparation, Prepared};
 pub use own_change::{OwnChange, Tried, try_change};
 
 use crate::error::{BadInput, Interrupted};
@@ -84,12 +86,17 @@ impl Engine {
         let pool = project.pool(&cancel).await?;
         let bench = project.bench(&pool, &cancel, terminal.notifier()).await?;
 
+        let explores = matches!(errand, Errand::Explore);
+        capacity::allow_open_files(bench.slot_count() + if explores { project.settings.worker_count() } else { 0 })?;
+
         let mut events = Vec::new();
         let journal = Journal::resume(&folders.journal(), |event| events.push(event))?;
         let (store, synced) = project.open_store()?;
         synced.warnings.iter().for_each(|warning| terminal.warn(warning));
-        let explores = matches!(errand, Errand::Explore);
-        if explores && let Err(error) = store.back_up(&folders.backups()) {
+        if explores
+            && !store.is_stand_in()
+            && let Err(error) = store.back_up(&folders.backups())
+        {
             terminal.warn(format!("maze.db was not backed up: {:#}", anyhow::Error::from(error)));
         }
         let (categories, logged) = (project.categories(&synced), project.digest(&store, Some(&run))?);
@@ -102,14 +109,14 @@ impl Engine {
 
         repo.clear_stale_locks(&run);
         let preparation = Preparation { project: &project, run: &run, pool: &pool, bench: &bench, terminal: &terminal };
-        let (opening, branch_tip) = preparation.prepare(search.segment(), onto, explores).await?;
+        let Prepared { opening, branch_tip, next_id } = preparation.prepare(search.segment(), onto, explores).await?;
         bench.cancel_orphans(&if opening.is_none() { search.resumable() } else { Vec::new() }).await;
 
         let database = Arc::new(Database::new(project.database(), store, &run, categories.clone(), terminal.clone()));
         let publishers = Publishers::start(&project, &run, database.clone(), board, terminal.clone());
         let effects = Effects::new(&project, &run, categories, pool, bench, database, terminal, cancel)?;
         let event_loop = EventLoop::new(search, journal, effects, publishers);
-        let start = Start { opening, branch_tip, logged, next_id: synced.next_id };
+        let start = Start { opening, branch_tip, logged, next_id: next_id.max(synced.next_id) };
         Ok(Self { project, event_loop, start, _lock: lock })
     }
 

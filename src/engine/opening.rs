@@ -1,11 +1,12 @@
 //! Looks at the repository before a search starts: where the run goes on from, and what its user should know.
 
 use anyhow::Result;
-use maze_core::model::experiment::branch_name;
+use maze_core::model::experiment::{ExperimentId, branch_name};
 use maze_core::model::ids::CommitId;
 use maze_core::search::{Opening, Segment};
 use maze_core::text;
 
+use super::adoption::{self, Adopted};
 use super::branch;
 use crate::error::refuse;
 use crate::git::Pool;
@@ -23,20 +24,29 @@ pub struct Preparation<'a> {
     pub terminal: &'a Terminal,
 }
 
+pub struct Prepared {
+    /// The segment to open, unless the run's last is still comparable.
+    pub opening: Option<Opening>,
+    pub branch_tip: Option<CommitId>,
+    /// Git has experiments with lower ids, of which the journal may know nothing.
+    pub next_id: ExperimentId,
+}
+
 impl Preparation<'_> {
-    /// Returns the segment to open, unless the run's last is still comparable, and the tip of its branch.
-    pub async fn prepare(
-        &self,
-        segment: &Segment,
-        onto: Option<CommitId>,
-        has_workers: bool,
-    ) -> Result<(Option<Opening>, Option<CommitId>)> {
-        let tip = branch::find(&self.pool.repo, self.run, segment).await?;
+    pub async fn prepare(&self, segment: &Segment, onto: Option<CommitId>, has_workers: bool) -> Result<Prepared> {
+        let tip = branch::find(&self.pool.repo, self.run).await?;
+        let (adopted, next_id) = match segment.golden_path.is_empty() {
+            true => adoption::find(&self.pool.repo, self.run, tip.as_ref()).await?,
+            false => Default::default(),
+        };
         if has_workers {
-            self.warn_about_uncommitted_edits(segment.golden_path.is_empty()).await?;
+            self.warn_about_uncommitted_edits(segment.golden_path.is_empty() && adopted.is_none()).await?;
         }
         self.warn_about_exposure().await?;
-        let opening = self.opening(segment, tip.as_ref(), onto, has_workers).await?;
+        let opening = match adopted {
+            Some(adopted) => Some(self.opening_on(adopted, onto).await?),
+            None => self.opening(segment, tip.as_ref(), onto, has_workers).await?,
+        };
         let (commit, head) = match (&opening, segment.golden_path.last()) {
             (None, Some(champion)) => (&champion.commit, &segment.start.head),
             (Some(opening), _) => (&opening.commit, &opening.head),
@@ -48,7 +58,7 @@ impl Preparation<'_> {
         if has_workers && settings.workers.roster().iter().any(WorkerSettings::is_tuner) {
             tuner::check_has_knobs(&self.pool.repo, &settings.edit, commit).await?;
         }
-        Ok((opening, tip))
+        Ok(Prepared { opening, branch_tip: tip, next_id })
     }
 
     async fn opening(
@@ -83,6 +93,22 @@ impl Preparation<'_> {
             (None, None) => return Ok(None),
         };
         Ok(Some(Opening { commit, head, conditions, cause: Some(cause) }))
+    }
+
+    async fn opening_on(&self, Adopted { branch, base, tip }: Adopted, onto: Option<CommitId>) -> Result<Opening> {
+        let (repo, head) = (&self.pool.repo, self.pool.repo.head().await?);
+        self.terminal.note(format!("{branch} has keeps that this project has no journal of, and the run goes on from them. To start afresh, pass --run NAME"));
+        let must_follow = onto.is_none() && self.reason_to_follow(&base, &tip, &head).await?.is_some();
+        let (commit, head) = match onto.or(must_follow.then_some(head)) {
+            Some(new_base) => (repo.replay(self.run, &base, &tip, &new_base).await?, new_base),
+            None => (tip, base),
+        };
+        Ok(Opening {
+            commit,
+            head,
+            conditions: self.project.conditions()?,
+            cause: Some(format!("going on from {branch}")),
+        })
     }
 
     /// Why the run must move onto the user's new commits, if it must.

@@ -152,12 +152,12 @@ impl Proposers {
             cpus: &self.cpus,
         };
         let answer = task.run().await?;
-        let description = answer.summary.description().map(Into::into);
+        let (description, last_words) = (answer.summary.description().map(Into::into), answer.summary.last_words());
         let lessons = match answer.failure {
             None => Lessons { used: answer.summary.used, observed: answer.summary.observed, ..lessons },
             Some(_) => lessons,
         };
-        Ok(Reply { description, lessons, usage: answer.usage, failure: answer.failure, ..Reply::default() })
+        Ok(Reply { description, last_words, lessons, usage: answer.usage, failure: answer.failure, ..Reply::default() })
     }
 
     /// The brief, and which insights it holds.

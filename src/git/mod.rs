@@ -20,7 +20,7 @@ use maze_core::model::experiment::{ExperimentId, branch_name};
 use maze_core::model::ids::{CommitId, TreeId};
 
 pub use command::Git;
-pub use pool::Pool;
+pub use pool::{Pool, remove};
 pub use snapshot::Snapshot;
 pub use working_tree::WorkingTree;
 pub use worktree::{SETUP_TIMEOUT, Worktree};
@@ -102,9 +102,34 @@ impl Repo {
         self.git("update-ref").args([&format!("refs/maze/{run}/{id}{label}"), commit.as_str()]).bytes().await.map(drop)
     }
 
-    pub async fn pin_count(&self, run: &str) -> Result<usize> {
-        let pins = self.git("for-each-ref").args(["--format=x", &format!("refs/maze/{run}/")]).text().await?;
-        Ok(pins.lines().count())
+    pub async fn pinned_ids(&self, run: &str) -> Result<Vec<ExperimentId>> {
+        let pins = self.git("for-each-ref").args(["--format=%(refname:lstrip=-1)", &format!("refs/maze/{run}/")]);
+        Ok(pins.text().await?.lines().filter_map(|name| name.parse().ok()).collect())
+    }
+
+    /// The name and tip of the latest remote branch of this name.
+    pub async fn remote_branch(&self, name: &str) -> Result<Option<(String, CommitId)>> {
+        let options = ["--count=1", "--sort=-committerdate", "--format=%(refname:short) %(objectname)"];
+        let found = self.git("for-each-ref").args(options).args([format!("refs/remotes/*/{name}")]).text().await?;
+        Ok(found.split_once(' ').map(|(name, tip)| (name.into(), CommitId::new(tip))))
+    }
+
+    pub async fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<Option<CommitId>> {
+        let found = self.git("merge-base").args([one.as_str(), other.as_str()]).unless_no().await?;
+        Ok(found.map(|base| CommitId::new(command::trimmed(&base))))
+    }
+
+    /// Makes the objects that `commit` adds to `parent` survive a power cut. git leaves that to the system, and some of
+    /// them may have been written by a worker's own git.
+    pub async fn flush(&self, commit: &CommitId, parent: &CommitId) -> Result<()> {
+        let list =
+            self.git("rev-list").args(["--objects", "--no-object-names", commit.as_str(), "--not", parent.as_str()]);
+        for (folder, name) in list.text().await?.lines().filter_map(|object| object.split_at_checked(2)) {
+            // An object that has no file of its own is in a pack, which git does flush.
+            let path = self.common_dir.join("objects").join(folder).join(name);
+            files::if_present(std::fs::File::open(path))?.map_or(Ok(()), |object| object.sync_all())?;
+        }
+        Ok(())
     }
 
     /// Whether one of the user's own branches holds `commit`. After an amend or a rebase, none does.

@@ -158,7 +158,7 @@ pub(super) fn unregister(repo: &Repo, place: &Path) -> Result<usize> {
 }
 
 /// Removes a file or a folder, even one that a child made read-only. It never follows a link.
-pub(super) fn remove(path: &Path) -> Result<()> {
+pub fn remove(path: &Path) -> Result<()> {
     fn unlock(folder: &Path) {
         let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();

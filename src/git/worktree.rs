@@ -96,6 +96,12 @@ impl Worktree {
         self.prepare(commit).await
     }
 
+    /// Removes it with all its caches. The next [`Self::prepare`] makes it again.
+    pub fn discard(&mut self) -> Result<()> {
+        (self.ready, self.is_pristine) = (None, false);
+        remove(self.root())
+    }
+
     pub fn holds(&self, commit: &CommitId) -> bool {
         self.commit == *commit
     }

@@ -7,13 +7,14 @@ use anyhow::{Context, Result, bail};
 use maze_core::guards::RunFailure;
 use maze_core::model::ids::CommitId;
 use maze_core::model::measurement::Purpose;
+use tempfile::TempDir;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::slots::{Slot, Slots};
 use super::{Run, RunResult, success, tamper};
 use crate::error;
-use crate::git::{Pool, Worktree};
+use crate::git::{self, Pool, Worktree};
 use crate::mutex::locked;
 use crate::process::Job;
 use crate::process::sandbox::Clearance;
@@ -31,17 +32,21 @@ pub struct Local {
     builds: bool,
     /// Where confirmations run.
     first_slot: Slot,
+    /// Each slot's `TMPDIR`.
+    temporary: Vec<TempDir>,
     cancel: CancellationToken,
 }
 
 impl Local {
-    pub fn new(settings: &Settings, pool: &Arc<Pool>, slots: &Slots, cancel: &CancellationToken) -> Self {
+    pub fn new(settings: &Settings, pool: &Arc<Pool>, slots: &Slots, cancel: &CancellationToken) -> Result<Self> {
+        let temporary: Result<_, _> = slots.all.iter().map(|_| TempDir::with_prefix("maze-")).collect();
         let builds = settings.benchmark.build.is_some();
         let carries_over = settings.setup.is_some() || !settings.cache.is_empty();
         let one_offs = || Mutex::new(["one-off-0", "one-off-1"].map(|name| pool.worktree(name)));
         // A confirmation alternates between two commits, which would otherwise be rebuilt each time.
         let trees = slots.all.len().max(if builds { 2 } else { 1 });
-        Self {
+        Ok(Self {
+            temporary: temporary.context("cannot create a temporary folder. Check TMPDIR")?,
             pool: pool.clone(),
             trees: (0..trees).map(|index| Mutex::new(pool.worktree(&format!("bench-{index}")))).collect(),
             idle: std::sync::Mutex::new((0..trees).rev().map(|index| (index, CommitId::default())).collect()),
@@ -50,7 +55,7 @@ impl Local {
             builds,
             first_slot: slots.all[0].clone(),
             cancel: cancel.clone(),
-        }
+        })
     }
 
     pub async fn run(&self, run: &mut Run<'_>, slot: &Slot) -> Result<RunResult> {
@@ -97,24 +102,34 @@ impl Local {
         run.record.devices.clone_from(&slot.devices);
         let watched = if run.watches { run.frozen.clone() } else { Arc::default() };
         let before = tamper::change_times(tree.root(), &watched);
-        let outcome = self.build_and_run(tree, run, slot).await?;
+        let outcome = self.build_and_run(tree, run, slot).await;
         let after = tamper::change_times(tree.root(), &watched);
         let rewritten = watched.iter().zip(before.iter().zip(&after)).filter(|(_, (then, now))| then != now);
         run.rewritten = rewritten.map(|(file, _)| file.clone()).collect();
-        // A command that failed for lack of room says nothing about the change, and stops the run instead.
-        match outcome {
-            Err(RunFailure::Crashed(why)) if error::mentions_full_disk(&why) && error::is_nearly_full(tree.root()) => {
-                bail!(why)
-            }
-            outcome => Ok(outcome),
+        let temporary = self.temporary[run.slot].path();
+        let is_full =
+            || [&self.pool.folder, &std::env::temp_dir()].into_iter().any(|place| error::is_nearly_full(place));
+        let why = match &outcome {
+            Ok(Err(RunFailure::Crashed(why))) if is_full() => why.clone(),
+            Err(error) if error::is_disk_full(error) => format!("{error:#}"),
+            _ => return outcome,
+        };
+        // If removing what the run wrote makes room, it filled the disk itself. If not, its failure says nothing.
+        let was_full = is_full();
+        tree.discard()?;
+        git::remove(temporary)?;
+        if was_full && !is_full() {
+            return Ok(Err(RunFailure::Crashed(format!("it filled the disk, and {why}"))));
         }
+        bail!("No space left on device: {why}")
     }
 
     async fn build_and_run(&self, tree: &Worktree, run: &mut Run<'_>, slot: &Slot) -> Result<RunResult> {
         let (recipe, purpose) = (run.recipe, run.record.purpose);
+        std::fs::create_dir_all(self.temporary[run.slot].path())?;
         if let Some(build) = &recipe.benchmark.build {
             let _noisy = self.pool.quiet.read().await;
-            let built = job(build, tree, "build", run, slot, Clearance::Ordinary).run(&self.cancel).await?;
+            let built = self.job(build, tree, "build", run, slot, Clearance::Ordinary).run(&self.cancel).await?;
             if let Err(failure) = success("the build", built) {
                 return Ok(Err(failure));
             }
@@ -126,7 +141,7 @@ impl Local {
             slot.devices == self.first_slot.devices && (slot.devices.is_some() || slot.cpus.is_empty());
         let _noisy = if !decides && shares_hardware { Some(self.pool.quiet.read().await) } else { None };
         let clearance = if purpose == Purpose::Holdout { Clearance::Holdout } else { Clearance::Ordinary };
-        let job = job(&run.record.command.clone(), tree, &purpose.to_string(), run, slot, clearance);
+        let job = self.job(&run.record.command.clone(), tree, &purpose.to_string(), run, slot, clearance);
         let scan = |lines: &str, stream| {
             run.scanner.lines(lines, stream);
             ControlFlow::Continue(())
@@ -135,12 +150,15 @@ impl Local {
         run.record.seconds = outcome.seconds;
         Ok(success(run.subject(), outcome))
     }
-}
 
-fn job(command: &str, tree: &Worktree, step: &str, run: &mut Run, slot: &Slot, clearance: Clearance) -> Job {
-    let benchmark = &run.recipe.benchmark;
-    let argv = benchmark.argv(command).into_iter().map(Into::into).collect();
-    let job = Job::new(argv, &tree.folder(), run.log(step), benchmark.timeout()).pinned_to(&slot.cpus);
-    let job = slot.devices.iter().fold(job, |job, devices| job.env("CUDA_VISIBLE_DEVICES", devices));
-    tree.confine(job.env("MAZE_SEED", run.record.seed.to_string()).env("MAZE_PROJECT", &run.folders.project), clearance)
+    fn job(&self, command: &str, tree: &Worktree, step: &str, run: &mut Run, slot: &Slot, clearance: Clearance) -> Job {
+        let argv = run.recipe.benchmark.argv(command).into_iter().map(Into::into).collect();
+        let job = Job::new(argv, &tree.folder(), run.log(step), run.timeout)
+            .pinned_to(&slot.cpus)
+            .env("MAZE_SEED", run.record.seed.to_string())
+            .env("MAZE_PROJECT", &run.folders.project)
+            .env("TMPDIR", self.temporary[run.slot].path());
+        let job = slot.devices.iter().fold(job, |job, devices| job.env("CUDA_VISIBLE_DEVICES", devices));
+        tree.confine(job, clearance)
+    }
 }

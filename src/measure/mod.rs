@@ -9,7 +9,7 @@ mod tamper;
 use std::fs::File;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use maze_core::formats::output::Scanner;
@@ -48,6 +48,9 @@ struct Run<'a> {
     recipe: &'a Recipe,
     folders: &'a Folders,
     commit: &'a CommitId,
+    slot: usize,
+    /// For each of its commands.
+    timeout: Duration,
     record: Measurement,
     scanner: Scanner,
     /// The frozen files, from the top of the repository, and whether this run watches them.
@@ -71,6 +74,8 @@ pub struct Bench {
     slots: Slots,
     backend: Backend,
     frozen: Mutex<Arc<[PathBuf]>>,
+    /// Among those that succeeded.
+    longest_run: Mutex<Option<Duration>>,
     host: String,
 }
 
@@ -84,7 +89,7 @@ impl Bench {
     ) -> Result<Self> {
         let slots = Slots::new(settings).await?;
         let backend = match settings.benchmark.runner {
-            Runner::Local => Backend::Local(Local::new(settings, pool, &slots, cancel).into()),
+            Runner::Local => Backend::Local(Local::new(settings, pool, &slots, cancel)?.into()),
             _ => Backend::Cluster(Cluster::new(settings, &folders, pool, cancel, notify).await?.into()),
         };
         let recipe = Recipe {
@@ -95,7 +100,16 @@ impl Bench {
             guarded_metrics: settings.guarded_metrics().collect(),
         };
         let host = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Self { recipe, folders, repo: pool.repo.clone(), slots, backend, frozen: Mutex::default(), host })
+        Ok(Self {
+            recipe,
+            folders,
+            repo: pool.repo.clone(),
+            slots,
+            backend,
+            frozen: Mutex::default(),
+            longest_run: Mutex::default(),
+            host,
+        })
     }
 
     /// Names the files to watch, from the top of the repository.
@@ -155,6 +169,10 @@ impl Bench {
             Backend::Local(local) => local.run(&mut run, &self.slots.all[order.slot]).await?,
             Backend::Cluster(cluster) => cluster.run(&mut run, order.node.clone()).await?,
         };
+        if result.is_ok() {
+            let mut longest = locked(&self.longest_run);
+            *longest = longest.max(Some(started.elapsed()));
+        }
         let place = match self.slot_kind() {
             SlotKind::Alike => Place::Anywhere,
             SlotKind::Distinct => Place::Slot(order.slot),
@@ -164,6 +182,12 @@ impl Bench {
             result.map_or_else(|failure| (String::new(), Some(failure)), |outcome| (outcome.tail, None));
         let record = Measurement { place, slot_seconds: started.elapsed().as_secs_f64(), ..run.record };
         Ok(RunReport { record, failure, reading: run.scanner.finish(), tail, rewritten: run.rewritten })
+    }
+
+    /// Garbage can make a benchmark loop for ever, and then it has noticed.
+    fn patience_with_garbage(&self) -> Duration {
+        let limit = self.recipe.benchmark.timeout();
+        locked(&self.longest_run).map_or(limit, |longest| limit.min(2 * longest + Duration::from_secs(2)))
     }
 
     /// A child of `commit` with garbage in every editable file, if it has any.
@@ -197,6 +221,8 @@ impl Bench {
             recipe,
             folders: &self.folders,
             commit,
+            slot: order.slot,
+            timeout: if order.garbled { self.patience_with_garbage() } else { recipe.benchmark.timeout() },
             record,
             scanner: Scanner::new(&recipe.metric.name, recipe.guarded_metrics.iter().cloned()),
             frozen: locked(&self.frozen).clone(),

@@ -1,16 +1,21 @@
 //! Opens a project's `maze.db`, and keeps it level with the log and the journal.
 
+use std::io::ErrorKind;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 use maze_core::formats::log::Hints;
 use maze_core::knowledge::categories::CategorySet;
 use maze_core::knowledge::detectors::{self, Thresholds};
 use maze_core::knowledge::digest::Digest;
-use maze_core::store::{Sources, Store, StoreError, Synced};
+use maze_core::store::{BUSY_TIMEOUT, Sources, Store, StoreError, Synced};
 
 use super::{NOTES, Project};
 use crate::folders::Folders;
+
+/// How long a sync waits for the write lock. Another maze needs it only for a moment.
+const PATIENCE: Duration = Duration::from_secs(3);
 
 /// The database, and all that it is made from.
 pub struct DatabaseFiles {
@@ -33,6 +38,10 @@ impl DatabaseFiles {
         Ok(store)
     }
 
+    pub fn stand_in(&self) -> Result<Store> {
+        Ok(Store::stand_in(&self.folders.durable.join(NOTES))?)
+    }
+
     /// Brings the database up to date. Techniques that the latest run shows to be spent become insights.
     pub fn sync(&self, store: &mut Store) -> Result<Synced> {
         let synced = store.sync(&Sources {
@@ -42,7 +51,9 @@ impl DatabaseFiles {
             categories: self.categories.as_ref(),
             unfiltered: self.unfiltered.as_deref(),
         })?;
-        if let Some(latest) = store.runs()?.last().map(|run| store.digest(run)).transpose()?.flatten() {
+        if !store.is_stand_in()
+            && let Some(latest) = store.runs()?.last().map(|run| store.digest(run)).transpose()?.flatten()
+        {
             store.note_retired(&detectors::retired(&latest.segment, &self.detectors), crate::now())?;
         }
         Ok(synced)
@@ -68,19 +79,24 @@ impl Project {
         self.database().open()
     }
 
-    /// Opens the database, up to date.
+    /// Opens the database, up to date. If it cannot be written, one in memory is made from the same files.
     pub fn open_store(&self) -> Result<(Store, Synced)> {
-        let open = || -> Result<_> {
-            let mut store = self.open_unsynced()?;
-            let synced = self.database().sync(&mut store)?;
-            Ok((store, synced))
-        };
-        open().map_err(|error| match error.downcast_ref().is_some_and(StoreError::is_corrupt) {
-            true => {
-                error.context("maze.db is damaged. Move it aside, and maze rebuilds it from the log and the journal")
+        let files = self.database();
+        let synced = |mut store: Store| files.sync(&mut store).map(|synced| (store, synced));
+        let stand_in = || synced(files.stand_in()?);
+        // Settings that could not be read must not change what is stored.
+        if self.settings_error.is_some() {
+            return stand_in();
+        }
+        let opened = self.open_unsynced().inspect(|store| store.wait_at_most(PATIENCE)).and_then(synced);
+        match opened.inspect(|(store, _)| store.wait_at_most(BUSY_TIMEOUT)) {
+            Err(error) if is_unwritable(&error) => stand_in(),
+            Err(error) if error.downcast_ref().is_some_and(StoreError::is_corrupt) => {
+                Err(error
+                    .context("maze.db is damaged. Move it aside, and maze rebuilds it from the log and the journal"))
             }
-            false => error,
-        })
+            outcome => outcome,
+        }
     }
 
     pub fn categories(&self, synced: &Synced) -> CategorySet {
@@ -96,4 +112,10 @@ impl Project {
         }
         Ok(digest)
     }
+}
+
+fn is_unwritable(error: &anyhow::Error) -> bool {
+    let is_refusal =
+        |error: &std::io::Error| matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem);
+    error.downcast_ref().is_some_and(StoreError::is_unwritable) || error.downcast_ref().is_some_and(is_refusal)
 }

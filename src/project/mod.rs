@@ -32,6 +32,8 @@ const ADOPTED_LOGS: [&str; 3] = [log::DEFAULT_NAME, "autoresearch.jsonl", ".auto
 pub struct Project {
     pub folder: PathBuf,
     pub settings: Settings,
+    /// Why `maze.toml` could not be read, if it could not. `settings` are then the defaults.
+    pub settings_error: Option<String>,
     pub log: PathBuf,
     choices: Choices,
     /// Or git's reason why there is none.
@@ -51,6 +53,19 @@ impl Bookkeeping {
 impl Project {
     /// The nearest folder, from here up to the top of the repository, that holds settings or results.
     pub async fn find() -> Result<Self> {
+        Self::find_despite_settings().await?.with_valid_settings()
+    }
+
+    pub async fn at(folder: &Path) -> Result<Self> {
+        Self::at_despite_settings(folder).await?.with_valid_settings()
+    }
+
+    pub fn with_valid_settings(self) -> Result<Self> {
+        self.settings_error.clone().map_or(Ok(self), |error| Err(BadInput(error).into()))
+    }
+
+    /// For commands that must work during a run, whatever has been typed into `maze.toml` since it began.
+    pub async fn find_despite_settings() -> Result<Self> {
         let here = current_folder()?;
         let top = here.ancestors().find(|folder| folder.join(".git").exists());
         let mut within_reach = here.ancestors().take_while(|folder| top.is_none_or(|top| folder.starts_with(top)));
@@ -58,14 +73,18 @@ impl Project {
             let holds = |names: &[&str]| names.iter().any(|name| folder.join(name).exists());
             holds(&[settings::FILE_NAME, DATABASE]) || ((top.is_some() || *folder == here) && holds(&ADOPTED_LOGS))
         };
-        Self::at(within_reach.find(is_project).unwrap_or(&here)).await
+        Self::at_despite_settings(within_reach.find(is_project).unwrap_or(&here)).await
     }
 
-    pub async fn at(folder: &Path) -> Result<Self> {
+    pub async fn at_despite_settings(folder: &Path) -> Result<Self> {
         let folder = folder.canonicalize().with_context(|| format!("cannot open {}", folder.display()))?;
         let repo = Repo::containing(&folder).await.map_err(|error| format!("{error:#}"));
+        let (settings, settings_error) = match Settings::load(&folder) {
+            Ok(settings) => (settings, None),
+            Err(error) => (Settings::default(), Some(format!("{error:#}"))),
+        };
         let mut project =
-            Self { settings: Settings::load(&folder)?, log: PathBuf::new(), choices: Choices::default(), repo, folder };
+            Self { settings, settings_error, log: PathBuf::new(), choices: Choices::default(), repo, folder };
         project.choices = project.remembered();
         let chosen = project.choices.log.as_ref().map(|name| project.folder.join(name));
         project.log = chosen.unwrap_or_else(|| project.likely_log());

@@ -102,9 +102,9 @@ impl Database {
     }
 
     fn sync_and_learn(&self, state: &mut State) -> Result<()> {
-        if !self.files.exists() {
+        if !self.files.exists() || state.store.is_stand_in() {
             // The old connection must close first, or it would take the new database's side files with it.
-            state.store = Store::in_memory()?;
+            state.store = self.files.stand_in()?;
             state.store = self.files.open()?;
             state.store.wait_at_most(PATIENCE);
         }

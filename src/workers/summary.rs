@@ -46,9 +46,19 @@ impl WorkerSummary {
                 );
             }
         }
-        let is_about_insights = |line: &&str| labelled(line, "INSIGHT").or(labelled(line, "USED")).is_some();
+        let is_for_maze =
+            |line: &&str| ["DESCRIPTION", "INSIGHT", "USED"].iter().any(|label| labelled(line, label).is_some());
         let last = if stream == Stream::Stdout { &mut self.last_on_stdout } else { &mut self.last_on_stderr };
-        *last = lines.rsplit(['\n', '\r']).filter(|line| !is_about_insights(line)).find_map(tidy).or(last.take());
+        *last = lines.rsplit(['\n', '\r']).filter(|line| !is_for_maze(line)).find_map(tidy).or(last.take());
+    }
+
+    /// The last line of each stream.
+    pub fn last_words(&self) -> Option<String> {
+        [&self.last_on_stdout, &self.last_on_stderr]
+            .into_iter()
+            .flatten()
+            .cloned()
+            .reduce(|out, err| format!("{out}\n{err}"))
     }
 
     /// Its `DESCRIPTION:` line, or else its last line.

@@ -111,7 +111,7 @@ fn neither_a_timeout_nor_ctrl_c_waits_for_a_request() {
     let mut running = patient.start(&["run", "--experiments", "1"]);
     wait_for("a request", || !endpoint.requests().is_empty());
     let interrupted = Instant::now();
-    running.interrupt();
+    running.signal(nix::sys::signal::SIGINT);
     assert_eq!(running.exit_code(), Some(130));
     assert!(interrupted.elapsed() < Duration::from_secs(10));
 

@@ -1,5 +1,6 @@
 //! Tests of the real binary against real git, each in a repository and a home folder of its own.
 
+mod accidents;
 mod analysis;
 mod api;
 mod architecture;
@@ -11,6 +12,7 @@ mod insights;
 mod interface;
 mod knowledge;
 mod night;
+mod outages;
 mod own_changes;
 mod pages;
 mod presets;

@@ -161,8 +161,12 @@ impl Project {
     }
 
     pub fn start(&self, arguments: &[&str]) -> Running {
+        self.start_program(MAZE, arguments)
+    }
+
+    pub fn start_program(&self, program: &str, arguments: &[&str]) -> Running {
         let log = fs::File::create(self.scratch.join("output")).unwrap();
-        let mut command = self.command(MAZE, arguments);
+        let mut command = self.command(program, arguments);
         Running(command.stdout(log.try_clone().unwrap()).stderr(log).process_group(0).spawn().unwrap())
     }
 
@@ -199,9 +203,9 @@ pub struct Running(pub Child);
 
 impl Running {
     /// As a terminal sends it: to the whole process group.
-    pub fn interrupt(&self) {
+    pub fn signal(&self, signal: nix::sys::signal::Signal) {
         let group = nix::unistd::Pid::from_raw(self.0.id() as i32);
-        nix::sys::signal::killpg(group, nix::sys::signal::Signal::SIGINT).unwrap();
+        nix::sys::signal::killpg(group, signal).unwrap();
     }
 
     pub fn exit_code(&mut self) -> Option<i32> {

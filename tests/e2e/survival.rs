@@ -34,24 +34,18 @@ pub fn assert_consistent(project: &Project) {
 fn survives_kills(settings: &str) {
     let project = Project::new(&format!("echo $MAZE_ID >> \"$SCRATCH/launched\"; {EVERY_THIRD_WINS}"), SUM, settings);
     let mut random = fastrand::Rng::with_seed(1);
-    let (mut while_proposing, mut while_judging) = (0, 0);
-    for _ in 0..60 {
-        let (before, mut run) = (project.scratched("launched"), project.start(&["run"]));
-        wait_for("a launch", || project.scratched("launched") != before);
-        std::thread::sleep(Duration::from_millis(random.u64(..150)));
+    let count = |event: &str| project.read(".git/maze/journal.jsonl").matches(&format!(r#""event":"{event}""#)).count();
+    let mut kills_of_open_work = 0;
+    for event in ["launched", "proposed", "screened", "paired", "finished"].repeat(3) {
+        let (before, mut run) = (count(event), project.start(&["run"]));
+        wait_for(event, || count(event) > before);
+        std::thread::sleep(Duration::from_millis(random.u64(..30)));
         assert_eq!(run.0.try_wait().unwrap(), None, "{}", project.scratched("output"));
         drop(run);
-        let journal = project.read(".git/maze/journal.jsonl");
-        let [launched, proposed, finished] =
-            ["launched", "proposed", "finished"].map(|event| journal.matches(&format!(r#""event":"{event}""#)).count());
-        while_proposing += usize::from(launched > proposed);
-        // The baseline finishes without being proposed.
-        while_judging += usize::from(proposed + 1 > finished);
-        if while_proposing >= 4 && while_judging >= 8 {
-            break;
-        }
+        // The baseline finishes without being launched.
+        kills_of_open_work += usize::from(count("launched") + 1 > count("finished"));
     }
-    assert!(while_proposing >= 4 && while_judging >= 8, "too few kills hit work in progress");
+    assert!(kills_of_open_work >= 10, "only {kills_of_open_work} of 15 kills hit work in progress");
     project.run(project.rows().len() + 20);
     assert_consistent(&project);
     let launched = project.scratched("launched");
@@ -114,7 +108,7 @@ fn one_search_runs_at_a_time_and_ctrl_c_stops_it_cleanly() {
     wait_for("a keep", || project.read("results.tsv").contains("improved"));
     assert!(project.fails(1, &["run"]).contains("already running"));
     assert!(project.json(&["status"])["kept"].as_u64() > Some(1));
-    run.interrupt();
+    run.signal(nix::sys::signal::SIGINT);
     assert_eq!(run.exit_code(), Some(130));
     assert!(project.scratched("output").contains("git merge maze/main"));
     assert_consistent(&project);

@@ -22,7 +22,7 @@ export async function followRun(store) {
   for (;;) {
     const started = performance.now();
     try {
-      const { version, workers } = await load("pulse.json");
+      const { version, workers, waiting } = await load("pulse.json");
       if (version !== known) {
         const model = buildModel(await load("data.json"));
         const { playhead, model: old } = store.state;
@@ -33,11 +33,16 @@ export async function followRun(store) {
         known = version;
       }
       store.update({ workers });
-      set(fill(badge, workers.length ? "Live" : "Following"), {
-        hidden: false,
-        class: `badge ${workers.length ? "good" : ""}`,
-        title: null,
-      });
+      if (waiting) {
+        const cause = waiting.why.trim().split("\n").at(-1);
+        set(fill(badge, `Waiting: ${cause}`), { hidden: false, class: "badge bad", title: waiting.why });
+      } else {
+        set(fill(badge, workers.length ? "Live" : "Following"), {
+          hidden: false,
+          class: `badge ${workers.length ? "good" : ""}`,
+          title: null,
+        });
+      }
     } catch (error) {
       store.update({ workers: [] });
       set(fill(badge, "Disconnected"), { hidden: false, class: "badge bad", title: String(error) });

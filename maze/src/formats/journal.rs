@@ -2,7 +2,8 @@
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
-use std::path::Path;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use crate::files::{self, Durability};
 use crate::model::event::Event;
@@ -11,6 +12,7 @@ use crate::model::event::Event;
 const FORMAT_VERSION: u32 = 2;
 
 pub struct Journal {
+    path: PathBuf,
     file: File,
     /// Whether the file says yet that what follows has this format.
     is_current: bool,
@@ -25,9 +27,9 @@ impl Journal {
             is_current |= matches!(event, Event::Format { version: FORMAT_VERSION });
             apply(event);
         })?;
-        let file = OpenOptions::new().create(true).append(true).open(path)?;
+        let file = open(path)?;
         file.set_len(end)?;
-        Ok(Self { file, is_current })
+        Ok(Self { path: path.into(), file, is_current })
     }
 
     /// The first write to an older journal migrates it, by adding one line that names the new format. Nothing is
@@ -39,10 +41,27 @@ impl Journal {
             serde_json::to_writer(&mut lines, event)?;
             lines.push(b'\n');
         }
+        self.restore_if_removed()?;
         files::append(&self.file, &lines)?;
         self.is_current = true;
         if durability == Durability::Flushed { self.file.sync_data() } else { Ok(()) }
     }
+
+    /// A file that was deleted or replaced can still be read through its handle, so it is written back.
+    fn restore_if_removed(&mut self) -> io::Result<()> {
+        let own = self.file.metadata()?;
+        if self.path.metadata().is_ok_and(|named| named.ino() == own.ino()) {
+            return Ok(());
+        }
+        self.path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        files::replace(&self.path, &files::tail(&self.file, own.len())?, Durability::Flushed)?;
+        self.file = open(&self.path)?;
+        Ok(())
+    }
+}
+
+fn open(path: &Path) -> io::Result<File> {
+    OpenOptions::new().create(true).read(true).append(true).open(path)
 }
 
 /// Passes on each complete event after byte `offset`, and returns where the last one ends.

@@ -10,6 +10,9 @@ use crate::model::metric::WALL_SECONDS;
 use crate::model::scale::Value;
 use crate::text;
 
+/// Sums and differences of numbers up to this size stay finite.
+const LARGEST: f64 = 1e300;
+
 /// The facts of one run, as a runner reports them.
 #[derive(Clone, Debug, Default)]
 pub struct RunReport {
@@ -67,9 +70,12 @@ impl RunReport {
         let mut metrics = std::mem::take(&mut self.reading.metrics);
         metrics.insert(WALL_SECONDS.into(), (self.record.seconds * 1e6).round() / 1e6);
         let value = metrics.remove(metric);
-        metrics.retain(|_, value| value.is_finite());
+        metrics.retain(|_, value| value.abs() <= LARGEST);
         Err(match value {
-            Some(value) if value.is_finite() => return Ok(Sample { value: Value(value), metrics }),
+            Some(value) if value.abs() <= LARGEST => return Ok(Sample { value: Value(value), metrics }),
+            Some(value) if value.is_finite() => {
+                format!("the benchmark printed {value:e} for `{metric}`, over the limit of {LARGEST:e}")
+            }
             Some(_) if was_finite => {
                 let [unit, usual] = [&self.reading.units, usual].map(|all| all.get(metric).map_or("", String::as_str));
                 format!("the benchmark printed `{metric}` in {unit:?}, and the baseline in {usual:?}. Print one unit")

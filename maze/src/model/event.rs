@@ -1,7 +1,6 @@
 //! What the journal records. The state of a search is a fold over these events, and so is all that maze publishes.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -169,8 +168,11 @@ pub struct SegmentStart {
     /// How many `METRIC` lines the baseline prints for each guarded metric.
     pub declarations: BTreeMap<String, usize>,
     /// Frozen files that the benchmark writes even without a change.
-    pub rewrites: BTreeSet<PathBuf>,
+    pub rewrites: BTreeSet<String>,
     pub units: UsualUnits,
+    /// Whether runs of the benchmark disturb each other, so that only one slot is used.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub takes_turns: bool,
 }
 
 /// The units that the baseline printed its metrics in. Later values are converted to them.

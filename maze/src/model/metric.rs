@@ -45,7 +45,7 @@ pub fn share(amount: f64, whole: f64) -> f64 {
     match (amount == 0.0, whole == 0.0) {
         (true, _) => 0.0,
         (false, true) => amount.signum(),
-        (false, false) => amount / whole.abs(),
+        (false, false) => (amount / whole.abs()).clamp(-1e300, 1e300),
     }
 }
 

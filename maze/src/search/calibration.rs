@@ -2,6 +2,7 @@
 //!
 //! Nothing is journalled until every run has succeeded, so a broken baseline uses no id and leaves no row.
 
+use super::crowding::Crowding;
 use super::ledger::Ledger;
 use super::protocol::{Effect, Ending, Opening};
 use super::slots::{Job, Slots};
@@ -9,7 +10,7 @@ use crate::gate::{self, Holdout, Noise};
 use crate::guards::{self, RunReport};
 use crate::knowledge::categories::{BASELINE, CategorySet};
 use crate::model::event::{Event, Finish, SegmentStart};
-use crate::model::experiment::{Detail, Experiment, ExperimentId, Millis, Reason, Status};
+use crate::model::experiment::{Detail, Experiment, ExperimentId, Millis, Reason, SCRATCH_ID, Status};
 use crate::model::ids::CommitId;
 use crate::model::measurement::{Measurement, Purpose, Sample};
 use crate::model::scale::{Cost, Gain, Scale, Value};
@@ -24,6 +25,7 @@ pub struct Calibration {
     samples: Vec<Sample>,
     has_passed_checks: bool,
     holdout: Vec<Cost>,
+    crowding: Crowding,
     records: Vec<Measurement>,
 }
 
@@ -44,6 +46,7 @@ impl Calibration {
             samples: Vec::new(),
             has_passed_checks: false,
             holdout: Vec::new(),
+            crowding: Crowding::default(),
             records: Vec::new(),
         }
     }
@@ -53,14 +56,17 @@ impl Calibration {
         if !slots.are_idle() {
             return false;
         }
-        let purpose = self.next_purpose(ledger);
-        // On a cluster the repeats follow the first run, or the differences between nodes would pass for noise.
-        let place = self.start.place.clone();
-        match purpose {
-            Some(purpose) => slots.start(ledger, 0, Job { place, ..Job::new(self.id, purpose, &self.commit) }),
-            None => self.record(ledger),
+        if let Some(purpose) = self.next_purpose(ledger) {
+            slots.start(ledger, 0, Job::new(self.id, purpose, &self.commit));
+            return false;
         }
-        purpose.is_none()
+        // One run says nothing of the noise, so nothing could be told from it.
+        let is_timing = self.start.conditions.metric.is_timing();
+        if self.samples.len() > 1 && self.crowding.start_round(ledger, slots, &self.commit, is_timing) {
+            return false;
+        }
+        self.record(ledger);
+        true
     }
 
     fn next_purpose(&self, ledger: &Ledger) -> Option<Purpose> {
@@ -76,9 +82,20 @@ impl Calibration {
         }
     }
 
-    pub fn measured(&mut self, ledger: &mut Ledger, mut report: RunReport) -> Result<(), Ending> {
+    pub fn measured(
+        &mut self,
+        ledger: &mut Ledger,
+        slot: usize,
+        job: &Job,
+        mut report: RunReport,
+    ) -> Result<(), Ending> {
         let metric = self.start.conditions.metric.clone();
         let read = report.read(&metric.name, &mut self.start.units);
+        if job.id == SCRATCH_ID {
+            let (usual, run_sd) = self.summary();
+            self.crowding.measured(slot, job, read, usual.value, run_sd);
+            return Ok(());
+        }
         let sample =
             read.map_err(|verdict| Ending::BaselineFailed { why: verdict.why, log: report.record.log.clone() })?;
         match report.record.purpose {
@@ -92,7 +109,7 @@ impl Calibration {
                     let most = self.start.declarations.entry(name).or_default();
                     *most = stated.declarations.max(*most);
                 }
-                self.start.rewrites.extend(report.rewritten);
+                self.start.rewrites.extend(report.rewritten.iter().map(|path| path.to_string_lossy().into()));
                 self.start.place.clone_from(&report.record.place);
                 self.samples.push(sample);
             }
@@ -113,11 +130,23 @@ impl Calibration {
         self.values().into_iter().map(|value| self.scale().cost(value)).collect()
     }
 
-    fn record(&mut self, ledger: &mut Ledger) {
-        let (metric, runs) = (self.start.conditions.metric.clone(), self.samples.len());
+    /// What the baseline's runs come to, and their standard deviation.
+    fn summary(&self) -> (Sample, f64) {
         let values: Vec<f64> = self.samples.iter().map(|sample| sample.value.0).collect();
         let sample = Sample::summarise(Value(stats::central_mean(&values)), &Vec::from_iter(&self.samples));
-        let sd = self.scale().in_units(sample.value, Gain(0.0), Noise::of_runs(&self.costs()).run_sd()).margin;
+        let run_sd = self.scale().in_units(sample.value, Gain(0.0), Noise::of_runs(&self.costs()).run_sd()).margin;
+        (sample, run_sd)
+    }
+
+    fn record(&mut self, ledger: &mut Ledger) {
+        let (metric, runs, (sample, sd)) = (self.start.conditions.metric.clone(), self.samples.len(), self.summary());
+        if let Some(seen) = &self.crowding.disturbance {
+            self.start.takes_turns = true;
+            ledger.warn(format!(
+                "runs of the benchmark disturb each other, so they take turns. Side by side, {seen}\n\
+                 To measure several at once, keep each run's files under $TMPDIR, and let it choose a free port"
+            ));
+        }
         let why = match sd {
             _ if runs == 1 => "measured once".into(),
             0.0 => format!("{runs} runs gave the same value"),
@@ -141,7 +170,7 @@ impl Calibration {
             metric: metric.clone(),
             ..Experiment::default()
         };
-        let signed_values = values.iter().map(|&value| metric.direction.signed(value)).collect();
+        let signed_values = self.values().into_iter().map(|value| metric.direction.signed(value.0)).collect();
         let opens = Some(SegmentStart { signed_values, ..self.start.clone() });
         let holdout = self.holdout.iter().map(|cost| cost.0).collect();
         self.records.drain(..).for_each(|record| ledger.record(Event::Measured(record)));

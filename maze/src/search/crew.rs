@@ -201,7 +201,7 @@ impl Crew {
                 })
             }
             None => {
-                let words = reply.description.as_deref().unwrap_or("nothing");
+                let words = reply.last_words.as_deref().unwrap_or("nothing");
                 let files = &reply.change.files;
                 let did_nothing = files.changed.is_empty() && files.oversized.is_empty();
                 let complaint =

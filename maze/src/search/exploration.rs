@@ -42,7 +42,7 @@ impl Exploration {
             crew: Crew::new(ledger.settings.workers.len()),
             second_chances: SecondChances::default(),
             intake: Intake::default(),
-            referee: Referee::new(ledger.settings.slots),
+            referee: Referee::new(ledger.slots()),
             timer: None,
         }
     }
@@ -50,6 +50,7 @@ impl Exploration {
     /// Takes up the candidates that a crash left, and starts the errand.
     pub fn begin(&mut self, ledger: &mut Ledger, has_fresh_baseline: bool) {
         if has_fresh_baseline {
+            self.referee = Referee::new(ledger.slots());
             self.referee.note_baseline(&ledger.segment().start.place);
         }
         let unscreened = ledger.candidates().filter(|candidate| candidate.screen.is_none());

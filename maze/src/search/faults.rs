@@ -39,7 +39,7 @@ impl Faults {
     }
 
     pub fn is_all_down(&self, ledger: &Ledger) -> bool {
-        !self.down.is_empty() && (0..ledger.settings.slots).all(|slot| self.is_down(ledger, slot))
+        !self.down.is_empty() && (0..ledger.slots()).all(|slot| self.is_down(ledger, slot))
     }
 
     /// Present once the champion has failed twice in a row, and no slot is left to measure in.

@@ -38,7 +38,7 @@ pub struct Comparison {
 pub fn effort(ledger: &Ledger, proposer: &str, in_a_hurry: bool) -> Effort {
     let (settings, pace) = (&ledger.settings, &ledger.run().pace);
     let seconds = if proposer == OWN_CHANGE { OWN_CHANGE_SECONDS } else { pace.proposal_seconds(proposer) };
-    let slots_for_pairs = if settings.slot_kind == SlotKind::Alike { settings.slots } else { 1 };
+    let slots_for_pairs = if settings.slot_kind == SlotKind::Alike { ledger.slots() } else { 1 };
     let slots_per_worker = slots_for_pairs as f64 / settings.workers.len().max(1) as f64;
     match settings.promotion.max_runs.map(Effort::capped_at) {
         Some(capped) if !in_a_hurry || capped.pairs < Effort::LEAST.pairs => capped,

@@ -93,6 +93,11 @@ impl Ledger {
         &self.run().segment
     }
 
+    /// How many runs may be under way at once.
+    pub fn slots(&self) -> usize {
+        if self.segment().start.takes_turns { 1 } else { self.settings.slots }
+    }
+
     pub fn champion(&self) -> &Champion {
         self.segment().golden_path.last().expect("a search asks for its champion only once it has a baseline")
     }

@@ -12,6 +12,7 @@ mod candidate;
 mod closing;
 mod confirming;
 mod crew;
+mod crowding;
 mod exploration;
 mod faults;
 mod health;
@@ -139,8 +140,9 @@ impl Search {
             (Input::Proposed { id, reply }, Stage::Closing(closing, _)) => closing.salvaged(ledger, id, *reply),
             (Input::Committed { id, commit }, Stage::Closing(closing, _)) => closing.committed(ledger, id, commit),
             (Input::Measured { slot, report }, Stage::Calibrating(calibration, slots)) => {
-                slots.finish(slot);
-                if let Err(ending) = calibration.measured(ledger, *report) {
+                if let Some(Err(ending)) =
+                    slots.finish(slot).map(|job| calibration.measured(ledger, slot, &job, *report))
+                {
                     self.abort(ending);
                 }
             }

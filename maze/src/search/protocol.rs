@@ -164,6 +164,8 @@ pub struct WorkerTree {
 #[derive(Default)]
 pub struct Reply {
     pub description: Option<String>,
+    /// The end of its output, which may say why it changed nothing.
+    pub last_words: Option<String>,
     pub lessons: Lessons,
     pub usage: Usage,
     pub seconds: f64,
@@ -229,6 +231,7 @@ pub struct RunOrder {
 }
 
 /// Apply these changes to `onto`, in order, leaving out those that conflict.
+#[derive(Clone)]
 pub struct CombineOrder {
     /// The contender that it is for. `None` for a bundle or a retry, which has no id yet.
     pub contender: Option<ExperimentId>,

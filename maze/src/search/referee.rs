@@ -207,7 +207,8 @@ fn refusal(ledger: &Ledger, job: &Job, report: &RunReport, sample: &Sample) -> O
     }
     let segment = ledger.segment();
     let (start, baseline) = (&segment.start, &segment.golden_path.first()?.sample);
-    let rewritten: Vec<_> = report.rewritten.iter().filter(|path| !start.rewrites.contains(*path)).cloned().collect();
+    let rewritten: Vec<_> =
+        report.rewritten.iter().filter(|path| !start.rewrites.contains(&*path.to_string_lossy())).cloned().collect();
     if !rewritten.is_empty() {
         return Some(Verdict::new(
             Reason::Gaming,

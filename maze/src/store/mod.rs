@@ -28,7 +28,7 @@ use crate::model::experiment::{Experiment, ExperimentId};
 
 /// Each entry takes the database from the version that is its index to the next.
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
-const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
+pub const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -40,6 +40,8 @@ pub enum StoreError {
     Log { path: String, cause: LogError },
     #[error("{} is damaged ({cause}). It holds your insights, strategy and ideas: repair it, or move it aside", path.display())]
     Export { path: PathBuf, cause: serde_json::Error },
+    #[error("maze.db is locked by another program, or read-only. Close that program or allow writing, then try again")]
+    Unwritable,
     #[error("cannot use maze.db")]
     Sqlite(#[from] rusqlite::Error),
     #[error("maze.db holds a record that maze cannot read")]
@@ -56,6 +58,12 @@ impl StoreError {
         error.sqlite_error().is_some_and(|error| codes.contains(&error.extended_code.get()))
     }
 
+    /// Whether someone holds the write lock, or the files may not be written.
+    pub fn is_unwritable(&self) -> bool {
+        use rusqlite::ErrorCode::{CannotOpen, DatabaseBusy, ReadOnly};
+        matches!(self, Self::Sqlite(error) if matches!(error.sqlite_error_code(), Some(CannotOpen | DatabaseBusy | ReadOnly)))
+    }
+
     pub fn is_corrupt(&self) -> bool {
         use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
         match self {
@@ -70,6 +78,7 @@ pub type Result<T> = std::result::Result<T, StoreError>;
 pub struct Store {
     db: Connection,
     export: Option<PathBuf>,
+    is_stand_in: bool,
 }
 
 impl Store {
@@ -81,6 +90,17 @@ impl Store {
     /// A store that leaves nothing on disk, for reading a log in passing.
     pub fn in_memory() -> Result<Self> {
         Self::prepare(Connection::open_in_memory()?, MIGRATIONS, None)
+    }
+
+    /// Takes the place of a database that cannot be written. It has the notes of `export`, and refuses to change them.
+    pub fn stand_in(export: &Path) -> Result<Self> {
+        let mut store = Self::in_memory()?;
+        store.keep_notes_in(export)?;
+        Ok(Self { is_stand_in: true, ..store })
+    }
+
+    pub fn is_stand_in(&self) -> bool {
+        self.is_stand_in
     }
 
     fn prepare(mut db: Connection, migrations: &[&str], backups: Option<&Path>) -> Result<Self> {
@@ -98,7 +118,7 @@ impl Store {
         }
         // A power cut may cost the last commits, which the next sync repeats, but never the database.
         db.pragma_update(None, "synchronous", "NORMAL")?;
-        Ok(Self { db, export: None })
+        Ok(Self { db, export: None, is_stand_in: false })
     }
 
     /// The names of all runs, the one with the latest experiment last.

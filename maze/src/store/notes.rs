@@ -38,6 +38,9 @@ impl Store {
 
     /// Runs `change`, then writes the export while it still holds the write lock, so that exports cannot cross.
     pub(super) fn change_notes<T>(&mut self, change: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        if self.is_stand_in {
+            return Err(StoreError::Unwritable);
+        }
         let transaction = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let outcome = change(&transaction)?;
         if let Some(export) = &self.export {

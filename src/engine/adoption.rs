@@ -1,0 +1,67 @@
+//! Takes up a run's branch that the project has no journal of: in a fresh clone, or after the journal was deleted.
+
+use std::path::Path;
+
+use anyhow::Result;
+use maze_core::formats::{commit_message, journal};
+use maze_core::model::event::Event;
+use maze_core::model::experiment::{ExperimentId, branch_name};
+use maze_core::model::ids::CommitId;
+
+use crate::error::refuse;
+use crate::git::Repo;
+
+/// Keeps that only git knows of.
+pub struct Adopted {
+    pub branch: String,
+    /// Where it left the user's history.
+    pub base: CommitId,
+    pub tip: CommitId,
+}
+
+/// The branch to go on from, if there is one, and the first id that no pin or commit has.
+pub async fn find(repo: &Repo, run: &str, local_tip: Option<&CommitId>) -> Result<(Option<Adopted>, ExperimentId)> {
+    let (mut branch, mut ids) = (branch_name(run), repo.pinned_ids(run).await?);
+    // A baseline that was cut short leaves one pin.
+    let has_history = local_tip.is_some() || ids.len() > 1;
+    if has_history && ["maze", "worktrees"].iter().any(|name| has_journal_of(&repo.common_dir.join(name), run)) {
+        refuse!(
+            "this repository already has {branch} or its experiments, which belong to a project in another folder or \
+             worktree.\nGive this run a name of its own: --run NAME"
+        );
+    }
+    ids.retain(|_| has_history);
+    let tip = match local_tip {
+        Some(tip) => Some(tip.clone()),
+        None => repo.remote_branch(&branch).await?.map(|(name, tip)| {
+            branch = name;
+            tip
+        }),
+    };
+    let mut adopted = None;
+    if let Some(tip) = tip {
+        let Some(base) = repo.merge_base(&repo.head().await?, &tip).await? else {
+            refuse!("{branch} shares no history with HEAD. Give this run a name of its own: --run NAME");
+        };
+        for commit in repo.commits_between(&[&base], &tip).await?.into_iter().chain([tip.clone()]) {
+            ids.extend(commit_message::trailers(&repo.message(&commit).await?).map(|trailers| trailers.id));
+        }
+        adopted = (base != tip).then_some(Adopted { branch, base, tip });
+    }
+    Ok((adopted, ids.into_iter().max().map_or_else(Default::default, ExperimentId::next)))
+}
+
+/// Whether a journal at or below `place` has a baseline of the run.
+fn has_journal_of(place: &Path, run: &str) -> bool {
+    let mut has_run = false;
+    let look = |event| has_run |= matches!(event, Event::Finished(finish) if finish.experiment.run == run);
+    // A journal that cannot be read is for its own project to complain of.
+    let _ = journal::read(&place.join("journal.jsonl"), 0, look);
+    let mut below = place
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    has_run || below.any(|entry| has_journal_of(&entry.path(), run))
+}
