@@ -1,4 +1,4 @@
-"""A long run with crashes, hangs, log floods and kills, as an ordinary user.
+"""A long run with crashes, hangs, log floods, outages, the user's accidents and kills, as an ordinary user.
 
 Usage: python3 tests/soak.py MAZE [EXPERIMENTS]. Started by root, it becomes `nobody`.
 """
@@ -28,7 +28,8 @@ WORKER = """case $((MAZE_ID % 100)) in
 esac
 echo $MAZE_ID > parts/trial; echo litter > "litter-$MAZE_ID"
 """
-BENCH = """case $(cat parts/trial) in
+BENCH = """[ -e "$HOME/down" ] && echo device lost && exit 1
+case $(cat parts/trial) in
     crash) exit 1 ;;
     hang) setsid sleep 999 & sleep 999 ;;
     flood) head -c 20000000 /dev/zero ;;
@@ -37,10 +38,19 @@ echo litter > "litter-$MAZE_SEED"; cat parts/* | awk '{s += $1} END {print "METR
 """
 SETTINGS = """edit = "parts"
 metric = { name = "loss", direction = "lower" }
-benchmark = { command = "sh bench.sh", timeout = 2 }
+benchmark = { command = "sh bench.sh", checks = '! test -e "$HOME/checks-down"', timeout = 2 }
 workers = { command = "sh worker.sh", count = 6, timeout = 2 }
 """
 KILL_EVERY_SECONDS = (1, 25)
+FAULT_CHANCE_PER_SECOND = 0.15
+FAULTS = [
+    "touch ~/down; sleep 2; rm ~/down",
+    "touch ~/checks-down; sleep 2; rm ~/checks-down",
+    "git branch -qD maze/main",
+    "rm -f maze.db*",
+    "rm -f results.tsv",
+    "python3 -c \"import sqlite3, time; db = sqlite3.connect('maze.db'); db.execute('begin immediate'); time.sleep(2)\"",
+]
 
 total = int(sys.argv[2]) if sys.argv[2:] else 5000
 home = Path(tempfile.mkdtemp(prefix="maze-soak-"))
@@ -86,7 +96,7 @@ for name, text in {"worker.sh": WORKER, "bench.sh": BENCH, "maze.toml": SETTINGS
     (project / name).write_text(text)
 run("sh", "-c", "git init -qb trunk && git add -A && git -c user.name=S -c user.email=s@example.com commit -qm Start")
 
-chance, samples, kills, code = random.Random(1), [], 0, None
+chance, samples, kills, faults, code = random.Random(1), [], 0, 0, None
 while code != 0:
     command = [maze, "run", "--experiments", str(total), "--schedule", chance.choice(["batch", "stream"])]
     with (home / "output").open("w") as output:
@@ -95,14 +105,21 @@ while code != 0:
     while (code := search.poll()) is None and time.monotonic() < deadline:
         with contextlib.suppress(OSError, IndexError):
             samples.append((sample(search.pid), len(rows())))
+        if rows() and chance.random() < FAULT_CHANCE_PER_SECOND:
+            subprocess.run(["sh", "-c", chance.choice(FAULTS)], cwd=project, env=env, capture_output=True, check=False)
+            faults += 1
         time.sleep(min(1.0, max(0.0, deadline - time.monotonic())))
     assert code in (None, 0), (home / "output").read_text()[-2000:]
     search.kill()
     search.wait()
     kills += code is None
 
+# The last fault may have come after the last result.
+run(maze, "run", "--experiments", str(total))
 logged = rows()
-assert sorted(int(row["id"]) for row in logged) == list(range(total + 1)), "an id is missing or repeated"
+assert sorted(int(row["id"]) for row in logged) == list(range(len(logged))), "an id is missing or repeated"
+assert len(logged) > total
+assert not any(row["reason"] == "checks_failed" for row in logged), "an idea was blamed for an outage"
 kept = [row["commit"] for row in logged if row["reason"] == "improved"]
 assert kept == run("git", "log", "--reverse", "--abbrev=12", "--format=%h", "trunk..maze/main").split()
 run(maze, "verify")
@@ -113,12 +130,12 @@ assert (
         set(run("git", "for-each-ref", "--format=%(refname:lstrip=3)", "refs/maze").split())
         & {row["id"] for row in logged}
     )
-    == total + 1
+    == len(logged)
 )
 assert processes() == 0, "a process outlived the run"
 reasons = [row["reason"] for row in logged]
 print(
-    f"{total} experiments as uid {os.getuid()}, {kills} kills:",
+    f"{total} experiments as uid {os.getuid()}, {kills} kills, {faults} faults:",
     {name: reasons.count(name) for name in sorted(set(reasons))},
 )
 for name in samples[0][0]:
