@@ -45,7 +45,9 @@ pub fn variance(values: &[f64]) -> f64 {
 
 /// It does not overflow for values like 3e200.
 pub fn root_mean_square(values: &[f64]) -> f64 {
-    values.iter().fold(0.0, |length: f64, &value| length.hypot(value)) / (values.len().max(1) as f64).sqrt()
+    let largest = values.iter().fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
+    let squares = values.iter().fold(0.0, |sum, value| sum + (value / largest).powi(2));
+    largest * (squares / values.len().max(1) as f64).sqrt()
 }
 
 /// The sample standard deviation, or zero for fewer than two values.

@@ -10,7 +10,7 @@ use crate::stats;
 /// Only recent steps count, so the noise follows a machine that gets quieter or busier.
 const STEPS_REMEMBERED: usize = 40;
 /// Only the latest runs count towards the champion's cost, which bounds how far a drift can bias it.
-const RUNS_REMEMBERED: usize = 6;
+const RUNS_REMEMBERED: usize = 4;
 /// A run this many standard deviations of a pair from another was taken on a machine that had changed, or is an outlier.
 const SURPRISE_SDS: f64 = 3.0;
 /// The noise of earlier champions is forgotten once it would give steps as small as this champion's less often than this.

@@ -9,9 +9,11 @@ const PRIOR_PRECISION: f64 = 0.25;
 /// The champion's noise counts for at most this many pairs, so that a candidate's own soon takes over.
 const MOST_BORROWED_FREEDOM: f64 = 20.0;
 /// A candidate whose pairs vary this many times as much as the champion's runs is judged by its own noise alone.
-const NOISIER_RATIO: f64 = 2.0;
+const ERRATIC_RATIO: f64 = 6.0;
 /// A pair further than this many standard deviations from the median is pulled in to that distance.
 const OUTLIER_SDS: f64 = 2.0;
+/// One further than this many is left out: the machine changed between its two runs.
+const BROKEN_PAIR_SDS: f64 = 4.0;
 /// Turns a median absolute deviation into a standard deviation.
 const MAD_TO_SD: f64 = 1.4826;
 
@@ -28,14 +30,22 @@ pub struct Evidence {
 impl Evidence {
     /// `dust` is the size of a difference that rounding alone could make. There must be a pair.
     pub fn of(gains: &[Gain], champion_noise: Noise, dust: f64) -> Self {
-        let (gain, own_sd) = robust_mean_and_sd(gains, champion_noise.pair_sd);
+        let mut gains: Vec<f64> = gains.iter().map(|gain| gain.0).collect();
+        // A few pairs alone say too little about their spread to call one of them broken.
+        if !champion_noise.is_exact() {
+            let (centre, spread) = centre_and_spread(&gains, champion_noise.pair_sd);
+            let is_broken = |gain: &f64| (gain - centre).abs() > BROKEN_PAIR_SDS * spread;
+            gains.retain(|gain| !is_broken(gain));
+        }
+        let (gain, own_sd) = robust_mean_and_sd(&gains, champion_noise.pair_sd);
         let own_sd = if own_sd <= dust { 0.0 } else { own_sd };
         let own_freedom = (gains.len() - 1) as f64;
-        let is_noisier = own_sd > NOISIER_RATIO * champion_noise.pair_sd;
+        let is_noisier = own_sd > ERRATIC_RATIO * champion_noise.pair_sd;
         let borrowed = if is_noisier { 0.0 } else { champion_noise.degrees_of_freedom.min(MOST_BORROWED_FREEDOM) };
         let degrees_of_freedom = (borrowed + own_freedom).max(1.0);
         let part = |sd: f64, freedom: f64| sd * (freedom / degrees_of_freedom).sqrt();
-        let pair_sd = part(champion_noise.pair_sd, borrowed).hypot(part(own_sd, own_freedom));
+        // A steady champion does not vouch for a candidate that is less so.
+        let pair_sd = part(champion_noise.pair_sd, borrowed).hypot(part(own_sd, own_freedom)).max(own_sd);
         Self { gain, pair_sd, pairs: gains.len(), degrees_of_freedom }
     }
 
@@ -66,18 +76,23 @@ pub(super) fn standard_errors_needed(odds: f64, pairs: usize, degrees_of_freedom
 
 /// The mean and the standard deviation once outliers are pulled in. Pulling in hides some of the spread, which Tukey
 /// and McLaughlin's correction gives back.
-fn robust_mean_and_sd(gains: &[Gain], least_sd: f64) -> (Gain, f64) {
-    let gains: Vec<f64> = gains.iter().map(|gain| gain.0).collect();
-    let centre = stats::median(&gains);
-    let distances: Vec<f64> = gains.iter().map(|gain| (gain - centre).abs()).collect();
-    let reach = match OUTLIER_SDS * least_sd.max(MAD_TO_SD * stats::median(&distances)) {
+fn robust_mean_and_sd(gains: &[f64], least_sd: f64) -> (Gain, f64) {
+    let (centre, spread) = centre_and_spread(gains, least_sd);
+    let reach = match OUTLIER_SDS * spread {
         // With no measure of the usual spread, nothing can be called an outlier.
         0.0 => f64::INFINITY,
         reach => reach,
     };
     let pulled_in: Vec<f64> = gains.iter().map(|gain| gain.max(centre - reach).min(centre + reach)).collect();
-    let untouched = distances.iter().filter(|&&distance| distance <= reach).count() as f64 / gains.len() as f64;
+    let untouched = gains.iter().filter(|&gain| (gain - centre).abs() <= reach).count() as f64 / gains.len() as f64;
     (Gain(stats::mean(&pulled_in)), stats::standard_deviation(&pulled_in) / untouched)
+}
+
+/// The median, and a standard deviation that outliers do not move.
+fn centre_and_spread(gains: &[f64], least_sd: f64) -> (f64, f64) {
+    let centre = stats::median(gains);
+    let distances: Vec<f64> = gains.iter().map(|gain| (gain - centre).abs()).collect();
+    (centre, least_sd.max(MAD_TO_SD * stats::median(&distances)))
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use crate::stats;
 /// The median size of a normal variable, in standard deviations.
 const MEDIAN_SIZE: f64 = 0.6745;
 /// A step of more than this many typical ones comes from an outlier or a change of the machine, and is left out.
-const OUTLIER_STEPS: f64 = 5.0;
+const OUTLIER_STEPS: f64 = 3.5;
 /// Neighbouring steps share a run, so each is worth only this much of a degree of freedom.
 const FREEDOM_PER_STEP: f64 = 2.0 / 3.0;
 /// One odd run makes two steps: away, and back.

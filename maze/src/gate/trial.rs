@@ -4,16 +4,13 @@ use super::evidence::standard_errors_needed;
 use super::{Effort, Evidence, Noise};
 use crate::model::scale::Gain;
 
-/// Each time that this many candidates have been tested since the last keep, the odds asked of the next grow by their
-/// first size. Luck gets more chances as a search stalls, and this keeps their sum small.
-const TESTS_PER_RISE: f64 = 4.0;
 /// One pair is trusted only if it lies within this many standard deviations of the screening run.
 const AGREEMENT_SDS: f64 = 3.0;
 /// On a noisy benchmark a simplification ties if, after this many pairs, it is at most this many standard errors behind.
 const TIE_PAIRS: usize = 3;
 const TIE_TOLERANCE: f64 = 0.5;
 /// A near miss is ahead by at least this many standard errors, and is counted on for what is left after taking them off.
-const NEAR_MISS_ERRORS: f64 = 0.3;
+const NEAR_MISS_ERRORS: f64 = 0.5;
 /// The boundary changes little with the number of pairs, so forecasts take it at this many.
 const TYPICAL_PAIRS: usize = 4;
 const TYPICAL_FREEDOM: f64 = 30.0;
@@ -52,6 +49,8 @@ pub enum Step {
     Keep,
     /// About this many more pairs should settle it.
     Measure(usize),
+    /// It looks hopeless, but another pair is cheap, and one odd run may be to blame.
+    MakeSure,
     GiveUp,
 }
 
@@ -65,7 +64,8 @@ pub struct Outlook {
 impl Standard {
     /// The likelihood ratio that a keep needs. A single look at `strictness` standard errors gives exp(strictness² / 2).
     pub fn odds(&self) -> f64 {
-        (self.strictness.powi(2) / 2.0).exp() * (1.0 + self.tested_in_vain as f64 / TESTS_PER_RISE)
+        // Luck gets more chances as a search stalls. Asking more of each keeps their sum small.
+        (self.strictness.powi(2) / 2.0).exp() * (1 + self.tested_in_vain) as f64
     }
 
     /// The smallest gain that this many pairs are as likely as not to prove.
@@ -75,6 +75,10 @@ impl Standard {
 
     fn pairs_needed(&self, gain: f64, pair_sd: f64) -> f64 {
         if gain > 0.0 && gain >= self.min_gain.0 { (self.boundary() * pair_sd / gain).powi(2) } else { f64::INFINITY }
+    }
+
+    fn fewest_pairs_to_keep(&self, evidence: &Evidence) -> usize {
+        if evidence.pair_sd == 0.0 && !self.noise.has_varied { 1 } else { self.effort.pairs_to_keep }
     }
 
     fn boundary(&self) -> f64 {
@@ -96,15 +100,21 @@ impl Trial {
             _ => Evidence::of(&everything, standard.noise, standard.dust),
         };
         let hoped_for = estimate.gain.0 + standard.effort.benefit_of_the_doubt() * estimate.standard_error();
-        let is_within_reach = standard.pairs_needed(hoped_for, estimate.pair_sd) <= standard.effort.pairs;
-        let may_tie = self.tie_wins && self.pairs.len() < TIE_PAIRS && estimate.gain.0 >= -estimate.standard_error();
-        let has_pairs_left = self.earlier_pairs.len() + self.pairs.len() < standard.effort.most_pairs;
-        let step = if may_tie {
+        let pairs_to_go = standard.pairs_needed(hoped_for, estimate.pair_sd) - self.pairs.len() as f64;
+        let may_tie = self.tie_wins
+            && self.pairs.len() < standard.fewest_pairs_to_keep(&estimate).max(TIE_PAIRS)
+            && estimate.gain.0 >= -estimate.standard_error();
+        let (effort, taken) = (standard.effort, self.earlier_pairs.len() + self.pairs.len());
+        let step = if taken >= effort.most_pairs {
+            Step::GiveUp
+        } else if may_tie {
             Step::Measure(1)
-        } else if is_within_reach && has_pairs_left {
-            let needed =
-                standard.pairs_needed(estimate.gain.0, estimate.pair_sd).min(standard.effort.most_pairs as f64);
-            Step::Measure((needed.ceil() as usize).saturating_sub(self.pairs.len()).max(1))
+        } else if pairs_to_go <= effort.reach {
+            let needed = standard.pairs_needed(estimate.gain.0, estimate.pair_sd).ceil() as usize;
+            let needed = needed.max(standard.fewest_pairs_to_keep(&estimate)).min(effort.most_pairs);
+            Step::Measure(needed.saturating_sub(self.pairs.len()).max(1))
+        } else if taken < effort.pairs_to_give_up && !standard.noise.is_exact() {
+            Step::MakeSure
         } else {
             Step::GiveUp
         };
@@ -131,10 +141,11 @@ impl Trial {
         let one_pair_will_do =
             (standard.trusts_one_pair || is_exact) && !may_be_rounded && self.agrees_with_hints(evidence, standard);
         let is_last_pair = standard.effort.most_pairs == 1;
-        let has_enough_pairs = evidence.pairs > 1 || one_pair_will_do || is_last_pair;
+        let has_enough_pairs = (evidence.pairs > 1 || one_pair_will_do || is_last_pair)
+            && evidence.pairs >= standard.fewest_pairs_to_keep(evidence);
         let gains = evidence.gain >= standard.min_gain && evidence.proves_gain(standard.odds());
         let ties = self.tie_wins
-            && (is_exact || evidence.pairs >= TIE_PAIRS)
+            && (is_exact || evidence.pairs >= TIE_PAIRS.min(standard.effort.most_pairs))
             && evidence.gain.0 >= -TIE_TOLERANCE * evidence.standard_error();
         has_enough_pairs && (gains || ties)
     }
@@ -174,7 +185,7 @@ mod tests {
         let mut trial = Trial { hints: vec![Gain(screen)], ..Trial::default() };
         loop {
             match trial.outlook(&standard).step {
-                Step::Measure(_) => trial.pairs.push(Gain(gains[trial.pairs.len() % gains.len()])),
+                Step::Measure(_) | Step::MakeSure => trial.pairs.push(Gain(gains[trial.pairs.len() % gains.len()])),
                 step => return (step == Step::Keep, trial.pairs.len()),
             }
         }
@@ -182,7 +193,7 @@ mod tests {
 
     #[test]
     fn an_exact_winner_takes_one_pair_and_one_that_does_not_repeat_is_refused() {
-        let exact = standard(Noise::default(), Effort::LEAST);
+        let exact = standard(Noise::default(), Effort::new(0.0));
         assert_eq!(outcome(exact, 1.0, &[1.0]), (true, 1));
         assert_eq!(outcome(exact, 0.0, &[1.0]), (false, 0));
         assert!(!outcome(exact, 30.0, &[4.0, -20.0]).0);
@@ -191,14 +202,14 @@ mod tests {
     #[test]
     fn a_small_gain_is_pursued_only_where_runs_are_cheap() {
         let gains = [2.2, -0.6, 0.8, 1.9, -0.3];
-        assert_eq!(outcome(standard(NOISY, Effort::LEAST), 0.8, &gains), (false, 0));
+        assert_eq!(outcome(standard(NOISY, Effort::new(0.0)), 0.8, &gains), (false, 0));
         assert!(outcome(standard(NOISY, Effort::new(50.0)), 0.8, &gains).0);
-        assert_eq!(outcome(standard(NOISY, Effort::new(50.0)), -4.0, &gains), (false, 0));
+        assert_eq!(outcome(standard(NOISY, Effort::new(50.0)), -4.0, &[-4.0, -5.0]), (false, 3));
     }
 
     #[test]
     fn a_gain_under_the_minimum_is_not_kept() {
-        let demanding = Standard { min_gain: Gain(2.0), ..standard(Noise::default(), Effort::LEAST) };
+        let demanding = Standard { min_gain: Gain(2.0), ..standard(Noise::default(), Effort::new(0.0)) };
         assert!(!outcome(demanding, 1.0, &[1.0]).0 && !outcome(demanding, 3.0, &[1.0]).0);
     }
 
@@ -211,7 +222,7 @@ mod tests {
         ) {
             let gains: Vec<f64> = gains.into_iter().map(f64::from).collect();
             let noise = if is_exact { Noise::default() } else { NOISY };
-            let (kept, pairs) = outcome(standard(noise, Effort::capped_at(runs)), screen.into(), &gains);
+            let (kept, pairs) = outcome(standard(noise, Effort::new(50.0).capped_at(runs)), screen.into(), &gains);
             prop_assert!(pairs < runs);
             prop_assert!(!kept || gains.iter().take(pairs).any(|&gain| gain > 0.0));
         }

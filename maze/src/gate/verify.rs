@@ -7,7 +7,7 @@ use crate::stats::{self, Estimate};
 const EXACT_PAIRS: usize = 2;
 const NOISY_PAIRS: usize = 5;
 /// At these odds, a change with no gain passes under 2.5% of the time, however often the test looks.
-const ODDS: f64 = 10.0;
+const ODDS: f64 = 20.0;
 /// Rounding in the benchmark's own sums, as a share of the value.
 const RECORDED_TOLERANCE: f64 = 1e-9;
 

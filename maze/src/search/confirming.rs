@@ -46,22 +46,28 @@ impl Contender {
     fn pairs_wanted(&self) -> usize {
         match self.outlook.step {
             Step::Measure(pairs) => pairs,
+            Step::MakeSure => 1,
             Step::Keep | Step::GiveUp => 0,
         }
     }
 
     fn is_urgent(&self) -> bool {
-        self.outlook.step != Step::GiveUp && (self.pairs_wanted() <= URGENT_PAIRS || self.effort == Effort::LEAST)
+        match self.outlook.step {
+            Step::Keep => true,
+            Step::Measure(pairs) => pairs <= URGENT_PAIRS.max(self.effort.pairs_to_keep),
+            Step::MakeSure | Step::GiveUp => false,
+        }
     }
 
     fn is_stacking(&self) -> bool {
         self.stacking.as_ref().is_some_and(|(_, stacking)| stacking.is_waiting())
     }
 
-    /// Those that need the fewest pairs come first, and among them, the largest gains.
+    /// The urgent come first, then those that need the fewest pairs, and among them, the largest gains.
     fn rank(&self, other: &Self) -> std::cmp::Ordering {
         let gain = |contender: &Self| contender.outlook.estimate.gain.0;
-        self.pairs_wanted().cmp(&other.pairs_wanted()).then(gain(other).total_cmp(&gain(self)))
+        let wait = |contender: &Self| (!contender.is_urgent(), contender.pairs_wanted());
+        wait(self).cmp(&wait(other)).then(gain(other).total_cmp(&gain(self)))
     }
 }
 
@@ -109,6 +115,8 @@ impl Confirming {
             return;
         }
         let effort = judging::effort(ledger, &candidate.launch.proposer, in_a_hurry);
+        // A bundle, a retry or the user's own change.
+        let effort = if candidate.launch.worker.is_none() { effort.for_last_hearing() } else { effort };
         let outlook = judging::outlook(ledger, candidate, effort);
         let stacking = self.contenders.remove(&candidate.id()).and_then(|known| known.stacking);
         self.contenders.insert(candidate.id(), Contender { outlook, effort, basis, stacking });

@@ -40,11 +40,10 @@ pub fn effort(ledger: &Ledger, proposer: &str, in_a_hurry: bool) -> Effort {
     let seconds = if proposer == OWN_CHANGE { OWN_CHANGE_SECONDS } else { pace.proposal_seconds(proposer) };
     let slots_for_pairs = if settings.slot_kind == SlotKind::Alike { ledger.slots() } else { 1 };
     let slots_per_worker = slots_for_pairs as f64 / settings.workers.len().max(1) as f64;
-    match settings.promotion.max_runs.map(Effort::capped_at) {
-        Some(capped) if !in_a_hurry || capped.pairs < Effort::LEAST.pairs => capped,
-        _ if in_a_hurry => Effort::LEAST,
-        _ => Effort::new(seconds / pace.run_seconds() * slots_per_worker.min(1.0)),
-    }
+    let runs_per_proposal = seconds / pace.run_seconds() * slots_per_worker.min(1.0);
+    let effort = Effort::new(if in_a_hurry { 0.0 } else { runs_per_proposal });
+    let cap = settings.promotion.max_runs.filter(|&runs| !in_a_hurry || runs <= effort.most_pairs);
+    cap.map_or(effort, |runs| effort.capped_at(runs))
 }
 
 pub fn standard(ledger: &Ledger, effort: Effort) -> Standard {
@@ -100,21 +99,23 @@ pub fn give_up(ledger: &mut Ledger, id: ExperimentId, outlook: &Outlook, effort:
     let Some(candidate) = ledger.candidate(id) else { return };
     let latest_rival = candidate.pairs.last().map_or(candidate.launch.parent, |pair| pair.champion_id);
     let Some(comparison) = Comparison::of(ledger, candidate, latest_rival, &outlook.estimate) else { return };
-    if latest_rival != candidate.launch.parent && beat_its_parent(ledger, candidate).is_some() {
-        return outrank(ledger, id, outlook, &format!("does not gain on top of #{latest_rival}: {comparison}"));
-    }
+    let on_parent = beat_its_parent(ledger, candidate).filter(|_| latest_rival != candidate.launch.parent);
     let Estimate { value: gain, margin } = comparison.gain;
-    let verdict = if gain <= -margin {
+    let verdict = if on_parent.is_some() {
+        let why = format!("it beat its parent, but does not gain on top of #{latest_rival}: {comparison}");
+        Verdict::new(Reason::Outranked, why)
+    } else if gain <= -margin {
         Verdict::new(Reason::Worse, format!("no better: {comparison}"))
     } else if gain > margin && outlook.estimate.gain < standard(ledger, effort).min_gain {
         Verdict::new(Reason::Unproven, format!("under promotion.min_gain: {comparison}"))
     } else {
         Verdict::new(Reason::Unproven, format!("too little to tell from noise: {comparison}"))
     };
-    let may_be_bundled = !candidate.is_bundle() && unfiltered_stalls(ledger, &comparison).is_none();
-    let promise = outlook.promise(effort).filter(|_| may_be_bundled);
+    let had_second_chance = candidate.launch.promise.is_some();
+    let may_return = !had_second_chance && unfiltered_stalls(ledger, &comparison).is_none();
+    let promise = outlook.promise(effort).filter(|_| may_return);
     let sequel = promise.map_or(Sequel::Nothing, |promise| Sequel::NearMiss { promise });
-    ledger.conclude(id, Conclusion { sequel, ..comparison.conclusion(verdict) });
+    ledger.conclude(id, Conclusion { sequel, ..on_parent.unwrap_or(comparison).conclusion(verdict) });
 }
 
 /// For a candidate that cannot stand on the champion. Its row keeps the figures on its own parent.

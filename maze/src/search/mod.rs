@@ -73,6 +73,7 @@ enum Stage {
 }
 
 /// What follows once the unfinished experiments have their rows.
+#[allow(clippy::large_enum_variant, reason = "a search holds only one")]
 enum AfterClosing {
     Calibrate(Opening),
     Explore,

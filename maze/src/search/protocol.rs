@@ -23,6 +23,7 @@ pub struct Reaction {
 }
 
 /// One thing that happened.
+#[allow(clippy::large_enum_variant, reason = "inputs are handled one at a time")]
 pub enum Input {
     Started(Start),
     /// Answers [`Effect::Propose`], [`Effect::TakeOwnChange`] and [`Effect::Salvage`].

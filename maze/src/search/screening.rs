@@ -9,16 +9,16 @@ use crate::model::experiment::{ExperimentId, Phase};
 use crate::model::measurement::{Place, Purpose, Sample};
 use crate::model::scale::{Gain, Value};
 
-/// On a noisy benchmark the champion runs again after this many screening runs without it. Otherwise a machine that had
-/// slowed would make every candidate look worse, and nothing would ever show why.
-const SCREENS_PER_CHAMPION_RUN: usize = 10;
+/// On a noisy benchmark the champion runs again once this many screening runs in a row were behind it. Otherwise a machine
+/// that had slowed would make every candidate look worse, and nothing would ever show why.
+const LOSSES_BEFORE_CHAMPION_RUNS: usize = 8;
 
 #[derive(Default)]
 pub struct Screening {
     /// Screening runs that wait for a run of the champion in their place.
     uncompared: BTreeMap<ExperimentId, (Sample, Place)>,
-    /// A place that is missing has had no run of the champion since maze started.
-    screens_since_champion_ran: BTreeMap<Place, usize>,
+    /// Since the champion's last run in each place. One that is missing has had none since maze started.
+    losses_in_a_row: BTreeMap<Place, usize>,
 }
 
 impl Screening {
@@ -48,7 +48,7 @@ impl Screening {
     /// `wanted` differs from `place` when a cluster no longer has the node that was asked for. What was screened there
     /// is screened again.
     pub fn note_champion_run(&mut self, wanted: &Place, place: &Place) {
-        self.screens_since_champion_ran.insert(place.clone(), 0);
+        self.losses_in_a_row.insert(place.clone(), 0);
         if matches!(wanted, Place::Node(_)) && wanted != place {
             self.forget(wanted);
         }
@@ -65,7 +65,9 @@ impl Screening {
             let Some(candidate) = ledger.candidate(id) else { continue };
             match self.parent_value(ledger, candidate.launch.parent, &place) {
                 Some(parent_value) => {
-                    self.screens_since_champion_ran.entry(place).and_modify(|screens| *screens += 1);
+                    let is_behind = ledger.segment().scale.gain(parent_value, sample.value).0 < 0.0;
+                    let count = |losses: &mut usize| *losses = if is_behind { *losses + 1 } else { 0 };
+                    self.losses_in_a_row.entry(place).and_modify(count);
                     ledger.record(Event::Screened(Screen { id, sample, parent_value }));
                 }
                 None => self.note_screen(id, sample, place),
@@ -81,8 +83,7 @@ impl Screening {
         if never_changes || !ledger.settings.promotion.confirm {
             return segment.kept(parent).map(|parent| parent.sample.value);
         }
-        let screens = *self.screens_since_champion_ran.get(place)?;
-        let is_fresh = screens < SCREENS_PER_CHAMPION_RUN || !noise.has_varied;
+        let is_fresh = *self.losses_in_a_row.get(place)? < LOSSES_BEFORE_CHAMPION_RUNS || !noise.has_varied;
         let champion_cost = segment.champion_runs.cost_in(place).filter(|_| is_fresh)?;
         let gained_since: Gain = segment.keeps_since(parent).iter().map(|keep| keep.gain).sum();
         Some(segment.scale.value(champion_cost + gained_since))

@@ -7,13 +7,14 @@ use super::judging;
 use super::ledger::Ledger;
 use super::protocol::{Change, Combination, CombineOrder, Effect, Reply, Retry};
 use super::segment::NearMiss;
+use crate::gate::Effort;
 use crate::model::event::Launch;
 use crate::model::experiment::{ExperimentId, Reason, Verdict};
 use crate::model::scale::Gain;
 
 const BUNDLE: &str = "bundle";
 const RETRY: &str = "retry";
-const BUNDLE_SIZE: usize = 8;
+const BUNDLE_SIZE: usize = 10;
 /// While further near misses may arrive, a bundle waits until it promises this many times the smallest provable gain.
 /// Every confirmation costs several runs, so a few large bundles are cheaper than many small ones.
 const MID_RUN_PROMISE: f64 = 2.5;
@@ -67,14 +68,18 @@ impl SecondChances {
         if self.set_aside_on.replace(ledger.champion().id) != Some(ledger.champion().id) {
             self.set_aside.clear();
         }
-        if ledger.segment().near_misses.len() < 2 || ledger.candidates().any(|candidate| candidate.is_bundle()) {
+        if ledger.segment().near_misses.is_empty() || ledger.candidates().any(|it| it.launch.promise.is_some()) {
             return;
         }
         let mut members: Vec<&NearMiss> =
             ledger.segment().near_misses.iter().filter(|miss| !self.set_aside.contains(&miss.id)).collect();
         members.sort_by(|a, b| b.promise.0.total_cmp(&a.promise.0));
-        members.truncate(BUNDLE_SIZE);
-        if is_worth_bundling(ledger, &members, moment) {
+        // One may have come within reach by itself: the slots were crowded at the time, or the noise has fallen since.
+        let slots_are_free = ledger.candidates().all(|candidate| candidate.screen.is_none());
+        let within_reach = provable_gain(ledger, judging::effort(ledger, RETRY, false));
+        let goes_alone = slots_are_free && members.first().is_some_and(|best| best.promise >= within_reach);
+        members.truncate(if goes_alone { 1 } else { BUNDLE_SIZE });
+        if goes_alone || is_worth_bundling(ledger, &members, moment) {
             let members = members.into_iter().cloned().collect();
             self.combine(ledger, Plan::Bundle(members, moment));
         }
@@ -137,21 +142,28 @@ fn promise(members: &[&NearMiss]) -> Gain {
 }
 
 fn is_worth_bundling(ledger: &Ledger, members: &[&NearMiss], moment: Moment) -> bool {
-    let standard = judging::standard(ledger, judging::effort(ledger, BUNDLE, false));
-    let provable = standard.provable_gain(standard.noise.pair_sd, standard.effort.pairs);
-    let times = if moment == Moment::LastChance { 1.0 } else { MID_RUN_PROMISE };
-    members.len() >= 2 && promise(members).0 >= (times * provable.0).max(standard.min_gain.0)
+    let effort = judging::effort(ledger, BUNDLE, false);
+    let needed = match moment {
+        Moment::MidRun => MID_RUN_PROMISE * provable_gain(ledger, effort).0,
+        Moment::LastChance => provable_gain(ledger, effort.for_last_hearing()).0,
+    };
+    !members.is_empty() && promise(members).0 >= needed
 }
 
+/// The smallest gain that this effort can be expected to keep.
+fn provable_gain(ledger: &Ledger, effort: Effort) -> Gain {
+    let standard = judging::standard(ledger, effort);
+    Gain(standard.provable_gain(standard.noise.pair_sd, effort.reach).0.max(standard.min_gain.0))
+}
+
+/// A bundle of one is a retry.
 fn bundle_of(members: &[&NearMiss]) -> (Launch, String) {
+    let launch = Launch { category: members[0].category.clone(), promise: Some(promise(members)), ..Launch::default() };
+    if let [only] = members {
+        return (Launch { proposer: RETRY.into(), retry_of: Some(only.id), ..launch }, only.description.clone());
+    }
     let ids: Vec<String> = members.iter().map(|miss| format!("#{}", miss.id)).collect();
     let descriptions: Vec<&str> = members.iter().map(|miss| miss.description.as_str()).collect();
-    let launch = Launch {
-        category: members[0].category.clone(),
-        proposer: BUNDLE.into(),
-        members: members.iter().map(|miss| miss.id).collect(),
-        promise: Some(promise(members)),
-        ..Launch::default()
-    };
+    let launch = Launch { proposer: BUNDLE.into(), members: members.iter().map(|miss| miss.id).collect(), ..launch };
     (launch, format!("bundle of {}: {}", ids.join(", "), descriptions.join("; ")))
 }

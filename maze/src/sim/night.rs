@@ -47,7 +47,10 @@ impl<'a> Night<'a> {
         let adapters = Adapters::new(self.world, self.adapters.repository.clone(), self.adapters.turns);
         let moves = self.moves.iter().filter(|(journal_length, _)| *journal_length < events).cloned().collect();
         let fresh = Self::new(self.world, adapters, self.baseline.clone());
-        Self { journal: self.journal[..events].to_vec(), moves, now: self.now, ..fresh }.play()
+        // A baseline that meets an outage ends the run, so a night that has none starts its clock again.
+        let now =
+            if self.journal[..events].iter().any(|event| matches!(event, Event::Finished(_))) { self.now } else { 0 };
+        Self { journal: self.journal[..events].to_vec(), moves, now, ..fresh }.play()
     }
 
     /// In the order of their verdicts.

@@ -1,0 +1,76 @@
+//! The machine's faults are not the ideas'.
+
+use maze_core::model::event::Event;
+use maze_core::model::experiment::Reason;
+use maze_core::search::{Ending, Schedule};
+use maze_core::sim::{Command, Ideas, Machine, Troubles, World};
+
+use crate::{launches, listed, reasons, seeded};
+
+const MINUTE: i64 = 60_000;
+
+#[test]
+fn outages_of_every_step_for_a_tenth_of_the_night_cost_under_a_twentieth_of_its_gain() {
+    for (schedule, machine) in
+        [Schedule::Batch, Schedule::Stream].map(|it| [(it, Machine::Exact), (it, Machine::Steady)]).concat()
+    {
+        let mut world = World { machine, has_holdout: true, ..World::new(Ideas::Typical(5.0), 80) };
+        (world.settings.schedule, world.settings.has_checks) = (schedule, true);
+        let (mut calm_gain, mut troubled_gain, mut outages_met) = (0.0, 0.0, 0);
+        for mut world in seeded(&world, 12) {
+            let (gain, length) = Some(world.night()).map(|night| (night.score().gain, night.now)).unwrap();
+            let commands = [Command::Benchmark, Command::Checks, Command::Holdout];
+            let outage = |(quarter, command)| (command, length * quarter / 4..length * quarter / 4 + length / 30);
+            world.troubles.outages = (1..).zip(commands).map(outage).collect();
+            let night = world.night();
+            assert!(night.experiments().all(|experiment| experiment.value.is_some()), "an idea was blamed: {world:?}");
+            outages_met += night.journal.iter().filter(|event| matches!(event, Event::OutageBegan(_))).count();
+            (calm_gain, troubled_gain) = (calm_gain + gain, troubled_gain + night.score().gain);
+        }
+        assert!(outages_met > 12, "{outages_met}");
+        assert!(troubled_gain >= 0.95 * calm_gain, "{troubled_gain} of {calm_gain} in a {schedule:?}, {machine:?}");
+    }
+}
+
+#[test]
+fn an_outage_that_never_ends_pays_no_worker_and_loses_no_proposal() {
+    let mut world = listed(&[-1.0; 12], Machine::Exact);
+    world.troubles.outages = vec![(Command::Benchmark, 3 * MINUTE + 30_000..250 * MINUTE)];
+    let night = world.night();
+    assert!(matches!(night.ending, Some(Ending::Failed(_))), "{:?}", night.ending);
+    assert_eq!(launches(&night).count(), 4);
+    assert_eq!(night.resumed_after(night.journal.len()).score().gain, 12.0);
+}
+
+#[test]
+fn one_flaky_run_does_not_lose_a_winner() {
+    let world =
+        World { troubles: Troubles { flaky_runs: 0.02, ..Troubles::default() }, ..listed(&[-1.0; 20], Machine::Exact) };
+    let mut flakes = 0;
+    for world in seeded(&world, 10) {
+        let night = world.night();
+        flakes +=
+            night.journal.iter().filter(|event| matches!(event, Event::Measured(run) if run.value.is_none())).count();
+        assert_eq!(night.score().gain, 20.0, "{:?}", reasons(&night));
+    }
+    assert!(flakes > 5, "{flakes}");
+}
+
+#[test]
+fn a_change_that_crashes_is_repaired_by_a_worker_that_can() {
+    let troubles = Troubles { crashing_changes: 1.0, ..Troubles::default() };
+    let mut world = World { troubles, machine: Machine::Exact, ..World::new(Ideas::Drawn(vec![-1.0]), 4) };
+    assert_eq!(reasons(&world.night()), [Reason::Improved; 4]);
+    world.settings.workers.iter_mut().for_each(|worker| worker.repairs = false);
+    assert_eq!(reasons(&world.night()), [Reason::Failed; 4]);
+}
+
+#[test]
+fn a_limit_costs_no_experiment_and_a_worker_that_always_fails_stops_the_run() {
+    let mut world = listed(&[-1.0; 100], Machine::Exact);
+    world.troubles.limited_workers = 0.4;
+    assert_eq!(world.night().score().gain, 100.0);
+    world.troubles = Troubles { failing_workers: 1.0, ..Troubles::default() };
+    let night = world.night();
+    assert!(matches!(night.ending, Some(Ending::Failed(_))) && launches(&night).count() <= 12);
+}
