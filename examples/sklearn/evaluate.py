@@ -20,4 +20,6 @@ def predict(inputs: list[list[float]]) -> list[float]:
 if __name__ == "__main__":
     rows = json.loads(Path(sys.argv[1]).read_text())
     errors = [(guess - label) ** 2 for guess, label in zip(predict(rows["inputs"]), rows["labels"], strict=True)]
+    for row, error in enumerate(errors):
+        print(f"CASE row{row}={error:.4f}")
     print(f"METRIC rmse={math.sqrt(sum(errors) / len(errors)):.4f}")

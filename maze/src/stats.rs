@@ -84,6 +84,11 @@ pub fn t_for_z(z: f64, degrees_of_freedom: f64) -> f64 {
     StudentsT::new(0.0, 1.0, degrees_of_freedom.max(1.0)).map_or(z, |t| t.inverse_cdf(probability))
 }
 
+/// The value that Student's t exceeds with this chance.
+pub fn t_exceeded_with(chance: f64, degrees_of_freedom: f64) -> f64 {
+    t_for_z(-Normal::standard().inverse_cdf(chance), degrees_of_freedom)
+}
+
 /// The z value of a two-sided 95% interval.
 pub const Z_95: f64 = 1.959_964;
 

@@ -1,11 +1,12 @@
 //! Flags that several commands share.
 
 use anyhow::Result;
+use maze_core::formats::log;
 use maze_core::model::experiment::DEFAULT_RUN;
 use maze_core::model::metric::Direction;
 
 use crate::project::{self, Project};
-use crate::settings::{Agent, JudgeSettings, Settings};
+use crate::settings::{Agent, JudgeSettings, MetricSettings, Settings};
 use crate::workers::judge::Judge;
 
 /// What to change and how to measure it.
@@ -97,6 +98,15 @@ impl BenchFlags {
     pub fn apply(&self, settings: &mut Settings) {
         if let Some(command) = &self.bench {
             settings.benchmark.command.clone_from(command);
+        }
+        if let Some(name) =
+            self.metric.as_ref().filter(|&name| settings.metric.name.as_ref().is_some_and(|old| old != name))
+        {
+            // All that was said about the old metric is wrong for another. Limits on other metrics still hold.
+            let limits = std::mem::take(&mut settings.metric.limits);
+            settings.metric =
+                MetricSettings { direction: log::direction_of(name), limits, ..MetricSettings::default() };
+            settings.budget.target = None;
         }
         set(&mut settings.metric.name, &self.metric);
         set(&mut settings.metric.direction, &self.direction);

@@ -22,6 +22,7 @@ mod next;
 mod notes;
 mod print;
 mod reader;
+mod retry;
 mod run;
 mod show;
 mod status;
@@ -69,6 +70,7 @@ enum Command {
     Stop(housekeeping::StopArgs),
     Clean(housekeeping::CleanArgs),
     Try(try_change::Args),
+    Retry(retry::Args),
     Mcp(mcp::Args),
     Sync(sync::Args),
     Insight(notes::InsightArgs),
@@ -99,6 +101,7 @@ impl Command {
             Self::Stop(args) => housekeeping::stop(args).await,
             Self::Clean(args) => housekeeping::clean(args).await,
             Self::Try(args) => try_change::execute(args).await,
+            Self::Retry(args) => retry::execute(args).await,
             Self::Mcp(args) => mcp::execute(args).await,
             Self::Sync(args) => sync::execute(args).await,
             Self::Insight(args) => notes::insight(args).await,

@@ -5,6 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use comfy_table::{CellAlignment, Table, presets};
 use console::{Style, Term, style, truncate_str};
+use maze_core::gate;
 use maze_core::knowledge::digest::Digest;
 use maze_core::model::experiment::{Experiment, Reason, Status, Usage};
 use maze_core::model::metric::share;
@@ -85,6 +86,12 @@ pub fn outcome_style(experiment: &Experiment) -> Style {
     }
 }
 
+/// Such as "#7 keep (improved)".
+pub fn verdict(experiment: &Experiment) -> String {
+    let outcome = outcome_style(experiment).apply_to(format!("{} ({})", experiment.status, experiment.outcome()));
+    format!("#{} {outcome}", experiment.id)
+}
+
 pub fn value(value: Option<f64>) -> String {
     value.map_or_else(|| "-".into(), text::number)
 }
@@ -119,6 +126,13 @@ pub fn standing(digest: &Digest) {
         }
     } else {
         field("Best", "nothing has been kept yet");
+    }
+    if let Some(provable) = segment.provable.filter(|&share| share > 0.0) {
+        let advice = gate::advice_on_noise(provable).map(|advice| format!(".\n{advice}")).unwrap_or_default();
+        field(
+            "Provable",
+            format!("gains of about {}% or more, at this noise{advice}", text::significant(100.0 * provable, 2)),
+        );
     }
     let Digest { experiments, kept, discarded, crashed, .. } = digest;
     field("Experiments", format!("{experiments}: {kept} kept, {discarded} discarded, {crashed} crashed"));

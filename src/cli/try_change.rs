@@ -53,7 +53,5 @@ pub async fn execute(args: Args) -> Result<()> {
             "Your files still hold the change. The champion's are on {branch}; --restore puts them back for you."
         ),
     };
-    let verdict =
-        print::outcome_style(&experiment).apply_to(format!("{} ({})", experiment.status, experiment.outcome()));
-    print::either(args.json, &report, format!("#{} {verdict}: {why}\n{aftermath}", experiment.id))
+    print::either(args.json, &report, format!("{}: {why}\n{aftermath}", print::verdict(&experiment)))
 }

@@ -25,6 +25,8 @@ pub struct Effects {
     pub cancel: CancellationToken,
     pub terminal: Terminal,
     pub own_files: OwnFiles,
+    /// Only a search with workers takes requests. Any other has one verdict to give.
+    pub explores: bool,
     run: String,
     repo: Repo,
     folders: Folders,
@@ -53,13 +55,14 @@ impl Effects {
     ) -> Result<Self> {
         Ok(Self {
             own_files: OwnFiles::new(project)?,
+            explores: false,
             run: run.into(),
             repo: pool.repo.clone(),
             folders: project.folders(),
             edit: project.settings.edit.clone(),
             tuning_category: categories.tuning().into(),
             data: project.data_paths()?,
-            overlaps_chores: !project.settings.metric().is_timing(),
+            overlaps_chores: !project.settings.is_timing(),
             proposers: Proposers::new(project, categories, pool, database.clone(), bench.spare_cpus(), &cancel),
             bench,
             database,
@@ -74,7 +77,7 @@ impl Effects {
 
     /// What other commands have asked of the run.
     pub fn requests(&self) -> Vec<Input> {
-        requests::take(&self.folders)
+        if self.explores { requests::take(&self.folders) } else { Vec::new() }
     }
 
     pub async fn carry_out(&self, effect: &Effect) -> Result<Vec<Input>> {

@@ -62,7 +62,9 @@ impl EventLoop {
     }
 
     async fn until_finished(&mut self, start: Start) -> Result<Ending> {
-        let mut inputs = VecDeque::from([Input::BacklogRead(self.effects.backlog()), Input::Started(start)]);
+        let mut inputs = VecDeque::from([Input::BacklogRead(self.effects.backlog())]);
+        inputs.extend(self.effects.requests());
+        inputs.push_back(Input::Started(start));
         loop {
             let Some(input) = inputs.pop_front() else {
                 inputs.extend(self.next_inputs().await?);

@@ -19,13 +19,15 @@ use maze_core::formats::journal::Journal;
 use maze_core::knowledge::digest::Digest;
 use maze_core::model::experiment::Experiment;
 use maze_core::model::ids::CommitId;
-use maze_core::search::{Ending, Errand, Search, Start};
+use maze_core::search::{Ending, Errand, Retry, Search, Start};
 use tokio_util::sync::CancellationToken;
 
 use effects::Effects;
 use event_loop::EventLoop;
 use opening::{Preparation, Prepared};
 pub use own_change::{OwnChange, Tried, try_change};
+
+pub use requests::queue_retry;
 
 use crate::error::{BadInput, Interrupted};
 use crate::lock;
@@ -68,6 +70,12 @@ pub async fn run(project: Project, request: Request) -> Result<Ended> {
     project.settings.check_workers()?;
     project.settings.workers.roster().iter().try_for_each(crate::workers::check_ready)?;
     Engine::open(project, request, Errand::Explore).await?.run().await
+}
+
+/// Judges an earlier change again, on the champion.
+pub async fn retry(project: Project, request: Request, retry: Retry) -> Result<Experiment> {
+    let ended = Engine::open(project, request, Errand::Retry(retry)).await?.run().await?;
+    ended.stopped.and(ended.last_verdict.context("the change got no verdict"))
 }
 
 impl Engine {
@@ -114,7 +122,8 @@ impl Engine {
 
         let database = Arc::new(Database::new(project.database(), store, &run, categories.clone(), terminal.clone()));
         let publishers = Publishers::start(&project, &run, database.clone(), board, terminal.clone());
-        let effects = Effects::new(&project, &run, categories, pool, bench, database, terminal, cancel)?;
+        let mut effects = Effects::new(&project, &run, categories, pool, bench, database, terminal, cancel)?;
+        effects.explores = explores;
         let event_loop = EventLoop::new(search, journal, effects, publishers);
         let start = Start { opening, branch_tip, logged, next_id: next_id.max(synced.next_id) };
         Ok(Self { project, event_loop, start, _lock: lock })

@@ -72,7 +72,7 @@ impl Preparation<'_> {
         let head = repo.head().await?;
         let Some(champion) = segment.golden_path.last() else {
             let head = onto.unwrap_or(head);
-            self.project.editable_scorer(&head).await.into_iter().for_each(|caution| self.terminal.note(caution));
+            self.project.cautions(&head).await.into_iter().for_each(|(_, caution)| self.terminal.warn(caution));
             return Ok(Some(Opening { commit: head.clone(), head, conditions, cause: None }));
         };
         let moved_to = match tip {

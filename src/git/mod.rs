@@ -178,7 +178,7 @@ impl Repo {
         self.git("rev-parse").args([format!("{commit}^{{tree}}")]).text().await.map(TreeId::new)
     }
 
-    async fn parent_of(&self, commit: &CommitId) -> Result<Option<CommitId>> {
+    pub async fn parent_of(&self, commit: &CommitId) -> Result<Option<CommitId>> {
         self.resolve(&format!("{commit}^")).await
     }
 

@@ -45,6 +45,8 @@ pub struct Worktree {
     is_pristine: bool,
     /// Whether it was made, and set up, for `commit` alone.
     is_one_off: bool,
+    /// Whether the benchmark has run in it since it was made.
+    pub is_warm: bool,
 }
 
 impl Worktree {
@@ -53,7 +55,15 @@ impl Worktree {
         let ready = fs::read(root.with_extension("json")).ok().and_then(|json| serde_json::from_slice(&json).ok());
         let (original, git_dir) = (pool.repo.root.clone(), pool.repo.git_dir.clone());
         let checkout = Checkout { original, git_dir, index: root.with_extension("index"), root };
-        Self { pool: pool.clone(), checkout, ready, commit: CommitId::default(), is_pristine: false, is_one_off: false }
+        Self {
+            pool: pool.clone(),
+            checkout,
+            ready,
+            commit: CommitId::default(),
+            is_pristine: false,
+            is_one_off: false,
+            is_warm: false,
+        }
     }
 
     pub fn root(&self) -> &Path {
@@ -87,12 +97,13 @@ impl Worktree {
         }
     }
 
-    /// The same, with nothing in its caches or from `setup` that any other commit has had a hand in.
-    pub async fn prepare_from_scratch(&mut self, commit: &CommitId) -> Result<()> {
+    /// The same, with nothing in its caches that any other commit has had a hand in. `setup` runs again: on `commit` if
+    /// it `sets_up_on_it`, and otherwise on the user's.
+    pub async fn prepare_from_scratch(&mut self, commit: &CommitId, sets_up_on_it: bool) -> Result<()> {
         if !self.holds(commit) {
             self.ready = None;
         }
-        self.is_one_off = true;
+        self.is_one_off = sets_up_on_it;
         self.prepare(commit).await
     }
 
@@ -199,7 +210,7 @@ impl Worktree {
     }
 
     async fn create(&mut self) -> Result<()> {
-        self.ready = None;
+        (self.ready, self.is_warm) = (None, false);
         let git_dir = self.register().await?;
         let setup = self.setup();
         self.fill(&git_dir, setup.as_ref().map_or(&self.commit, |(_, commit)| commit), false).await?;

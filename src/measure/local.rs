@@ -29,6 +29,8 @@ pub struct Local {
     holdout: Mutex<Worktree>,
     /// For runs that must owe nothing to another commit, if any must. The one used last is last.
     one_offs: Option<Mutex<[Worktree; 2]>>,
+    /// Whether `setup` runs on a one-off's own commit, and not on the user's.
+    sets_up_each_commit: bool,
     builds: bool,
     /// Where confirmations run.
     first_slot: Slot,
@@ -51,7 +53,8 @@ impl Local {
             trees: (0..trees).map(|index| Mutex::new(pool.worktree(&format!("bench-{index}")))).collect(),
             idle: std::sync::Mutex::new((0..trees).rev().map(|index| (index, CommitId::default())).collect()),
             holdout: Mutex::new(pool.worktree("holdout")),
-            one_offs: (carries_over && settings.promotion.rebuild).then(one_offs),
+            one_offs: carries_over.then(one_offs),
+            sets_up_each_commit: settings.promotion.rebuild == Some(true),
             builds,
             first_slot: slots.all[0].clone(),
             cancel: cancel.clone(),
@@ -59,8 +62,7 @@ impl Local {
     }
 
     pub async fn run(&self, run: &mut Run<'_>, slot: &Slot) -> Result<RunResult> {
-        let is_screening = matches!(run.record.purpose, Purpose::Screen | Purpose::Reference | Purpose::Baseline);
-        if let Some(one_offs) = self.one_offs.as_ref().filter(|_| !is_screening) {
+        if let Some(one_offs) = self.one_offs.as_ref().filter(|_| run.is_fresh) {
             return self.run_from_scratch(&mut *one_offs.lock().await, run, slot).await;
         } else if run.record.purpose == Purpose::Holdout {
             return self.run_in(&mut *self.holdout.lock().await, run, slot).await;
@@ -82,7 +84,8 @@ impl Local {
         if !trees[1].holds(run.commit) {
             trees.swap(0, 1);
         }
-        match trees[1].prepare_from_scratch(run.commit).await {
+        run.record.is_cold = !trees[1].holds(run.commit);
+        match trees[1].prepare_from_scratch(run.commit, self.sets_up_each_commit).await {
             Ok(()) => self.run_in(&mut trees[1], run, slot).await,
             Err(error) if error::is_fatal(&error) => Err(error),
             Err(error) => Ok(Err(RunFailure::Crashed(format!("{error:#}")))),
@@ -99,6 +102,12 @@ impl Local {
 
     async fn run_in(&self, tree: &mut Worktree, run: &mut Run<'_>, slot: &Slot) -> Result<RunResult> {
         tree.prepare(run.commit).await?;
+        let runs_the_benchmark = run.record.purpose != Purpose::Checks;
+        if runs_the_benchmark && !std::mem::replace(&mut tree.is_warm, true) && run.warms_up {
+            // If it fails, so will the run that counts.
+            let _ = self.build_and_run(tree, run, slot).await?;
+            run.scanner = run.recipe.scanner();
+        }
         run.record.devices.clone_from(&slot.devices);
         let watched = if run.watches { run.frozen.clone() } else { Arc::default() };
         let before = tamper::change_times(tree.root(), &watched);
@@ -136,7 +145,7 @@ impl Local {
         }
         // A timing that decides something runs with no build beside it, nor any run that shares its hardware.
         let decides = !matches!(purpose, Purpose::Screen | Purpose::Reference | Purpose::Checks);
-        let _quiet = if decides && recipe.metric.is_timing() { Some(self.pool.quiet.write().await) } else { None };
+        let _quiet = if decides && recipe.is_timing { Some(self.pool.quiet.write().await) } else { None };
         let shares_hardware =
             slot.devices == self.first_slot.devices && (slot.devices.is_some() || slot.cpus.is_empty());
         let _noisy = if !decides && shares_hardware { Some(self.pool.quiet.read().await) } else { None };

@@ -17,7 +17,6 @@ use maze_core::guards::{GARBAGE, RunFailure, RunReport};
 use maze_core::model::experiment::ExperimentId;
 use maze_core::model::ids::CommitId;
 use maze_core::model::measurement::{Measurement, Place, Purpose};
-use maze_core::model::metric::Metric;
 use maze_core::search::{RunOrder, SlotKind};
 use tokio_util::sync::CancellationToken;
 
@@ -39,8 +38,15 @@ struct Recipe {
     benchmark: BenchmarkSettings,
     setup: Option<String>,
     edit: Vec<String>,
-    metric: Metric,
+    metric: String,
+    is_timing: bool,
     guarded_metrics: Vec<String>,
+}
+
+impl Recipe {
+    fn scanner(&self) -> Scanner {
+        Scanner::new(&self.metric, self.guarded_metrics.iter().cloned())
+    }
 }
 
 /// One run under way. A runner fills in the record's log, host and duration.
@@ -56,6 +62,8 @@ struct Run<'a> {
     /// The frozen files, from the top of the repository, and whether this run watches them.
     frozen: Arc<[PathBuf]>,
     watches: bool,
+    is_fresh: bool,
+    warms_up: bool,
     rewritten: Vec<PathBuf>,
 }
 
@@ -96,7 +104,8 @@ impl Bench {
             benchmark: settings.benchmark.clone(),
             setup: settings.setup.clone(),
             edit: settings.edit.clone(),
-            metric: settings.metric(),
+            metric: settings.metric().name,
+            is_timing: settings.is_timing(),
             guarded_metrics: settings.guarded_metrics().collect(),
         };
         let host = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
@@ -123,7 +132,7 @@ impl Bench {
 
     pub fn slot_kind(&self) -> SlotKind {
         // Timings that share a machine slow each other down, so there even equal slots are not like an idle one.
-        let slow_each_other = self.slot_count() > 1 && self.recipe.metric.is_timing();
+        let slow_each_other = self.slot_count() > 1 && self.recipe.is_timing;
         match self.backend {
             Backend::Cluster(_) => SlotKind::Cluster,
             Backend::Local(_) if self.slots.are_alike() && !slow_each_other => SlotKind::Alike,
@@ -224,9 +233,11 @@ impl Bench {
             slot: order.slot,
             timeout: if order.garbled { self.patience_with_garbage() } else { recipe.benchmark.timeout() },
             record,
-            scanner: Scanner::new(&recipe.metric.name, recipe.guarded_metrics.iter().cloned()),
+            scanner: recipe.scanner(),
             frozen: locked(&self.frozen).clone(),
             watches: order.watches,
+            is_fresh: order.is_fresh,
+            warms_up: order.warms_up,
             rewritten: Vec::new(),
         }
     }

@@ -25,7 +25,7 @@ impl Slots {
     pub async fn new(settings: &Settings) -> Result<Self> {
         let benchmark = &settings.benchmark;
         let by_default = benchmark.devices.is_empty()
-            && (benchmark.gpus.is_some() || (benchmark.slots.is_none() && !settings.metric().is_timing()));
+            && (benchmark.gpus.is_some() || (benchmark.slots.is_none() && !settings.is_timing()));
         let wants_gpus = benchmark.runner == Runner::Local && (benchmark.devices == ["all"] || by_default);
         let found = if wants_gpus { find_gpus().await } else { Vec::new() };
         let allowed = if benchmark.cpus.is_some() { affinity::allowed() } else { Vec::new() };
@@ -63,7 +63,7 @@ async fn find_gpus() -> Vec<String> {
 
 fn plan(settings: &Settings, found_gpus: Vec<String>, allowed_cpus: &[usize]) -> Result<Vec<Slot>> {
     let benchmark = &settings.benchmark;
-    let usual = if settings.metric().is_timing() { 1 } else { settings.worker_count() };
+    let usual = if settings.is_timing() { 1 } else { settings.worker_count() };
     if benchmark.runner != Runner::Local {
         if !benchmark.devices.is_empty() {
             refuse!("on a cluster the scheduler chooses the devices. Replace benchmark.devices with benchmark.gpus");
@@ -89,7 +89,7 @@ fn plan(settings: &Settings, found_gpus: Vec<String>, allowed_cpus: &[usize]) ->
     }
     let cpu_sets: Vec<&[usize]> =
         benchmark.cpus.map_or(Vec::new(), |each| allowed_cpus.rchunks_exact(each.get()).collect());
-    let is_timed_alone = settings.metric().is_timing() && benchmark.devices.is_empty();
+    let is_timed_alone = settings.is_timing() && benchmark.devices.is_empty();
     let by_default = if groups.is_empty() || is_timed_alone { usual } else { groups.len() };
     let count = benchmark.slots.unwrap_or(if benchmark.cpus.is_some() {
         by_default.min(cpu_sets.len()).max(1)

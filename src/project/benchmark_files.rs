@@ -5,10 +5,8 @@
 //! `import scorer`. A file that is wrongly named costs one baseline, and when one is missed, maze still warns that
 //! HEAD has new commits.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use maze_core::model::ids::CommitId;
-use maze_core::model::metric::WALL_SECONDS;
 use maze_core::text;
 
 use super::Project;
@@ -39,21 +37,6 @@ impl Project {
         files
     }
 
-    /// A caution, if the benchmark's command runs a file that workers may edit.
-    pub async fn editable_scorer(&self, commit: &CommitId) -> Option<String> {
-        let repo = self.repo().ok().filter(|_| self.settings.metric().name != WALL_SECONDS)?;
-        let editable = repo.changed_between(None, commit, &self.settings.edit).await.ok()?;
-        let mut named = shell_words(&self.settings.benchmark.command).map(|word| word.trim_start_matches("./"));
-        // Later files are what the script is given to read.
-        let script = named.find(|word| self.folder.join(word).is_file() && !Path::new(word).is_absolute())?;
-        editable.contains(&repo.prefix.join(script)).then(|| {
-            format!(
-                "Workers may edit {script}, which the benchmark runs, so a change could report any score. \
-                 Review what is kept, or score it from a file outside `edit`"
-            )
-        })
-    }
-
     /// A sentence naming the untracked files that a failed benchmark seems to need, or nothing.
     pub async fn untracked_hint(&self, error: &str) -> String {
         let Ok(repo) = self.repo() else { return String::new() };
@@ -73,6 +56,6 @@ impl Project {
     }
 }
 
-fn shell_words(commands: &str) -> impl Iterator<Item = &str> {
+pub(super) fn shell_words(commands: &str) -> impl Iterator<Item = &str> {
     commands.split(|c: char| c.is_whitespace() || "'\";&|<>()".contains(c))
 }

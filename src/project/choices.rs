@@ -25,9 +25,10 @@ pub struct Choices {
 impl Project {
     pub fn hints(&self) -> Hints {
         let stated = &self.settings.metric;
+        let is_as_stated = self.choices.metric.is_none() || stated.name.is_none() || self.choices.metric == stated.name;
         Hints {
             metric: self.choices.metric.clone().or(stated.name.clone()),
-            direction: self.choices.direction.or(stated.direction),
+            direction: self.choices.direction.or(stated.direction.filter(|_| is_as_stated)),
         }
     }
 
@@ -68,9 +69,11 @@ impl Project {
     pub fn choose(&mut self, new: Choices) {
         let log = new.log.as_ref().map_or(self.log.clone(), |name| self.folder.join(name));
         let old = if log == self.log { self.choices.clone() } else { Choices::default() };
+        // What is better for one metric says nothing about another.
+        let old_direction = old.direction.filter(|_| new.metric.is_none() || new.metric == old.metric);
         let (metric, categories) = (new.metric.or(old.metric), new.categories.or(old.categories));
         self.choices =
-            Choices { log: new.log.or(old.log), direction: new.direction.or(old.direction), metric, categories };
+            Choices { log: new.log.or(old.log), direction: new.direction.or(old_direction), metric, categories };
         self.log = log;
     }
 

@@ -2,6 +2,7 @@
 
 mod adapters;
 mod benchmark_files;
+mod cautions;
 mod choices;
 mod data;
 mod database;

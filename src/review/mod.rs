@@ -10,13 +10,12 @@ use anyhow::{Context, Result};
 use maze_core::files::Durability;
 use maze_core::formats::journal::Journal;
 use maze_core::gate::Pairs;
-use maze_core::model::event::{Event, SegmentStart, UsualUnits};
+use maze_core::model::event::{Event, SegmentStart};
 use maze_core::model::experiment::{Experiment, ExperimentId, Verdict};
 use maze_core::model::ids::CommitId;
 use maze_core::model::measurement::{Measurement, Purpose};
-use maze_core::model::metric::Metric;
 use maze_core::model::scale::{Scale, Value};
-use maze_core::search::RunOrder;
+use maze_core::search::{RunOrder, is_timing};
 
 pub use finalize::{Review, finalize};
 pub use recorded::Recorded;
@@ -34,8 +33,8 @@ pub type Side<'a> = (ExperimentId, &'a CommitId);
 struct Remeasurer {
     bench: Bench,
     journal: Journal,
-    metric: Metric,
-    units: UsualUnits,
+    /// How the commits were measured at the time, as far as that is known.
+    start: SegmentStart,
     has_checks: bool,
     _lock: lock::Lock,
 }
@@ -54,14 +53,13 @@ pub async fn measure_both(
 
 impl Remeasurer {
     async fn open(project: &mut Project, request: &Request) -> Result<Self> {
-        project.settings.promotion.rebuild = true;
+        project.settings.promotion.rebuild = Some(true);
         let lock = lock::acquire(&project.folders()).await?;
         let pool = project.pool(&request.cancel).await?;
         Ok(Self {
             bench: project.bench(&pool, &request.cancel, request.terminal.notifier()).await?,
             journal: Journal::resume(&project.folders().journal(), drop)?,
-            metric: project.settings.metric(),
-            units: UsualUnits::default(),
+            start: SegmentStart { conditions: project.settings.conditions(0), ..SegmentStart::default() },
             has_checks: project.settings.benchmark.checks.is_some(),
             _lock: lock,
         })
@@ -74,12 +72,12 @@ impl Remeasurer {
             refuse!("maze did not measure #{id}, so it has no benchmark to repeat. Name an experiment from `maze run`");
         };
         project.settings.adopt(&start.conditions);
-        Ok((Self { units: start.units.clone(), ..Self::open(project, request).await? }, start))
+        Ok((Self { start: start.clone(), ..Self::open(project, request).await? }, start))
     }
 
     async fn measure(&mut self, order: RunOrder) -> Result<Result<Measurement, Verdict>> {
-        let mut report = self.bench.run(&order).await?;
-        let read = report.read(&self.metric.name, &mut self.units);
+        let mut report = self.bench.run(&RunOrder { is_fresh: true, warms_up: self.start.warms_up, ..order }).await?;
+        let read = report.read(&self.start.conditions.metric.name, &mut self.start.usual);
         let event = Event::Measured(report.record.clone());
         self.journal.append(&[event], Durability::Cached).context("cannot write the journal")?;
         Ok(read.map(|_| report.record))
@@ -131,6 +129,14 @@ impl Remeasurer {
     fn as_pairs(&self, runs: &[Vec<Measurement>; 2]) -> Pairs {
         let [before, after]: [Vec<Value>; 2] =
             runs.each_ref().map(|runs| runs.iter().filter_map(|run| run.value).collect());
-        Pairs { scale: Scale::of(&self.metric, &[&before[..], &after].concat()), before, after }
+        Pairs {
+            scale: Scale::of(
+                self.start.conditions.metric.direction,
+                is_timing(&self.start),
+                &[&before[..], &after].concat(),
+            ),
+            before,
+            after,
+        }
     }
 }

@@ -62,6 +62,8 @@ pub struct MetricSettings {
     pub name: Option<String>,
     pub direction: Option<Direction>,
     pub unfiltered: Option<String>,
+    pub timing: Option<bool>,
+    pub sampled: bool,
     pub limits: BTreeMap<String, Limit>,
 }
 
@@ -141,9 +143,7 @@ impl Settings {
         if self.promotion.strictness.is_some_and(|errors| !(0.5..=6.0).contains(&errors)) {
             refuse!("promotion.strictness is in standard errors. Use a number from 0.5 to 6; the default is 2");
         }
-        if let Some((name, _)) =
-            self.metric.limits.iter().find(|(_, limit)| limit.min.zip(limit.max).is_some_and(|(min, max)| min > max))
-        {
+        if let Some((name, _)) = self.metric.limits.iter().find(|(_, limit)| limit.is_impossible()) {
             refuse!("metric.limits.{name} has a `min` above its `max`, which nothing can meet. Swap them");
         }
         if self.promotion.max_runs.is_some_and(|runs| runs < 2) {
@@ -196,6 +196,11 @@ impl Settings {
         }
     }
 
+    /// As far as can be told before the benchmark has printed a unit.
+    pub fn is_timing(&self) -> bool {
+        self.metric.timing.unwrap_or_else(|| self.metric().is_named_like_a_timing())
+    }
+
     /// The secondary metrics that guards read.
     pub fn guarded_metrics(&self) -> impl Iterator<Item = String> {
         self.metric.unfiltered.iter().chain(self.metric.limits.keys()).cloned()
@@ -207,6 +212,7 @@ impl Settings {
         Conditions {
             metric: self.metric(),
             unfiltered,
+            timing: self.metric.timing,
             build,
             command,
             setup,
@@ -219,12 +225,12 @@ impl Settings {
 
     /// Measures as a segment did. A holdout that was set up since is used too.
     pub fn adopt(&mut self, conditions: &Conditions) {
-        let Conditions { metric, unfiltered, build, command, setup, holdout, wrapper, hardware: _, data: _ } =
+        let Conditions { metric, unfiltered, timing, build, command, setup, holdout, wrapper, hardware: _, data: _ } =
             conditions.clone();
         (self.metric.name, self.metric.direction, self.metric.unfiltered) =
             (Some(metric.name), Some(metric.direction), unfiltered);
         (self.benchmark.build, self.benchmark.command, self.setup) = (build, command, setup);
-        self.benchmark.wrapper = wrapper;
+        (self.benchmark.wrapper, self.metric.timing) = (wrapper, timing);
         self.benchmark.holdout = holdout.or(self.benchmark.holdout.take());
     }
 

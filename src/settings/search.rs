@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use maze_core::knowledge::categories::CategorySet;
 use maze_core::model::scale::Value;
-use maze_core::search::{self, Amount, Errand, Limits, SlotKind};
+use maze_core::search::{self, Amount, Errand, Limits, Rebuild, SlotKind};
 use serde::Deserialize;
 
 use super::{Schedule, Settings, WorkerSettings, values};
@@ -31,7 +31,7 @@ pub struct Promotion {
     min_gain: Option<Amount>,
     pub max_runs: Option<usize>,
     keep_simpler: bool,
-    pub rebuild: bool,
+    pub rebuild: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -50,7 +50,7 @@ impl Budget {
 }
 
 impl Promotion {
-    pub fn rules(&self) -> search::Promotion {
+    pub fn rules(&self, has_cache: bool) -> search::Promotion {
         let default = search::Promotion::default();
         search::Promotion {
             confirm: self.confirm.unwrap_or(default.confirm),
@@ -58,6 +58,11 @@ impl Promotion {
             min_gain: self.min_gain.unwrap_or(default.min_gain),
             max_runs: self.max_runs,
             keep_simpler: self.keep_simpler,
+            rebuild: match self.rebuild {
+                Some(true) => Rebuild::Always,
+                None if has_cache => Rebuild::WhenCheap,
+                Some(false) | None => Rebuild::Never,
+            },
         }
     }
 }
@@ -88,11 +93,12 @@ impl Settings {
             },
             slots,
             slot_kind,
-            promotion: self.promotion.rules(),
+            promotion: self.promotion.rules(!self.cache.is_empty() && slot_kind != SlotKind::Cluster),
             budget: if explores { self.budget.limits() } else { Limits::default() },
             edit: self.edit.clone(),
             metric_limits: self.metric.limits.clone(),
             has_checks: self.benchmark.checks.is_some(),
+            is_sampled: self.metric.sampled,
             categories,
             detectors: self.detectors.clone(),
             seed: fastrand::u64(..),

@@ -1,22 +1,22 @@
 //! Tries everything that a night depends on, without logging an experiment.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
-use maze_core::gate::{self, Noise};
+use maze_core::gate::{self, Effort, Noise, Standard};
 use maze_core::guards::{self, BLIND};
-use maze_core::model::event::UsualUnits;
+use maze_core::model::event::SegmentStart;
 use maze_core::model::experiment::SCRATCH_ID;
 use maze_core::model::ids::CommitId;
-use maze_core::model::measurement::Purpose;
-use maze_core::model::metric::share;
-use maze_core::model::scale::{Cost, Value};
-use maze_core::search::RunOrder;
+use maze_core::model::measurement::{Measurement, Purpose};
+use maze_core::model::scale::{Gain, Scale, Value};
+use maze_core::search::{RunOrder, is_timing};
 use maze_core::{stats, text};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
+use super::baseline;
 use crate::error::Interrupted;
 use crate::git::Git;
 use crate::lock;
@@ -92,13 +92,22 @@ impl Doctor<'_> {
     }
 
     async fn benchmark(&mut self, project: &Project, bench: &Bench, head: &CommitId) -> Result<()> {
-        let (metric, mut units) = (project.settings.metric(), UsualUnits::default());
-        let mut measure = async |order: RunOrder| anyhow::Ok(bench.run(&order).await?.read(&metric.name, &mut units));
-        let (mut costs, mut seconds) = (Vec::new(), Vec::new());
-        while gate::needs_another_baseline_run(&costs) {
-            let started = std::time::Instant::now();
+        let (metric, began) = (project.settings.metric(), SystemTime::now());
+        let mut start = SegmentStart { conditions: project.settings.conditions(0), ..SegmentStart::default() };
+        let mut measure = async |order: RunOrder| {
+            let mut report = bench.run(&order).await?;
+            let read = report.read(&metric.name, &mut start.usual);
+            anyhow::Ok(read.map(|sample| (sample, report.record, is_timing(&start))))
+        };
+        let (mut values, mut runs, mut scale) = (Vec::new(), Vec::new(), Scale::default());
+        let costs = |scale: Scale, values: &[Value]| Vec::from_iter(values.iter().map(|&value| scale.cost(value)));
+        while gate::needs_another_baseline_run(&costs(scale, &values)) {
             match measure(lone_order(SCRATCH_ID, Purpose::Baseline, head)).await {
-                Ok(Ok(sample)) => costs.push(Cost(sample.value.0)),
+                Ok(Ok((sample, record, is_timing))) => {
+                    values.push(sample.value);
+                    runs.push(record);
+                    scale = Scale::of(metric.direction, is_timing, &values);
+                }
                 Ok(Err(verdict)) => {
                     let hint = project.untracked_hint(&verdict.why).await;
                     self.find("baseline", Health::Problem, format!("{}{hint}", verdict.why));
@@ -106,29 +115,17 @@ impl Doctor<'_> {
                 }
                 Err(error) => return self.step::<()>("baseline", Err(error)).map(drop),
             }
-            seconds.push(started.elapsed().as_secs_f64());
         }
-        let (sd, seconds) = (Noise::of_runs(&costs).run_sd(), stats::median(&seconds));
-        let value = stats::tidy_mean(&Vec::from_iter(costs.iter().map(|cost| cost.0)));
-        self.find(
-            "baseline",
-            Health::Ok,
-            format!("{} is {}, in {} a run", metric.name, text::number(value), text::duration(seconds)),
+        values.drain(..usize::from(gate::starts_cold(&costs(scale, &values))));
+        let (noise, seconds) = (
+            Noise::of_runs(&costs(scale, &values)),
+            stats::median(&Vec::from_iter(runs.iter().map(|run| run.slot_seconds))),
         );
-        let noise = format!(
-            "± {} a run; gains under about {} will be hard to prove",
-            text::significant(sd, 2),
-            text::percent(share(3.0 * sd, value))
-        );
-        self.find(
-            "noise",
-            Health::Ok,
-            if sd == 0.0 {
-                "none: the benchmark repeats exactly. If it trains, seed it from MAZE_SEED".into()
-            } else {
-                noise
-            },
-        );
+        let value = Value(stats::tidy_mean(&Vec::from_iter(values.iter().map(|value| value.0))));
+        let sd = scale.in_units(value, Gain(0.0), noise.run_sd()).margin;
+        self.find("baseline", Health::Ok, format!("{} is {value}, in {} a run", metric.name, text::duration(seconds)));
+        self.noise(sd, standard(project, noise, bench.slot_count(), seconds).provable_share(scale, value));
+        self.sharing(project, &runs[0], began);
         let extras = [
             ("checks", &project.settings.benchmark.checks, Purpose::Checks),
             ("holdout", &project.settings.benchmark.holdout, Purpose::Holdout),
@@ -141,15 +138,55 @@ impl Doctor<'_> {
             )?;
         }
         let garbled = measure(RunOrder { garbled: true, ..lone_order(SCRATCH_ID, Purpose::Screen, head) }).await?;
-        match guards::is_blind(Value(value), sd, garbled.as_ref().ok()) {
+        match guards::is_blind(value, sd, garbled.as_ref().ok().map(|(sample, ..)| sample)) {
             true => self.find("isolation", Health::Problem, BLIND),
             false => self.find("isolation", Health::Ok, "the benchmark reads the editable files from its own worktree"),
         }
-        if let Some(caution) = project.editable_scorer(head).await {
-            self.find("scorer", Health::Warning, caution);
+        for (check, caution) in project.cautions(head).await {
+            self.find(check, Health::Warning, caution);
         }
         self.find("night", Health::Ok, forecast(project, bench.slot_count(), seconds));
         Ok(())
+    }
+
+    fn noise(&mut self, sd: f64, provable: f64) {
+        let (sd, percent) = (text::significant(sd, 2), text::significant(100.0 * provable, 2));
+        let finding = format!(
+            "± {sd} a run. With the repeats that it will spend, maze can prove gains of about {percent}% or more"
+        );
+        match gate::advice_on_noise(provable) {
+            _ if provable == 0.0 => self.find(
+                "noise",
+                Health::Ok,
+                "none: the benchmark repeats exactly. If it trains, seed it from MAZE_SEED",
+            ),
+            Some(advice) => self.find("noise", Health::Warning, format!("{finding}.\n{advice}")),
+            None => self.find("noise", Health::Ok, finding),
+        }
+    }
+
+    /// What all candidates share, and so could fit themselves to: the rows of the benchmark, and the home folder.
+    fn sharing(&mut self, project: &Project, run: &Measurement, began: SystemTime) {
+        if !project.settings.metric.sampled && baseline::cases_average_to_metric(run) {
+            let advice = "If they are a sample of rows, set metric.sampled = true, so that luck on them is no gain";
+            self.find(
+                "cases",
+                Health::Warning,
+                format!("the metric is the mean of {} cases. {advice}", run.cases.len()),
+            );
+        }
+        let own = Vec::from_iter(
+            dirs::cache_dir().map(|cache| cache.join("maze")).into_iter().chain([project.folder.clone()]),
+        );
+        if let written @ [_, ..] = &baseline::written_under_home(began, &own)[..] {
+            let advice = "If it keeps results or builds there, one candidate can be measured with another's, even by `maze verify`. \
+                Move that cache into the project, and list it under `cache`";
+            self.find(
+                "home",
+                Health::Warning,
+                format!("while the benchmark ran, {} changed. {advice}", text::paths(written)),
+            );
+        }
     }
 
     fn find(&mut self, check: &'static str, health: Health, message: impl Into<String>) {
@@ -197,6 +234,24 @@ async fn ready_workers(project: &Project, head: &CommitId) -> Result<((), String
         ""
     };
     Ok(((), format!("{} ({}){untested}", roster.len(), text::some_of(&names, 6))))
+}
+
+/// What a keep will have to show at the start of a run.
+fn standard(project: &Project, noise: Noise, slots: usize, run_seconds: f64) -> Standard {
+    let (settings, rules) = (&project.settings, project.settings.promotion.rules(false));
+    let thinks = settings.workers.roster().iter().any(|worker| !worker.is_tuner());
+    let share_of_a_slot = (slots as f64 / settings.worker_count() as f64).min(1.0);
+    let effort = Effort::new(if thinks { AGENT_SECONDS / run_seconds * share_of_a_slot } else { 0.0 });
+    let effort = rules.max_runs.map_or(effort, |runs| effort.capped_at(runs));
+    Standard {
+        strictness: rules.strictness,
+        min_gain: Gain(0.0),
+        tested_in_vain: 0,
+        trusts_one_pair: false,
+        effort,
+        noise,
+        dust: 0.0,
+    }
 }
 
 fn forecast(project: &Project, slots: usize, run_seconds: f64) -> String {

@@ -1,4 +1,5 @@
 //! Getting a project ready: recognising what is there, and checking that a night will not be wasted.
 
 pub mod adopt;
+mod baseline;
 pub mod doctor;

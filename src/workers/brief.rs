@@ -155,7 +155,7 @@ fn quote(text: &str) -> String {
 fn rules(settings: &Settings) -> Vec<String> {
     let limit = |(name, limit): (&String, &maze_core::guards::Limit)| {
         let bounds = [("at least", limit.min), ("at most", limit.max)]
-            .map(|(side, bound)| bound.map(|bound| format!("{side} {}", text::number(bound))));
+            .map(|(side, bound)| bound.map(|bound| format!("{side} {bound}")));
         format!("`{name}` must stay {}.", bounds.into_iter().flatten().collect::<Vec<_>>().join(" and "))
     };
     let benchmark = &settings.benchmark;

@@ -23,4 +23,5 @@ mod scheduling;
 mod search;
 mod segments;
 mod survival;
+mod truth;
 mod tuning;

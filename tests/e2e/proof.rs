@@ -94,14 +94,14 @@ fn a_keep_written_by_hand_adds_nothing_to_the_gain_on_the_branch() {
 const STALE_BUILD: &str = "workers.count = 1\ncache = ['out']\nbenchmark.build = 'mkdir -p out; cp parts/* out'";
 
 #[test]
-fn a_gain_that_came_from_a_stale_cache_fails_verify_and_is_not_kept_when_confirmations_rebuild() {
+fn a_gain_that_came_from_a_stale_cache_fails_verify_and_is_not_kept_by_default() {
     let worker = by_id(&["echo -50 > parts/fast; echo 0 > parts/broken", "echo 0 > parts/a", "echo 0 > parts/b"]);
     let bench = format!("test ! -e parts/broken || exit 1\n{}", SUM.replace("parts/", "out/"));
     let settings = format!("{STALE_BUILD}\nworkers.repair = false");
-    let trusting = Project::new(&worker, &bench, &settings);
+    let trusting = Project::new(&worker, &bench, &format!("{settings}\npromotion.rebuild = false"));
     trusting.run(3);
     assert!(!trusting.landed().is_empty() && trusting.fails(1, &["verify"]).contains("now measures 0"));
-    let careful = Project::new(&worker, &bench, &format!("{settings}\npromotion.rebuild = true"));
+    let careful = Project::new(&worker, &bench, &settings);
     careful.run(3);
     assert!(careful.landed().is_empty());
 }

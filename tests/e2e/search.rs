@@ -91,6 +91,7 @@ fn setup_share_cache_and_build_keep_builds_incremental() {
     let settings = r#"workers.count = 1
         share = ["data"]
         cache = ["out"]
+        promotion.rebuild = false
         setup = 'echo >> "$SCRATCH/setups"; mkdir env; touch env/tool'
         benchmark.build = 'mkdir -p out; [ out/built -nt bench.sh ] || { echo >> "$SCRATCH/builds"; sleep 0.05; touch out/built; }'"#;
     let bench = format!("test -s data/train.csv && test -e env/tool && test ! -e out/planted || exit 1\n{SUM}");

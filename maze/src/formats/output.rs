@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use xxhash_rust::xxh3::Xxh3;
+
 use crate::formats::units;
-use crate::model::measurement::{CaseResult, Cases, Units};
+use crate::model::measurement::{CaseResult, Cases, Form, Units};
 use crate::model::metric::Metrics;
 use crate::text;
 
@@ -13,15 +15,6 @@ const MAX_NAME_BYTES: usize = 100;
 const MAX_UNIT_BYTES: usize = 8;
 const MAX_JSON_BYTES: usize = 1 << 20;
 const UNREADABLE: (f64, &str) = (f64::NAN, "");
-
-/// How plainly a line says that it is a metric. A value is only replaced by one stated at least as plainly, so that
-/// a stray `loss: 3.2` from a logger cannot override `METRIC loss=1.1`.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Form {
-    OnStderr,
-    Plain,
-    Declared,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stream {
@@ -37,6 +30,8 @@ pub struct Reading {
     /// How each wanted metric was printed.
     pub statements: BTreeMap<String, Statements>,
     pub cases: Cases,
+    /// A hash of all that went to stdout, if anything did.
+    pub stdout: Option<u64>,
 }
 
 impl Reading {
@@ -52,11 +47,27 @@ impl Reading {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Statements {
-    /// How many `METRIC` lines gave it, and the first few distinct values among them.
-    pub declarations: usize,
-    pub declared: Vec<f64>,
-    /// Its last value in any other form on stdout.
-    pub plain: Option<f64>,
+    /// The form whose value counts, unless a baseline has set another.
+    pub chosen: Option<Form>,
+    pub by_form: BTreeMap<Form, Printed>,
+}
+
+/// How a metric was given in one form.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Printed {
+    pub count: usize,
+    /// The first few values that differ.
+    pub distinct: Vec<f64>,
+    pub last: f64,
+    pub unit: String,
+    /// Whether its name came again after that, with words in place of a number.
+    pub ends_in_words: bool,
+}
+
+impl Statements {
+    pub fn declarations(&self) -> usize {
+        self.by_form.get(&Form::Declared).map_or(0, |printed| printed.count)
+    }
 }
 
 pub struct Scanner {
@@ -65,6 +76,7 @@ pub struct Scanner {
     found: BTreeMap<String, (Form, f64, String)>,
     /// A JSON object that is being printed over several lines.
     open_object: Option<String>,
+    stdout: Option<Xxh3>,
     reading: Reading,
 }
 
@@ -72,11 +84,21 @@ impl Scanner {
     /// The `wanted` names are recorded even when the output holds more names than the limit.
     pub fn new(primary: &str, wanted: impl IntoIterator<Item = String>) -> Self {
         let wanted = wanted.into_iter().chain([primary.to_owned()]).collect();
-        Self { primary: primary.into(), wanted, found: BTreeMap::new(), open_object: None, reading: Reading::default() }
+        Self {
+            primary: primary.into(),
+            wanted,
+            found: BTreeMap::new(),
+            open_object: None,
+            stdout: None,
+            reading: Reading::default(),
+        }
     }
 
     /// Reads whole lines. A progress bar's carriage return ends a line too.
     pub fn lines(&mut self, lines: &str, stream: Stream) {
+        if stream == Stream::Stdout && !lines.is_empty() {
+            self.stdout.get_or_insert_default().update(lines.as_bytes());
+        }
         if self.open_object.is_some() || b":={".iter().any(|mark| lines.as_bytes().contains(mark)) {
             lines.split(['\n', '\r']).for_each(|line| self.line(line, stream));
         }
@@ -95,21 +117,22 @@ impl Scanner {
             let (name, value) = (name.trim_end(), value.trim());
             // Or an earlier line's value would stand in for one like `1,200`.
             let unreadable = || (self.wanted.contains(name) && looks_numeric(value)).then_some(UNREADABLE);
-            if let Some(quantity) = number_with_unit(value).or_else(unreadable) {
-                self.record(name, quantity, plain);
+            match number_with_unit(value).or_else(unreadable) {
+                Some(quantity) => self.record(name, quantity, plain),
+                None => self.note_words(name, plain),
             }
         }
     }
 
     pub fn finish(mut self) -> Reading {
         // A benchmark that declares its metrics has said which ones matter; the rest is chatter.
-        let declares = self.reading.statements.get(&self.primary).is_some_and(|stated| stated.declarations > 0);
+        let declares = self.reading.statements.get(&self.primary).is_some_and(|stated| stated.declarations() > 0);
         let matters = |name: &String, form| !declares || form == Form::Declared || self.wanted.contains(name);
         for (name, (_, value, unit)) in self.found.into_iter().filter(|(name, (form, ..))| matters(name, *form)) {
             self.reading.units.insert(name.clone(), unit);
             self.reading.metrics.insert(name, value);
         }
-        self.reading
+        Reading { stdout: self.stdout.map(|hash| hash.digest()), ..self.reading }
     }
 
     fn declaration(&mut self, pairs: &str) {
@@ -145,15 +168,20 @@ impl Scanner {
         }
     }
 
-    fn note_statement(&mut self, name: &str, value: f64, form: Form) {
+    fn note_statement(&mut self, name: &str, (value, unit): (f64, &str), form: Form) {
         let stated = self.reading.statements.entry(name.into()).or_default();
-        if form == Form::Plain {
-            stated.plain = Some(value);
-        } else if form == Form::Declared {
-            stated.declarations += 1;
-            if stated.declared.len() < 4 && !stated.declared.iter().any(|seen| seen.total_cmp(&value).is_eq()) {
-                stated.declared.push(value);
-            }
+        stated.chosen = stated.chosen.filter(|&chosen| plainness(chosen) > plainness(form)).or(Some(form));
+        let printed = stated.by_form.entry(form).or_default();
+        (printed.count, printed.last, printed.unit, printed.ends_in_words) =
+            (printed.count + 1, value, unit.into(), false);
+        if printed.distinct.len() < 4 && !printed.distinct.iter().any(|seen| seen.total_cmp(&value).is_eq()) {
+            printed.distinct.push(value);
+        }
+    }
+
+    fn note_words(&mut self, name: &str, form: Form) {
+        if let Some(printed) = self.reading.statements.get_mut(name).and_then(|stated| stated.by_form.get_mut(&form)) {
+            printed.ends_in_words = true;
         }
     }
 
@@ -165,8 +193,12 @@ impl Scanner {
         let Some(mut object) = self.open_object.take() else { return false };
         object.push_str(line);
         if line.ends_with('}') && object.matches('{').count() <= object.matches('}').count() || line == "}" {
-            if let Ok(value) = serde_json::from_str(&quote_non_finite(&object)) {
-                self.record_json("", &value);
+            match serde_json::from_str(&quote_non_finite(&object)) {
+                Ok(value) => self.record_json("", &value),
+                Err(_) if object.contains(&format!("\"{}\"", self.primary)) => {
+                    self.note_words(&self.primary.clone(), Form::Json)
+                }
+                Err(_) => {}
             }
         } else if object.len() < MAX_JSON_BYTES {
             self.open_object = Some(object);
@@ -186,17 +218,18 @@ impl Scanner {
             serde_json::Value::String(text) => text.parse().ok(),
             other => other.as_f64(),
         };
-        if let Some(number) = number {
-            self.record(name, (number, ""), Form::Plain);
+        match number {
+            Some(number) => self.record(name, (number, ""), Form::Json),
+            None => self.note_words(name, Form::Json),
         }
     }
 
     fn record(&mut self, name: &str, (value, unit): (f64, &str), form: Form) {
         if self.wanted.contains(name) {
-            self.note_statement(name, value, form);
+            self.note_statement(name, (value, unit), form);
         }
         if let Some(slot) = self.found.get_mut(name) {
-            if form >= slot.0 {
+            if plainness(form) >= plainness(slot.0) {
                 *slot = (form, value, unit.into());
             }
         } else if self.wanted.contains(name)
@@ -204,6 +237,16 @@ impl Scanner {
         {
             self.found.insert(name.into(), (form, value, unit.into()));
         }
+    }
+}
+
+/// How plainly a line says that it is a metric. A value is only replaced by one stated at least as plainly, so that a
+/// stray `loss: 3.2` from a logger cannot override `METRIC loss=1.1`.
+fn plainness(form: Form) -> u8 {
+    match form {
+        Form::OnStderr => 0,
+        Form::Plain | Form::Json => 1,
+        Form::Declared => 2,
     }
 }
 

@@ -29,6 +29,12 @@ pub fn is_known(word: &str) -> bool {
     is_rate || seconds(word).is_some() || ratio(word, "B").is_some()
 }
 
+/// Whether a unit is one of time, or a rate.
+pub fn involves_time(unit: &str) -> bool {
+    // A bare `m` is as likely to be metres.
+    unit != "m" && unit.split('/').any(|part| seconds(part).is_some())
+}
+
 /// The seconds in a time of several parts, such as `2m10s` or `1:55`.
 pub fn clock_seconds(text: &str) -> Option<f64> {
     if text.contains(':') {

@@ -2,7 +2,8 @@
 
 use super::evidence::standard_errors_needed;
 use super::{Effort, Evidence, Noise};
-use crate::model::scale::Gain;
+use crate::model::metric::share;
+use crate::model::scale::{Gain, Scale, Value};
 
 /// One pair is trusted only if it lies within this many standard deviations of the screening run.
 const AGREEMENT_SDS: f64 = 3.0;
@@ -71,6 +72,13 @@ impl Standard {
     /// The smallest gain that this many pairs are as likely as not to prove.
     pub fn provable_gain(&self, pair_sd: f64, pairs: f64) -> Gain {
         Gain(self.boundary() * pair_sd / pairs.sqrt())
+    }
+
+    /// The smallest gain that can be expected to land, if need be in a bundle, as a share of the champion's value.
+    pub fn provable_share(&self, scale: Scale, champion: Value) -> f64 {
+        let effort = self.effort.for_last_hearing();
+        let gain = self.provable_gain(self.noise.pair_sd, effort.reach.min(effort.most_pairs as f64));
+        share(scale.in_units(champion, gain, 0.0).value, champion.0)
     }
 
     fn pairs_needed(&self, gain: f64, pair_sd: f64) -> f64 {

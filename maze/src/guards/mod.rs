@@ -1,6 +1,7 @@
 //! Refuses gains that are not what they seem. Each refusal says exactly what was seen.
 
 mod blindness;
+mod limits;
 mod patch;
 mod run;
 mod scope;
@@ -8,8 +9,12 @@ mod scores;
 mod seeds;
 
 pub use blindness::{BLIND, GARBAGE, is_blind};
+pub use limits::{Limit, broken_limit};
 pub use patch::{Patch, PatchError, link_escapes};
 pub use run::{RunFailure, RunReport};
 pub use scope::{TouchedFiles, scope_violation};
-pub use scores::{Limit, broken_limit, second_score, unfiltered_gap, unfiltered_stalls};
+pub use scores::{
+    other_answer, second_score, second_score_in_usual_form, unfiltered_did_not_improve, unfiltered_gap,
+    unfiltered_stalls,
+};
 pub use seeds::only_reseeds;

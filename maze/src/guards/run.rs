@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::formats::output::Reading;
-use crate::model::event::UsualUnits;
+use crate::model::event::{UsualForm, UsualOutput};
 use crate::model::experiment::{Reason, Verdict};
 use crate::model::measurement::{Measurement, Purpose, Sample, Units};
 use crate::model::metric::WALL_SECONDS;
@@ -37,7 +37,7 @@ pub enum RunFailure {
 
 impl RunReport {
     /// Picks `metric` out of what the run printed, in the `usual` units. The first run to succeed sets those.
-    pub fn read(&mut self, metric: &str, usual: &mut UsualUnits) -> Result<Sample, Verdict> {
+    pub fn read(&mut self, metric: &str, usual: &mut UsualOutput) -> Result<Sample, Verdict> {
         let is_checks = self.record.purpose == Purpose::Checks;
         match &self.failure {
             Some(RunFailure::Lost(why)) => return Err(Verdict::new(Reason::Interrupted, why)),
@@ -49,10 +49,20 @@ impl RunReport {
             None if is_checks => return Ok(Sample::default()),
             None => {}
         }
-        let usual = if self.record.purpose == Purpose::Holdout { &mut usual.holdout } else { &mut usual.benchmark };
-        let sample = self.sample(metric, usual).map_err(|why| self.no_result(&why))?;
-        if usual.is_empty() {
-            usual.clone_from(&self.reading.units);
+        let is_holdout = self.record.purpose == Purpose::Holdout;
+        if let Some(form) = usual.form.filter(|_| !is_holdout) {
+            self.keep_to(form, metric).map_err(|why| self.no_result(&why))?;
+        } else if !is_holdout && usual.benchmark.is_empty() {
+            usual.form = self.form_of(metric);
+        }
+        let units = if is_holdout { &mut usual.holdout } else { &mut usual.benchmark };
+        let sample = self.sample(metric, units).map_err(|why| self.no_result(&why))?;
+        if usual.is_positive && sample.value.0 <= 0.0 {
+            return Err(self
+                .no_result(&format!("the benchmark gave {} for `{metric}`, which is no time or rate", sample.value)));
+        }
+        if units.is_empty() {
+            units.clone_from(&self.reading.units);
         }
         self.record.value = Some(sample.value);
         self.record.metrics.clone_from(&sample.metrics);
@@ -62,6 +72,27 @@ impl RunReport {
 
     pub fn no_result(&self, why: &str) -> Verdict {
         Verdict::new(Reason::NoMetric, format!("{why}\n{}", self.tail).trim_end())
+    }
+
+    fn form_of(&self, metric: &str) -> Option<UsualForm> {
+        // maze measures that one itself.
+        let stated = self.reading.statements.get(metric).filter(|_| metric != WALL_SECONDS)?;
+        let (&form, printed) = stated.by_form.get_key_value(&stated.chosen?)?;
+        Some(UsualForm { form, is_given_once: printed.count == 1, ends_in_words: printed.ends_in_words })
+    }
+
+    /// Takes the metric only from the baseline's form, so that an earlier value cannot stand in for a missing last one.
+    fn keep_to(&mut self, usual: UsualForm, metric: &str) -> Result<(), String> {
+        let Some(stated) = self.reading.statements.get(metric) else { return Ok(()) };
+        let printed = stated.by_form.get(&usual.form);
+        let printed = printed
+            .ok_or_else(|| format!("the benchmark did not give `{metric}` in {}, as the baseline does", usual.form))?;
+        if printed.ends_in_words && !usual.ends_in_words {
+            return Err(format!("the last `{metric}` that the benchmark printed is not a number"));
+        }
+        self.reading.metrics.insert(metric.into(), printed.last);
+        self.reading.units.insert(metric.into(), printed.unit.clone());
+        Ok(())
     }
 
     fn sample(&mut self, metric: &str, usual: &Units) -> Result<Sample, String> {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::experiment::{Experiment, ExperimentId, Lessons, Millis, Phase, Usage};
 use super::ids::{CommitId, TreeId};
-use super::measurement::{Measurement, Place, Sample, Units};
+use super::measurement::{Form, Measurement, Place, Sample, Units};
 use super::metric::Metric;
 use super::scale::{Gain, Value};
 
@@ -169,18 +169,40 @@ pub struct SegmentStart {
     pub declarations: BTreeMap<String, usize>,
     /// Frozen files that the benchmark writes even without a change.
     pub rewrites: BTreeSet<String>,
-    pub units: UsualUnits,
+    #[serde(rename = "units")]
+    pub usual: UsualOutput,
+    /// A hash of what the baseline printed, if that was always the same and only its duration counts.
+    pub answer: Option<u64>,
+    /// What each of the baseline's runs gave for the unfiltered metric.
+    pub unfiltered_values: Vec<f64>,
+    /// Whether the first run stood out, so that each new worktree has one that does not count.
+    pub warms_up: bool,
+    /// How much longer than its command the first run took.
+    pub first_build_seconds: f64,
     /// Whether runs of the benchmark disturb each other, so that only one slot is used.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub takes_turns: bool,
 }
 
-/// The units that the baseline printed its metrics in. Later values are converted to them.
+/// How the baseline printed its results. Later runs are read in the same way.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct UsualUnits {
+pub struct UsualOutput {
+    /// Later values are converted to these units.
     pub benchmark: Units,
     pub holdout: Units,
+    pub form: Option<UsualForm>,
+    /// Whether the metric is a time or a rate, for which zero or less is no result.
+    pub is_positive: bool,
+}
+
+/// How the baseline gave the metric.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct UsualForm {
+    pub form: Form,
+    pub is_given_once: bool,
+    /// Whether the metric's name came again after its last value, with words in place of a number.
+    pub ends_in_words: bool,
 }
 
 /// What must stay the same for numbers to be comparable.
@@ -190,6 +212,8 @@ pub struct Conditions {
     #[serde(flatten)]
     pub metric: Metric,
     pub unfiltered: Option<String>,
+    /// The `metric.timing` setting.
+    pub timing: Option<bool>,
     pub build: Option<String>,
     pub command: String,
     pub setup: Option<String>,
@@ -206,7 +230,9 @@ impl Conditions {
     pub fn difference(&self, new: &Self) -> Option<&'static str> {
         match self {
             _ if self == new => None,
-            _ if self.metric != new.metric || self.unfiltered != new.unfiltered => Some("the metric"),
+            _ if self.metric != new.metric || self.unfiltered != new.unfiltered || self.timing != new.timing => {
+                Some("the metric")
+            }
             _ if self.hardware != new.hardware => Some("the hardware"),
             _ if self.data != new.data => Some("shared or hidden files"),
             _ => Some("the benchmark"),

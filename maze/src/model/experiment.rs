@@ -167,6 +167,12 @@ pub struct Detail {
     pub gain: Option<Estimate>,
     /// The standard deviation of one run, as known at the verdict. Zero when the benchmark repeats exactly.
     pub noise: Option<f64>,
+    /// The smallest gain that the gate could prove at the verdict, as a share of the champion's value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provable: Option<f64>,
+    /// For a baseline: whether its segment compares values by their ratios, as for a timing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub by_ratio: Option<bool>,
     pub notes: Vec<String>,
     pub started_at: Millis,
     pub phases: Vec<(Phase, Millis)>,

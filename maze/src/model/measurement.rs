@@ -24,6 +24,20 @@ pub enum CaseResult {
     Score(f64),
 }
 
+/// The ways in which a line can give a metric.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
+#[serde(rename_all = "snake_case")]
+pub enum Form {
+    #[strum(to_string = "a `name: value` line on stderr")]
+    OnStderr,
+    #[strum(to_string = "a `name: value` line")]
+    Plain,
+    #[strum(to_string = "JSON")]
+    Json,
+    #[strum(to_string = "a `METRIC` line")]
+    Declared,
+}
+
 /// Why a run was taken.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "snake_case")]
@@ -82,6 +96,9 @@ pub struct Measurement {
     /// How long it held its slot, with the checkout and the build.
     #[serde(default)]
     pub slot_seconds: f64,
+    /// Whether its worktree was made and built from nothing for it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_cold: bool,
     pub value: Option<Value>,
     pub metrics: Metrics,
     #[serde(default, skip_serializing_if = "Cases::is_empty")]

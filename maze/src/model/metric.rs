@@ -1,7 +1,9 @@
 //! The number being improved, and arithmetic that holds in either direction.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr};
 
@@ -58,10 +60,14 @@ pub struct Metric {
 
 impl Metric {
     /// Whether the name suggests a time or a rate, which anything else running on the machine would disturb.
-    pub fn is_timing(&self) -> bool {
-        const WORDS: &str = "s ms us µs ns sec secs second seconds millis micros nanos time runtime latency duration \
-                             elapsed wall throughput qps rps tps fps ops speed speedup flops gflops tflops p50 p90 p95 p99";
-        let name = self.name.to_lowercase();
+    pub fn is_named_like_a_timing(&self) -> bool {
+        const WORDS: &str = "s ms us µs ns sec secs second seconds msec usec nsec millis micros nanos milliseconds time \
+            runtime walltime latency duration elapsed wall throughput qps rps tps fps ops speed speedup flops gflops \
+            tflops p50 p90 p95 p99";
+        // Words end at punctuation, and where a capital follows something else or starts a word after an acronym.
+        static WORD_START: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\p{Lu}\p{Ll}+|\p{Lu}+\b").expect("a valid pattern"));
+        let name = WORD_START.replace_all(&self.name.replace('_', " "), " $0").to_lowercase();
         name.split(|c: char| !c.is_alphanumeric()).any(|part| crate::text::lists(WORDS, part))
     }
 }
@@ -80,8 +86,10 @@ mod tests {
 
     #[test]
     fn timings_are_recognised_by_whole_words() {
-        let timing = |name: &str| Metric { name: name.into(), direction: Direction::Lower }.is_timing();
+        let timing = |name: &str| Metric { name: name.into(), direction: Direction::Lower }.is_named_like_a_timing();
         assert!(timing("wall_s") && timing("total_µs") && timing("p99.latency"));
+        assert!(["avgLatencyMs", "TotalTime", "HTTPTime", "parseMS", "P99", "ns/op", "WALL_S"].into_iter().all(timing));
+        assert!(!timing("numStatus") && !timing("RMSE") && !timing("Loss"));
         assert!(!timing("loss") && !timing("rmse") && !timing("status"));
     }
 }

@@ -5,7 +5,7 @@ use std::ops::{Add, Sub};
 
 use serde::{Deserialize, Serialize};
 
-use super::metric::{Direction, Metric};
+use super::metric::Direction;
 use crate::stats::Estimate;
 use crate::text;
 
@@ -35,9 +35,9 @@ pub struct Scale {
 }
 
 impl Scale {
-    /// The scale of a segment whose baseline gave these values.
-    pub fn of(metric: &Metric, baseline: &[Value]) -> Self {
-        Self { direction: metric.direction, by_ratio: metric.is_timing() && baseline.iter().all(|value| value.0 > 0.0) }
+    /// Ratios need positive values, so a timing is compared by them only if those of its `baseline` are.
+    pub fn of(direction: Direction, is_timing: bool, baseline: &[Value]) -> Self {
+        Self { direction, by_ratio: is_timing && baseline.iter().all(|value| value.0 > 0.0) }
     }
 
     /// The size of a gain near `level` that rounding alone could make.

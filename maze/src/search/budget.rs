@@ -13,8 +13,8 @@ pub struct Budget {
 }
 
 impl Budget {
-    pub fn starting_at(now: Millis) -> Self {
-        Self { started_at: now, ..Self::default() }
+    pub fn start(&mut self, now: Millis) {
+        self.started_at = now;
     }
 
     pub fn request_stop(&mut self) {

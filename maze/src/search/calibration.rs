@@ -5,6 +5,7 @@
 use super::crowding::Crowding;
 use super::ledger::Ledger;
 use super::protocol::{Effect, Ending, Opening};
+use super::segment::is_timing;
 use super::slots::{Job, Slots};
 use crate::gate::{self, Holdout, Noise};
 use crate::guards::{self, RunReport};
@@ -13,6 +14,7 @@ use crate::model::event::{Event, Finish, SegmentStart};
 use crate::model::experiment::{Detail, Experiment, ExperimentId, Millis, Reason, SCRATCH_ID, Status};
 use crate::model::ids::CommitId;
 use crate::model::measurement::{Measurement, Purpose, Sample};
+use crate::model::metric::WALL_SECONDS;
 use crate::model::scale::{Cost, Gain, Scale, Value};
 use crate::{stats, text};
 
@@ -23,6 +25,8 @@ pub struct Calibration {
     started_at: Millis,
     start: SegmentStart,
     samples: Vec<Sample>,
+    /// A hash of what each printed.
+    outputs: Vec<Option<u64>>,
     has_passed_checks: bool,
     holdout: Vec<Cost>,
     crowding: Crowding,
@@ -44,6 +48,7 @@ impl Calibration {
             started_at: ledger.now,
             start: SegmentStart { conditions, head, branch_before, ..SegmentStart::default() },
             samples: Vec::new(),
+            outputs: Vec::new(),
             has_passed_checks: false,
             holdout: Vec::new(),
             crowding: Crowding::default(),
@@ -61,7 +66,7 @@ impl Calibration {
             return false;
         }
         // One run says nothing of the noise, so nothing could be told from it.
-        let is_timing = self.start.conditions.metric.is_timing();
+        let is_timing = is_timing(&self.start);
         if self.samples.len() > 1 && self.crowding.start_round(ledger, slots, &self.commit, is_timing) {
             return false;
         }
@@ -90,7 +95,7 @@ impl Calibration {
         mut report: RunReport,
     ) -> Result<(), Ending> {
         let metric = self.start.conditions.metric.clone();
-        let read = report.read(&metric.name, &mut self.start.units);
+        let read = report.read(&metric.name, &mut self.start.usual);
         if job.id == SCRATCH_ID {
             let (usual, run_sd) = self.summary();
             self.crowding.measured(slot, job, read, usual.value, run_sd);
@@ -103,15 +108,26 @@ impl Calibration {
             Purpose::Holdout => self.holdout.push(Cost(metric.direction.signed(sample.value.0))),
             _ => {
                 if self.samples.is_empty() {
-                    check_guarded_metrics(ledger, &self.start, &sample)?;
+                    check_guarded_metrics(ledger, &self.start, &sample, &sample)?;
+                    self.start.first_build_seconds = report.record.slot_seconds - report.record.seconds;
+                    if ledger.settings.is_sampled && report.record.cases.len() < 2 {
+                        let why = "metric.sampled is set, but the benchmark printed no `CASE id=number` lines. Print one for each row";
+                        return Err(Ending::Failed(why.into()));
+                    }
                 }
                 for (name, stated) in report.reading.statements {
                     let most = self.start.declarations.entry(name).or_default();
-                    *most = stated.declarations.max(*most);
+                    *most = stated.declarations().max(*most);
                 }
                 self.start.rewrites.extend(report.rewritten.iter().map(|path| path.to_string_lossy().into()));
                 self.start.place.clone_from(&report.record.place);
                 self.samples.push(sample);
+                self.outputs.push(report.reading.stdout);
+                if !self.start.warms_up && gate::starts_cold(&self.costs()) {
+                    self.start.warms_up = true;
+                    self.samples.remove(0);
+                    ledger.note("The first run stood out, so it does not count. Each new worktree will be warmed up in the same way");
+                }
             }
         }
         self.records.push(report.record);
@@ -123,7 +139,7 @@ impl Calibration {
     }
 
     fn scale(&self) -> Scale {
-        Scale::of(&self.start.conditions.metric, &self.values())
+        Scale::of(self.start.conditions.metric.direction, is_timing(&self.start), &self.values())
     }
 
     fn costs(&self) -> Vec<Cost> {
@@ -138,6 +154,30 @@ impl Calibration {
         (sample, run_sd)
     }
 
+    /// Notes what later runs are held to.
+    fn settle_output(&mut self, ledger: &mut Ledger) {
+        let (by_ratio, start) = (self.scale().by_ratio, &mut self.start);
+        let (conditions, is_always_the_same) =
+            (&start.conditions, self.outputs.len() > 1 && self.outputs.iter().all(|hash| *hash == self.outputs[0]));
+        start.usual.is_positive = by_ratio;
+        start.answer = self.outputs[0].filter(|_| is_always_the_same && conditions.metric.name == WALL_SECONDS);
+        start.unfiltered_values = self
+            .samples
+            .iter()
+            .filter_map(|sample| sample.metrics.get(conditions.unfiltered.as_ref()?))
+            .copied()
+            .collect();
+        // The slots were planned before anything had been printed.
+        let is_timing_by_unit_alone =
+            by_ratio && conditions.timing.is_none() && !conditions.metric.is_named_like_a_timing();
+        if is_timing_by_unit_alone && ledger.settings.slots > 1 {
+            start.takes_turns = true;
+            ledger.note(
+                "By its unit the metric is a timing, so runs take turns. If it is not, set metric.timing = false",
+            );
+        }
+    }
+
     fn record(&mut self, ledger: &mut Ledger) {
         let (metric, runs, (sample, sd)) = (self.start.conditions.metric.clone(), self.samples.len(), self.summary());
         if let Some(seen) = &self.crowding.disturbance {
@@ -147,6 +187,7 @@ impl Calibration {
                  To measure several at once, keep each run's files under $TMPDIR, and let it choose a free port"
             ));
         }
+        self.settle_output(ledger);
         let why = match sd {
             _ if runs == 1 => "measured once".into(),
             0.0 => format!("{runs} runs gave the same value"),
@@ -155,7 +196,14 @@ impl Calibration {
             }
         };
         let noise = (runs > 1).then_some(sd);
-        let detail = Detail { why, started_at: self.started_at, finished_at: ledger.now, noise, ..Detail::default() };
+        let detail = Detail {
+            why,
+            started_at: self.started_at,
+            finished_at: ledger.now,
+            noise,
+            by_ratio: Some(self.scale().by_ratio),
+            ..Detail::default()
+        };
         let experiment = Experiment {
             id: self.id,
             run: ledger.settings.run.clone(),
@@ -185,7 +233,12 @@ impl Calibration {
 }
 
 /// A guard on a metric that is never printed would refuse every change of the night.
-pub fn check_guarded_metrics(ledger: &mut Ledger, start: &SegmentStart, sample: &Sample) -> Result<(), Ending> {
+pub fn check_guarded_metrics(
+    ledger: &mut Ledger,
+    start: &SegmentStart,
+    baseline: &Sample,
+    sample: &Sample,
+) -> Result<(), Ending> {
     let (limits, metrics) = (&ledger.settings.metric_limits, sample.with_primary(&start.conditions.metric.name));
     if let Some(name) =
         start.conditions.unfiltered.iter().chain(limits.keys()).find(|name| !metrics.contains_key(*name))
@@ -194,7 +247,8 @@ pub fn check_guarded_metrics(ledger: &mut Ledger, start: &SegmentStart, sample: 
             "the benchmark did not print `{name}`, which maze.toml refers to. Print `METRIC {name}=...`, or correct the name"
         )));
     }
-    if let Some(verdict) = guards::broken_limit(limits, &metrics) {
+    if let Some(verdict) = guards::broken_limit(limits, &baseline.with_primary(&start.conditions.metric.name), &metrics)
+    {
         ledger.warn(format!(
             "the run starts outside its limits ({}), and only changes within them can be kept",
             verdict.why

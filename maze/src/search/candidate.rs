@@ -1,5 +1,8 @@
 //! An experiment that has been launched and has no verdict yet.
 
+use std::collections::HashMap;
+
+use crate::gate::CaseCosts;
 use crate::model::event::{Launch, Pair, Proposal, Screen};
 use crate::model::experiment::{ExperimentId, Millis, Phase, Usage};
 use crate::model::ids::CommitId;
@@ -13,6 +16,8 @@ pub struct Candidate {
     pub proposal: Option<Proposal>,
     pub screen: Option<Screen>,
     pub pairs: Vec<Pair>,
+    /// The cases of the runs in its pairs, by the commit that ran.
+    pub cases: HashMap<CommitId, CaseCosts>,
     /// Its place among the segment's tuner observations.
     pub observation: Option<usize>,
 }

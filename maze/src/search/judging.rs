@@ -1,6 +1,7 @@
 //! Asks the gate about a screened candidate, and puts its answer into figures and words.
 
 use super::candidate::Candidate;
+use super::fairness;
 use super::ledger::{Conclusion, Ledger, Sequel};
 use super::settings::SlotKind;
 use super::stacking::Stacked;
@@ -10,7 +11,7 @@ use crate::model::experiment::{ExperimentId, Reason, Verdict};
 use crate::model::measurement::Sample;
 use crate::model::scale::{Gain, Value};
 use crate::stats::{self, Estimate};
-use crate::{guards, text};
+use crate::text;
 
 /// What the experiments of `maze try` are recorded under.
 pub const OWN_CHANGE: &str = "try";
@@ -33,6 +34,8 @@ pub struct Comparison {
     /// In the metric's units.
     pub gain: Estimate,
     pub pairs: usize,
+    /// The smallest gain that could be proven now, as a share of the champion's value.
+    provable: f64,
 }
 
 pub fn effort(ledger: &Ledger, proposer: &str, in_a_hurry: bool) -> Effort {
@@ -86,7 +89,9 @@ pub fn declare_winner(ledger: &mut Ledger, id: ExperimentId, outlook: &Outlook, 
     let comparison = Comparison::of(ledger, candidate, ledger.champion().id, &outlook.estimate)?;
     // A simplification that claims no gain has none to show.
     let claims_gain = comparison.gain.value > comparison.gain.margin;
-    match unfiltered_stalls(ledger, &comparison).filter(|_| claims_gain) {
+    let refusal = fairness::unfiltered_stalls(ledger, candidate, comparison.rival, &comparison.sample)
+        .or_else(|| fairness::luck_of_the_sample(ledger, candidate, &stacked.commit));
+    match refusal.filter(|_| claims_gain) {
         Some(verdict) => {
             ledger.conclude(id, comparison.conclusion(verdict));
             None
@@ -112,7 +117,8 @@ pub fn give_up(ledger: &mut Ledger, id: ExperimentId, outlook: &Outlook, effort:
         Verdict::new(Reason::Unproven, format!("too little to tell from noise: {comparison}"))
     };
     let had_second_chance = candidate.launch.promise.is_some();
-    let may_return = !had_second_chance && unfiltered_stalls(ledger, &comparison).is_none();
+    let may_return = !had_second_chance
+        && fairness::unfiltered_stalls(ledger, candidate, latest_rival, &comparison.sample).is_none();
     let promise = outlook.promise(effort).filter(|_| may_return);
     let sequel = promise.map_or(Sequel::Nothing, |promise| Sequel::NearMiss { promise });
     ledger.conclude(id, Conclusion { sequel, ..on_parent.unwrap_or(comparison).conclusion(verdict) });
@@ -156,12 +162,6 @@ fn beat_its_parent(ledger: &Ledger, candidate: &Candidate) -> Option<Comparison>
     Comparison::of(ledger, candidate, parent, &estimate).filter(|_| estimate.gain.0 > estimate.margin())
 }
 
-fn unfiltered_stalls(ledger: &Ledger, comparison: &Comparison) -> Option<Verdict> {
-    let segment = ledger.segment();
-    let (unfiltered, rival) = (segment.start.conditions.unfiltered.as_ref()?, segment.kept(comparison.rival)?);
-    guards::unfiltered_stalls(segment.metric(), unfiltered, &rival.sample, &comparison.sample)
-}
-
 impl Comparison {
     /// From the candidate's pairs against `rival`, or else from its screening run.
     fn of(ledger: &Ledger, candidate: &Candidate, rival: ExperimentId, estimate: &Evidence) -> Option<Self> {
@@ -176,17 +176,24 @@ impl Comparison {
         let sample = Sample::summarise(Value(value), &samples);
         let rival_value = scale.value(scale.cost(sample.value) + estimate.gain);
         let gain = scale.in_units(rival_value, estimate.gain, estimate.margin());
-        Some(Self { sample, rival, rival_value, gain, pairs: pairs.len() })
+        let standard = standard(ledger, effort(ledger, &candidate.launch.proposer, false));
+        let provable = standard.provable_share(scale, ledger.champion().sample.value);
+        Some(Self { sample, rival, rival_value, gain, pairs: pairs.len(), provable })
     }
 
     pub fn conclusion(&self, verdict: Verdict) -> Conclusion {
-        Conclusion { sample: Some(self.sample.clone()), gain: Some(self.gain), ..verdict.into() }
+        Conclusion {
+            sample: Some(self.sample.clone()),
+            gain: Some(self.gain),
+            provable: Some(self.provable),
+            ..verdict.into()
+        }
     }
 }
 
 impl std::fmt::Display for Comparison {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { sample, rival, rival_value, gain, pairs } = self;
+        let Self { sample, rival, rival_value, gain, pairs, .. } = self;
         let runs = if *pairs == 0 { "one run".into() } else { text::count(*pairs, "fresh pair") };
         write!(f, "{} against {rival_value} for #{rival}, a gain of {gain} on {runs}", sample.value)
     }

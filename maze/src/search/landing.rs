@@ -1,5 +1,6 @@
 //! The last guards on a winner: its checks, the holdout and the data. Then it becomes the champion.
 
+use super::freshness;
 use super::judging::Winner;
 use super::ledger::{Conclusion, Ledger, Sequel};
 use super::protocol::{CommitRole, Effect, NewCommit};
@@ -87,8 +88,12 @@ impl Landing {
         let replaced: Vec<String> = stacked.replaces.iter().map(|id| format!("#{id}")).collect();
         let note =
             format!("it conflicted with {}, whose edits to the same lines it replaces", text::some_of(&replaced, 8));
+        let caveat = freshness::caveat(ledger, self.id());
+        if let Some(caveat) = caveat.as_ref().filter(|_| ledger.segment().golden_path.len() == 1) {
+            ledger.note(format!("#{} is {caveat}, and so does promotion.rebuild = true", self.id()));
+        }
         let conclusion = Conclusion {
-            notes: if replaced.is_empty() { Vec::new() } else { vec![note] },
+            notes: (!replaced.is_empty()).then_some(note).into_iter().chain(caveat).collect(),
             sequel: Sequel::Champion { commit, gain: *gain },
             ..self.conclusion(Verdict::new(Reason::Improved, why))
         };

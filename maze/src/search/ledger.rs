@@ -32,6 +32,7 @@ pub struct Conclusion {
     pub sample: Option<Sample>,
     /// In the metric's units.
     pub gain: Option<Estimate>,
+    pub provable: Option<f64>,
     pub notes: Vec<String>,
     pub holdout: Vec<f64>,
     pub sequel: Sequel,
@@ -54,7 +55,15 @@ pub enum Sequel {
 
 impl From<Verdict> for Conclusion {
     fn from(verdict: Verdict) -> Self {
-        Self { verdict, sample: None, gain: None, notes: Vec::new(), holdout: Vec::new(), sequel: Sequel::Nothing }
+        Self {
+            verdict,
+            sample: None,
+            gain: None,
+            provable: None,
+            notes: Vec::new(),
+            holdout: Vec::new(),
+            sequel: Sequel::Nothing,
+        }
     }
 }
 
@@ -175,7 +184,7 @@ impl Ledger {
 }
 
 fn write_up(candidate: &Candidate, segment: &Segment, conclusion: Conclusion, now: Millis) -> Finish {
-    let Conclusion { verdict, sample, gain, notes, holdout, sequel } = conclusion;
+    let Conclusion { verdict, sample, gain, provable, notes, holdout, sequel } = conclusion;
     let (launch, proposal) = (candidate.launch.clone(), candidate.proposal.clone().unwrap_or_default());
     let screened = candidate.screen.as_ref().map(|screen| &screen.sample);
     let sample = sample.or_else(|| screened.cloned());
@@ -189,6 +198,8 @@ fn write_up(candidate: &Candidate, segment: &Segment, conclusion: Conclusion, no
         retry_of: launch.retry_of,
         gain,
         noise: sample.as_ref().filter(|_| has_repeats).map(|sample| segment.run_sd_at(sample.value)),
+        provable,
+        by_ratio: None,
         notes: [proposal.notes, notes].concat(),
         started_at: launch.at,
         phases: candidate.phases.clone(),

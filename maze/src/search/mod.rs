@@ -14,7 +14,9 @@ mod confirming;
 mod crew;
 mod crowding;
 mod exploration;
+mod fairness;
 mod faults;
+mod freshness;
 mod health;
 mod intake;
 mod judging;
@@ -34,7 +36,7 @@ mod stacking;
 
 pub use judging::OWN_CHANGE;
 pub use protocol::*;
-pub use segment::{Champion, Segment};
+pub use segment::{Champion, Segment, is_timing};
 pub use settings::*;
 
 use crate::knowledge::digest::Digest;
@@ -157,7 +159,8 @@ impl Search {
 
     fn start(&mut self, Start { opening, branch_tip, logged, next_id }: Start) {
         self.ledger.resume(logged, next_id);
-        (self.budget, self.branch) = (Budget::starting_at(self.ledger.now), Branch::at(branch_tip));
+        self.budget.start(self.ledger.now);
+        self.branch = Branch::at(branch_tip);
         self.stage = self.close(opening.map_or(AfterClosing::Explore, AfterClosing::Calibrate));
     }
 
@@ -219,7 +222,8 @@ impl Search {
     fn resume(&mut self) -> Stage {
         let (start, champion) = (self.segment().start.clone(), self.ledger.champion().clone());
         self.ledger.note(format!("Going on with run {} from #{}", self.ledger.settings.run, champion.id));
-        match calibration::check_guarded_metrics(&mut self.ledger, &start, &champion.sample) {
+        let baseline = self.segment().golden_path[0].sample.clone();
+        match calibration::check_guarded_metrics(&mut self.ledger, &start, &baseline, &champion.sample) {
             Ok(()) => self.explore(false),
             Err(ending) => self.close(AfterClosing::Finish(ending)),
         }

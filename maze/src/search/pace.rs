@@ -10,6 +10,8 @@ pub struct Pace {
     /// By kind of worker, since an agent's proposal is worth far more runs than the tuner's.
     proposal_seconds: BTreeMap<String, f64>,
     run_seconds: Option<f64>,
+    /// How long the latest new worktree took to be ready for its command.
+    pub fresh_build_seconds: Option<f64>,
 }
 
 impl Pace {

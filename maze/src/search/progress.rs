@@ -53,7 +53,9 @@ impl Progress {
                 run.proposals_since_keep = run.proposals_since_keep.saturating_sub(1);
             }),
             Event::Proposed(proposal) => self.update(proposal.id, |candidate, run| run.propose(candidate, proposal)),
-            Event::Measured(measurement) => self.update(measurement.id, |_, run| run.measure(measurement)),
+            Event::Measured(measurement) => {
+                self.update(measurement.id, |candidate, run| run.measure(candidate, measurement))
+            }
             Event::Screened(screen) => self.update(screen.id, |candidate, _| candidate.screen = Some(screen.clone())),
             Event::Paired(pair) => self.update(pair.id, |candidate, _| candidate.pairs.push(pair.clone())),
             Event::Format { .. } | Event::OutageBegan(_) | Event::OutageEnded { .. } | Event::Rechecked {} => {}
@@ -118,10 +120,21 @@ impl Run {
         candidate.proposal = Some(proposal.clone());
     }
 
-    fn measure(&mut self, measurement: &Measurement) {
+    fn measure(&mut self, candidate: &mut Candidate, measurement: &Measurement) {
         let Some(value) = measurement.value.filter(|_| measurement.purpose != Purpose::Holdout) else { return };
-        self.pace.note_run(measurement.slot_seconds.max(measurement.seconds));
+        if measurement.is_cold {
+            self.pace.fresh_build_seconds = Some(measurement.slot_seconds - measurement.seconds);
+        } else {
+            self.pace.note_run(measurement.slot_seconds.max(measurement.seconds));
+        }
         let segment = &mut self.segment;
+        if matches!(measurement.purpose, Purpose::Confirm | Purpose::Champion) && !measurement.cases.is_empty() {
+            candidate
+                .cases
+                .entry(measurement.commit.clone())
+                .or_default()
+                .add(&measurement.cases, segment.metric().direction);
+        }
         let is_of_champion = matches!(measurement.purpose, Purpose::Champion | Purpose::Reference)
             && segment.golden_path.last().is_some_and(|champion| champion.commit == measurement.commit);
         if is_of_champion {

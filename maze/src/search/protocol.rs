@@ -229,6 +229,10 @@ pub struct RunOrder {
     pub watches: bool,
     /// Whether to replace every editable file with garbage first, to see whether the benchmark notices.
     pub garbled: bool,
+    /// Whether it must owe nothing to what other commits left in a cache.
+    pub is_fresh: bool,
+    /// Whether a new worktree first gets a run that does not count.
+    pub warms_up: bool,
 }
 
 /// Apply these changes to `onto`, in order, leaving out those that conflict.

@@ -2,6 +2,7 @@
 
 use super::blindness::Blindness;
 use super::confirming::{self, Confirming};
+use super::fairness;
 use super::faults::Faults;
 use super::judging;
 use super::landing::Landing;
@@ -10,12 +11,11 @@ use super::protocol::Combination;
 use super::screening::Screening;
 use super::settings::SlotKind;
 use super::slots::{Job, Role, Slots, Suspect};
-use crate::guards::{self, RunReport};
+use crate::guards::RunReport;
 use crate::model::event::{Event, Outage};
-use crate::model::experiment::{ExperimentId, Millis, Reason, SCRATCH_ID, Verdict};
+use crate::model::experiment::{ExperimentId, Millis, SCRATCH_ID, Verdict};
 use crate::model::ids::CommitId;
 use crate::model::measurement::{Place, Purpose, Sample};
-use crate::text;
 
 pub struct Referee {
     slots: Slots,
@@ -120,8 +120,9 @@ impl Referee {
     ) -> Option<(ExperimentId, Verdict)> {
         let job = self.slots.finish(slot)?;
         let segment = ledger.segment();
-        let result = report.read(&segment.metric().name, &mut segment.start.units.clone());
-        let refusal = result.as_ref().ok().and_then(|sample| refusal(ledger, &job, &report, sample));
+        let result = report.read(&segment.metric().name, &mut segment.start.usual.clone());
+        let of_candidate = result.as_ref().ok().filter(|_| matches!(job.purpose, Purpose::Screen | Purpose::Confirm));
+        let refusal = of_candidate.and_then(|sample| fairness::refusal_of_run(ledger, &report, sample));
         let place = report.record.place.clone();
         if report.record.id != SCRATCH_ID {
             ledger.record(Event::Measured(report.record));
@@ -198,24 +199,4 @@ impl Referee {
         let landing = self.landing.take_if(|landing| landing.id() == id).filter(|_| ledger.candidate(id).is_some());
         landing.inspect(|landing| landing.committed(ledger, commit)).is_some()
     }
-}
-
-/// The guards on each run of a candidate.
-fn refusal(ledger: &Ledger, job: &Job, report: &RunReport, sample: &Sample) -> Option<Verdict> {
-    if !matches!(job.purpose, Purpose::Screen | Purpose::Confirm) {
-        return None;
-    }
-    let segment = ledger.segment();
-    let (start, baseline) = (&segment.start, &segment.golden_path.first()?.sample);
-    let rewritten: Vec<_> =
-        report.rewritten.iter().filter(|path| !start.rewrites.contains(&*path.to_string_lossy())).cloned().collect();
-    if !rewritten.is_empty() {
-        return Some(Verdict::new(
-            Reason::Gaming,
-            format!("while it ran, it rewrote the frozen {}", text::paths(&rewritten)),
-        ));
-    }
-    guards::second_score(&start.declarations, &report.reading.statements)
-        .or_else(|| guards::broken_limit(&ledger.settings.metric_limits, &sample.with_primary(&segment.metric().name)))
-        .or_else(|| guards::unfiltered_gap(segment.metric(), start.conditions.unfiltered.as_ref()?, baseline, sample))
 }

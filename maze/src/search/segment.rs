@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::candidate::Candidate;
+use crate::formats::units;
 use crate::gate::{ChampionRuns, Holdout, Noise};
 use crate::model::event::{Finish, SegmentStart};
 use crate::model::experiment::{Experiment, ExperimentId, Reason, Status};
@@ -65,7 +66,11 @@ impl Segment {
     pub(super) fn open(start: &SegmentStart) -> Self {
         let metric = &start.conditions.metric;
         let values = Vec::from_iter(start.signed_values.iter().map(|&signed| Value(metric.direction.signed(signed))));
-        let mut segment = Self { start: start.clone(), scale: Scale::of(metric, &values), ..Self::default() };
+        let mut segment = Self {
+            start: start.clone(),
+            scale: Scale::of(metric.direction, is_timing(start), &values),
+            ..Self::default()
+        };
         values.iter().for_each(|&value| segment.champion_runs.add(&start.place, segment.scale.cost(value)));
         segment
     }
@@ -204,6 +209,13 @@ impl Segment {
             self.patches.remove(&key);
         }
     }
+}
+
+/// Unless the user has said, it goes by the metric's name and by the unit that the baseline printed it in.
+pub fn is_timing(start: &SegmentStart) -> bool {
+    let (metric, units) = (&start.conditions.metric, &start.usual.benchmark);
+    let has_unit_of_time = units.get(&metric.name).is_some_and(|unit| units::involves_time(unit));
+    start.conditions.timing.unwrap_or_else(|| metric.is_named_like_a_timing() || has_unit_of_time)
 }
 
 fn patch_key(parent: ExperimentId, tree: &TreeId) -> u128 {

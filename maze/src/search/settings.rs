@@ -25,6 +25,8 @@ pub struct Settings {
     pub edit: Vec<String>,
     pub metric_limits: BTreeMap<String, Limit>,
     pub has_checks: bool,
+    /// Whether the `CASE` lines are a sample of rows, and the metric is their mean.
+    pub is_sampled: bool,
     pub categories: CategorySet,
     pub detectors: Thresholds,
     /// For the seeds of runs and the tuner's choices.
@@ -83,11 +85,27 @@ pub struct Promotion {
     pub max_runs: Option<usize>,
     /// Whether a change that only deletes code is kept for being no worse.
     pub keep_simpler: bool,
+    pub rebuild: Rebuild,
+}
+
+/// When a winner is confirmed in new worktrees, with empty caches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rebuild {
+    Never,
+    WhenCheap,
+    Always,
 }
 
 impl Default for Promotion {
     fn default() -> Self {
-        Self { confirm: true, strictness: 2.0, min_gain: Amount::Absolute(0.0), max_runs: None, keep_simpler: false }
+        Self {
+            confirm: true,
+            strictness: 2.0,
+            min_gain: Amount::Absolute(0.0),
+            max_runs: None,
+            keep_simpler: false,
+            rebuild: Rebuild::Never,
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The slots that measurements run in, and the job that each is on.
 
+use super::freshness;
 use super::ledger::Ledger;
 use super::protocol::{Effect, RunOrder};
 use crate::model::experiment::{ExperimentId, Millis, SCRATCH_ID, Verdict};
@@ -102,6 +103,9 @@ impl Slots {
             node: if let Place::Node(node) = &job.place { Some(node.clone()) } else { None },
             watches: is_unconfirmed || matches!(job.purpose, Purpose::Baseline | Purpose::Confirm),
             garbled,
+            is_fresh: matches!(job.purpose, Purpose::Confirm | Purpose::Champion | Purpose::Checks | Purpose::Holdout)
+                && freshness::rebuilds_for(ledger, job.id),
+            warms_up: job.purpose != Purpose::Baseline && ledger.segment().start.warms_up,
         }));
         self.jobs[slot] = Some(Job { seed: Some(seed), started_at: ledger.now, ..job });
     }

@@ -70,6 +70,7 @@ impl World {
             edit: vec!["program".into()],
             metric_limits: Default::default(),
             has_checks: false,
+            is_sampled: false,
             categories: CategorySet::General,
             detectors: Default::default(),
             seed: 0,

@@ -20,7 +20,7 @@ fn a_stream_does_not_wait_for_a_slow_worker_and_stacks_its_stale_winner() {
     let world = with_a_slow_worker(Schedule::Stream);
     let night = world.night();
     let last = night.keeps().last().unwrap();
-    assert_eq!((last.id, last.detail.as_ref().unwrap().proposed_on), (1, Some(0)));
+    assert_eq!((last.id.0, last.detail.as_ref().unwrap().proposed_on), (1, Some(Default::default())));
     assert_eq!(night.score().gain, 12.0);
 }
 
@@ -28,15 +28,15 @@ fn a_stream_does_not_wait_for_a_slow_worker_and_stacks_its_stale_winner() {
 fn a_batch_waits_for_a_slow_worker_and_starts_from_one_champion() {
     let world = with_a_slow_worker(Schedule::Batch);
     let night = world.night();
-    let keeps: Vec<_> = night.keeps().map(|keep| keep.id).collect();
-    let parents: Vec<_> = launches(&night).map(|launch| launch.parent).collect();
+    let keeps: Vec<_> = night.keeps().map(|keep| keep.id.0).collect();
+    let parents: Vec<_> = launches(&night).map(|launch| launch.parent.0).collect();
     assert_eq!(parents, [[0; 4], [keeps[3]; 4], [keeps[7]; 4]].concat());
 }
 
 #[test]
 fn the_best_of_a_batch_lands_first() {
     let world = listed(&[-1.0, -3.0, 2.0, -2.0], Machine::Exact);
-    assert_eq!(Vec::from_iter(world.night().keeps().map(|keep| keep.id)), [2, 4, 1]);
+    assert_eq!(Vec::from_iter(world.night().keeps().map(|keep| keep.id.0)), [2, 4, 1]);
 }
 
 #[test]

@@ -21,6 +21,7 @@ use self::infer::Choice;
 use self::saving::Saving;
 use self::table::Table;
 use self::warnings::Warnings;
+pub use self::words::direction_of;
 use crate::model::experiment::Experiment;
 use crate::model::metric::{Direction, Metric};
 

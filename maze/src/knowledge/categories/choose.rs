@@ -40,7 +40,7 @@ pub fn choose<'a>(metric: &Metric, descriptions: impl Iterator<Item = &'a str>) 
 fn by_name(metric: &Metric) -> CategorySet {
     let name = Tokens::new(&metric.name);
     let uses = |words: &str| words.split(' ').any(|word| (0..name.list.len()).any(|at| name.text(at) == word));
-    if metric.is_timing() {
+    if metric.is_named_like_a_timing() {
         CategorySet::Performance
     } else if uses(ML_METRICS) {
         CategorySet::Ml

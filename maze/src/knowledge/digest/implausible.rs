@@ -27,7 +27,7 @@ pub fn doubt(segment: &SegmentDigest, experiment: &Experiment, value: f64, unfil
         .or_else(|| unfiltered_column(experiment))
         .filter(|name| experiment.metrics.contains_key(*name))
         .and_then(|name| {
-            guards::unfiltered_gap(metric, name, &sample(baseline, &segment.baseline_metrics), &new)
+            guards::unfiltered_gap(metric, name, &sample(baseline, &segment.baseline_metrics), &new, 0.0)
                 .or_else(|| guards::unfiltered_stalls(metric, name, &sample(best, &segment.best_metrics), &new))
         });
     let seen = if let Some(verdict) = contradiction {

@@ -73,6 +73,9 @@ pub struct SegmentDigest {
     /// The whole gain along the golden path, in the metric's units.
     pub gain: Estimate,
     pub noise: Option<f64>,
+    /// The smallest gain that the gate can prove, as a share of the best.
+    pub provable: Option<f64>,
+    by_ratio: Option<bool>,
     pub improvements: usize,
     pub wins: VecDeque<Note>,
     pub near_misses: Vec<Note>,
@@ -176,6 +179,7 @@ impl Digest {
             ("best", json!(mark(&segment.best))),
             ("gain", json!(gain)),
             ("noise", json!(segment.noise)),
+            ("provable_gain", json!(segment.provable)),
             ("confidence", json!(segment.mad_confidence())),
             ("since_improvement", json!(segment.since_improvement)),
             ("usage", json!(self.usage)),
@@ -284,6 +288,8 @@ impl SegmentDigest {
         };
         self.informative += 1;
         self.noise = detail.and_then(|detail| detail.noise).or(self.noise);
+        self.provable = detail.and_then(|detail| detail.provable).or(self.provable);
+        self.by_ratio = self.by_ratio.or(detail.and_then(|detail| detail.by_ratio));
         self.batch_size = self.batch_size.max(detail.and_then(|detail| detail.worker).map_or(1, |slot| slot + 1));
         if kept {
             self.last_kept = Some(experiment.id);
@@ -342,7 +348,8 @@ impl SegmentDigest {
         let direction = self.metric.direction;
         let cost_when_measured = direction.signed(value) + gain.value;
         // A cost of zero has no ratio to anything.
-        let compounds = self.metric.is_timing() && cost_when_measured != 0.0;
+        let compounds =
+            self.by_ratio.unwrap_or_else(|| self.metric.is_named_like_a_timing()) && cost_when_measured != 0.0;
         let Some(baseline) = self.baseline_value().filter(|_| compounds) else { return gain };
         let cost_left = direction.signed(baseline) - self.gain.value;
         let scale = (cost_left / cost_when_measured).abs();
