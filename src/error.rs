@@ -1,5 +1,7 @@
 //! The kinds of failure that scripts tell apart by exit code.
 
+use std::io;
+
 use maze_core::store::StoreError;
 
 /// Bad usage, settings or input: the user must change something.
@@ -31,8 +33,13 @@ pub fn exit_code(error: &anyhow::Error) -> u8 {
     }
 }
 
+/// Only the system and git are believed. A message may also quote a provider or a worker, whose quota is not the disk's.
 pub fn is_disk_full(error: &anyhow::Error) -> bool {
-    error.downcast_ref().is_some_and(StoreError::is_disk_full) || mentions_full_disk(&format!("{error:#}"))
+    let found_no_room = |cause: &(dyn std::error::Error + 'static)| match cause.downcast_ref::<io::Error>() {
+        Some(refused) => matches!(refused.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded),
+        None => cause.to_string().strip_prefix("git ").is_some_and(mentions_full_disk),
+    };
+    error.downcast_ref().is_some_and(StoreError::is_disk_full) || error.chain().any(found_no_room)
 }
 
 /// Not every program that fails for lack of room says so.
@@ -47,5 +54,20 @@ pub fn mentions_full_disk(message: &str) -> bool {
 
 /// Whether the error says nothing about the experiment at hand, and must stop the run.
 pub fn is_fatal(error: &anyhow::Error) -> bool {
-    error.is::<Interrupted>() || is_disk_full(error)
+    error.is::<Interrupted>() || is_disk_full(error) || mentions_full_disk(&format!("{error:#}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use anyhow::anyhow;
+
+    use super::*;
+
+    #[test]
+    fn quoted_words_are_no_full_disk() {
+        assert!(is_disk_full(&anyhow!(io::Error::from_raw_os_error(libc::EDQUOT)).context("cannot write")));
+        assert!(is_disk_full(&anyhow!("git add failed: No space left on device").context("cannot commit")));
+        assert!(!is_disk_full(&anyhow!("api cannot sign in: Free allocated quota exceeded")));
+        assert!(!is_disk_full(&anyhow!("example.com answered 500: No space left on device")));
+    }
 }
