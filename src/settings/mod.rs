@@ -21,7 +21,7 @@ pub use benchmark::{BenchmarkSettings, RaySettings, Runner, SlurmSettings};
 use search::Promotion;
 pub use search::{Budget, HookSettings};
 pub use values::parse_duration;
-pub use workers::{Agent, EmbeddingSettings, JudgeSettings, Schedule, WorkerSettings};
+pub use workers::{Agent, EmbeddingSettings, JudgeSettings, Price, Schedule, WorkerSettings};
 
 use crate::error::{BadInput, refuse};
 

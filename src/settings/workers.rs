@@ -4,11 +4,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
 use super::values;
 use crate::error::refuse;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20 * 60);
+/// A proposal takes a few minutes, so this many keep a slot busy unless a measurement is very short.
+const WORKERS_PER_SLOT: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -43,6 +46,8 @@ pub struct WorkerSettings {
     /// The base URL of the `api` worker, and the variable that holds its key.
     pub endpoint: Option<String>,
     pub key_env: Option<String>,
+    /// More fields for each of its requests, such as `max_tokens`.
+    pub request: Map<String, Value>,
     /// Dollars per million tokens, for agents that report tokens but no cost.
     pub price: Option<Price>,
     pub count: Option<usize>,
@@ -94,7 +99,14 @@ impl WorkerSettings {
 
     pub fn count(&self) -> usize {
         let mixed = self.mix.iter().map(|entry| entry.count.unwrap_or(1)).reduce(usize::saturating_add);
-        self.count.or(mixed).unwrap_or_else(|| (num_cpus::get() / 2).max(1))
+        self.count.or(mixed).unwrap_or_else(|| default_count(num_cpus::get(), super::MAX_WORKERS))
+    }
+
+    /// Lowers the default count to what so many measuring slots can keep up with. A count that the user gave stands.
+    pub fn fit_to_slots(&mut self, slots: usize) {
+        if self.count.is_none() && self.mix.is_empty() {
+            self.count = Some(default_count(num_cpus::get(), slots));
+        }
     }
 
     /// The worker in each slot. A mix repeats when there are more slots than it names.
@@ -140,6 +152,10 @@ impl WorkerSettings {
     }
 }
 
+fn default_count(cores: usize, slots: usize) -> usize {
+    (cores / 2).min(slots.saturating_mul(WORKERS_PER_SLOT)).clamp(1, super::MAX_WORKERS)
+}
+
 /// The `[judge]` table: a model that is asked questions, reached as a worker is.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -150,6 +166,7 @@ pub struct JudgeSettings {
     args: Vec<String>,
     pub endpoint: Option<String>,
     key_env: Option<String>,
+    request: Map<String, Value>,
     price: Option<Price>,
     #[serde(deserialize_with = "values::duration")]
     timeout: Option<Duration>,
@@ -167,9 +184,21 @@ pub struct EmbeddingSettings {
 
 impl JudgeSettings {
     pub fn as_worker(&self) -> WorkerSettings {
-        let Self { agent, command, model, args, endpoint, key_env, price, timeout, search } = self.clone();
+        let Self { agent, command, model, args, endpoint, key_env, request, price, timeout, search } = self.clone();
         let agent = agent.or(endpoint.as_ref().filter(|_| command.is_none()).map(|_| Agent::Api));
-        WorkerSettings { agent, command, model, args, endpoint, key_env, price, timeout, search, ..Default::default() }
+        WorkerSettings {
+            agent,
+            command,
+            model,
+            args,
+            endpoint,
+            key_env,
+            request,
+            price,
+            timeout,
+            search,
+            ..Default::default()
+        }
     }
 }
 
@@ -177,5 +206,26 @@ impl EmbeddingSettings {
     pub fn as_worker(&self) -> WorkerSettings {
         let Self { model, endpoint, key_env } = self.clone();
         WorkerSettings { model: Some(model), endpoint, key_env, ..Default::default() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_default_count_follows_the_cores_and_the_slots() {
+        let counts =
+            [(64, 1), (64, 2), (64, 32), (6, 1), (1, 1), (768, 256)].map(|(cores, slots)| default_count(cores, slots));
+        assert_eq!(counts, [4, 8, 32, 3, 1, 256]);
+    }
+
+    #[test]
+    fn a_count_or_a_mix_stands_however_few_the_slots() {
+        for text in ["count = 9", "mix = [{ agent = 'claude', count = 9 }]"] {
+            let mut workers: WorkerSettings = toml::from_str(text).unwrap();
+            workers.fit_to_slots(1);
+            assert_eq!(workers.count(), 9);
+        }
     }
 }

@@ -75,13 +75,70 @@ fn limits_and_outages_cost_no_experiment() {
 }
 
 #[test]
+fn held_credit_a_quota_per_minute_and_an_overload_only_pause_the_worker() {
+    let held =
+        json!({"error": {"code": 402, "message": "Add credits", "metadata": {"reason": "in_flight_budget_exhausted"}}});
+    let per_minute = json!({"error": {"code": "insufficient_quota", "message": "Allocated quota exceeded"}});
+    // Side by side, since each pause takes five seconds.
+    std::thread::scope(|scope| {
+        for (status, body) in [(402, held.clone()), (200, held), (429, per_minute), (529, json!({}))] {
+            scope.spawn(move || {
+                let project = project(&Endpoint::replaying(vec![(status, vec![], body), win()]), "");
+                let output = project.attempt(&["run", "--experiments", "1"]);
+                let output = text(&output.stdout) + &text(&output.stderr);
+                assert!(output.contains("#1 is paused"), "{output}");
+                assert_eq!(project.reasons(), ["improved"]);
+            });
+        }
+    });
+}
+
+#[test]
+fn request_fields_are_sent_and_thinking_on_the_users_own_key_is_paid_for() {
+    let mut answer = win();
+    answer.2["usage"] = json!({"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 400, "cost": 0});
+    let endpoint = Endpoint::replaying(vec![answer]);
+    let request = "workers.request = { max_tokens = 900, reasoning_effort = 'high', provider = { order = ['a'] } }";
+    let project = project(&endpoint, &format!("{request}\nworkers.price = {{ input = 0, output = 10000 }}"));
+    project.run(1);
+    let body = &endpoint.requests()[0].body;
+    let fields = json!([body["model"], body["max_tokens"], body["reasoning_effort"], body["provider"]]);
+    assert_eq!(fields, json!(["small", 900, "high", {"order": ["a"]}]));
+    assert_eq!(project.json(&["show", "1"])["usage"], json!({"tokens": 400, "usd": 3.0}));
+}
+
+#[test]
+fn a_prompt_that_the_server_cut_is_noticed_and_the_cure_is_named() {
+    let (mut usable, mut confused) = (win(), completion("This file lists zeros."));
+    [&mut usable, &mut confused].into_iter().for_each(|answer| answer.2["usage"]["prompt_tokens"] = 2050.into());
+    let endpoint = Endpoint::replaying(vec![usable, confused]);
+    let project = project(&endpoint, "");
+    project.write("parts/large", &"0 filler\n".repeat(2000));
+    project.commit();
+    project.run(2);
+    assert_eq!(project.reasons(), ["improved", "worker_failed"]);
+    assert!(
+        project.why(2).contains("cut the prompt to 2050 tokens") && project.why(2).contains("OLLAMA_CONTEXT_LENGTH")
+    );
+    assert_eq!([1, 2].map(|index| sent(&endpoint, index).contains("What is known")), [true, false]);
+    assert_eq!(endpoint.requests().len(), 3);
+}
+
+#[test]
 fn a_bad_key_or_no_credit_stops_the_run_and_the_key_stays_hidden() {
-    for answer in [refusal(401, "wrong: dummy-1234"), refusal(429, "insufficient_quota for dummy-1234")] {
+    let unpaid = refusal(429, "insufficient_quota for dummy-1234: see https://platform.openai.com/docs");
+    for answer in [
+        refusal(401, "wrong: dummy-1234"),
+        refusal(402, "Insufficient credits for dummy-1234"),
+        unpaid,
+        refusal(403, "quota exceeded for dummy-1234"),
+    ] {
         let endpoint = Endpoint::replaying(vec![answer]);
         let project = project(&endpoint, "workers.key_env = 'PLAIN'");
         let output = project.command(MAZE, &["run", "--experiments", "3"]).env("PLAIN", "dummy-1234").output().unwrap();
         let error = text(&output.stderr);
         assert!(error.contains("cannot sign in") && !error.contains("dummy-1234"), "{error}");
+        assert!(!error.contains("disk"), "{error}");
         let keys: Vec<_> = endpoint.requests().into_iter().filter_map(|request| request.authorization).collect();
         assert_eq!(keys, ["Bearer dummy-1234"]);
         assert_eq!(text(&project.command("grep", &["-rl", "dummy-1234", ".."]).output().unwrap().stdout), "");
@@ -125,6 +182,7 @@ fn incomplete_settings_are_refused() {
     for (settings, wanted) in [
         ("", "needs a model"),
         ("workers.model = 'm'", "needs an endpoint"),
+        ("workers.model = 'm'\nworkers.endpoint = 'http://127.0.0.1'\nworkers.request.stream = true", "sets `stream`"),
         ("workers.model = 'm'\nworkers.endpoint = 'nonsense'", "must be a URL"),
     ] {
         let project = Project::new("", SUM, &format!("workers.agent = 'api'\n{settings}"));

@@ -19,6 +19,8 @@ const INPUT_TOKENS: [&str; 3] = ["input_tokens", "cache_read_input_tokens", "cac
 pub struct Claude {
     is_old: bool,
     rejected_newest_flags: bool,
+    /// It has no API key, so it uses a login, which all its processes share and any of them may renew.
+    uses_login: bool,
     /// Each block of a message is an event, and repeats the message's usage.
     counted_message: String,
     limit_resets_at: Option<Timestamp>,
@@ -46,7 +48,8 @@ impl Preset for Claude {
         let event = event(line, stream);
         match string(&event["type"]) {
             "assistant" if event["error"].is_null() => self.read_message(&event["message"], report),
-            "system" if event["subtype"] == "api_retry" => return read_retry(&event, report),
+            "system" if event["subtype"] == "init" => self.uses_login = event["apiKeySource"] == "none",
+            "system" if event["subtype"] == "api_retry" => return self.read_retry(&event, report),
             "rate_limit_event" => {
                 let limit = &event["rate_limit_info"];
                 let reset = limit["resetsAt"].as_i64().filter(|_| limit["status"] == "rejected");
@@ -84,17 +87,19 @@ impl Claude {
             report.text = text.into();
         }
     }
-}
 
-/// Claude would retry a bad key for three minutes. Its retries of a rate limit are useful: they keep its work.
-fn read_retry(event: &Value, report: &mut AgentReport) -> ControlFlow<()> {
-    let cause = string(&event["error"]);
-    if cause == "authentication_failed" {
-        report.failure = Some(WorkerFailure::Unauthorized("the API refused its credentials".into()));
-        return ControlFlow::Break(());
+    /// Claude would retry a bad key for three minutes. Its other retries are useful: they keep its work, and pick up a
+    /// login that another process has renewed.
+    fn read_retry(&self, event: &Value, report: &mut AgentReport) -> ControlFlow<()> {
+        let cause = string(&event["error"]);
+        if cause == "authentication_failed" {
+            report.failure = Some(WorkerFailure::Unauthorized("the API refused its credentials".into()));
+            return if self.uses_login { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+        }
+        report.failure =
+            (cause == "rate_limit").then(|| errors::classify(Some(429), "the API's rate limit was reached"));
+        ControlFlow::Continue(())
     }
-    report.failure = (cause == "rate_limit").then(|| errors::classify(Some(429), "the API's rate limit was reached"));
-    ControlFlow::Continue(())
 }
 
 fn read_result(event: &Value, report: &mut AgentReport) {

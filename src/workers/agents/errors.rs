@@ -8,10 +8,13 @@ use maze_core::text;
 use crate::workers::WorkerFailure;
 
 const MAX_MESSAGE: usize = 500;
-const SIGNS_OF_A_BAD_KEY: [&str; 13] = [
+/// Claude Code says this when it has to wait for a login to be renewed, and also suggests signing in again.
+const LOGIN_BEING_RENEWED: &str = "another claude code process";
+const SIGNS_OF_A_BAD_KEY: [&str; 14] = [
     "status 401",
     "401 unauthorized",
     "not logged in",
+    "failed to authenticate",
     "run /login",
     "sign in again",
     "authenticationerror",
@@ -23,7 +26,7 @@ const SIGNS_OF_A_BAD_KEY: [&str; 13] = [
     "missing environment variable",
     "providerautherror",
 ];
-const SIGNS_OF_A_LIMIT: [&str; 10] = [
+const SIGNS_OF_A_LIMIT: [&str; 13] = [
     "too many requests",
     "rate limit",
     "ratelimiterror",
@@ -34,6 +37,10 @@ const SIGNS_OF_A_LIMIT: [&str; 10] = [
     "exhausted your",
     "resource_exhausted",
     "credit balance is too low",
+    "status 529",
+    "overloaded",
+    // OpenRouter's 402, for credit that other requests hold.
+    "in-flight requests",
 ];
 
 /// `status` is the HTTP status, where the agent gives it.
@@ -41,8 +48,8 @@ pub fn classify(status: Option<u64>, message: &str) -> WorkerFailure {
     let (why, lowercase) = (text::clip(&text::one_line(message), MAX_MESSAGE), message.to_lowercase());
     let shows = |signs: &[&str]| signs.iter().any(|sign| lowercase.contains(sign));
     // 529 is Anthropic's "overloaded", which passes as a rate limit does.
-    let limited = matches!(status, Some(429 | 529));
-    if status == Some(401) || (!limited && shows(&SIGNS_OF_A_BAD_KEY)) {
+    let limited = matches!(status, Some(429 | 529)) || shows(&[LOGIN_BEING_RENEWED]);
+    if !limited && (status == Some(401) || shows(&SIGNS_OF_A_BAD_KEY)) {
         WorkerFailure::Unauthorized(why)
     } else if limited || shows(&SIGNS_OF_A_LIMIT) {
         WorkerFailure::Limited { why, retry_after: stated_wait(&lowercase, ZonedDateTime::now().datetime()) }
@@ -85,6 +92,25 @@ mod tests {
         assert!(matches!(classify(Some(429), "invalid api key"), WorkerFailure::Limited { .. }));
         assert!(matches!(classify(Some(400), "API key not valid."), WorkerFailure::Unauthorized(_)));
         assert!(matches!(classify(Some(400), "the prompt has 401429 tokens"), WorkerFailure::Failed(_)));
+    }
+
+    #[test]
+    fn a_refusal_that_passes_is_a_limit() {
+        let passing = [
+            (
+                Some(401),
+                "Failed to refresh OAuth token: another Claude Code process is refreshing it, or sign in again",
+            ),
+            (Some(402), "This request would exceed your available credits given your current in-flight requests."),
+            (None, "Allocated quota exceeded, please increase your quota limit."),
+            (None, "unexpected status 529"),
+        ];
+        for (status, message) in passing {
+            assert!(matches!(classify(status, message), WorkerFailure::Limited { .. }), "{message}");
+        }
+        assert!(matches!(classify(Some(402), "Insufficient credits"), WorkerFailure::Failed(_)));
+        let dead = "Failed to authenticate: OAuth session expired and could not be refreshed";
+        assert!(matches!(classify(None, dead), WorkerFailure::Unauthorized(_)));
     }
 
     #[test]

@@ -38,8 +38,10 @@ impl Preset for Gemini {
             "message" if event["role"] == "assistant" => report.append(string(&event["content"])),
             "tool_use" => report.text.clear(),
             "result" => {
-                report
-                    .add_tokens(total(&event["stats"], &["input_tokens"]), total(&event["stats"], &["output_tokens"]));
+                let [input, output, all] =
+                    ["input_tokens", "output_tokens", "total_tokens"].map(|name| total(&event["stats"], &[name]));
+                // Only the total counts its thinking.
+                report.add_tokens(input, output.max(all.saturating_sub(input)));
                 report.failure = event["error"]["message"].as_str().map(|message| errors::classify(None, message));
             }
             _ => {}
@@ -80,9 +82,9 @@ mod tests {
             {"type":"message","role":"user","content":"the brief"}
             {"type":"message","role":"assistant","content":"rate ","delta":true}
             {"type":"message","role":"assistant","content":"limit","delta":true}
-            {"type":"result","status":"success","stats":{"input_tokens":12,"output_tokens":5,"cached":2}}"#,
+            {"type":"result","status":"success","stats":{"total_tokens":47,"input_tokens":12,"output_tokens":5,"cached":2}}"#,
         );
-        assert_eq!((report.text.as_str(), report.input_tokens, report.output_tokens), ("rate limit", 12, 5));
+        assert_eq!((report.text.as_str(), report.input_tokens, report.output_tokens), ("rate limit", 12, 35));
         assert!(report.failure.is_none());
     }
 

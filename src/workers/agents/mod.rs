@@ -64,6 +64,7 @@ struct AgentReport {
     text: String,
     /// Cached tokens included.
     input_tokens: u64,
+    /// Thinking included.
     output_tokens: u64,
     usd: Option<f64>,
     failure: Option<WorkerFailure>,
@@ -189,9 +190,14 @@ impl AgentReport {
         let tokens = self.input_tokens.saturating_add(self.output_tokens);
         let priced = worker.price.filter(|_| tokens > 0).map(|price| price.of(self.input_tokens, self.output_tokens));
         let ended_badly = !outcome.succeeded() && !self.capped;
-        let failure = self
-            .failure
-            .or_else(|| ended_badly.then(|| WorkerFailure::Failed(format!("the worker {}", outcome.explain()))));
+        let failure = match self.failure {
+            // Credentials that worked a moment ago are likely being renewed. If not, the next call is refused at once.
+            Some(WorkerFailure::Unauthorized(why)) if tokens > 0 => {
+                Some(WorkerFailure::Limited { why, retry_after: None })
+            }
+            None if ended_badly => Some(WorkerFailure::Failed(format!("the worker {}", outcome.explain()))),
+            reported => reported,
+        };
         Answer { text: self.text, usage: Usage { tokens, usd: self.usd.or(priced) }, failure }
     }
 }

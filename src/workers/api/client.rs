@@ -9,6 +9,7 @@ use maze_core::text;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::usage;
 use crate::error::refuse;
 use crate::http;
 use crate::process::capture;
@@ -23,7 +24,11 @@ const BACK_OFF: ExponentialBuilder = ExponentialBuilder::new()
 const MAX_ERROR_CHARS: usize = 400;
 /// Anything shorter is a placeholder, and hiding it would garble ordinary words.
 const SHORTEST_SECRET: usize = 4;
-const NO_CREDIT: [&str; 3] = ["insufficient_quota", "credit balance", "billing_hard_limit"];
+const NO_CREDIT: [&str; 2] = ["credit balance", "billing_hard_limit"];
+/// OpenRouter's 402, for credit that other requests hold until they end.
+const CREDIT_IS_HELD: [&str; 2] = ["in_flight_budget", "in-flight requests"];
+/// What maze itself sets in a request, or relies on.
+const OWN_FIELDS: [&str; 3] = ["model", "messages", "stream"];
 const OVERFLOW: [&str; 7] = [
     "context_length",
     "context length",
@@ -54,6 +59,8 @@ pub struct Completion {
     pub text: String,
     pub truncated: bool,
     pub usage: Usage,
+    /// How many tokens of the prompt the server read, if that cannot have been all of it.
+    pub prompt_cut_to: Option<u64>,
 }
 
 /// Each holds a clause that is safe to show.
@@ -93,6 +100,9 @@ impl Client {
         let Some(host) = http::host_of(&endpoint) else {
             refuse!("the endpoint must be a URL, such as http://localhost:11434/v1");
         };
+        if let Some(field) = OWN_FIELDS.iter().find(|&&field| worker.request.contains_key(field)) {
+            refuse!("`request` sets `{field}`, which maze decides itself. Remove it");
+        }
         let key = variable(worker.key_env.as_deref().unwrap_or("OPENAI_API_KEY"));
         // The name stays out of the message, in case the key itself was pasted into `key_env`.
         if key.is_none() && worker.key_env.is_some() {
@@ -105,7 +115,9 @@ impl Client {
     }
 
     pub async fn chat(&self, messages: &[Message]) -> Result<Completion, ApiError> {
-        let answer = self.post("chat/completions", &json!({ "model": self.model, "messages": messages })).await?;
+        let mut request = self.worker.request.clone();
+        request.extend([("model".into(), json!(self.model)), ("messages".into(), json!(messages))]);
+        let answer = self.post("chat/completions", &request.into()).await?;
         let choice = &answer["choices"][0];
         let text = match &choice["message"]["content"] {
             _ if !choice["message"].is_object() => {
@@ -115,25 +127,15 @@ impl Client {
             content => content.as_str().unwrap_or_default().into(),
         };
         let truncated = matches!(choice["finish_reason"].as_str(), Some("length" | "content_filter" | "error"));
-        Ok(Completion { text, truncated, usage: self.usage(&answer) })
+        let (usage, texts) = (&answer["usage"], messages.iter().map(|message| message.content.as_str()));
+        let prompt_cut_to = usage::prompt_cut_to(usage, texts);
+        Ok(Completion { text, truncated, usage: usage::read(usage, self.worker.price), prompt_cut_to })
     }
 
     /// Posts to a path under the endpoint, and retries server errors and lost connections.
     pub async fn post(&self, path: &str, body: &Value) -> Result<Value, ApiError> {
         let request = async || self.interpret(self.send(path, body).await?);
         request.retry(BACK_OFF).when(|error| matches!(error, ApiError::Unavailable(_))).await
-    }
-
-    /// What an answer says that it used.
-    pub fn usage(&self, answer: &Value) -> Usage {
-        let usage = &answer["usage"];
-        let (input, output) = (usage["prompt_tokens"].as_u64(), usage["completion_tokens"].as_u64().unwrap_or(0));
-        let priced = self.worker.price.zip(input).map(|(price, input)| price.of(input, output));
-        let usd = usage["cost"].as_f64().filter(|&cost| cost >= 0.0).or(priced);
-        Usage {
-            tokens: usage["total_tokens"].as_u64().unwrap_or(0).max(output.saturating_add(input.unwrap_or(0))),
-            usd,
-        }
     }
 
     /// Hides the key, whatever its variable is called, and other credentials from the environment.
@@ -176,11 +178,16 @@ impl Client {
         let why = format!("{} answered {status}: {message}", self.host);
         let body = body.to_lowercase();
         let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
+        // To OpenAI this code means an empty account. Qwen uses it, with the same sentence, for tokens per minute.
+        let is_openai_unpaid = mentions(&["insufficient_quota"]) && why.contains("openai.com");
         Err(match status {
-            _ if (401..=403).contains(&status) || mentions(&NO_CREDIT) => ApiError::Unauthorized(why),
+            402 if retry_after.is_some() || mentions(&CREDIT_IS_HELD) => ApiError::Limited { why, retry_after },
+            _ if (401..=403).contains(&status) || mentions(&NO_CREDIT) || is_openai_unpaid => {
+                ApiError::Unauthorized(why)
+            }
             // A request above the allowance per minute would never pass, however long it waited.
             429 if mentions(&["request too large"]) => ApiError::Overflow(why),
-            429 => ApiError::Limited { why, retry_after },
+            429 | 529 => ApiError::Limited { why, retry_after },
             _ if status == 413 || mentions(&OVERFLOW) => ApiError::Overflow(why),
             500.. if retry_after.is_some() => ApiError::Limited { why, retry_after },
             200..300 | 408 | 500.. => ApiError::Unavailable(why),

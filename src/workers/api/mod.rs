@@ -3,6 +3,7 @@
 pub mod client;
 mod files;
 mod prompt;
+mod usage;
 
 use std::path::PathBuf;
 
@@ -72,6 +73,14 @@ impl Conversation {
                 Err(why) => fault = text::clip(&text::one_line(&self.client.redact(&why)), MAX_FAULT_CHARS),
             }
             self.note("bad edit", &fault)?;
+            // The model never saw the start of the prompt, where the format is, so a correction would not help.
+            if let Some(kept) = completion.prompt_cut_to {
+                fault = cut_prompt(kept);
+                if self.prompt.drop_history() {
+                    continue;
+                }
+                return Ok(Some(WorkerFailure::Failed(fault)));
+            }
             let answer = edits::without_thinking(&completion.text);
             let reply = (!completion.truncated && !answer.trim().is_empty()).then(|| answer.into());
             self.prompt.correction = Some(Correction { reply, fault: fault.clone() });
@@ -93,6 +102,7 @@ impl Conversation {
                 Ok(completion) => {
                     self.reply.usage += completion.usage;
                     self.note("reply", &completion.text)?;
+                    completion.prompt_cut_to.map_or(Ok(()), |kept| self.note("warning", &cut_prompt(kept)))?;
                     self.listen(&completion.text);
                 }
                 Err(error) => self.note("error", &error.to_string())?,
@@ -138,6 +148,13 @@ impl Conversation {
             .write(&format!("--- {speaker}\n{}\n", self.client.redact(text)))
             .context("cannot write the worker's log")
     }
+}
+
+fn cut_prompt(kept: u64) -> String {
+    format!(
+        "the server cut the prompt to {kept} tokens. Raise its context: for Ollama, restart it as \
+         `OLLAMA_CONTEXT_LENGTH=64000 ollama serve`"
+    )
 }
 
 pub fn failure_of(error: ApiError) -> WorkerFailure {
