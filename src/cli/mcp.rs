@@ -1,19 +1,32 @@
 use std::process::Stdio;
+use std::sync::Mutex;
+use std::time::Duration;
 
 use anyhow::Result;
+use futures_util::future::{BoxFuture, FutureExt, Shared};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, JsonObject, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 
-/// Serve status, next, try, history, show, insight, strategy and idea to an agent, over MCP on stdio
+use crate::mutex::locked;
+
+const PROGRESS_EVERY: Duration = Duration::from_secs(2);
+/// Under the minute that many clients allow a call, whatever progress it reports.
+const VERDICT_WAIT: Duration = Duration::from_secs(25);
+
+/// What a command printed, or why it failed.
+type Answer = Result<String, String>;
+
+/// Serve status, next, try, verdict, history, show, insight, strategy and idea to an agent, over MCP on stdio
 #[derive(clap::Args)]
 pub struct Args {}
 
 /// A tool is the command of the same name, so the two can never disagree, and nothing else can write to stdout.
+/// Only `verdict` has none: it repeats the answer of the latest `try`.
 struct ToolSpec {
     name: &'static str,
     about: &'static str,
@@ -54,7 +67,7 @@ const TOOLS: &[ToolSpec] = &[
     },
     ToolSpec {
         name: "try",
-        about: "Measure the working tree against the champion, log the result, and keep it if the gain is real. Runs the benchmark",
+        about: "Measure the working tree against the champion, log the result, and keep it if the gain is real. Runs the benchmark. If the call times out, the try goes on: call verdict",
         reads_only: false,
         parameters: &[
             Parameter { required: true, ..optional("message", "string", "--message", "What you changed") },
@@ -62,6 +75,12 @@ const TOOLS: &[ToolSpec] = &[
             optional("category", "string", "--category", "The kind of idea"),
             RUN,
         ],
+    },
+    ToolSpec {
+        name: "verdict",
+        about: "The answer of the latest try, even if that call timed out. While its status is running, call this again",
+        reads_only: true,
+        parameters: &[],
     },
     ToolSpec {
         name: "history",
@@ -136,11 +155,11 @@ impl ToolSpec {
         Ok([flags, operands].concat())
     }
 
-    async fn call(&self, given: &JsonObject) -> Result<String, String> {
+    async fn call(&self, given: JsonObject) -> Answer {
         let program = std::env::current_exe().map_err(|error| error.to_string())?;
         // Killing a try is as safe as killing a run.
         let output = tokio::process::Command::new(program)
-            .args(self.command_line(given)?)
+            .args(self.command_line(&given)?)
             .stdin(Stdio::null())
             .kill_on_drop(true)
             .output()
@@ -151,7 +170,54 @@ impl ToolSpec {
     }
 }
 
-struct Server;
+#[derive(Default)]
+struct Server {
+    latest_try: Mutex<Option<Shared<BoxFuture<'static, Answer>>>>,
+}
+
+impl Server {
+    async fn answer(&self, tool: &'static ToolSpec, given: JsonObject) -> Answer {
+        match tool.name {
+            "try" => self.start_try(tool, given)?.await,
+            "verdict" => {
+                let latest = locked(&self.latest_try).clone();
+                let latest = latest.ok_or("no try was made since this server started. See history, with all")?;
+                let unfinished = |_| Ok(json!({"status": "running"}).to_string());
+                tokio::time::timeout(VERDICT_WAIT, latest).await.unwrap_or_else(unfinished)
+            }
+            _ => tool.call(given).await,
+        }
+    }
+
+    /// The try has a task of its own, so that it outlives a call that the client gives up.
+    fn start_try(
+        &self,
+        tool: &'static ToolSpec,
+        given: JsonObject,
+    ) -> Result<Shared<BoxFuture<'static, Answer>>, String> {
+        let mut latest = locked(&self.latest_try);
+        if latest.as_ref().is_some_and(|earlier| earlier.peek().is_none()) {
+            return Err("the last try is still being measured. Call verdict to wait for it".into());
+        }
+        let started = tool.call(given).boxed().shared();
+        tokio::spawn(started.clone());
+        Ok(latest.insert(started).clone())
+    }
+}
+
+/// Never ends. A client that asks for progress may restart its timeout on each report.
+async fn report_progress(context: &RequestContext<RoleServer>) -> Answer {
+    let Some(token) = context.meta.get_progress_token() else { return std::future::pending().await };
+    let mut waited = Duration::ZERO;
+    loop {
+        tokio::time::sleep(PROGRESS_EVERY).await;
+        waited += PROGRESS_EVERY;
+        let message = format!("working for {}", humantime::format_duration(waited));
+        let report = ProgressNotificationParam::new(token.clone(), waited.as_secs_f64()).with_message(message);
+        // A client that has left needs no report.
+        let _ = context.peer.notify_progress(report).await;
+    }
+}
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
@@ -177,8 +243,12 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let tool = TOOLS.iter().find(|tool| tool.name == request.name);
         let tool = tool.ok_or_else(|| ErrorData::invalid_params(format!("there is no tool {}", request.name), None))?;
-        let outcome = context.ct.run_until_cancelled(tool.call(&request.arguments.unwrap_or_default())).await;
-        let result = match outcome.unwrap_or_else(|| Err("cancelled".into())) {
+        let answer = tokio::select! {
+            answer = self.answer(tool, request.arguments.unwrap_or_default()) => answer,
+            never = report_progress(&context) => never,
+            () = context.ct.cancelled() => Err("cancelled".into()),
+        };
+        let result = match answer {
             Ok(json) => CallToolResult::success(vec![ContentBlock::text(json)]),
             Err(why) => CallToolResult::error(vec![ContentBlock::text(why)]),
         };
@@ -187,6 +257,6 @@ impl ServerHandler for Server {
 }
 
 pub async fn execute(_: Args) -> Result<()> {
-    Server.serve(rmcp::transport::stdio()).await?.waiting().await?;
+    Server::default().serve(rmcp::transport::stdio()).await?.waiting().await?;
     Ok(())
 }

@@ -19,7 +19,7 @@ async def drive(project):
     server = StdioServerParameters(command="maze", args=["mcp"], cwd=project.folder, env=project.env)
     async with Client(server) as client:
         tools = [tool.name for tool in (await client.list_tools()).tools]
-        assert tools == ["status", "next", "try", "history", "show", "insight", "strategy", "idea"]
+        assert tools == ["status", "next", "try", "verdict", "history", "show", "insight", "strategy", "idea"]
 
         project.write("value.txt", "loss=90\n")
         kept = await call("try", message="--lower the value")
@@ -43,3 +43,46 @@ def test_the_official_client_lists_and_calls_every_tool(project):
     asyncio.run(drive(project))
     assert project.git("show", "maze/main:value.txt") == "loss=90"
     assert (project.folder / "value.txt").read_text() == "loss=90\n"
+
+
+async def give_up_and_return(project):
+    from mcp import Client, MCPError, StdioServerParameters
+
+    reports, reported_twice = [], asyncio.Event()
+
+    async def note(progress, *_):
+        reports.append(progress)
+        if len(reports) == 2:
+            reported_twice.set()
+
+    async def verdict():
+        return json.loads((await client.call_tool("verdict")).content[0].text)
+
+    gate = project.home / "gate"
+    server = StdioServerParameters(command="maze", args=["mcp"], cwd=project.folder, env=project.env)
+    async with Client(server) as client:
+        assert (await client.call_tool("verdict")).is_error
+
+        project.write("value.txt", "loss=90\n")
+        cancelled = asyncio.create_task(client.call_tool("try", {"message": "cancelled"}, progress_callback=note))
+        await asyncio.wait_for(reported_twice.wait(), 60)
+        cancelled.cancel()
+        assert reports[0] < reports[1]
+        assert await verdict() == {"status": "running"}
+        assert "Call verdict" in (await client.call_tool("try", {"message": "again"})).content[0].text
+        gate.touch()
+        assert ((await verdict())["status"], (await verdict())["description"]) == ("keep", "cancelled")
+
+        gate.unlink()
+        project.write("value.txt", "loss=80\n")
+        with pytest.raises(MCPError):
+            await client.call_tool("try", {"message": "timed out"}, read_timeout_seconds=1)
+        gate.touch()
+        assert (await verdict())["value"] == 80
+
+
+def test_a_long_try_reports_progress_and_outlives_a_client_that_gave_up(project):
+    project.write("bench.sh", 'until [ -e "$HOME/gate" ]; do sleep 0.1; done; echo "METRIC $(cat value.txt)"\n')
+    project.configure({})
+    asyncio.run(give_up_and_return(project))
+    assert project.reasons() == ["improved", "improved"]
