@@ -13,6 +13,8 @@ use crate::workers::brief;
 
 const SKILL_FILES: [&str; 2] = [".claude/skills/maze/SKILL.md", ".agents/skills/maze/SKILL.md"];
 const AGENTS: [Agent; 5] = [Agent::Claude, Agent::Codex, Agent::Gemini, Agent::Opencode, Agent::Aider];
+const USUAL_DOLLARS: f64 = 50.0;
+const SUBSCRIPTION: &str = "Claude Code reports API prices even on a subscription, where nothing is charged";
 
 /// Write a maze.toml and a program.md for this project; nothing is overwritten
 ///
@@ -24,10 +26,16 @@ pub struct Args {
     /// Who proposes changes [default: the first agent found on the PATH]
     #[arg(long)]
     agent: Option<Agent>,
+    /// The run's limit in dollars, or `none`, as suits a subscription [default: 50 for Claude Code]
+    #[arg(long, value_name = "DOLLARS|none", value_parser = parse_dollars)]
+    usd: Option<DollarLimit>,
     /// Instead, install instructions for an agent that drives maze itself with `maze try`
     #[arg(long)]
     skill: bool,
 }
+
+#[derive(Clone, Copy)]
+struct DollarLimit(Option<f64>);
 
 pub async fn execute(args: Args) -> Result<()> {
     let here = project::current_folder()?;
@@ -53,6 +61,11 @@ pub async fn execute(args: Args) -> Result<()> {
         if std::io::stdin().is_terminal() {
             ask_for_the_rest(&mut settings)?;
         }
+        settings.budget.usd = match args.usd {
+            Some(DollarLimit(chosen)) => chosen,
+            None if settings.workers.agent.unwrap_or(Agent::Claude) == Agent::Claude => dollars_for_claude()?,
+            None => None,
+        };
     } else {
         settings = project.settings.clone();
     }
@@ -96,16 +109,39 @@ fn create(folder: &Path, name: &str, content: &str) -> Result<()> {
     Ok(())
 }
 
+fn ask(question: &str) -> Result<Option<String>> {
+    let _ = write!(std::io::stderr(), "{question} ");
+    let answer = std::io::stdin().lines().next().transpose()?;
+    Ok(answer.map(|answer| answer.trim().to_owned()).filter(|answer| !answer.is_empty()))
+}
+
+fn parse_dollars(text: &str) -> Result<DollarLimit, String> {
+    match text.trim_start_matches('$').parse::<f64>() {
+        Ok(dollars) if dollars.is_finite() && dollars > 0.0 => Ok(DollarLimit(Some(dollars))),
+        _ if text.eq_ignore_ascii_case("none") => Ok(DollarLimit(None)),
+        _ => Err("give an amount above 0, such as 50, or `none`".into()),
+    }
+}
+
+/// Without an answer there is a limit, since a night that ends early is better than a bill that nobody expected.
+fn dollars_for_claude() -> Result<Option<f64>> {
+    if !std::io::stdin().is_terminal() {
+        print::out(format!("A run stops at ${USUAL_DOLLARS}. {SUBSCRIPTION}: on one, remove `usd` from maze.toml."));
+        return Ok(Some(USUAL_DOLLARS));
+    }
+    let mut preface = SUBSCRIPTION.to_owned();
+    loop {
+        let question =
+            format!("{preface}.\nStop a run at how many dollars? (none for a subscription) [{USUAL_DOLLARS}]");
+        match ask(&question)?.as_deref().map(parse_dollars) {
+            None => return Ok(Some(USUAL_DOLLARS)),
+            Some(Ok(DollarLimit(chosen))) => return Ok(chosen),
+            Some(Err(advice)) => preface = format!("Please {advice}"),
+        }
+    }
+}
+
 fn ask_for_the_rest(settings: &mut Settings) -> Result<()> {
-    let ask = |question: &str| -> Result<Option<String>> {
-        let _ = write!(std::io::stderr(), "{question} ");
-        Ok(std::io::stdin()
-            .lines()
-            .next()
-            .transpose()?
-            .map(|answer| answer.trim().to_owned())
-            .filter(|answer| !answer.is_empty()))
-    };
     if settings.edit.is_empty() {
         settings.edit = ask("Which files may workers change? (such as: train.py src/)")?
             .and_then(|answer| shlex::split(&answer))
@@ -155,11 +191,11 @@ fn render(settings: &Settings) -> String {
         entry("timeout", Some("10m".into()), "", ""),
         "\n[workers]\n".into(),
         entry("agent", Some(agent.to_string().into()), "", "claude, codex, gemini, opencode, aider, api or tune"),
-        entry("count", None, "4", "default: half the cores"),
+        entry("count", None, "4", "default: half the cores, at most 4 a slot"),
         "\n[budget]\n".into(),
         entry("time", Some(time.into()), "", "the first limit reached stops the run"),
         entry("experiments", budget.experiments.and_then(|limit| i64::try_from(limit).ok()).map(Into::into), "200", ""),
-        entry("usd", (agent == Agent::Claude).then(|| 50.into()), "50", "needs an agent that reports its cost"),
+        entry("usd", budget.usd.map(Into::into), "50", "at API prices, even on a subscription"),
     ]
     .concat()
 }

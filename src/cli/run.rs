@@ -13,6 +13,7 @@ use crate::engine::{self, Ended, Request};
 use crate::error::Interrupted;
 use crate::project::Project;
 use crate::settings::{self, Agent, Schedule, Settings};
+use crate::setup::worker_count;
 use maze_core::model::experiment::branch_name;
 
 /// Search for improvements until a budget is spent; run it again to resume
@@ -31,7 +32,7 @@ pub struct Args {
     /// Your own command that proposes a change
     #[arg(long, value_name = "COMMAND")]
     worker_command: Option<String>,
-    /// How many workers run at once [default: half the cores]
+    /// How many workers run at once [default: half the cores, and at most 4 for each slot]
     #[arg(long, value_name = "N")]
     workers: Option<usize>,
     /// Whether workers start together, or each as soon as it is free [default: batch]
@@ -83,7 +84,8 @@ pub async fn execute(args: Args) -> Result<()> {
 }
 
 /// Runs the search with live progress, and prints the summary however it ends.
-pub async fn search(project: Project, run: &str, onto: Option<String>, json: bool) -> Result<()> {
+pub async fn search(mut project: Project, run: &str, onto: Option<String>, json: bool) -> Result<()> {
+    worker_count::fit_to_slots(&mut project.settings).await;
     let live = Live::with_panel(&project.settings, json);
     let request = Request { onto, ..live.request(run)? };
     let folder = project.folder.clone();

@@ -22,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 
 use cluster::Cluster;
 use local::Local;
-use slots::Slots;
+pub use slots::Slots;
 
 use crate::folders::Folders;
 use crate::git::{Pool, Repo};

@@ -16,7 +16,7 @@ use maze_core::{stats, text};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-use super::baseline;
+use super::{baseline, sandbox, worker_count};
 use crate::error::Interrupted;
 use crate::git::Git;
 use crate::lock;
@@ -53,7 +53,8 @@ pub struct Doctor<'a> {
 
 impl Doctor<'_> {
     /// Reports each finding as it is made, and stops at the first problem that later checks depend on.
-    pub async fn examine(&mut self, project: Project) -> Result<()> {
+    pub async fn examine(&mut self, mut project: Project) -> Result<()> {
+        worker_count::fit_to_slots(&mut project.settings).await;
         let Some(head) = self.step("git", git(&project).await)? else { return Ok(()) };
         let complete = project.settings.check_complete().and_then(|()| project.settings.check_workers());
         if self.step("settings", complete.map(|()| ((), "complete".into())))?.is_none() {
@@ -75,6 +76,12 @@ impl Doctor<'_> {
                 format!("{why}, so maze can only detect tampering, not prevent it"),
             ),
         }
+        if let Some(why) = sandbox::why_codex_cannot_work(&project, pool.sandbox.as_ref().ok(), &self.cancel).await? {
+            self.find("codex", Health::Problem, why);
+        }
+        if let Some(caution) = pool.sandbox.is_ok().then(|| sandbox::privileged_program(&project)).flatten() {
+            self.find("privileges", Health::Warning, caution);
+        }
         let describe = |bench: Bench| {
             let slots = format!(
                 "{}, {} at once",
@@ -88,10 +95,12 @@ impl Doctor<'_> {
         else {
             return Ok(());
         };
-        self.benchmark(&project, &bench, &head).await
+        self.benchmark(&project, &bench, &head, pool.sandbox.is_ok()).await
     }
 
-    async fn benchmark(&mut self, project: &Project, bench: &Bench, head: &CommitId) -> Result<()> {
+    async fn benchmark(&mut self, project: &Project, bench: &Bench, head: &CommitId, is_sandboxed: bool) -> Result<()> {
+        let explain =
+            |why: &str| format!("{why}{}", if is_sandboxed { sandbox::privileges_hint(why) } else { String::new() });
         let (metric, began) = (project.settings.metric(), SystemTime::now());
         let mut start = SegmentStart { conditions: project.settings.conditions(0), ..SegmentStart::default() };
         let mut measure = async |order: RunOrder| {
@@ -110,7 +119,7 @@ impl Doctor<'_> {
                 }
                 Ok(Err(verdict)) => {
                     let hint = project.untracked_hint(&verdict.why).await;
-                    self.find("baseline", Health::Problem, format!("{}{hint}", verdict.why));
+                    self.find("baseline", Health::Problem, explain(&verdict.why) + &hint);
                     return Ok(());
                 }
                 Err(error) => return self.step::<()>("baseline", Err(error)).map(drop),
@@ -134,7 +143,9 @@ impl Doctor<'_> {
             let result = measure(lone_order(SCRATCH_ID, purpose, head)).await?;
             self.step(
                 check,
-                result.map(|_| ((), "works on the baseline".into())).map_err(|verdict| anyhow::anyhow!(verdict.why)),
+                result
+                    .map(|_| ((), "works on the baseline".into()))
+                    .map_err(|verdict| anyhow::anyhow!(explain(&verdict.why))),
             )?;
         }
         let garbled = measure(RunOrder { garbled: true, ..lone_order(SCRATCH_ID, Purpose::Screen, head) }).await?;

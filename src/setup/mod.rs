@@ -3,3 +3,5 @@
 pub mod adopt;
 mod baseline;
 pub mod doctor;
+mod sandbox;
+pub mod worker_count;

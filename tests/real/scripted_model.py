@@ -5,9 +5,12 @@ import threading
 from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-INPUT_TOKENS, OUTPUT_TOKENS = 1000, 50
+# The output includes the thinking.
+INPUT_TOKENS, OUTPUT_TOKENS, THINKING_TOKENS = 1000, 50, 30
+HELD_CREDIT = "This request would exceed your available credits given your current in-flight requests."
 ERRORS = {
     401: ("authentication_error", "invalid_api_key", "UNAUTHENTICATED", "Incorrect API key provided"),
+    402: ("billing_error", "in_flight_budget_exhausted", "FAILED_PRECONDITION", HELD_CREDIT),
     429: ("rate_limit_error", "rate_limit_exceeded", "RESOURCE_EXHAUSTED", "Slow down"),
 }
 
@@ -36,6 +39,7 @@ def openai_responses(call, text):
     else:
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS}
+    usage |= {"output_tokens_details": {"reasoning_tokens": THINKING_TOKENS}}
     return [
         {"type": "response.output_item.done", "item": item},
         {"type": "response.completed", "response": {"id": "response_1", "usage": usage}},
@@ -50,13 +54,15 @@ def openai_chat(call, text):
     # With both keys, one object serves as a chunk and as a whole reply.
     choice = {"index": 0, "delta": message, "message": message, "finish_reason": "tool_calls" if call else "stop"}
     usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
+    usage |= {"completion_tokens_details": {"reasoning_tokens": THINKING_TOKENS}}
     return [{"id": "chat_1", "created": 1, "model": "scripted", "choices": [choice], "usage": usage}]
 
 
 def gemini(call, text):
     part = {"functionCall": {"name": call[0], "args": call[1]}} if call else {"text": text}
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
-    usage = {"promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS}
+    usage = {"promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS - THINKING_TOKENS}
+    usage |= {"thoughtsTokenCount": THINKING_TOKENS, "totalTokenCount": INPUT_TOKENS + OUTPUT_TOKENS}
     return [{"candidates": [candidate], "usageMetadata": usage}]
 
 
@@ -76,6 +82,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.call: tuple[str, dict] | None = None
         self.text = ""
         self.error_status: Callable[[], int | None] = lambda: None
+        self.authorization = ""  # That of the latest request.
         self.requests: list[dict] = []
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -88,6 +95,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.send_error(404)
         (reply, result_marker), request = known[0], json.loads(body)
         model.requests.append(request)
+        model.authorization = self.headers.get("authorization", "")
         if status := model.error_status():
             kind, code, name, message = ERRORS[status]
             error = {"type": kind, "code": status if reply is gemini else code, "status": name, "message": message}

@@ -11,6 +11,10 @@ KEY = "dummy-key-for-tests"
 DESCRIPTION = "halve the loss"
 # Words that must not be taken for the agent's own errors.
 ANSWER = f"litellm.RateLimitError: 401 Unauthorized, rate limit.\nDESCRIPTION: {DESCRIPTION}"
+FORBIDS_NESTING = """#!/bin/sh
+[ "$1 $2" != "--unshare-user --cap-drop" ] || set -- --disable-userns "$@"
+exec /usr/bin/bwrap "$@"
+"""
 
 
 def set_up_claude(project, model):
@@ -105,9 +109,10 @@ def test_an_edit_lands_as_a_kept_commit(agent, project, model):
         assert f'"name": "{tool}"' not in offered
 
 
-def test_a_rate_limit_pauses_without_spending_the_experiment(agent, project, model):
+@pytest.mark.parametrize("status", [429, 402])
+def test_a_rate_limit_or_held_credit_pauses_without_spending_the_experiment(status, agent, project, model):
     paused = threading.Event()
-    model.error_status = lambda: None if paused.is_set() else 429
+    model.error_status = lambda: None if paused.is_set() else status
     with project.start("run", "--experiments", "1", "--time", "5m", merged=True) as maze:
         for line in maze.stdout:
             print(line, end="")
@@ -131,6 +136,39 @@ def test_a_bad_key_stops_the_run_at_once(agent, project, model):
 def test_a_missing_key_stops_the_run(agent, project):
     project.env = {name: value for name, value in project.env.items() if value != KEY}
     assert "cannot sign in" in project.maze("run", "--experiments", "1", code=1).stderr
+
+
+@pytest.mark.parametrize("agent", marked("claude"), indirect=True)
+def test_a_login_that_another_process_renews_does_not_end_the_run(agent, project, model):
+    def log_in(token):
+        login = {"accessToken": token, "refreshToken": f"{token}-refresh", "scopes": ["user:inference"]}
+        login["expiresAt"] = int(time.time() + 7200) * 1000
+        project.write(project.home / ".claude/.credentials.json", json.dumps({"claudeAiOauth": login}))
+
+    def refuse_the_old_token():
+        if "dummy-old" not in model.authorization:
+            return None
+        log_in("dummy-new")
+        return 401
+
+    del project.env["ANTHROPIC_API_KEY"]
+    log_in("dummy-old")
+    model.error_status = refuse_the_old_token
+    project.maze("run", "--experiments", "1")
+    assert model.authorization == "Bearer dummy-new"
+    assert "authentication_failed" in next(project.folder.glob(".maze/**/worker.log")).read_text()
+    assert_landed(project)
+
+
+@pytest.mark.parametrize("agent", marked("codex"), indirect=True)
+def test_the_doctor_knows_whether_the_sandbox_of_codex_can_nest(agent, project):
+    project.configure({"workers.agent": "codex", "budget.time": "1h"})
+    project.maze("doctor")
+    # As Ubuntu's rules do, this lets a sandbox start but none inside it.
+    project.write(project.home / "bin/bwrap", FORBIDS_NESTING)
+    (project.home / "bin/bwrap").chmod(0o755)
+    project.env["PATH"] = f"{project.home}/bin:{project.env['PATH']}"
+    assert "cannot start inside maze's" in project.maze("doctor", code=1).stdout
 
 
 @pytest.mark.parametrize("may_search", [False, True])
