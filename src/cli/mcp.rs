@@ -67,7 +67,8 @@ const TOOLS: &[ToolSpec] = &[
     },
     ToolSpec {
         name: "try",
-        about: "Measure the working tree against the champion, log the result, and keep it if the gain is real. Runs the benchmark. If the call times out, the try goes on: call verdict",
+        about: "Measure the working tree against the champion, log the result, and keep it if the gain is real. \
+                Runs the benchmark. If the call times out, the try goes on: call verdict",
         reads_only: false,
         parameters: &[
             Parameter { required: true, ..optional("message", "string", "--message", "What you changed") },

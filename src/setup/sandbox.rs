@@ -38,14 +38,16 @@ pub async fn why_codex_cannot_work(
     let folder = scratch.path();
     let probe = || Job::shell("codex sandbox -- true", folder, folder.join("log"), PROBE_TIMEOUT);
     let without_its_own = format!(
-        "set workers.args = [\"--sandbox\", \"{NO_CODEX_SANDBOX}\"], which gives Codex's shell the network and your home folder"
+        "set workers.args = [\"--sandbox\", \"{NO_CODEX_SANDBOX}\"], \
+         which gives Codex's shell the network and your home folder"
     );
     let alone = probe().run(cancel).await?;
     if !alone.succeeded() {
         // Any other complaint may only mean that this Codex is too old to know the command.
         return Ok(alone.tail.contains("bwrap").then(|| {
             format!(
-                "Codex's own sandbox cannot start on this machine. It {}\nAllow bubblewrap in AppArmor, or {without_its_own}",
+                "Codex's own sandbox cannot start on this machine. It {}\n\
+                 Allow bubblewrap in AppArmor, or {without_its_own}",
                 alone.explain()
             )
         }));
@@ -54,7 +56,8 @@ pub async fn why_codex_cannot_work(
     let nested = probe().enclosed_by(sandbox.prefix(&[folder], folder, Clearance::Ordinary)).run(cancel).await?;
     Ok((!nested.succeeded()).then(|| {
         format!(
-            "Codex's own sandbox cannot start inside maze's. It {}\nSet sandbox = \"off\" in maze.toml, or {without_its_own}",
+            "Codex's own sandbox cannot start inside maze's. It {}\n\
+             Set sandbox = \"off\" in maze.toml, or {without_its_own}",
             nested.explain()
         )
     }))

@@ -28,11 +28,11 @@ fn reported_cost(usage: &Value) -> Option<f64> {
     }
 }
 
-/// The count of the prompt's tokens, if it is clearly too low for these texts.
+/// The count of the prompt's tokens, if it is too low for these texts.
 pub fn prompt_cut_to<'a>(usage: &Value, texts: impl Iterator<Item = &'a str>) -> Option<u64> {
     let counted = usage["prompt_tokens"].as_u64().filter(|&count| count >= FEWEST_TOKENS_KEPT)?;
     let pieces: usize = texts.flat_map(str::split_whitespace).map(fewest_tokens).sum();
-    (counted < pieces as u64 * 4 / 5).then_some(counted)
+    (counted < pieces as u64).then_some(counted)
 }
 
 /// Tokenizers start a token at each run of letters or digits, and at the punctuation that ends a word.
