@@ -77,7 +77,7 @@ fn flags_alone_extend_an_existing_log_in_its_own_columns() {
     project.commit();
     let before = "commit\tval_bpb\tmemory_gb\tstatus\tdescription\na1b2c3d\t0.997900\t44.0\tkeep\tbaseline";
     project.write("results.tsv", before);
-    let worker = r"echo 'echo val_bpb: 0.99' >> bench.sh; printf '=raise\tthe rate\n'";
+    let worker = r"sed -i.old s/0.9979/0.99/ bench.sh; printf '=raise\tthe rate\n'";
     let flags = ["--edit", "bench.sh", "--metric", "val_bpb", "--direction", "lower", "--bench", "sh bench.sh"];
     project.maze(&[&["run", "--experiments", "1", "--worker-command", worker], &flags[..]].concat());
     let log = project.read("results.tsv");

@@ -24,7 +24,17 @@ fn only_a_changed_measurement_opens_a_segment() {
     project.commit();
     project.run(3);
     assert_eq!((baselines(), project.json(&["status"])["best"]["value"].clone()), (3, 497.0.into()));
-    project.maze(&["run", "--experiments", "3", "--metric", "score", "--bench", "echo score: 7"]);
+    project.maze(&[
+        "run",
+        "--experiments",
+        "3",
+        "--metric",
+        "score",
+        "--direction",
+        "lower",
+        "--bench",
+        "echo score: 7",
+    ]);
     assert_eq!(column(&project.json(&["history"]), "segment"), [0, 0, 0, 1, 2, 2, 3]);
     assert_eq!(project.json(&["status"])["best"]["value"], 7.0);
 }

@@ -62,7 +62,8 @@ impl Calibration {
             return false;
         }
         if let Some(purpose) = self.next_purpose(ledger) {
-            slots.start(ledger, 0, Job::new(self.id, purpose, &self.commit));
+            // On a cluster every run goes to the node of the first, or their differences would pass for noise.
+            slots.start(ledger, 0, Job { place: self.start.place.clone(), ..Job::new(self.id, purpose, &self.commit) });
             return false;
         }
         // One run says nothing of the noise, so nothing could be told from it.

@@ -20,6 +20,9 @@ const LONGEST_GUESSED_PAUSE: Duration = Duration::from_secs(15 * 60);
 /// A limit is tried again within these times, however soon or late it says that it ends.
 const STATED_PAUSE: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(3600)];
 
+/// How often in a row a kind of worker that has worked may fail to sign in.
+const REFUSALS_FORGIVEN: u32 = 3;
+
 #[derive(Default)]
 pub struct Crew {
     seats: Vec<Seat>,
@@ -98,7 +101,8 @@ impl Crew {
         if !self.seats.iter().any(is_due) {
             return Vec::new();
         }
-        let may_spend = self.breakdown.is_none() && budget.why_no_spending(ledger).is_none();
+        let may_spend =
+            self.breakdown.is_none() && budget.why_no_spending(ledger).is_none() && !budget.has_had_enough(ledger);
         let mut abandoned = Vec::new();
         for (worker, seat) in self.seats.iter_mut().enumerate() {
             if !may_spend {
@@ -182,9 +186,17 @@ impl Crew {
             ledger.conclude(id, crash);
             return None;
         }
+        let has_worked = self.health.get(&ledger.settings.workers[worker].name).is_some_and(Health::has_worked);
         match reply.failure.clone() {
             Some(WorkerFailure::Limited { why, retry_after }) => {
                 self.seats[worker].pause(ledger, id, reply, &why, retry_after);
+                None
+            }
+            // Processes that share a login can trip over each other when they renew it.
+            Some(WorkerFailure::Unauthorized(why))
+                if has_worked && self.seats[worker].limits_met < REFUSALS_FORGIVEN =>
+            {
+                self.seats[worker].pause(ledger, id, reply, &why, None);
                 None
             }
             Some(WorkerFailure::Unauthorized(why)) => {

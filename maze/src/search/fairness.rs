@@ -65,7 +65,7 @@ pub fn unfiltered_stalls(
     let evidence = (!gains.is_empty()).then(|| Evidence::of(&gains, unfiltered_noise(segment), 0.0));
     let claimed = direction.gain(parent.value.0, sample.value.0);
     let is_borne_out = evidence.is_some_and(|found| {
-        found.gain.0 > 0.0 || (found.pair_sd > 0.0 && found.gain.0 + 2.0 * found.margin() >= claimed)
+        found.gain.0 > found.margin() || (found.pair_sd > 0.0 && found.gain.0 + 2.0 * found.margin() >= claimed)
     });
     (!is_borne_out).then(|| guards::unfiltered_did_not_improve(segment.metric(), unfiltered, parent, sample))
 }

@@ -27,6 +27,10 @@ pub enum Remedy {
 }
 
 impl Health {
+    pub fn has_worked(&self) -> bool {
+        self.has_worked
+    }
+
     pub fn paused_until(&self) -> Millis {
         self.paused_until
     }
