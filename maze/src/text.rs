@@ -111,6 +111,12 @@ pub fn short_commit(commit: &str) -> &str {
     commit.get(..12).unwrap_or(commit)
 }
 
+/// Whether a version such as `2.34.1` comes before this major and minor one. One that cannot be read does not.
+pub fn is_older(version: &str, than: [u32; 2]) -> bool {
+    let numbers: Vec<u32> = version.split('.').take(2).map_while(|part| part.parse().ok()).collect();
+    numbers.len() == 2 && numbers[..] < than[..]
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

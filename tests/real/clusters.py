@@ -51,12 +51,13 @@ class Ray(Daemons):
         """`nodes` maps each name to its `SLOWNESS`. `sockets` must be a short path."""
         self.env |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": RAY_TOKEN, "RAY_USAGE_STATS_ENABLED": "0"}
         self.env |= {"RAY_health_check_period_ms": "1000", "RAY_health_check_initial_delay_ms": "1000"}
-        common = "ray start --block --node-ip-address=127.0.0.1 --object-store-memory=100000000 --disable-usage-stats"
-        self.start("head", f"{common} --head --port=6379 --dashboard-host=127.0.0.1 --num-cpus=0 --temp-dir={sockets}")
+        common = "ray start --block --object-store-memory=100000000 --disable-usage-stats"
+        head = "--head --node-ip-address=127.0.0.1 --port=6379 --dashboard-host=127.0.0.1 --num-cpus=0"
+        self.start("head", f"{common} {head} --temp-dir={sockets}")
         wait_for("Ray's head", lambda: self.alive() == 1)
         for index, (name, slowness) in enumerate(nodes.items()):
             ports = f"--min-worker-port=2{index}000 --max-worker-port=2{index}999"
-            ports += f" --dashboard-agent-listen-port={52366 + index}"
+            ports += f" --dashboard-agent-listen-port={52366 + index} --node-ip-address=127.0.0.{11 + index}"
             self.start(name, f"{common} --address=127.0.0.1:6379 --num-cpus=1 {ports}", NODE=name, SLOWNESS=slowness)
             wait_for(name, lambda count=index + 2: self.alive() == count)
 
@@ -82,9 +83,9 @@ SlurmUser=root
 AuthType=auth/munge
 AuthInfo=socket={0}/munge/socket
 StateSaveLocation={0}/state
-SlurmdSpoolDir={0}/spool
+SlurmdSpoolDir={0}/spool/%n
 SlurmctldPidFile={0}/controller.pid
-SlurmdPidFile={0}/node.pid
+SlurmdPidFile={0}/%n.pid
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
@@ -92,9 +93,11 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 GresTypes=widget
-NodeName=localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=1000 Gres=widget:2
-PartitionName=main Nodes=localhost Default=YES State=UP
-PartitionName=night Nodes=localhost State=UP
+NodeName=DEFAULT NodeHostname=localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=1000 Gres=widget:2
+NodeName=first Port=7001
+NodeName=second Port=7002
+PartitionName=main Nodes=first,second Default=YES State=UP
+PartitionName=night Nodes=first Hidden=YES State=UP
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 """
@@ -112,12 +115,12 @@ class Slurm(Daemons):
         # With only 127.0.0.1, Slurm's name lookups fail.
         script = f"""hostname localhost; ip addr add 127.0.0.2/8 dev lo; mungekey -c -k {munge}/key
             munged -F --force {files} & until [ -S {munge}/socket ]; do sleep 0.1; done
-            slurmctld -D & slurmd -D -N localhost & wait"""
+            slurmctld -D & slurmd -D -N first & slurmd -D -N second & wait"""
         self.start("slurm", script)
-        wait_for("Slurm", lambda: "idle" in self.run("sinfo", "-h", "-o", "%T"), 60)
+        wait_for("Slurm", lambda: self.run("sinfo", "-h", "-p", "main", "-o", "%T %D") == "idle 2\n", 60)
 
     def run(self, *command):
         return subprocess.run(command, env=self.env, capture_output=True, text=True, check=False).stdout
 
     def active_jobs(self):
-        return self.run("squeue", "-h", "-t", "PENDING,RUNNING", "-o", "%j").split()
+        return self.run("squeue", "-ah", "-t", "PENDING,RUNNING", "-o", "%j").split()

@@ -1,5 +1,6 @@
 """Measurements on real Ray and Slurm daemons, which are killed along the way."""
 
+import os
 import signal
 import tempfile
 from pathlib import Path
@@ -60,9 +61,10 @@ class Search:
         with self.start(experiments, gate) as first:
             first.kill()
         with self.project.start("run", "--experiments", str(experiments), merged=True) as second:
-            assert any("Reattaching" in line for line in second.stdout)
+            assert any("Going on with" in line for line in second.stdout)
             self.open(gate)
-            print(second.stdout.read())
+            output = second.stdout.read()
+        assert f"Reattaching to the job of #{experiments}" in output, output
         assert second.returncode == 0 and len(self.runs(gate)) == 1
 
     def assert_stopping_cancels(self, cluster, experiments, gate):
@@ -83,16 +85,19 @@ def held(gate, value=-1):
     return f"echo {value} > parts/hold-{gate}"
 
 
-@pytest.mark.ray
-def test_ray_survives_a_lost_node_and_a_killed_run(project, tmp_path):
+@pytest.mark.parametrize("tool", [pytest.param(tool, marks=getattr(pytest.mark, tool)) for tool in ("ray", "oldray")])
+def test_ray_survives_a_lost_node_and_a_killed_run(project, tmp_path, tool):
     changes = ["echo -1 > parts/a", "echo 1 > parts/b", held("node"), held("killed"), held("stop")]
     search = Search(
         project, tmp_path, changes, {"benchmark.runner": "ray", "workers.count": 2, "benchmark.memory": "100M"}
     )
     with tempfile.TemporaryDirectory(prefix="ray") as sockets, Ray(tmp_path) as ray:
+        ray.env["PATH"] = f"{os.environ['MAZE_CI_CACHE']}/{tool}/bin:{ray.env['PATH']}"
         ray.boot(sockets, {"quick": "1", "slow": "2"})
-        project.env["RAY_AUTH_TOKEN"] = "wrong-token"
-        assert "RAY_AUTH_TOKEN" in project.maze("run", code=2).stderr
+        # The old one has no tokens.
+        if tool == "ray":
+            project.env["RAY_AUTH_TOKEN"] = "wrong-token"
+            assert "RAY_AUTH_TOKEN" in project.maze("run", code=2).stderr
         project.env["RAY_AUTH_TOKEN"] = RAY_TOKEN
 
         with search.start(3, "node") as process:
@@ -112,27 +117,46 @@ def test_ray_survives_a_lost_node_and_a_killed_run(project, tmp_path):
 
 @pytest.mark.slurm
 def test_slurm_takes_its_options_and_survives_a_cancelled_job_and_a_killed_run(project, tmp_path):
-    changes = [held("lost"), held("killed"), held("stop"), held("never"), "echo -1 > parts/late"]
+    changes = [held("lost"), held("killed"), held("stop"), "exit 1", held("never")]
     options = {"slurm.partition": "night", "slurm.account": "lab", "slurm.gres": "widget:1", "benchmark.memory": "100M"}
+    options |= {"benchmark.timeout": 600}
     search = Search(project, tmp_path, changes, {"benchmark.runner": "slurm", "benchmark.cpus": 2} | options)
     with Slurm(tmp_path) as slurm:
         slurm.boot()
-        project.env["SLURM_CONF"] = slurm.env["SLURM_CONF"]
+        project.env |= {"SLURM_CONF": slurm.env["SLURM_CONF"], "SQUEUE_PARTITION": "main", "SCANCEL_PARTITION": "main"}
         with search.start(1, "lost") as process:
-            asked = slurm.run("squeue", "-h", "-t", "RUNNING", "-o", "%P %a %b %C %m").split()
+            asked = slurm.run("squeue", "-ah", "-t", "RUNNING", "-o", "%P %a %b %C %m %l").split()
             slurm.run("scancel", "--name", slurm.active_jobs()[0])
             wait_for("a second try", lambda: len(search.runs("lost")) == 2)
             search.open("lost")
             assert process.wait(120) == 0
-        assert asked == ["night", "lab", "gres:widget:1", "2", "100M"]
+        assert asked == ["night", "lab", "gres:widget:1", "2", "100M", "12:00"]
 
         search.assert_reattaches(2, "killed")
         search.assert_stopping_cancels(slurm, 3, "stop")
 
-        # The node is taken for longer than the time limit, which applies to the benchmark alone.
-        project.write("maze.toml", (project.folder / "maze.toml").read_text() + "benchmark.timeout = 2\n")
+        # #4 tries #3 again. The node is taken for longer than the time limit, which applies to the benchmark alone.
+        search.open("stop")
+        project.write("maze.toml", (project.folder / "maze.toml").read_text().replace("= 600", "= 2"))
+        slurm.run("sbatch", "-p", "night", "-c", "2", "-o", "/dev/null", "--wrap", "sleep 8")
         project.maze("run", "--experiments", "4")
-        slurm.run("sbatch", "-c", "2", "-o", "/dev/null", "--wrap", "sleep 5")
-        project.maze("run", "--experiments", "5")
-    assert project.reasons() == ["improved", "improved", "interrupted", "timeout", "improved"]
-    assert project.show(5)["metrics"]["wall_s"] < 2
+    assert project.reasons() == ["improved", "improved", "interrupted", "improved", "timeout"]
+    assert project.show(4)["metrics"]["wall_s"] < 2
+
+
+@pytest.mark.slurm
+def test_a_confirmation_leaves_a_slurm_node_that_is_drained_while_it_waits(project, tmp_path):
+    search = Search(project, tmp_path, [held("screen")], {"benchmark.runner": "slurm", "benchmark.cpus": 2})
+    with Slurm(tmp_path) as slurm:
+        slurm.boot()
+        project.env["SLURM_CONF"] = slurm.env["SLURM_CONF"]
+        with search.start(1, "screen") as process:
+            (home,) = search.hosts(0, "baseline")
+            slurm.run("sbatch", "-w", home, "-c", "2", "-o", "/dev/null", "--wrap", "sleep 600")
+            search.open("screen")
+            wait_for("a job that waits", lambda: "maze-" in slurm.run("squeue", "-h", "-t", "PENDING", "-o", "%j"))
+            wait_for("a busy node", lambda: "wrap" in slurm.run("squeue", "-h", "-t", "RUNNING", "-o", "%j"))
+            slurm.run("scontrol", "update", f"NodeName={home}", "State=DRAIN", "Reason=test")
+            output, _ = process.communicate(timeout=120)
+        assert process.returncode == 0 and "is drained or down" in output, output
+    assert project.reasons() == ["improved"] and home not in search.hosts(1, "confirm")

@@ -1,10 +1,8 @@
-"""Runs one measurement on a cluster node, with nothing but Python 3.7 or later.
+"""Runs one measurement on a cluster node, with nothing but Python 3.6 or later.
 
 Usage: job.py PACKAGE_FOLDER ORDER_AS_BASE64_JSON. It prints one line, `MAZE-RESULT NAME BASE64_JSON`. The steps' own
 output travels inside that line, so that it cannot mix with what the scheduler prints.
 """
-
-from __future__ import annotations
 
 import base64
 import contextlib
@@ -31,7 +29,7 @@ GRACE_SECONDS = 1.0
 class Capture(threading.Thread):
     """Keeps the start and the end of a stream, and the lines between them that declare a result."""
 
-    def __init__(self, stream: IO[bytes] | None) -> None:
+    def __init__(self, stream: "IO[bytes] | None") -> None:
         super().__init__(daemon=True)
         self.stream = stream
         self.head = bytearray()
@@ -58,7 +56,12 @@ class Capture(threading.Thread):
         return b"".join([self.head, *self.declared, *self.tail]).decode(errors="replace")
 
 
-def children() -> list[int]:
+def native(text: str) -> str:
+    """Text as the system takes it. Without a locale, Python 3.6 would refuse all but ASCII."""
+    return os.fsdecode(text.encode())
+
+
+def children() -> "list[int]":
     found = []
     for pid in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else []):
         with contextlib.suppress(OSError), open("/proc/" + pid + "/stat", "rb") as stat:
@@ -76,12 +79,12 @@ def end_children() -> None:
                 os.waitpid(pid, 0)
 
 
-def run_step(step: dict[str, Any], folder: str, order: dict[str, Any]) -> dict[str, Any]:
-    environment = dict(os.environ, MAZE_SEED=str(order["seed"]), MAZE_PROJECT=order["project"], PWD=folder)
+def run_step(step: "dict[str, Any]", folder: str, order: "dict[str, Any]") -> "dict[str, Any]":
+    environment = dict(os.environ, MAZE_SEED=str(order["seed"]), MAZE_PROJECT=native(order["project"]), PWD=folder)
     started, timed_out = time.monotonic(), threading.Event()
     pipe = subprocess.PIPE
     process = subprocess.Popen(
-        step["argv"],
+        [native(argument) for argument in step["argv"]],
         cwd=folder,
         env=environment,
         stdin=subprocess.DEVNULL,
@@ -114,12 +117,12 @@ def run_step(step: dict[str, Any], folder: str, order: dict[str, Any]) -> dict[s
     }
 
 
-def change_times(root: str, names: list[str]) -> list[int]:
-    paths = [os.path.join(root, name) for name in names]
+def change_times(root: str, names: "list[str]") -> "list[int]":
+    paths = [os.path.join(root, native(name)) for name in names]
     return [os.lstat(path).st_ctime_ns if os.path.lexists(path) else -1 for path in paths]
 
 
-def measure(package: str, order: dict[str, Any], root: str) -> dict[str, Any]:
+def measure(package: str, order: "dict[str, Any]", root: str) -> "dict[str, Any]":
     with tarfile.open(os.path.join(package, "tree.tar.gz")) as archive:
         # maze wrote it, and shared paths are links that lead outside it.
         archive.extraction_filter = lambda member, _: member
@@ -128,7 +131,7 @@ def measure(package: str, order: dict[str, Any], root: str) -> dict[str, Any]:
         watched = json.load(listing) if order["watches"] else []
     steps, before = [], change_times(root, watched)
     for step in order["steps"]:
-        steps.append(run_step(step, os.path.normpath(os.path.join(root, order["folder"])), order))
+        steps.append(run_step(step, os.path.normpath(os.path.join(root, native(order["folder"]))), order))
         if step["name"] == "setup":
             before = change_times(root, watched)
         if steps[-1]["exit"] != {"Code": 0}:

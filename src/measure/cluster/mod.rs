@@ -151,6 +151,7 @@ impl Cluster {
 
     async fn submit_and_wait(&self, run: &Run<'_>, ticket: &std::path::Path, node: Option<&str>) -> Result<JobState> {
         if let Some(name) = std::fs::read_to_string(ticket).ok().filter(|_| run.record.purpose == Purpose::Screen) {
+            (self.notify)(format!("Reattaching to the job of #{}", run.record.id));
             return self.wait(&name, node).await;
         }
         let name = format!("maze-{}-{}-{:012x}", run.record.id.0.max(0), run.record.purpose, fastrand::u64(..1 << 48));

@@ -20,12 +20,17 @@ const TIMEOUT: Duration = Duration::from_secs(120);
 const MOST_PACKAGE_BYTES: usize = 100 << 20;
 const MOST_REPLY_BYTES: u64 = 64 << 20;
 const NODE_LABEL: &str = "ray.io/node-id";
+const OLDEST_VERSION: [u32; 2] = [2, 9];
+/// Before this version a job cannot ask for a node by its label, only for a sliver of the resource named after its address.
+const FIRST_WITH_LABELS: [u32; 2] = [2, 54];
+const SLIVER: f64 = 0.001;
 
 pub struct Ray {
     agent: ureq::Agent,
     address: String,
     token: Option<String>,
     resources: BenchmarkSettings,
+    has_labels: bool,
 }
 
 /// From where Ray's own tools look for it.
@@ -48,13 +53,18 @@ impl Ray {
             refuse!("ray.address must be the dashboard's URL, such as {DEFAULT_ADDRESS}")
         };
         let address = address.trim_end_matches('/').into();
-        let ray =
-            Self { agent: http::agent(&host, TIMEOUT), address, token: token(), resources: settings.benchmark.clone() };
+        let (agent, resources) = (http::agent(&host, TIMEOUT), settings.benchmark.clone());
+        let ray = Self { agent, address, token: token(), resources, has_labels: true };
         let answer = ray.get("/api/version").await.and_then(|version| version.context("it has no Jobs API"));
-        answer.with_context(|| {
+        let answer = answer.with_context(|| {
             format!("cannot use Ray at {host}. Start it, or set ray.address to its dashboard's URL")
         })?;
-        Ok(ray)
+        let version = answer["ray_version"].as_str().unwrap_or_default();
+        if text::is_older(version, OLDEST_VERSION) {
+            let [major, minor] = OLDEST_VERSION;
+            refuse!("{host} runs Ray {}, and maze needs {major}.{minor} or later. Upgrade Ray", text::gist(version));
+        }
+        Ok(Self { has_labels: !text::is_older(version, FIRST_WITH_LABELS), ..ray })
     }
 
     /// `content` is what the package is made from, and `package` is awaited only if Ray does not have that.
@@ -65,10 +75,9 @@ impl Ray {
         package: impl Future<Output = Result<Files>>,
         node: Option<&str>,
     ) -> Result<()> {
+        let found = if let Some(node) = node { self.living_node(node).await? } else { None };
         // Ray would keep it pending for ever. Not submitted, it is found to be lost, and sent to another node.
-        if let Some(node) = node
-            && !self.is_alive(node).await?
-        {
+        if node.is_some() && found.is_none() {
             return Ok(());
         }
         let mut hasher = Xxh3::new();
@@ -79,7 +88,7 @@ impl Ray {
         if self.get(&path).await?.is_none() {
             self.call("PUT", &path, zipped(package.await?)?).await?;
         }
-        let job = json!({
+        let mut job = json!({
             "submission_id": request.name,
             "entrypoint": request.command_line()?,
             "runtime_env": {"working_dir": format!("gcs://{name}")},
@@ -87,8 +96,12 @@ impl Ray {
             "entrypoint_num_cpus": self.resources.cpus.map_or(1, Into::into),
             "entrypoint_num_gpus": self.resources.gpus,
             "entrypoint_memory": self.resources.memory.map(|megabytes| megabytes << 20),
-            "entrypoint_label_selector": node.map(|node| json!({NODE_LABEL: node})),
         });
+        match found.as_ref().and_then(|found| found["node_ip"].as_str()) {
+            Some(ip) if !self.has_labels => job["entrypoint_resources"] = json!({format!("node:{ip}"): SLIVER}),
+            _ if node.is_some() => job["entrypoint_label_selector"] = json!({NODE_LABEL: node}),
+            _ => {}
+        }
         match self.call("POST", "/api/jobs/", job.to_string().into()).await {
             // The answer to an earlier try was lost.
             Err(_) if self.get(&format!("/api/jobs/{}", request.name)).await?.is_some() => Ok(()),
@@ -101,7 +114,9 @@ impl Ray {
             return Ok(JobState::Lost(if node.is_some() { "its node is gone" } else { "Ray does not know it" }.into()));
         };
         Ok(match (job["status"].as_str(), node) {
-            (Some("PENDING"), Some(node)) if !self.is_alive(node).await? => JobState::Lost("its node is gone".into()),
+            (Some("PENDING"), Some(node)) if self.living_node(node).await?.is_none() => {
+                JobState::Lost("its node is gone".into())
+            }
             (Some("PENDING"), _) => JobState::Queued,
             (Some("RUNNING"), _) => JobState::Running,
             _ => {
@@ -126,9 +141,11 @@ impl Ray {
         }
     }
 
-    async fn is_alive(&self, node: &str) -> Result<bool> {
+    /// What Ray says of a node, unless that is gone. Where Ray lists no nodes, it is taken to be there.
+    async fn living_node(&self, node: &str) -> Result<Option<Value>> {
         let filter = format!("/api/v0/nodes?filter_keys=node_id&filter_predicates=%3D&filter_values={node}");
-        Ok(self.get(&filter).await?.is_none_or(|found| found["data"]["result"]["result"][0]["state"] == "ALIVE"))
+        let Some(listing) = self.get(&filter).await? else { return Ok(Some(Value::Null)) };
+        Ok(Some(listing["data"]["result"]["result"][0].clone()).filter(|found| found["state"] == "ALIVE"))
     }
 
     async fn get(&self, path: &str) -> Result<Option<Value>> {

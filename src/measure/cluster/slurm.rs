@@ -17,6 +17,10 @@ use crate::mutex::locked;
 use crate::settings::Settings;
 
 const PASSING_FAULTS: [&str; 5] = ["timed out", "unable to contact", "temporarily", "connection re", "maxsubmitjob"];
+/// Parts of the states in which a node takes no jobs. `*` marks one that does not respond.
+const OUT_OF_SERVICE: [&str; 7] = ["drain", "down", "fail", "maint", "inval", "future", "*"];
+/// Variables such as `SQUEUE_PARTITION` narrow what these programs see, which would hide maze's jobs.
+const FILTER_PREFIXES: [&str; 3] = ["SQUEUE_", "SINFO_", "SCANCEL_"];
 const OUTPUT: &str = "output";
 /// Time for unpacking, on top of the steps' own limits.
 const SPARE_MINUTES: u64 = 2;
@@ -34,6 +38,11 @@ pub struct Slurm {
 
 async fn command(program: &str, arguments: &[String]) -> Result<String> {
     let mut command = tokio::process::Command::new(program);
+    for (name, _) in std::env::vars_os() {
+        if FILTER_PREFIXES.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            command.env_remove(name);
+        }
+    }
     let output = command
         .args(arguments)
         .stdin(Stdio::null())
@@ -49,8 +58,19 @@ async fn command(program: &str, arguments: &[String]) -> Result<String> {
 
 /// Its state and the reason for it, or nothing if Slurm does not know the job.
 async fn queue_entry(name: &str) -> Result<String> {
-    let arguments = ["--noheader".into(), "--states=all".into(), format!("--name={name}"), "--format=%T %r".into()];
-    Ok(command("squeue", &arguments).await?.trim().into())
+    // Without `--all`, hidden partitions are left out.
+    let arguments = ["--all", "--noheader", "--states=all", &format!("--name={name}"), "--format=%T %r"];
+    Ok(command("squeue", &arguments.map(Into::into)).await?.trim().into())
+}
+
+/// Whether a job that waits for `node` would wait in vain. The job's own `reason` does not always tell: it can stay
+/// `Resources` or `Priority` after the node was drained.
+async fn is_out_of_service(node: &str, reason: &str) -> bool {
+    let arguments = ["--all", "--noheader", "--Node", &format!("--nodes={node}"), "--format=%T"];
+    // Some clusters keep the state of their nodes private.
+    let state = command("sinfo", &arguments.map(Into::into)).await.unwrap_or_default();
+    OUT_OF_SERVICE.iter().any(|sign| state.contains(sign))
+        || ["ReqNodeNotAvail", "DOWN"].iter().any(|sign| reason.contains(sign))
 }
 
 impl Slurm {
@@ -125,10 +145,12 @@ impl Slurm {
         let (state, reason) = listing.split_once(' ').unwrap_or(("unknown", ""));
         let completed_at = completed_at.or((state == "COMPLETED").then(Instant::now));
         locked(&self.watches).insert(name.into(), (Instant::now(), completed_at));
+        if let ("PENDING", Some(node)) = (state, node)
+            && is_out_of_service(node, reason).await
+        {
+            return Ok(JobState::Lost(format!("its node, {node}, is drained or down")));
+        }
         Ok(match state {
-            "PENDING" if node.is_some() && ["ReqNodeNotAvail", "DOWN"].iter().any(|sign| reason.contains(sign)) => {
-                JobState::Lost("its node is down".into())
-            }
             "unknown" if node.is_some() && output().is_empty() => JobState::Lost("its node could not take it".into()),
             "PENDING" | "CONFIGURING" | "SUSPENDED" | "STOPPED" | "RESV_DEL_HOLD" => JobState::Queued,
             "RUNNING" | "COMPLETING" | "SIGNALING" | "STAGE_OUT" | "RESIZING" => JobState::Running,
