@@ -9,9 +9,14 @@ use anyhow::{Context, Result, bail};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
-/// These only say where git and its settings are installed, and how to reach a remote for missing objects.
-const INHERITED: [&str; 6] =
-    ["GIT_EXEC_PATH", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_SSH", "GIT_SSH_COMMAND"];
+use crate::error::refuse;
+
+/// Merging without a checkout is what older versions lack.
+const OLDEST_VERSION: [u32; 2] = [2, 39];
+
+/// The starts of the variables that say where git is installed, how to reach a remote for missing objects, and what its
+/// settings are. Containers give `safe.directory` this way. `OVERRIDES` outranks settings from any source.
+const INHERITED: [&str; 3] = ["GIT_EXEC_PATH", "GIT_SSH", "GIT_CONFIG_"];
 
 const OVERRIDES: [&str; 14] = [
     "core.hooksPath=/dev/null",
@@ -40,8 +45,9 @@ pub struct Git {
 impl Git {
     pub fn new(folder: &Path, verb: &str) -> Self {
         let mut command = Command::new("git");
+        let is_inherited = |name: &str| INHERITED.iter().any(|start| name.starts_with(start));
         for (name, _) in std::env::vars_os() {
-            if name.to_str().is_some_and(|name| name.starts_with("GIT_") && !INHERITED.contains(&name)) {
+            if name.to_str().is_some_and(|name| name.starts_with("GIT_") && !is_inherited(name)) {
                 command.env_remove(name);
             }
         }
@@ -58,6 +64,20 @@ impl Git {
         // Its own process group keeps the terminal's Ctrl-C from cutting a write short.
         command.current_dir(folder).process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped());
         Self { command, verb: verb.into(), input: None }
+    }
+
+    /// Refuses a git that would fail in the middle of a run.
+    pub async fn check_version(folder: &Path) -> Result<()> {
+        let said = Self::new(folder, "version").text().await?;
+        let version = said.split(' ').nth(2).unwrap_or_default();
+        if maze_core::text::is_older(version, OLDEST_VERSION) {
+            let [major, minor] = OLDEST_VERSION;
+            refuse!(
+                "this is git {version}, and maze needs {major}.{minor} or later to combine changes without a checkout.\n\
+                 Put a newer git on the PATH: `conda install -c conda-forge git`, or on Ubuntu from ppa:git-core/ppa"
+            );
+        }
+        Ok(())
     }
 
     pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {

@@ -64,6 +64,7 @@ impl Pool {
         hidden: Vec<PathBuf>,
         cancel: &CancellationToken,
     ) -> Result<Arc<Self>> {
+        super::Git::check_version(&repo.root).await?;
         if let Some(path) = settings.share.iter().find(|path| !folders.project.join(path).exists()) {
             refuse!("`share` names {path:?}, which does not exist. Create it, or remove it from `share`");
         }

@@ -167,7 +167,7 @@ impl Local {
             .env("MAZE_SEED", run.record.seed.to_string())
             .env("MAZE_PROJECT", &run.folders.project)
             .env("TMPDIR", self.temporary[run.slot].path());
-        let job = slot.devices.iter().fold(job, |job, devices| job.env("CUDA_VISIBLE_DEVICES", devices));
+        let job = slot.variables().into_iter().fold(job, |job, (name, value)| job.env(name, value));
         tree.confine(job, clearance)
     }
 }

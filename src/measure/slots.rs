@@ -9,10 +9,30 @@ use crate::error::refuse;
 use crate::process::affinity;
 use crate::settings::{Runner, Settings};
 
+const CUDA_DEVICES: &str = "CUDA_VISIBLE_DEVICES";
+/// ROCm reads CUDA's variable too, but only if this one is not set.
+const HIP_DEVICES: &str = "HIP_VISIBLE_DEVICES";
+const CUDA_ORDER: &str = "CUDA_DEVICE_ORDER";
+/// How the name of an instance of a partitioned GPU starts.
+const MIG: &str = "MIG-";
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Slot {
     pub devices: Option<String>,
     pub cpus: Vec<usize>,
+}
+
+impl Slot {
+    /// The variables that confine a command to this slot's GPUs.
+    pub fn variables(&self) -> Vec<(&'static str, &str)> {
+        let Some(devices) = self.devices.as_deref() else { return Vec::new() };
+        let is_set = |name| std::env::var_os(name).is_some();
+        let mut variables = vec![(CUDA_DEVICES, devices)];
+        variables.extend(is_set(HIP_DEVICES).then_some((HIP_DEVICES, devices)));
+        // Left alone, CUDA numbers the fastest GPU first, which nvidia-smi does not.
+        variables.extend((!is_set(CUDA_ORDER)).then_some((CUDA_ORDER, "PCI_BUS_ID")));
+        variables
+    }
 }
 
 pub struct Slots {
@@ -41,24 +61,33 @@ impl Slots {
 
 /// Those that maze itself was confined to, or else all that the driver knows.
 async fn find_gpus() -> Vec<String> {
-    let listed = match std::env::var("CUDA_VISIBLE_DEVICES") {
-        Ok(list) => list,
-        Err(_) => {
-            let mut query = tokio::process::Command::new("nvidia-smi");
-            let output = query.args(["--query-gpu=index", "--format=csv,noheader"]).stdin(Stdio::null()).output().await;
-            output
-                .ok()
-                .filter(|output| output.status.success())
-                .map(|output| String::from_utf8_lossy(&output.stdout).into())
-                .unwrap_or_default()
-        }
+    let ids = |list: &str| -> Vec<String> {
+        let ids = list.split([',', '\n']).map(str::trim);
+        ids.take_while(|id| !id.is_empty() && !id.starts_with('-')).map(Into::into).collect()
     };
-    listed
-        .split([',', '\n'])
-        .map(str::trim)
-        .take_while(|id| !id.is_empty() && !id.starts_with('-'))
-        .map(Into::into)
-        .collect()
+    if let Ok(list) = std::env::var(HIP_DEVICES).or_else(|_| std::env::var(CUDA_DEVICES)) {
+        return ids(&list);
+    }
+    let indexes = ids(&nvidia_smi(&["--query-gpu=index", "--format=csv,noheader"]).await);
+    if indexes.is_empty() { indexes } else { with_mig_instances(indexes, &nvidia_smi(&["-L"]).await) }
+}
+
+/// What it prints, or nothing if it is missing or fails.
+async fn nvidia_smi(arguments: &[&str]) -> String {
+    let output = tokio::process::Command::new("nvidia-smi").args(arguments).stdin(Stdio::null()).output().await;
+    let output = output.ok().filter(|output| output.status.success());
+    output.map(|output| String::from_utf8_lossy(&output.stdout).into()).unwrap_or_default()
+}
+
+/// Replaces each partitioned GPU with its instances, which `listing` shows indented below it.
+fn with_mig_instances(indexes: Vec<String>, listing: &str) -> Vec<String> {
+    let devices_of = |index: String| {
+        let below = listing.lines().skip_while(|line| !line.starts_with(&format!("GPU {index}:"))).skip(1);
+        let uuids = below.map_while(|line| line.split_once("(UUID: ")?.1.split(')').next());
+        let instances: Vec<String> = uuids.take_while(|uuid| uuid.starts_with(MIG)).map(Into::into).collect();
+        if instances.is_empty() { vec![index] } else { instances }
+    };
+    indexes.into_iter().flat_map(devices_of).collect()
 }
 
 fn plan(settings: &Settings, found_gpus: Vec<String>, allowed_cpus: &[usize]) -> Result<Vec<Slot>> {
@@ -85,6 +114,11 @@ fn plan(settings: &Settings, found_gpus: Vec<String>, allowed_cpus: &[usize]) ->
         refuse!(
             "{} GPUs were found, too few for benchmark.devices or benchmark.gpus. Check nvidia-smi, or list them: devices = [0, 1]",
             gpus.len()
+        );
+    }
+    if groups.iter().any(|group| group.contains(',') && group.contains(MIG)) {
+        refuse!(
+            "maze gives a measurement at most one MIG instance. Remove benchmark.gpus, or list whole GPUs in benchmark.devices"
         );
     }
     let cpu_sets: Vec<&[usize]> =
@@ -126,6 +160,16 @@ mod tests {
             .map(|slot| format!("{}{:?}", slot.devices.as_deref().unwrap_or(""), slot.cpus))
             .collect::<Vec<_>>()
             .join(" "))
+    }
+
+    #[test]
+    fn a_partitioned_gpu_counts_as_its_instances_and_no_slot_gets_two() {
+        let listing = "GPU 0: A100 (UUID: GPU-a)\n  MIG 3g.20gb  Device  0: (UUID: MIG-b)\n  \
+                       MIG 1g.5gb  Device  1: (UUID: MIG-c)\nGPU 1: A100 (UUID: GPU-d)\nGPU 2: A100 (UUID: GPU-e)\n  \
+                       MIG 7g.40gb Device 0: (UUID: MIG-GPU-e/1/0)\n";
+        let found = with_mig_instances(["0", "1", "2"].map(Into::into).into(), listing);
+        assert_eq!(found, ["MIG-b", "MIG-c", "1", "MIG-GPU-e/1/0"]);
+        assert!(planned("loss", "gpus = 2\ndevices = ['MIG-b', 'MIG-c']", 0).is_err());
     }
 
     #[test]

@@ -36,6 +36,7 @@ pub struct Group {
 
 pub async fn finalize(mut project: Project, request: &Request, champion: &Experiment) -> Result<Vec<Review>> {
     let (mut remeasurer, segment) = Remeasurer::as_for(&mut project, request, champion).await?;
+    crate::git::Git::check_version(&project.folder).await?;
     let (repo, folders, base) = (project.repo()?, project.folders(), &segment.head);
     let mut kept = Vec::new();
     for commit in repo.commits_between(&[base], &CommitId::new(&champion.commit)).await? {
