@@ -5,6 +5,7 @@ mod branch;
 mod capacity;
 mod effects;
 mod event_loop;
+mod mending;
 mod opening;
 mod own_change;
 mod proposing;
@@ -15,7 +16,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow};
-use maze_core::formats::journal::Journal;
 use maze_core::knowledge::digest::Digest;
 use maze_core::model::experiment::Experiment;
 use maze_core::model::ids::CommitId;
@@ -97,8 +97,7 @@ impl Engine {
         let explores = matches!(errand, Errand::Explore);
         capacity::allow_open_files(bench.slot_count() + if explores { project.settings.worker_count() } else { 0 })?;
 
-        let mut events = Vec::new();
-        let journal = Journal::resume(&folders.journal(), |event| events.push(event))?;
+        let (journal, events) = mending::open_journal(&project, &terminal).await?;
         let (store, synced) = project.open_store()?;
         synced.warnings.iter().for_each(|warning| terminal.warn(warning));
         if explores

@@ -57,7 +57,8 @@ impl Project {
 
     /// Refuses a `--metric` that the log does not hold, before it can be stored or remembered.
     pub fn check_log_has(&self, metric: &str) -> Result<()> {
-        let layout = log::read(&store::read_log(&self.log)?, &self.hints()).ok().and_then(|reading| reading.layout);
+        let layout =
+            log::stream(&store::read_log(&self.log)?, &self.hints(), drop).ok().and_then(|reading| reading.layout);
         if let Some(layout) = layout.filter(|layout| !layout.has_metric(metric)) {
             let candidates = text::some_of(&layout.metric_candidates(), 12);
             refuse!("{} has no metric named {metric:?}. Give --metric one of: {candidates}", self.log_name());

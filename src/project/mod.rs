@@ -136,7 +136,15 @@ impl Project {
 
     /// Keeps the database and the like out of `git status`.
     pub fn exclude_generated(&self) -> Result<()> {
-        let names = [DATABASE, "maze.db-wal", "maze.db-shm", WORKER_STATUS, "worker_status.json.tmp", READABLE];
+        let names = [
+            DATABASE,
+            "maze.db-wal",
+            "maze.db-shm",
+            "maze.db-journal",
+            WORKER_STATUS,
+            "worker_status.json.tmp",
+            READABLE,
+        ];
         self.repo.as_ref().map_or(Ok(()), |repo| repo.exclude(&names))
     }
 }

@@ -83,7 +83,7 @@ pub fn recognise(here: &Path, folder: &Path) -> Adopted {
         .map(|layout| folder.join(layout.log))
         .chain(log::find(folder))
         .find_map(|path| std::fs::read(path).ok());
-    let reading = own_log.and_then(|bytes| log::read(&bytes, &Hints::default()).ok());
+    let reading = own_log.and_then(|bytes| log::stream(&bytes, &Hints::default(), drop).ok());
     if let Some(metric) = reading.and_then(|reading| {
         reading.rows.last().map(|row| row.experiment.metric.clone()).or(Some(reading.layout?.metric))
     }) {

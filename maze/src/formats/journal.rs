@@ -64,6 +64,14 @@ fn open(path: &Path) -> io::Result<File> {
     OpenOptions::new().create(true).read(true).append(true).open(path)
 }
 
+/// Puts back a lost event as line `index`, counted from 0. A [`Journal`] that is open must be opened again.
+pub fn insert(path: &Path, index: usize, event: &Event) -> io::Result<()> {
+    let (content, line) = (std::fs::read(path)?, serde_json::to_string(event)?);
+    let offset = content.split_inclusive(|&byte| byte == b'\n').take(index).map(<[u8]>::len).sum();
+    let (before, after) = content.split_at(offset);
+    files::replace(path, &[before, line.as_bytes(), b"\n", after].concat(), Durability::Flushed)
+}
+
 /// Passes on each complete event after byte `offset`, and returns where the last one ends.
 pub fn read(path: &Path, mut offset: u64, mut apply: impl FnMut(Event)) -> io::Result<u64> {
     let Some(mut file) = files::if_present(File::open(path))? else { return Ok(0) };

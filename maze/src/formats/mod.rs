@@ -5,6 +5,7 @@ pub mod commit_message;
 pub mod edits;
 pub mod journal;
 pub mod log;
+pub mod mending;
 pub mod output;
 pub mod units;
 pub mod yaml;

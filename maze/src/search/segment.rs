@@ -139,7 +139,8 @@ impl Segment {
             self.teach_tuner(candidate, finish);
             self.settle_patch(candidate, experiment);
         }
-        if kept {
+        // A journal that has lost the run's first baseline has no segment for its keeps to belong to.
+        if kept && (finish.opens.is_some() || !self.golden_path.is_empty()) {
             self.crown(finish, candidate);
         }
     }

@@ -4,61 +4,152 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::Hash;
 
 use super::rows::Entry;
-use crate::formats::log::Row;
+use crate::formats::log::{self, Hints, LogError, Reading, Row};
 use crate::model::experiment::{Experiment, ExperimentId};
 use crate::text;
 
 const UNNUMBERED: ExperimentId = ExperimentId(-1);
 
+/// A piece of the log counts as unchanged with up to one corrected row in this many.
+const ROWS_PER_CORRECTION: usize = 100;
+
 /// Hands out ids to rows that maze did not write.
+#[derive(Default)]
 pub struct Ids {
     pub next: ExperimentId,
-    /// Ids of maze's own experiments, finished or not.
-    pub reserved: HashSet<ExperimentId>,
+    /// Those of all known experiments.
+    pub taken: HashSet<ExperimentId>,
+    /// Those of maze's own experiments that have a verdict, and of those that were launched.
+    pub own: HashSet<ExperimentId>,
+    pub launched: HashSet<ExperimentId>,
 }
 
-/// Returns every known experiment and every row once, in the order of the log. A known experiment that the log does
-/// not hold stays behind the one that it followed.
+impl Ids {
+    /// The first id from `start` on that nothing has.
+    fn free_from(&self, mut start: ExperimentId) -> ExperimentId {
+        while self.taken.contains(&start) || self.own.contains(&start) || self.launched.contains(&start) {
+            start = start.next();
+        }
+        start
+    }
+
+    /// Leaves an entry the id that it has or states, unless that is another's. A row that states the id of a launch
+    /// is that launch's verdict, which the journal has lost.
+    fn settle(&mut self, entry: &mut Entry, is_known: bool, states_id: bool) {
+        let id = &mut entry.experiment.id;
+        let is_mazes = self.own.contains(id) || (self.launched.contains(id) && !states_id);
+        let is_free = is_known || (states_id && !self.taken.contains(id));
+        if entry.experiment.detail.is_none() && (is_mazes || !is_free) {
+            *id = self.free_from(self.next);
+        }
+        self.taken.insert(*id);
+        self.next = self.next.max(id.next());
+    }
+}
+
+/// Returns every known experiment and every row once. What is known keeps its order, whatever the order of its rows.
+/// A new row follows the known ones that the log has above it.
 pub fn merge(known: Vec<Entry>, rows: Vec<Row>, ids: &mut Ids) -> Vec<Entry> {
     let partners = pair(&known, &rows);
-    let mut taken = ids.reserved.clone();
-    taken.extend(known.iter().map(|entry| entry.experiment.id));
-    let paired: HashSet<usize> = partners.iter().flatten().copied().collect();
-    let mut known: Vec<_> = known.into_iter().map(Some).collect();
-    let mut merged = Vec::with_capacity(rows.len());
-    let mut place = |mut entry: Entry, id_is_settled: bool| {
-        let id = &mut entry.experiment.id;
-        if !id_is_settled || (entry.experiment.detail.is_none() && ids.reserved.contains(id)) {
-            *id = if u32::try_from(id.0).is_ok() && !taken.contains(id) { *id } else { ids.next };
-            while !taken.insert(*id) {
-                *id = id.next();
-            }
-        }
-        ids.next = ids.next.max(id.next());
-        merged.push(entry);
-    };
-    let absent_from = |start: usize, known: &mut [Option<Entry>]| -> Vec<Entry> {
-        let absent = (start..known.len()).take_while(|index| !paired.contains(index));
-        absent.filter_map(|index| known[index].take()).map(|entry| Entry { in_log: false, ..entry }).collect()
-    };
-    absent_from(0, &mut known).into_iter().for_each(|entry| place(entry, true));
-    for (row, partner) in rows.into_iter().zip(partners) {
-        match partner.and_then(|index| known[index].take()) {
-            Some(entry) if entry.experiment.detail.is_some() => place(Entry { in_log: true, ..entry }, true),
-            Some(entry) => place(from_row(row, Some(entry.experiment.id)), true),
-            None => place(from_row(row, None), false),
-        }
-        if let Some(index) = partner {
-            absent_from(index + 1, &mut known).into_iter().for_each(|entry| place(entry, true));
+    ids.taken.extend(known.iter().map(|entry| entry.experiment.id));
+    let mut rows_of_known: Vec<Option<Row>> = known.iter().map(|_| None).collect();
+    let (mut new_rows, mut above) = (Vec::new(), 0);
+    for (row, partner) in rows.into_iter().zip(&partners) {
+        match *partner {
+            Some(index) => (rows_of_known[index], above) = (Some(row), above.max(index + 1)),
+            None => new_rows.push(NewRow { row, above, id: None }),
         }
     }
+    if !partners.iter().flatten().is_sorted() {
+        place_by_id(&mut new_rows, &known, ids);
+    }
+    let (mut merged, mut new_rows) = (Vec::with_capacity(partners.len()), new_rows.into_iter().peekable());
+    let mut place = |mut entry: Entry, is_known: bool, states_id: bool| {
+        ids.settle(&mut entry, is_known, states_id);
+        merged.push(entry);
+    };
+    for (index, (entry, row)) in known.into_iter().zip(rows_of_known).enumerate() {
+        // A known experiment that the log does not hold stays behind the one that it followed.
+        while let Some(NewRow { row, id, .. }) = new_rows.next_if(|new| new.above <= index && row.is_some()) {
+            let states_id = row.numbered;
+            place(from_row(row, id), id.is_some(), states_id);
+        }
+        match row {
+            Some(row) if own(&entry).is_none() => {
+                let states_id = row.numbered;
+                place(from_row(row, Some(entry.experiment.id)), true, states_id);
+            }
+            row => place(Entry { in_log: row.is_some(), ..entry }, true, false),
+        }
+    }
+    for NewRow { row, id, .. } in new_rows {
+        let states_id = row.numbered;
+        place(from_row(row, id), id.is_some(), states_id);
+    }
     merged
+}
+
+/// A row that records no known experiment.
+struct NewRow {
+    row: Row,
+    /// How many known experiments come before it.
+    above: usize,
+    id: Option<ExperimentId>,
+}
+
+/// In a log that was sorted, a row's place says nothing. It then goes where the known ids have a gap, or else last.
+fn place_by_id(new_rows: &mut [NewRow], known: &[Entry], ids: &mut Ids) {
+    let highest_so_far = known.iter().scan(UNNUMBERED, |highest, entry| {
+        *highest = entry.experiment.id.max(*highest);
+        Some(*highest)
+    });
+    let (highest_so_far, mut gap) = (Vec::from_iter(highest_so_far), ExperimentId(0));
+    for new in new_rows.iter_mut() {
+        if !new.row.numbered {
+            gap = ids.free_from(gap);
+            ids.taken.insert(gap);
+            new.id = Some(gap);
+        }
+        let id = new.id.unwrap_or(new.row.experiment.id);
+        new.above = highest_so_far.partition_point(|&highest| highest < id);
+    }
+    new_rows.sort_by_key(|new| (new.above, new.id.unwrap_or(new.row.experiment.id)));
+}
+
+/// Whether the log has known experiments in another order than they happened in.
+pub fn is_reordered(known: &[Entry], rows: &[Row]) -> bool {
+    !pair(known, rows).iter().flatten().is_sorted()
+}
+
+/// Whether a piece of the log can be merged without the rest: it has the `stored` rows in their places, and none of
+/// maze's `own`.
+pub fn stands_alone(stored: &[Entry], own_entries: &[Entry], rows: &[Row]) -> bool {
+    let changed = || stored.iter().zip(rows).filter(|(entry, row)| entry.fingerprint != row.fingerprint);
+    stored.iter().all(|entry| entry.in_log && own(entry).is_none())
+        && changed().count() * ROWS_PER_CORRECTION <= stored.len()
+        && changed().all(|(entry, row)| is_correction(&entry.experiment, &row.experiment))
+        && pair(own_entries, rows).iter().all(Option::is_none)
+}
+
+/// Reads a log, and of a long one keeps only the rows that may record one of maze's `own` experiments.
+pub fn read_own_rows(bytes: &[u8], hints: &Hints, own: &[Experiment]) -> Result<Reading, LogError> {
+    let (mut known, mut rows) = (None, Vec::new());
+    let mut reading = log::stream(bytes, hints, |piece| {
+        let partners = pair(known.get_or_insert_with(|| entries(own.to_vec())), &piece);
+        rows.extend(piece.into_iter().zip(partners).filter_map(|(row, partner)| partner.and(Some(row))));
+    })?;
+    rows.append(&mut reading.rows);
+    Ok(Reading { rows, ..reading })
+}
+
+fn entries(experiments: Vec<Experiment>) -> Vec<Entry> {
+    experiments.into_iter().map(|experiment| Entry { experiment, ..Entry::default() }).collect()
 }
 
 /// Those of maze's own experiments that come after the last one in the log. Rows that someone removed from the middle
 /// are not among them: putting those back at the end would misstate the order of events.
 pub fn after_the_last_logged(own: Vec<Experiment>, rows: &[Row]) -> Vec<Experiment> {
-    let known: Vec<Entry> = own.into_iter().map(|experiment| Entry { experiment, ..Entry::default() }).collect();
+    let known = entries(own);
     let logged = pair(&known, rows).into_iter().flatten().max().map_or(0, |last| last + 1);
     known.into_iter().skip(logged).map(|entry| entry.experiment).collect()
 }

@@ -2,6 +2,7 @@
 
 mod backup;
 mod insights;
+mod journal_mode;
 mod measurements;
 mod merge;
 mod model_answers;
@@ -12,13 +13,12 @@ mod sync;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use backon::{BlockingRetryable, ConstantBuilder};
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use insights::Author;
-pub use merge::after_the_last_logged;
+pub use merge::{after_the_last_logged, read_own_rows};
 pub use model_answers::JudgeRequest;
 pub use sync::{Sources, Synced, read_log};
 
@@ -106,9 +106,9 @@ impl Store {
     fn prepare(mut db: Connection, migrations: &[&str], backups: Option<&Path>) -> Result<Self> {
         db.busy_timeout(BUSY_TIMEOUT)?;
         let found = version(&db, migrations)?;
+        journal_mode::choose(&db, found == 0)?;
         if found < migrations.len() {
             backups.filter(|_| found > 0).map_or(Ok(()), |folder| backup::back_up(&db, folder, "migration"))?;
-            use_write_ahead_log(&db)?;
             let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
             for migration in &migrations[version(&transaction, migrations)?..] {
                 transaction.execute_batch(migration)?;
@@ -116,8 +116,6 @@ impl Store {
             transaction.pragma_update(None, "user_version", migrations.len() as u32)?;
             transaction.commit()?;
         }
-        // A power cut may cost the last commits, which the next sync repeats, but never the database.
-        db.pragma_update(None, "synchronous", "NORMAL")?;
         Ok(Self { db, export: None, is_stand_in: false })
     }
 
@@ -148,13 +146,6 @@ impl Store {
 fn version(db: &Connection, migrations: &[&str]) -> Result<usize> {
     let version: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
     if version as usize > migrations.len() { Err(StoreError::Newer(version)) } else { Ok(version as usize) }
-}
-
-/// SQLite does not wait for other connections when it changes the journal mode, so this does.
-fn use_write_ahead_log(db: &Connection) -> Result<()> {
-    let pauses = ConstantBuilder::new().with_delay(Duration::from_millis(10)).with_max_times(500);
-    let is_busy = |error: &rusqlite::Error| error.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseBusy);
-    Ok((|| db.pragma_update(None, "journal_mode", "WAL")).retry(pauses).when(is_busy).call()?)
 }
 
 fn digest_key(run: &str) -> String {

@@ -1,5 +1,7 @@
 //! The `experiments` table, row by row.
 
+use std::collections::HashSet;
+
 use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
 use rusqlite::{Connection, Params, params};
 
@@ -20,12 +22,14 @@ pub struct Entry {
 const COLUMNS: &str = r#"id, run, segment, parent, "commit", metric, direction, value, status, reason, status_word,
     category, techniques, description, metrics, detail, in_log, fingerprint, opens_segment, category_stated"#;
 
-pub fn insert(db: &Connection, entries: &[Entry]) -> Result<()> {
+/// Puts the entries after the first `count` rows of the table.
+pub fn insert(db: &Connection, entries: &[Entry], count: usize) -> Result<()> {
     let mut insert =
-        db.prepare_cached(&format!("INSERT INTO experiments ({COLUMNS}) VALUES (?{})", ",?".repeat(19)))?;
-    for entry in entries {
+        db.prepare_cached(&format!("INSERT INTO experiments (seq, {COLUMNS}) VALUES (?{})", ",?".repeat(20)))?;
+    for (seq, entry) in (count as i64 + 1..).zip(entries) {
         let experiment = &entry.experiment;
         insert.execute(params![
+            seq,
             experiment.id,
             experiment.run,
             experiment.segment,
@@ -55,6 +59,12 @@ pub fn insert(db: &Connection, entries: &[Entry]) -> Result<()> {
 pub fn select(db: &Connection, filter: &str, params: impl Params) -> Result<Vec<Entry>> {
     let mut query = db.prepare_cached(&format!("SELECT {COLUMNS} FROM experiments WHERE {filter} ORDER BY seq"))?;
     query.query_and_then(params, entry)?.collect()
+}
+
+/// The ids in the table. `filter` is as for [`select`].
+pub fn ids(db: &Connection, filter: &str) -> Result<HashSet<ExperimentId>> {
+    let mut query = db.prepare(&format!("SELECT id FROM experiments WHERE {filter}"))?;
+    Ok(query.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
 }
 
 fn entry(row: &rusqlite::Row) -> Result<Entry> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -10,22 +10,25 @@ use rusqlite::{Connection, TransactionBehavior};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::merge::{Ids, merge};
+use super::merge::{Ids, is_reordered, merge, stands_alone};
 use super::rows::{self, Entry};
 use super::{Result, Store, StoreError, digest_key, set_state, state};
 use crate::files;
 use crate::formats::journal;
-use crate::formats::log::{self, Hints, Layout, LogError, Reading};
+use crate::formats::log::{self, Hints, Layout, LogError, Reading, Row};
 use crate::knowledge::categories::CategorySet;
 use crate::knowledge::digest::Digest;
 use crate::model::event::Event;
-use crate::model::experiment::{DEFAULT_RUN, Experiment, ExperimentId};
+use crate::model::experiment::{DEFAULT_RUN, ExperimentId};
 use crate::model::measurement::Purpose;
+use crate::model::metric::Metric;
 use crate::text;
 
 /// Below this many rows, more rows may change what is inferred from a log, so it is read whole each time.
 const SETTLED_ROWS: usize = 200;
 const MAX_LOG_BYTES: u64 = 512 << 20;
+/// Deleting a line of the journal shifts all that follows, so its last bytes are enough to notice that.
+const JOURNAL_END_BYTES: u64 = 1024;
 /// A file changed more recently than this could change again without its time stamp moving.
 const CLOCK_TICK: Duration = Duration::from_millis(20);
 
@@ -59,6 +62,8 @@ struct Cursor {
     log_bytes: usize,
     log_hash: u64,
     journal_bytes: u64,
+    #[serde(default)]
+    journal_end: Option<u64>,
     experiments: usize,
     next_id: ExperimentId,
     has_own_runs: bool,
@@ -78,7 +83,9 @@ impl Store {
         // A cursor from another version may not parse; everything is then read again.
         let load = |db: &Connection| state::<Cursor>(db, "cursor").ok().flatten().unwrap_or_default();
         let cursor = load(&self.db);
-        if cursor.terms == terms && stamp.is_some() && cursor.stamp == stamp && cursor.journal_bytes == journal_bytes {
+        let is_level =
+            cursor.journal_bytes == journal_bytes && cursor.journal_end == hash_before(sources.journal, journal_bytes);
+        if cursor.terms == terms && stamp.is_some() && cursor.stamp == stamp && is_level {
             return Ok(cursor.report(0, Vec::new()));
         }
         let transaction = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -86,7 +93,7 @@ impl Store {
         let before = cursor.experiments;
         // The log is read before the journal, so that every row of maze's own is already known to be its own.
         let bytes = read_log(sources.log)?;
-        let mut syncing = Syncing { db: &transaction, sources, cursor: &mut cursor };
+        let mut syncing = Syncing { db: &transaction, sources, cursor: &mut cursor, first_run: DEFAULT_RUN.into() };
         let appended = if syncing.cursor.terms == terms { syncing.extend(&bytes)? } else { None };
         let mut warnings = match appended {
             Some(warnings) => warnings,
@@ -94,6 +101,7 @@ impl Store {
         };
         warnings.retain(|warning| cursor.warned.insert(xxh3_64(warning.as_bytes())));
         (cursor.terms, cursor.stamp, cursor.log_bytes, cursor.log_hash) = (terms, stamp, bytes.len(), xxh3_64(&bytes));
+        cursor.journal_end = hash_before(sources.journal, cursor.journal_bytes);
         set_state(&transaction, "cursor", &cursor)?;
         transaction.commit()?;
         let added = cursor.experiments.saturating_sub(before);
@@ -117,6 +125,15 @@ fn stamp(path: &Path) -> Result<Option<Stamp>> {
     Ok(at_rest.then(|| [file.ino() as i64, file.len() as i64, file.ctime(), file.ctime_nsec()]))
 }
 
+/// A hash of the last bytes before `offset`, if the journal is that long.
+fn hash_before(journal: Option<&Path>, offset: u64) -> Option<u64> {
+    let mut end = vec![0; offset.min(JOURNAL_END_BYTES) as usize];
+    if offset > 0 {
+        fs::File::open(journal?).ok()?.read_exact_at(&mut end, offset.saturating_sub(JOURNAL_END_BYTES)).ok()?;
+    }
+    Some(xxh3_64(&end))
+}
+
 pub fn read_log(path: &Path) -> Result<Vec<u8>> {
     let refuse = |cause: String| StoreError::Log { path: path.display().to_string(), cause: LogError(cause) };
     if fs::metadata(path).is_ok_and(|file| file.len() > MAX_LOG_BYTES) {
@@ -134,6 +151,8 @@ struct Syncing<'a> {
     db: &'a Connection,
     sources: &'a Sources<'a>,
     cursor: &'a mut Cursor,
+    /// Rows that maze did not write belong to the run that they sit in, or else to this one, which they lead up to.
+    first_run: String,
 }
 
 impl Syncing<'_> {
@@ -142,11 +161,11 @@ impl Syncing<'_> {
         let cursor = &*self.cursor;
         let Some((old, new)) = bytes.split_at_checked(cursor.log_bytes) else { return Ok(None) };
         let settled = cursor.has_own_runs || cursor.experiments >= SETTLED_ROWS;
-        let journal_shrank = self
-            .sources
-            .journal
-            .is_some_and(|path| fs::metadata(path).map_or(0, |file| file.len()) < cursor.journal_bytes);
-        if !(new.is_empty() || (settled && old.ends_with(b"\n"))) || journal_shrank || xxh3_64(old) != cursor.log_hash {
+        let journal_was_edited = hash_before(self.sources.journal, cursor.journal_bytes) != cursor.journal_end;
+        if !(new.is_empty() || (settled && old.ends_with(b"\n")))
+            || journal_was_edited
+            || xxh3_64(old) != cursor.log_hash
+        {
             return Ok(None);
         }
         let Some(reading) = cursor.layout.as_ref().and_then(|layout| layout.read_appended(new)) else {
@@ -163,13 +182,18 @@ impl Syncing<'_> {
             [],
         )?
         .is_empty();
-        let (own, reserved) = self.read_journal(self.cursor.journal_bytes)?;
+        let (own, mut ids) = self.read_journal(self.cursor.journal_bytes)?;
         let opens_segment = own.iter().any(|entry| entry.opens_segment);
-        if may_be_restored || opens_segment || reserved.iter().any(|&id| id < self.cursor.next_id) {
+        if may_be_restored || opens_segment || ids.launched.iter().any(|&id| id < self.cursor.next_id) {
             return Ok(None);
         }
+        for id in &ids.own {
+            if !rows::select(self.db, "id = ?", [id])?.is_empty() {
+                return Ok(None);
+            }
+        }
         known.extend(own);
-        let mut ids = Ids { next: self.cursor.next_id, reserved };
+        ids.next = self.cursor.next_id;
         let in_order: Vec<ExperimentId> = known.iter().map(|entry| entry.experiment.id).collect();
         let mut entries = merge(known, reading.rows, &mut ids);
         let undisturbed = entries.iter().zip(&in_order).take(counted).all(|(entry, &id)| entry.experiment.id == id);
@@ -182,35 +206,50 @@ impl Syncing<'_> {
             self.db.execute("UPDATE experiments SET in_log = 1 WHERE id = ?", [entry.experiment.id])?;
         }
         self.cursor.layout = reading.layout;
-        self.store(entries, state(self.db, "runs")?.unwrap_or_default(), &ids)?;
+        self.store(entries, &ids)?;
         Ok(Some(reading.warnings))
     }
 
+    /// Reads everything again. A long log is stored piece by piece, up to the first piece that cannot stand alone.
     fn rebuild(&mut self, bytes: &[u8]) -> Result<Vec<String>> {
-        self.db.execute("DELETE FROM measurements", [])?;
-        let (own, mut reserved) = self.read_journal(0)?;
-        let mut known = rows::select(self.db, "true", [])?;
-        let stored_own: HashSet<ExperimentId> =
-            known.iter().filter(|entry| entry.experiment.detail.is_some()).map(|entry| entry.experiment.id).collect();
-        let reading = self.read_whole(bytes, own.last().map(|entry| &entry.experiment))?;
-        self.cursor.has_own_runs = !own.is_empty();
-        known.extend(own.into_iter().filter(|entry| !stored_own.contains(&entry.experiment.id)));
-        reserved.extend(stored_own);
-        let mut ids = Ids { next: ExperimentId(0), reserved };
-        let mut entries = merge(known, reading.rows, &mut ids);
-        // Rows that maze did not write belong to the run that they sit in, or lead up to.
-        let first_run =
-            entries.iter().find(|entry| entry.experiment.detail.is_some()).map(|entry| entry.experiment.run.clone());
-        for entry in entries.iter_mut().take_while(|entry| entry.experiment.detail.is_none()) {
-            if entry.experiment.run.is_empty() {
-                entry.experiment.run = first_run.clone().unwrap_or_else(|| DEFAULT_RUN.into());
+        self.db
+            .execute_batch("DELETE FROM measurements; DELETE FROM state WHERE key LIKE 'digest %' OR key = 'runs'")?;
+        let (journaled, mut ids) = self.read_journal(0)?;
+        ids.taken = rows::ids(self.db, "true")?;
+        ids.own.extend(rows::ids(self.db, "detail IS NOT NULL")?);
+        let first_stored =
+            rows::select(self.db, "seq = (SELECT min(seq) FROM experiments WHERE detail IS NOT NULL)", [])?;
+        self.first_run =
+            first_stored.first().or(journaled.first()).map_or(DEFAULT_RUN, |own| &own.experiment.run).into();
+        (self.cursor.has_own_runs, self.cursor.experiments) = (!journaled.is_empty(), 0);
+        self.cursor.categories = self.sources.categories.cloned();
+
+        let (mut held, mut stored) = (Vec::new(), Ok(()));
+        let hints = self.hints(journaled.last().map(|own| &own.experiment.metric));
+        let sources = self.sources;
+        let mut reading = sources.stream(bytes, &hints, |piece| {
+            if !held.is_empty() {
+                held.extend(piece);
+            } else if stored.is_ok() {
+                stored = self.store_piece(piece, &journaled, &mut ids).map(|left| held = left);
             }
+        })?;
+        stored?;
+        held.append(&mut reading.rows);
+
+        let known = with_journal(self.take_stored(i64::MAX)?, journaled);
+        // The direction is inferred from the order of the rows, so a log that was sorted keeps the one that it had.
+        let earlier = known.last().map(|entry| &entry.experiment.metric);
+        let has_changed = reading.layout.as_ref().map(|layout| &layout.metric) != earlier;
+        if self.cursor.experiments == 0 && has_changed && is_reordered(&known, &held) {
+            held.clear();
+            reading = sources.stream(bytes, &self.hints(earlier), |piece| held.extend(piece))?;
+            held.append(&mut reading.rows);
         }
-        self.cursor.categories = self.sources.categories.cloned().or_else(|| choose_categories(&entries));
-        (self.cursor.layout, self.cursor.inferred, self.cursor.experiments) = (reading.layout, reading.inferred, 0);
-        self.db.execute_batch("DELETE FROM experiments; DELETE FROM state WHERE key LIKE 'digest %'")?;
+        let entries = merge(known, held, &mut ids);
+        (self.cursor.layout, self.cursor.inferred) = (reading.layout, reading.inferred);
         let vanished = entries.iter().filter(|entry| !entry.in_log && entry.experiment.detail.is_none()).count();
-        self.store(entries, Vec::new(), &ids)?;
+        self.store(entries, &ids)?;
         let note = (vanished > 0).then(|| {
             let rows = text::count(vanished, "earlier row");
             format!("maze.db keeps {rows} that this file no longer holds. To go by the file alone, delete maze.db")
@@ -218,36 +257,48 @@ impl Syncing<'_> {
         Ok(reading.warnings.into_iter().chain(note).collect())
     }
 
-    /// What the user did not say about the metric, maze's own latest experiment does.
-    fn read_whole(&self, bytes: &[u8], latest_own: Option<&Experiment>) -> Result<Reading> {
-        let mut hints = self.sources.hints.clone();
-        if let Some(own) = latest_own.filter(|_| hints.metric.is_none()) {
-            hints = Hints {
-                metric: Some(own.metric.name.clone()),
-                direction: hints.direction.or(Some(own.metric.direction)),
-            };
+    /// Stores a piece of the log in place of as many stored rows. It is handed back if it cannot stand alone.
+    fn store_piece(&mut self, piece: Vec<Row>, journaled: &[Entry], ids: &mut Ids) -> Result<Vec<Row>> {
+        let stored = self.take_stored((self.cursor.experiments + piece.len()) as i64)?;
+        if !stands_alone(&stored, journaled, &piece) {
+            return rows::insert(self.db, &stored, self.cursor.experiments).map(|()| piece);
         }
-        log::read(bytes, &hints)
-            .map_err(|cause| StoreError::Log { path: self.sources.log.display().to_string(), cause })
+        let entries = merge(stored, piece, ids);
+        self.store(entries, ids).map(|()| Vec::new())
+    }
+
+    /// Removes and returns the rows of an earlier sync that this one has yet to replace, up to number `last`.
+    fn take_stored(&self, last: i64) -> Result<Vec<Entry>> {
+        let (filter, range) = ("seq > ? AND seq <= ?", [self.cursor.experiments as i64, last]);
+        let stored = rows::select(self.db, filter, range)?;
+        self.db.execute(&format!("DELETE FROM experiments WHERE {filter}"), range)?;
+        Ok(stored)
+    }
+
+    /// What the user did not say about the metric is taken from `usual`.
+    fn hints(&self, usual: Option<&Metric>) -> Hints {
+        let Hints { metric, direction } = self.sources.hints.clone();
+        let usual = usual.filter(|usual| metric.as_ref().is_none_or(|name| *name == usual.name));
+        Hints {
+            metric: metric.or(usual.map(|usual| usual.name.clone())),
+            direction: direction.or(usual.map(|usual| usual.direction)),
+        }
     }
 
     /// Stores the measurements after `offset`, and returns the finished experiments and the ids handed out.
-    fn read_journal(&mut self, offset: u64) -> Result<(Vec<Entry>, HashSet<ExperimentId>)> {
-        let (mut own, mut reserved) = (Vec::new(), HashSet::new());
-        let Some(path) = self.sources.journal else { return Ok((own, reserved)) };
+    fn read_journal(&mut self, offset: u64) -> Result<(Vec<Entry>, Ids)> {
+        let (mut own, mut ids) = (Vec::<Entry>::new(), Ids::default());
+        let Some(path) = self.sources.journal else { return Ok((own, ids)) };
         let mut insert = self.db.prepare_cached("INSERT INTO measurements VALUES (?, ?, ?, ?, ?)")?;
         let mut failure = None;
         self.cursor.journal_bytes = journal::read(path, offset, |event| match event {
-            Event::Launched(launch) => drop(reserved.insert(launch.id)),
+            Event::Launched(launch) => drop(ids.launched.insert(launch.id)),
             Event::Finished(finish) => {
-                let opens_segment = finish.opens.is_some();
-                reserved.extend(opens_segment.then_some(finish.experiment.id));
-                own.push(Entry {
-                    experiment: finish.experiment,
-                    opens_segment,
-                    category_stated: true,
-                    ..Entry::default()
-                });
+                let (experiment, opens_segment) = (finish.experiment, finish.opens.is_some());
+                if !ids.own.insert(experiment.id) {
+                    own.retain(|earlier| earlier.experiment.id != experiment.id);
+                }
+                own.push(Entry { experiment, opens_segment, category_stated: true, ..Entry::default() });
             }
             // Workers can read the database, so the holdout stays out of it.
             Event::Measured(run) if run.purpose != Purpose::Holdout => {
@@ -264,16 +315,20 @@ impl Syncing<'_> {
             }
             _ => {}
         })?;
-        failure.map_or(Ok((own, reserved)), |error| Err(error.into()))
+        failure.map_or(Ok((own, ids)), |error| Err(error.into()))
     }
 
     /// Appends entries to the table, and folds them into the digests of their runs.
-    fn store(&mut self, mut entries: Vec<Entry>, mut runs: Vec<String>, ids: &Ids) -> Result<()> {
+    fn store(&mut self, mut entries: Vec<Entry>, ids: &Ids) -> Result<()> {
+        let mut runs: Vec<String> = state(self.db, "runs")?.unwrap_or_default();
+        if self.cursor.experiments == 0 {
+            self.cursor.categories = self.cursor.categories.take().or_else(|| choose_categories(&entries));
+        }
         let mut digests: BTreeMap<String, Digest> = BTreeMap::new();
         let categories = self.cursor.categories.clone().unwrap_or(CategorySet::General);
         for entry in &mut entries {
             if entry.experiment.run.is_empty() {
-                entry.experiment.run = runs.last().map_or(DEFAULT_RUN, String::as_str).into();
+                entry.experiment.run = runs.last().unwrap_or(&self.first_run).clone();
             }
             let run = entry.experiment.run.clone();
             if runs.last() != Some(&run) {
@@ -285,14 +340,32 @@ impl Syncing<'_> {
             digest.place(&mut entry.experiment, entry.opens_segment, entry.category_stated, &categories);
             digest.add(&entry.experiment, self.sources.unfiltered);
         }
-        rows::insert(self.db, &entries)?;
+        rows::insert(self.db, &entries, self.cursor.experiments)?;
         for (run, digest) in &digests {
             set_state(self.db, &digest_key(run), digest)?;
         }
         self.cursor.experiments += entries.len();
-        self.cursor.next_id = ids.reserved.iter().map(|id| id.next()).fold(ids.next, ExperimentId::max);
+        self.cursor.next_id = ids.launched.iter().map(|id| id.next()).fold(ids.next, ExperimentId::max);
         set_state(self.db, "runs", &runs)
     }
+}
+
+impl Sources<'_> {
+    fn stream(&self, bytes: &[u8], hints: &Hints, take: impl FnMut(Vec<Row>)) -> Result<Reading> {
+        log::stream(bytes, hints, take).map_err(|cause| StoreError::Log { path: self.log.display().to_string(), cause })
+    }
+}
+
+/// The journal says what maze's own experiments were, and in which order. They take the places that they had among the
+/// stored ones, which they may have had as plain rows while the journal lacked them.
+fn with_journal(mut stored: Vec<Entry>, journaled: Vec<Entry>) -> Vec<Entry> {
+    let own: HashSet<_> = journaled.iter().map(|entry| entry.experiment.id).collect();
+    let places =
+        stored.iter_mut().filter(|entry| own.contains(&entry.experiment.id) && entry.experiment.reason.is_some());
+    let mut journaled = journaled.into_iter();
+    places.zip(&mut journaled).for_each(|(place, entry)| *place = entry);
+    stored.extend(journaled);
+    stored
 }
 
 fn choose_categories(entries: &[Entry]) -> Option<CategorySet> {

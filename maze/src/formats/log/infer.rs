@@ -248,8 +248,14 @@ fn lacks_status(section: &Section) -> bool {
 }
 
 /// Moves each row's value out of its secondary metrics, and settles the statuses that depend on it.
-pub fn apply(section: &mut Section, metric: &Metric, source: Option<&str>, warnings: &mut Warnings) {
-    let (lacks_status, mut best) = (lacks_status(section), None);
+pub fn apply(
+    section: &mut Section,
+    metric: &Metric,
+    source: Option<&str>,
+    best: &mut Option<f64>,
+    warnings: &mut Warnings,
+) {
+    let lacks_status = lacks_status(section);
     let has_flags = matches!(&section.form, LogForm::Table(table)
         if table.position(Role::Health).is_none() && table.position(Role::Status).is_some_and(|at| table.columns[at].flags().is_some()));
     for Row { experiment, numbered, .. } in &mut section.rows {
@@ -276,7 +282,7 @@ pub fn apply(section: &mut Section, metric: &Metric, source: Option<&str>, warni
             }
             Some(0.0) if experiment.status == Status::Crash => experiment.value = None,
             Some(value) if lacks_status && best.is_none_or(|best| metric.direction.gain(best, value) > 0.0) => {
-                (experiment.status, best) = (Status::Keep, Some(value));
+                (experiment.status, *best) = (Status::Keep, Some(value));
             }
             _ => {}
         }

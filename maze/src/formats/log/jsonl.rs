@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::numbers::Marks;
 use super::warnings::Warnings;
 use super::words;
-use super::{LogError, LogForm, Row, Section, count_lines};
+use super::{LogError, LogForm, PIECE_ROWS, Row, Section, Spill, count_lines};
 use crate::model::experiment::{ExperimentId, Reason, Status};
 use crate::text::lists;
 
@@ -31,8 +31,8 @@ pub fn is_jsonl(text: &str) -> bool {
     })
 }
 
-pub fn read(text: &str, lines_before: usize, warnings: &mut Warnings) -> Result<Vec<Section>, LogError> {
-    let mut sections = vec![Section::new(LogForm::Jsonl)];
+pub fn read(text: &str, lines_before: usize, warnings: &mut Warnings, spill: Spill) -> Result<Vec<Section>, LogError> {
+    let (mut sections, mut held) = (vec![Section::new(LogForm::Jsonl)], 0);
     let (mut rest, mut number, mut has_runs, mut unreadable) = (text, lines_before + 1, false, None);
     while !rest.is_empty() {
         let start = rest.trim_start_matches(|c: char| c.is_whitespace() || ",[]\x1a".contains(c));
@@ -44,9 +44,19 @@ pub fn read(text: &str, lines_before: usize, warnings: &mut Warnings) -> Result<
             Some(fields) if fields.is_config() => sections.push(fields.section()),
             Some(fields) if fields.is_run() => {
                 let follows_config = sections.len() > 1;
+                if held == PIECE_ROWS
+                    && let Some(last) = sections.last()
+                {
+                    let (names, stated_name) = (last.names.clone(), last.stated_name.clone());
+                    let (rows, continues) = (Vec::new(), !last.rows.is_empty());
+                    let next = Section { form: LogForm::Jsonl, names, stated_name, rows, continues, ..*last };
+                    spill(std::mem::replace(&mut sections, vec![next]), warnings);
+                    held = 0;
+                }
+                held += 1;
                 if let Some(section) = sections.last_mut() {
                     let mut row = fields.row(section, warnings);
-                    row.opens_segment |= has_runs && follows_config && section.rows.is_empty();
+                    row.opens_segment |= has_runs && follows_config && section.rows.is_empty() && !section.continues;
                     section.rows.push(row);
                 }
                 has_runs = true;
@@ -174,7 +184,7 @@ impl Fields {
     }
 
     fn row(&self, section: &mut Section, warnings: &mut Warnings) -> Row {
-        if section.rows.is_empty() {
+        if section.rows.is_empty() && !section.continues {
             let stated = self.section();
             section.stated_name = section.stated_name.take().or(stated
                 .stated_name

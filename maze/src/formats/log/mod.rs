@@ -26,6 +26,8 @@ use crate::model::experiment::Experiment;
 use crate::model::metric::{Direction, Metric};
 
 pub const DEFAULT_NAME: &str = "results.tsv";
+/// A long log is read this many rows at a time. The metric and its direction are inferred from the first such piece.
+pub const PIECE_ROWS: usize = 10_000;
 
 /// What the user or the settings say about a log. It overrides inference.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -89,47 +91,87 @@ struct Section {
     stated_name: Option<String>,
     stated_direction: Option<Direction>,
     rows: Vec<Row>,
+    /// Whether it is only a further piece of the section before it.
+    continues: bool,
 }
+
+/// Takes the sections that a reader is done with, before the end of the log.
+type Spill<'a> = &'a mut dyn FnMut(Vec<Section>, &mut Warnings);
 
 impl Section {
     fn new(form: LogForm) -> Self {
-        Self { form, names: Vec::new(), stated_name: None, stated_direction: None, rows: Vec::new() }
+        Self { form, names: Vec::new(), stated_name: None, stated_direction: None, rows: Vec::new(), continues: false }
     }
 }
 
 pub fn read(bytes: &[u8], hints: &Hints) -> Result<Reading, LogError> {
+    let mut rows = Vec::new();
+    let mut reading = stream(bytes, hints, |piece| rows.extend(piece))?;
+    rows.append(&mut reading.rows);
+    Ok(Reading { rows, ..reading })
+}
+
+/// Hands the rows of a long log to `take`, piece by piece. The reading holds only the last piece.
+pub fn stream(bytes: &[u8], hints: &Hints, mut take: impl FnMut(Vec<Row>)) -> Result<Reading, LogError> {
     let (text, saving) = saving::read(bytes)?;
-    let mut warnings = Warnings::default();
-    let sections =
-        if jsonl::is_jsonl(&text) { jsonl::read(&text, 0, &mut warnings)? } else { table::read(&text, &mut warnings)? };
-    let (mut reading, lines, last) = (Reading::default(), count_lines(&text), sections.len().saturating_sub(1));
-    for (index, mut section) in sections.into_iter().enumerate() {
-        let has_rows = !section.rows.is_empty();
-        if !has_rows && index < last {
-            continue;
+    let mut reader = Reader { hints, saving, lines: count_lines(&text), best: None, reading: Reading::default() };
+    let (mut warnings, mut outcome) = (Warnings::default(), Ok(()));
+    let mut spill = |sections, warnings: &mut Warnings| {
+        if outcome.is_ok() {
+            outcome = reader.add(sections, false, warnings).map(|()| take(std::mem::take(&mut reader.reading.rows)));
         }
-        let previous = reading.layout.as_ref().map(|layout| &layout.metric);
-        let Choice { metric, source, notes } = match infer::choose(&section, hints, previous) {
-            Ok(choice) => choice,
-            Err(_) if !has_rows => break,
-            Err(error) => return Err(error),
-        };
-        infer::apply(&mut section, &metric, source.as_deref(), &mut warnings);
-        for note in notes {
-            if !reading.inferred.contains(&note) {
-                reading.inferred.push(note);
+    };
+    let last = if jsonl::is_jsonl(&text) {
+        jsonl::read(&text, 0, &mut warnings, &mut spill)?
+    } else {
+        table::read(&text, &mut warnings, &mut spill)?
+    };
+    outcome?;
+    reader.add(last, true, &mut warnings)?;
+    Ok(Reading { warnings: warnings.finish(), ..reader.reading })
+}
+
+/// Gives each section its metric.
+struct Reader<'a> {
+    hints: &'a Hints,
+    saving: Saving,
+    lines: usize,
+    /// The best value so far in the section, for a table that has no statuses.
+    best: Option<f64>,
+    reading: Reading,
+}
+
+impl Reader<'_> {
+    fn add(&mut self, sections: Vec<Section>, ends_log: bool, warnings: &mut Warnings) -> Result<(), LogError> {
+        let (reading, count) = (&mut self.reading, sections.len());
+        for (number, mut section) in (1..).zip(sections) {
+            let has_rows = !section.rows.is_empty();
+            if !(has_rows || (ends_log && number == count)) {
+                continue;
             }
-        }
-        if reading.rows.is_empty() {
-            reading.rows = section.rows;
-        } else {
+            let choice = match &reading.layout {
+                Some(Layout { metric, source, .. }) if section.continues => {
+                    Ok(Choice { metric: metric.clone(), source: source.clone(), notes: Vec::new() })
+                }
+                previous => infer::choose(&section, self.hints, previous.as_ref().map(|layout| &layout.metric)),
+            };
+            let Choice { metric, source, notes } = match choice {
+                Err(_) if !has_rows => break,
+                choice => choice?,
+            };
+            self.best = self.best.filter(|_| section.continues);
+            infer::apply(&mut section, &metric, source.as_deref(), &mut self.best, warnings);
+            for note in notes {
+                if !reading.inferred.contains(&note) {
+                    reading.inferred.push(note);
+                }
+            }
             reading.rows.append(&mut section.rows);
+            let (candidates, form, saving, lines) = (section.names, section.form, self.saving, self.lines);
+            reading.layout = Some(Layout { metric, source, candidates, form, saving, lines, has_rows });
         }
-        let (candidates, form) = (section.names, section.form);
-        reading.layout = Some(Layout { metric, source, candidates, form, saving, lines, has_rows });
+        Ok(())
     }
-    reading.warnings = warnings.finish();
-    Ok(reading)
 }
 
 impl Layout {
@@ -138,18 +180,20 @@ impl Layout {
         if bytes.is_empty() {
             return Some(Reading { layout: Some(self.clone()), ..Reading::default() });
         }
-        let text = self.saving.decode_appended(bytes).filter(|_| self.has_rows)?;
+        let text = self.saving.decode_appended(bytes).filter(|text| self.has_rows && count_lines(text) < PIECE_ROWS)?;
         let mut warnings = Warnings::default();
+        let mut is_long = false;
+        let spill: Spill = &mut |_, _| is_long = true;
         let sections = match &self.form {
-            LogForm::Table(table) => table::read_appended(table, text, self.lines, &mut warnings)?,
-            LogForm::Jsonl => jsonl::read(text, self.lines, &mut warnings).ok()?,
+            LogForm::Table(table) => table::read_appended(table, text, self.lines, &mut warnings, spill)?,
+            LogForm::Jsonl => jsonl::read(text, self.lines, &mut warnings, spill).ok()?,
         };
         let [mut section] = <[Section; 1]>::try_from(sections).ok()?;
         let restates = section.stated_name.is_some() || section.stated_direction.is_some();
-        if restates || section.names.iter().any(|name| !self.candidates.contains(name)) {
+        if is_long || restates || section.names.iter().any(|name| !self.candidates.contains(name)) {
             return None;
         }
-        infer::apply(&mut section, &self.metric, self.source.as_deref(), &mut warnings);
+        infer::apply(&mut section, &self.metric, self.source.as_deref(), &mut None, &mut warnings);
         let layout = Self { form: section.form, lines: self.lines + count_lines(text), ..self.clone() };
         Some(Reading { rows: section.rows, layout: Some(layout), inferred: Vec::new(), warnings: warnings.finish() })
     }

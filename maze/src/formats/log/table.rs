@@ -7,7 +7,7 @@ use super::cells::{Cells, Separator, has_open_quote, undo_inert};
 use super::columns::{self, Column, Role};
 use super::numbers::{self, Marks, is_number, is_placeholder};
 use super::warnings::{Warnings, excerpt};
-use super::{LogError, LogForm, Row, Section, words};
+use super::{LogError, LogForm, PIECE_ROWS, Row, Section, Spill, words};
 use crate::model::experiment::{ExperimentId, Reason, Status};
 use crate::model::metric::Direction;
 
@@ -36,11 +36,11 @@ struct TableBlock<'a> {
     table: Table,
     records: Vec<(usize, Cells<'a>)>,
     stated_direction: Option<Direction>,
+    continues: bool,
 }
 
-pub fn read(text: &str, warnings: &mut Warnings) -> Result<Vec<Section>, LogError> {
-    let blocks = scan(text, 0, None, warnings);
-    let is_content = |line: &&str| !is_filler(line) && !is_comment(line);
+pub fn read(text: &str, warnings: &mut Warnings, spill: Spill) -> Result<Vec<Section>, LogError> {
+    let blocks = scan(text, 0, sunken_header(text), warnings, spill);
     if let Some(line) = text.lines().find(is_content).filter(|_| blocks.is_empty())
         && (text.contains('\n') || !KARPATHY_HEADER.starts_with(line.split('\t').next().unwrap_or(line)))
     {
@@ -53,13 +53,28 @@ pub fn read(text: &str, warnings: &mut Warnings) -> Result<Vec<Section>, LogErro
     Ok(blocks.into_iter().map(|block| block.into_section(warnings)).collect())
 }
 
-pub fn read_appended(table: &Table, text: &str, lines: usize, warnings: &mut Warnings) -> Option<Vec<Section>> {
+/// The header of a log that starts with its rows, as `sort` and `tac` leave it.
+fn sunken_header(text: &str) -> Option<Table> {
+    let top: Vec<_> = text.lines().filter(is_content).take(SAMPLE_LINES).collect();
+    let line = text.lines().find(|line| ["status", "Status", "STATUS"].iter().any(|name| line.contains(name)))?;
+    let table = Table::from_header(line, &top, true)?;
+    let first = table.separator.split(top.first()?);
+    (first.len() == table.columns.len() && table.has_status(&first)).then_some(table)
+}
+
+pub fn read_appended(
+    table: &Table,
+    text: &str,
+    lines: usize,
+    warnings: &mut Warnings,
+    spill: Spill,
+) -> Option<Vec<Section>> {
     // Without a status column a row is judged against the earlier ones, and a quote may close an earlier cell.
     let may_close_a_cell = |line: &str| has_open_quote(line) && !table.split(line).fits;
     if table.position(Role::Status).is_none() || text.lines().any(may_close_a_cell) {
         return None;
     }
-    let blocks = scan(text, lines, Some(table.clone()), warnings);
+    let blocks = scan(text, lines, Some(table.clone()), warnings, spill);
     let sections: Vec<_> = blocks.into_iter().map(|block| block.into_section(warnings)).collect();
     sections
         .iter()
@@ -67,11 +82,17 @@ pub fn read_appended(table: &Table, text: &str, lines: usize, warnings: &mut War
         .then_some(sections)
 }
 
-fn scan<'a>(text: &'a str, lines_before: usize, table: Option<Table>, warnings: &mut Warnings) -> Vec<TableBlock<'a>> {
+fn scan<'a>(
+    text: &'a str,
+    lines_before: usize,
+    table: Option<Table>,
+    warnings: &mut Warnings,
+    spill: Spill,
+) -> Vec<TableBlock<'a>> {
     let lines: Vec<_> = text.lines().map(|line| line.trim_end_matches(['\r', '\x1a'])).collect();
-    let open = |table| TableBlock { table, records: Vec::new(), stated_direction: None };
+    let open = |table| TableBlock { table, records: Vec::new(), stated_direction: None, continues: false };
     let mut blocks: Vec<_> = table.map(open).into_iter().collect();
-    let (mut next, mut stated, mut previous_width) = (0, None, usize::MAX);
+    let (mut next, mut stated, mut previous_width, mut held) = (0, None, usize::MAX, 0);
     while let Some(&line) = lines.get(next).filter(|_| !blocks.is_empty() || next < MAX_LINES_BEFORE_HEADER) {
         next += 1;
         let (number, following) = (lines_before + next, &lines[next..]);
@@ -124,22 +145,41 @@ fn scan<'a>(text: &'a str, lines_before: usize, table: Option<Table>, warnings: 
         }
         if block.table.is_annotation(&cells) {
             warnings.skipped(number, "a row of totals or units", line);
-        } else if fits {
-            previous_width = cells.len();
+            continue;
+        } else if !fits && !block.table.could_be_row(&cells) {
+            warnings.skipped(number, "it does not have the header's columns", line);
+            continue;
+        }
+        previous_width = cells.len();
+        if fits {
             block.records.push((number, cells));
-        } else if block.table.could_be_row(&cells) {
-            previous_width = cells.len();
+        } else {
             for part in block.table.unglue(cells, number, warnings) {
                 block.records.push((number, block.table.mend(part, separator, number, warnings)));
             }
-        } else {
-            warnings.skipped(number, "it does not have the header's columns", line);
+        }
+        held += 1;
+        if held > PIECE_ROWS {
+            // The newest row stays, so that no piece is empty.
+            let (newest, stated_direction) = (block.records.pop(), block.stated_direction.or(stated));
+            let continues = !block.records.is_empty();
+            block.stated_direction = stated_direction;
+            let sections: Vec<_> = blocks.drain(..).map(|block| block.into_section(warnings)).collect();
+            if let Some(LogForm::Table(table)) = sections.last().map(|section| section.form.clone()) {
+                blocks.push(TableBlock { table, records: Vec::from_iter(newest), stated_direction, continues });
+            }
+            spill(sections, warnings);
+            held = 1;
         }
     }
     if let Some(block) = blocks.last_mut() {
         block.stated_direction = block.stated_direction.or(stated);
     }
     blocks
+}
+
+fn is_content(line: &&str) -> bool {
+    !is_filler(line) && !is_comment(line)
 }
 
 /// Blank lines, empty rows, rules and code fences.
@@ -459,7 +499,7 @@ fn part_shared_cell(shared: &str, like: &str) -> (String, String) {
 
 impl TableBlock<'_> {
     fn into_section(self, warnings: &mut Warnings) -> Section {
-        let Self { mut table, records, stated_direction } = self;
+        let Self { mut table, records, stated_direction, continues } = self;
         let numeric: Vec<_> = (0..table.columns.len()).filter(|&at| table.columns[at].role == Role::Number).collect();
         let numbers = || {
             records.iter().flat_map(|(line, cells)| numeric.iter().filter_map(move |&at| Some((*line, cells.get(at)?))))
@@ -476,6 +516,6 @@ impl TableBlock<'_> {
         }
         let rows = records.into_iter().map(|(number, cells)| table.row(&cells, number, warnings)).collect();
         let names = numeric.iter().map(|&at| table.columns[at].name.clone()).collect();
-        Section { names, stated_direction, rows, ..Section::new(LogForm::Table(table)) }
+        Section { names, stated_direction, rows, continues, ..Section::new(LogForm::Table(table)) }
     }
 }
