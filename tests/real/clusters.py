@@ -52,13 +52,14 @@ class Ray(Daemons):
         self.env |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": RAY_TOKEN, "RAY_USAGE_STATS_ENABLED": "0"}
         self.env |= {"RAY_health_check_period_ms": "1000", "RAY_health_check_initial_delay_ms": "1000"}
         common = "ray start --block --object-store-memory=100000000 --disable-usage-stats"
-        head = "--head --node-ip-address=127.0.0.1 --port=6379 --dashboard-host=127.0.0.1 --num-cpus=0"
+        # Ray replaces 127.0.0.1, and the head may then submit its jobs through a node that the test kills.
+        head = "--head --node-ip-address=127.0.0.10 --port=6379 --dashboard-host=127.0.0.1 --num-cpus=0"
         self.start("head", f"{common} {head} --temp-dir={sockets}")
         wait_for("Ray's head", lambda: self.alive() == 1)
         for index, (name, slowness) in enumerate(nodes.items()):
             ports = f"--min-worker-port=2{index}000 --max-worker-port=2{index}999"
             ports += f" --dashboard-agent-listen-port={52366 + index} --node-ip-address=127.0.0.{11 + index}"
-            self.start(name, f"{common} --address=127.0.0.1:6379 --num-cpus=1 {ports}", NODE=name, SLOWNESS=slowness)
+            self.start(name, f"{common} --address=127.0.0.10:6379 --num-cpus=1 {ports}", NODE=name, SLOWNESS=slowness)
             wait_for(name, lambda count=index + 2: self.alive() == count)
 
     def get(self, path):
@@ -93,9 +94,9 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 GresTypes=widget
-NodeName=DEFAULT NodeHostname=localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=1000 Gres=widget:2
-NodeName=first Port=7001
-NodeName=second Port=7002
+NodeName=DEFAULT CPUs=2 RealMemory=1000 Gres=widget:2
+NodeName=first NodeHostname=localhost NodeAddr=127.0.0.1 Port=7001
+NodeName=second NodeHostname=localhost NodeAddr=127.0.0.1 Port=7002
 PartitionName=main Nodes=first,second Default=YES State=UP
 PartitionName=night Nodes=first Hidden=YES State=UP
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0

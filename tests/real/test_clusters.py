@@ -94,10 +94,8 @@ def test_ray_survives_a_lost_node_and_a_killed_run(project, tmp_path, tool):
     with tempfile.TemporaryDirectory(prefix="ray") as sockets, Ray(tmp_path) as ray:
         ray.env["PATH"] = f"{os.environ['MAZE_CI_CACHE']}/{tool}/bin:{ray.env['PATH']}"
         ray.boot(sockets, {"quick": "1", "slow": "2"})
-        # The old one has no tokens.
-        if tool == "ray":
-            project.env["RAY_AUTH_TOKEN"] = "wrong-token"
-            assert "RAY_AUTH_TOKEN" in project.maze("run", code=2).stderr
+        project.env["RAY_AUTH_TOKEN"] = "wrong-token"
+        assert "RAY_AUTH_TOKEN" in project.maze("run", code=2).stderr
         project.env["RAY_AUTH_TOKEN"] = RAY_TOKEN
 
         with search.start(3, "node") as process:
@@ -117,7 +115,7 @@ def test_ray_survives_a_lost_node_and_a_killed_run(project, tmp_path, tool):
 
 @pytest.mark.slurm
 def test_slurm_takes_its_options_and_survives_a_cancelled_job_and_a_killed_run(project, tmp_path):
-    changes = [held("lost"), held("killed"), held("stop"), "exit 1", held("never")]
+    changes = [held("lost"), held("killed"), held("stop"), held("never")]
     options = {"slurm.partition": "night", "slurm.account": "lab", "slurm.gres": "widget:1", "benchmark.memory": "100M"}
     options |= {"benchmark.timeout": 600}
     search = Search(project, tmp_path, changes, {"benchmark.runner": "slurm", "benchmark.cpus": 2} | options)
@@ -135,28 +133,40 @@ def test_slurm_takes_its_options_and_survives_a_cancelled_job_and_a_killed_run(p
         search.assert_reattaches(2, "killed")
         search.assert_stopping_cancels(slurm, 3, "stop")
 
-        # #4 tries #3 again. The node is taken for longer than the time limit, which applies to the benchmark alone.
+        # #5 tries #3 again. The node is taken for longer than the time limit, which applies to the benchmark alone.
         search.open("stop")
         project.write("maze.toml", (project.folder / "maze.toml").read_text().replace("= 600", "= 2"))
         slurm.run("sbatch", "-p", "night", "-c", "2", "-o", "/dev/null", "--wrap", "sleep 8")
         project.maze("run", "--experiments", "4")
-    assert project.reasons() == ["improved", "improved", "interrupted", "improved", "timeout"]
-    assert project.show(4)["metrics"]["wall_s"] < 2
+    assert project.reasons()[:3] == ["improved", "improved", "interrupted"]
+    assert [project.show(id)["reason"] for id in (4, 5)] == ["timeout", "improved"]
+    assert project.show(5)["metrics"]["wall_s"] < 2
 
 
 @pytest.mark.slurm
 def test_a_confirmation_leaves_a_slurm_node_that_is_drained_while_it_waits(project, tmp_path):
-    search = Search(project, tmp_path, [held("screen")], {"benchmark.runner": "slurm", "benchmark.cpus": 2})
+    settings = {"benchmark.runner": "slurm", "benchmark.cpus": 2, "slurm.args": ["--nice=1000"]}
+    search = Search(project, tmp_path, [held("screen")], settings)
     with Slurm(tmp_path) as slurm:
         slurm.boot()
         project.env["SLURM_CONF"] = slurm.env["SLURM_CONF"]
+
+        def waiting():
+            jobs = slurm.run("squeue", "-h", "-t", "PENDING", "-o", "%j %r").splitlines()
+            return {job for job in jobs if job.startswith("maze-")}
+
         with search.start(1, "screen") as process:
             (home,) = search.hosts(0, "baseline")
-            slurm.run("sbatch", "-w", home, "-c", "2", "-o", "/dev/null", "--wrap", "sleep 600")
+            # Others' jobs take both nodes and the head of the queue, so Slurm has no cause to look at maze's.
+            for _ in range(3):
+                slurm.run("sbatch", "-J", "other", "-c", "2", "-o", "/dev/null", "--wrap", "sleep 600")
             search.open("screen")
-            wait_for("a job that waits", lambda: "maze-" in slurm.run("squeue", "-h", "-t", "PENDING", "-o", "%j"))
-            wait_for("a busy node", lambda: "wrap" in slurm.run("squeue", "-h", "-t", "RUNNING", "-o", "%j"))
+            pinned = wait_for("a job that waits", lambda: {job for job in waiting() if job.endswith("Priority")})
             slurm.run("scontrol", "update", f"NodeName={home}", "State=DRAIN", "Reason=test")
+            try:
+                wait_for("the job to be given up", lambda: not pinned & waiting(), 60)
+            finally:
+                slurm.run("scancel", "--name", "other")
             output, _ = process.communicate(timeout=120)
         assert process.returncode == 0 and "is drained or down" in output, output
     assert project.reasons() == ["improved"] and home not in search.hosts(1, "confirm")

@@ -16,7 +16,7 @@ use backon::{ExponentialBuilder, Retryable};
 use maze_core::files::{self, Durability};
 use maze_core::formats::output::Stream;
 use maze_core::guards::RunFailure;
-use maze_core::model::experiment::ExperimentId;
+use maze_core::model::experiment::{ExperimentId, SCRATCH_ID};
 use maze_core::model::ids::CommitId;
 use maze_core::model::measurement::Purpose;
 use maze_core::text;
@@ -119,12 +119,13 @@ impl Cluster {
         let (ticket, is_at_home) =
             (self.ticket(id, purpose, run.commit), !matches!(purpose, Purpose::Screen | Purpose::Reference));
         let mut why = String::new();
+        let mut left_running = std::fs::read_to_string(&ticket).ok().filter(|_| purpose == Purpose::Screen);
         for _ in 0..TRIES {
             let node = if is_at_home { locked(&self.home).clone() } else { node.take() };
             let ending = tokio::select! {
                 biased;
                 () = self.cancel.cancelled() => Err(Interrupted.into()),
-                ending = self.submit_and_wait(run, &ticket, node.as_deref()) => ending,
+                ending = self.submit_and_wait(run, &ticket, left_running.take(), node.as_deref()) => ending,
             };
             if ending.is_ok() || self.cancel.is_cancelled() {
                 self.close(&ticket, !matches!(ending, Ok(JobState::Done(_)))).await;
@@ -141,16 +142,24 @@ impl Cluster {
                 JobState::Queued | JobState::Running => {}
             }
             locked(&self.home).take_if(|_| is_at_home);
+            let owner = if id == SCRATCH_ID { String::new() } else { format!(" of #{id}") };
             (self.notify)(format!(
-                "The {purpose} job of #{id} was lost, which does not count against it: {}",
+                "The {purpose} job{owner} was lost, which does not count against it: {}",
                 text::gist(&why)
             ));
         }
         Ok(Err(RunFailure::Lost(format!("the cluster lost its job {TRIES} times: {why}"))))
     }
 
-    async fn submit_and_wait(&self, run: &Run<'_>, ticket: &std::path::Path, node: Option<&str>) -> Result<JobState> {
-        if let Some(name) = std::fs::read_to_string(ticket).ok().filter(|_| run.record.purpose == Purpose::Screen) {
+    /// `left_running` names a job of an earlier run, to wait for in place of a new one.
+    async fn submit_and_wait(
+        &self,
+        run: &Run<'_>,
+        ticket: &std::path::Path,
+        left_running: Option<String>,
+        node: Option<&str>,
+    ) -> Result<JobState> {
+        if let Some(name) = left_running {
             (self.notify)(format!("Reattaching to the job of #{}", run.record.id));
             return self.wait(&name, node).await;
         }
