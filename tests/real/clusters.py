@@ -52,7 +52,6 @@ class Ray(Daemons):
         self.env |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": RAY_TOKEN, "RAY_USAGE_STATS_ENABLED": "0"}
         self.env |= {"RAY_health_check_period_ms": "1000", "RAY_health_check_initial_delay_ms": "1000"}
         common = "ray start --block --object-store-memory=100000000 --disable-usage-stats"
-        # Ray replaces 127.0.0.1, and the head may then submit its jobs through a node that the test kills.
         head = "--head --node-ip-address=127.0.0.10 --port=6379 --dashboard-host=127.0.0.1 --num-cpus=0"
         self.start("head", f"{common} {head} --temp-dir={sockets}")
         wait_for("Ray's head", lambda: self.alive() == 1)
@@ -61,6 +60,8 @@ class Ray(Daemons):
             ports += f" --dashboard-agent-listen-port={52366 + index} --node-ip-address=127.0.0.{11 + index}"
             self.start(name, f"{common} --address=127.0.0.10:6379 --num-cpus=1 {ports}", NODE=name, SLOWNESS=slowness)
             wait_for(name, lambda count=index + 2: self.alive() == count)
+        # In older versions each node overwrites this, and the head would submit its jobs through the last one.
+        Path(sockets, "session_latest/node_ip_address.json").write_text('{"node_ip_address": "127.0.0.10"}')
 
     def get(self, path):
         request = urllib.request.Request(RAY_URL + path, headers={"Authorization": f"Bearer {RAY_TOKEN}"})
