@@ -69,7 +69,7 @@ pub async fn diffs(project: &Project, experiments: &[&Experiment], most_bytes: u
 pub fn log_tail(project: &Project, experiment: &Experiment, measurements: &[Measurement]) -> Option<LogTail> {
     experiment.detail.as_ref()?;
     let own = measurements.iter().rfind(|run| {
-        !matches!(run.purpose, Purpose::Champion | Purpose::Reference)
+        !matches!(run.purpose, Purpose::Champion | Purpose::Reference | Purpose::Probe | Purpose::Profile)
             && experiment.reason != Some(Reason::WorkerFailed)
     });
     let path = own.map_or_else(

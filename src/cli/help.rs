@@ -57,6 +57,7 @@ const GROUPS: [(&str, &[Entry]); 6] = [
             ("next", "Say what to try next", &["maze next -n 2", "maze next --brief"]),
             ("try", "Judge the working tree", &["maze try -m 'Halve the batch size' --restore"]),
             ("retry", "Judge an earlier experiment again", &["maze retry 12"]),
+            ("probe", "Inside a worker: measure its work so far", &["maze probe"]),
             ("mcp", "Serve these commands over MCP", &["maze mcp"]),
             ("graph", "Print the run as a graph, in JSON", &["maze graph --run main"]),
         ],

@@ -37,7 +37,8 @@ pub fn list(experiments: &[Experiment], limit: usize) {
     let hidden = experiments.len().saturating_sub(limit);
     let row = |experiment: &Experiment| {
         let outcome = print::outcome_style(experiment).apply_to(experiment.outcome()).to_string();
-        let description = maze_core::text::clip(&experiment.description, 160);
+        let line = experiment.side_line().map(|id| format!("(side line of #{id}) ")).unwrap_or_default();
+        let description = line + &maze_core::text::clip(&experiment.description, 160);
         vec![
             experiment.id.to_string(),
             outcome,

@@ -21,6 +21,7 @@ mod mcp;
 mod next;
 mod notes;
 mod print;
+mod probe;
 mod reader;
 mod retry;
 mod run;
@@ -71,6 +72,7 @@ enum Command {
     Clean(housekeeping::CleanArgs),
     Try(try_change::Args),
     Retry(retry::Args),
+    Probe(probe::Args),
     Mcp(mcp::Args),
     Sync(sync::Args),
     Insight(notes::InsightArgs),
@@ -102,6 +104,7 @@ impl Command {
             Self::Clean(args) => housekeeping::clean(args).await,
             Self::Try(args) => try_change::execute(args).await,
             Self::Retry(args) => retry::execute(args).await,
+            Self::Probe(args) => probe::execute(args).await,
             Self::Mcp(args) => mcp::execute(args).await,
             Self::Sync(args) => sync::execute(args).await,
             Self::Insight(args) => notes::insight(args).await,

@@ -9,7 +9,8 @@ use serde_json::json;
 
 use super::reader::{ReadArgs, Reader};
 use super::{print, status};
-use crate::workers::brief::{Brief, choose_insights};
+use crate::workers::brief::{Subject, choose_insights};
+use crate::workers::records::NearMissDiff;
 
 const TRIES_SHOWN: usize = 3;
 const NEAR_MISSES_SHOWN: usize = 4;
@@ -32,7 +33,7 @@ pub struct Args {
 pub async fn execute(args: Args) -> Result<()> {
     let reader = Reader::open(args.read.run.as_deref()).await?;
     if args.brief {
-        let brief = brief(&reader)?;
+        let brief = brief(&reader).await?;
         return print::either(args.read.json, &json!({"brief": brief}), text::printable(&brief));
     }
     if args.read.json {
@@ -56,6 +57,7 @@ pub async fn execute(args: Args) -> Result<()> {
     list("The champion's cases", reader.store.case_advice(segment)?.lines().map(|line| text::one_line(&line)));
     list("Near misses, worth combining or refining", advisor.near_misses(NEAR_MISSES_SHOWN).iter().map(note_line));
     list("Avoid for now", advisor.avoid.iter().map(|retired| format!("{}: {}", retired.technique, retired.why)));
+    list("Side lines", segment.lines.iter().rev().map(status::describe_line));
     list("Backlog", reader.store.backlog()?.iter().take(IDEAS_SHOWN).map(|idea| text::clip(&idea.text, 200)));
     list(
         "Insights",
@@ -70,22 +72,15 @@ fn insights(reader: &Reader) -> Result<Briefing> {
     suggestions(reader, 1).first().map_or(Ok(Briefing::default()), choose)
 }
 
-fn brief(reader: &Reader) -> Result<String> {
+async fn brief(reader: &Reader) -> Result<String> {
     let (advisor, backlog) = (reader.advisor(), reader.store.backlog()?);
-    let assignment = advisor.suggestion(&advisor.ranking().into_iter().next().unwrap_or_default());
-    let (project, store, segment) = (&reader.project, &reader.store, &reader.digest.segment);
-    Brief {
-        settings: &project.settings,
-        program: &project.program(),
-        store,
-        segment,
-        advisor: &advisor,
-        assignment: &assignment,
-        colleagues: &[],
-        idea: backlog.first(),
-        insights: &choose_insights(store, &reader.categories, &assignment, backlog.first(), None)?,
-    }
-    .render()
+    let near_misses = match reader.project.repo() {
+        Ok(repo) => NearMissDiff::of_closest(repo, &advisor).await,
+        Err(_) => Vec::new(),
+    };
+    let category = &advisor.ranking().into_iter().next().unwrap_or_default();
+    let subject = Subject { category, idea: backlog.first(), near_misses: &near_misses, ..Subject::default() };
+    Ok(reader.project.briefer(reader.categories.clone()).for_worker(&reader.store, &reader.digest, &subject)?.0)
 }
 
 fn as_json(reader: &Reader, limit: usize) -> Result<serde_json::Value> {
@@ -97,7 +92,8 @@ fn as_json(reader: &Reader, limit: usize) -> Result<serde_json::Value> {
         "near_misses": advisor.near_misses(NEAR_MISSES_SHOWN),
         "cases": reader.store.case_advice(&reader.digest.segment)?,
     "insights": insights(reader)?.shown,
-    "strategy": reader.store.strategy()?,
+            "side_lines": reader.digest.segment.lines,
+        "strategy": reader.store.strategy()?,
         "ideas": reader.store.backlog()?.into_iter().take(IDEAS_SHOWN).collect::<Vec<_>>(),
     }))
 }

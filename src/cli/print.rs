@@ -102,6 +102,7 @@ pub fn result_line(experiment: &Experiment) -> String {
     let Experiment { id, category, description, .. } = experiment;
     let mut line =
         format!("{:>5} {outcome} {:>10}  {category:<15} {description}", format!("#{id}"), value(experiment.value));
+    line.extend(experiment.side_line().map(|first| format!("  (side line of #{first})")));
     let is_surprise = experiment.is_refused()
         || (experiment.status == Status::Crash && experiment.reason != Some(Reason::Interrupted));
     if let Some(detail) = experiment.detail.as_ref().filter(|_| is_surprise) {

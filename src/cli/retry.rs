@@ -1,6 +1,7 @@
 use anyhow::{Context, Result};
 use maze_core::model::experiment::{Experiment, ExperimentId, Reason};
 use maze_core::model::ids::CommitId;
+use maze_core::model::measurement::Purpose;
 use maze_core::search::Retry;
 use maze_core::text;
 use serde_json::json;
@@ -47,7 +48,9 @@ pub async fn execute(args: Args) -> Result<()> {
 /// A retry skips the guards on files, so only a change that has passed them, and would again, may have one.
 async fn retriable(reader: &Reader, id: ExperimentId) -> Result<Experiment> {
     let experiment = reader.experiment(id)?;
-    if experiment.reason == Some(Reason::Baseline) || reader.store.measurements(id)?.is_empty() {
+    if experiment.reason == Some(Reason::Baseline)
+        || !reader.store.measurements(id)?.iter().any(|run| run.purpose == Purpose::Screen)
+    {
         refuse!("#{id} is no change that maze has measured. To judge a change of your own, use `maze try`");
     }
     let (repo, edit, commit) =

@@ -41,6 +41,9 @@ pub struct Args {
     /// Stop when the run has made this many proposals in all
     #[arg(long, value_name = "N")]
     experiments: Option<u64>,
+    /// Stop when workers other than the tuner have made this many proposals in all
+    #[arg(long, value_name = "N")]
+    proposals: Option<u64>,
     /// Stop launching after this long, such as 8h
     #[arg(long, value_name = "DURATION", value_parser = settings::parse_duration)]
     time: Option<Duration>,
@@ -69,6 +72,7 @@ impl Args {
         settings.workers.schedule = self.schedule.unwrap_or(settings.workers.schedule);
         set(&mut settings.workers.count, &self.workers);
         set(&mut settings.budget.experiments, &self.experiments);
+        set(&mut settings.budget.proposals, &self.proposals);
         set(&mut settings.budget.time, &self.time);
         set(&mut settings.workers.model, &self.model);
         set(&mut settings.budget.tokens, &self.tokens);

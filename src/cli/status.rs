@@ -3,6 +3,7 @@ use console::style;
 use maze_core::knowledge::detectors::{Alert, AlertKind};
 use maze_core::knowledge::digest::{CategoryDigest, SegmentDigest};
 use maze_core::model::event::Outage;
+use maze_core::model::experiment::LineStatus;
 use maze_core::model::metric::share;
 use maze_core::text;
 use serde_json::json;
@@ -41,6 +42,7 @@ pub async fn execute(args: Args) -> Result<()> {
     print::standing(digest);
     let event = if segment.improvements > 0 { "the last gain" } else { "the baseline" };
     print::field("Since", format!("{} since {event}", text::count(segment.since_improvement, "experiment")));
+    segment.lines.iter().rev().take(2).for_each(|line| print::field("Side line", describe_line(line)));
     noise(segment);
     categories(segment);
     show_alerts(&alerts);
@@ -57,6 +59,12 @@ pub fn as_json(reader: &Reader) -> serde_json::Value {
     status.insert("workers".into(), json!(board.workers));
     status.insert("waiting".into(), json!(board.waiting));
     status.into()
+}
+
+pub fn describe_line(line: &LineStatus) -> String {
+    let steps = Vec::from_iter(line.steps.iter().map(|id| format!("#{id}"))).join(" > ");
+    let (gap, tries) = (text::significant(line.gap, 3), line.tries_left);
+    format!("{steps} is {gap} behind, with {tries} of its tries left. Plan: {}", text::clip(&line.plan, 100))
 }
 
 fn noise(segment: &SegmentDigest) {

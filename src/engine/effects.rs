@@ -3,14 +3,17 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use maze_core::knowledge::categories::CategorySet;
 use maze_core::model::event::Idea;
 use maze_core::model::ids::CommitId;
 use maze_core::search::{Combination, CombineOrder, CommitRole, Effect, Input, NewCommit, RunOrder};
+use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::CancellationToken;
 
 use super::own_change::OwnFiles;
+use super::planning::Planner;
+use super::probes::Probes;
 use super::proposing::Proposers;
 use super::{branch, requests};
 use crate::error;
@@ -19,6 +22,7 @@ use crate::git::{Pool, Repo};
 use crate::measure::Bench;
 use crate::project::{self, Project};
 use crate::publish::{Database, Terminal};
+use crate::workers::judge::Judge;
 use crate::workers::tuner;
 
 pub struct Effects {
@@ -26,12 +30,13 @@ pub struct Effects {
     pub terminal: Terminal,
     pub own_files: OwnFiles,
     /// Only a search with workers takes requests. Any other has one verdict to give.
-    pub explores: bool,
+    explores: bool,
     run: String,
     repo: Repo,
     folders: Folders,
     bench: Bench,
     proposers: Proposers,
+    planner: Option<Planner>,
     database: Arc<Database>,
     edit: Vec<String>,
     tuning_category: String,
@@ -46,16 +51,37 @@ impl Effects {
     pub fn new(
         project: &Project,
         run: &str,
+        explores: bool,
         categories: CategorySet,
         pool: Arc<Pool>,
         bench: Bench,
         database: Arc<Database>,
         terminal: Terminal,
         cancel: CancellationToken,
+        to_search: UnboundedSender<Input>,
     ) -> Result<Self> {
+        let (briefer, probes) =
+            (Arc::new(project.briefer(categories.clone())), Probes::new(pool.repo.clone(), to_search));
+        let planner = |model| Planner {
+            model,
+            briefer: briefer.clone(),
+            pool: pool.clone(),
+            database: database.clone(),
+            folder: project.folder.clone(),
+            log: project.folders().readable().join("plan.md"),
+            cancel: cancel.clone(),
+        };
         Ok(Self {
             own_files: OwnFiles::new(project)?,
-            explores: false,
+            explores,
+            planner: project
+                .settings
+                .planner()
+                .filter(|_| explores)
+                .map(Judge::new)
+                .transpose()?
+                .flatten()
+                .map(planner),
             run: run.into(),
             repo: pool.repo.clone(),
             folders: project.folders(),
@@ -63,7 +89,7 @@ impl Effects {
             tuning_category: categories.tuning().into(),
             data: project.data_paths()?,
             overlaps_chores: !project.settings.is_timing(),
-            proposers: Proposers::new(project, categories, pool, database.clone(), bench.spare_cpus(), &cancel),
+            proposers: Proposers::new(project, briefer, probes, pool, database.clone(), bench.spare_cpus(), &cancel),
             bench,
             database,
             terminal,
@@ -104,6 +130,14 @@ impl Effects {
                 return self.repo.pin(&self.run, id, "", commit).await.map(|()| Vec::new());
             }
             Effect::Measure(ref order) => self.measure(order).await?,
+            Effect::AnswerProbe { id, ref answer } => {
+                self.proposers.probes.answer(id, answer.clone());
+                return Ok(Vec::new());
+            }
+            Effect::Plan { ref champion, ref digest } => {
+                let reply = self.planner.as_ref().context("there is no planner")?.plan(champion, digest).await?;
+                return Ok(vec![Input::BacklogRead(self.backlog()), Input::Planned(reply)]);
+            }
             Effect::Combine(ref order) => Input::Combined(self.combine(order).await?),
             Effect::ReadKnobs { ref commit } => self.read_knobs(commit.clone()).await?,
             Effect::CheckData => Input::DataChecked { fingerprint: project::fingerprint(self.data.clone()) },

@@ -11,6 +11,7 @@ use maze_core::model::event::Event;
 use maze_core::model::experiment::{Experiment, Millis};
 use maze_core::search::{Effect, Ending, Input, Reaction, Search, Start};
 use tokio::runtime::Handle;
+use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::{JoinSet, spawn_blocking};
 
 use super::capacity;
@@ -29,6 +30,8 @@ pub struct EventLoop {
     publishers: Publishers,
     /// Each gives the inputs that answer one effect.
     tasks: JoinSet<Result<Vec<Input>>>,
+    /// What tasks have to say before they end.
+    from_tasks: UnboundedReceiver<Input>,
     timer: Option<Millis>,
     halt: Halt,
     /// The first effect that could not be carried out.
@@ -44,18 +47,23 @@ enum Halt {
 }
 
 impl EventLoop {
-    pub fn new(search: Search, journal: Journal, effects: Effects, publishers: Publishers) -> Self {
+    pub fn new(
+        search: Search,
+        journal: Journal,
+        effects: Effects,
+        from_tasks: UnboundedReceiver<Input>,
+        publishers: Publishers,
+    ) -> Self {
         let (journal, effects, tasks) = (Arc::new(Mutex::new(journal)), Arc::new(effects), JoinSet::new());
         let (timer, halt, error, last_verdict) = (None, Halt::NotAsked, None, None);
-        Self { search, journal, effects, publishers, tasks, timer, halt, error, last_verdict }
+        Self { search, journal, effects, publishers, tasks, from_tasks, timer, halt, error, last_verdict }
     }
 
     /// Returns once every task and publisher is done, with the search as it ended and the last verdict that it gave.
     pub async fn run(mut self, start: Start) -> (Search, Option<Experiment>, Result<Ending>) {
         let ending = self.until_finished(start).await;
-        if ending.is_err() {
-            self.effects.cancel.cancel();
-        }
+        // Nothing waits for the planner, so it may still be thinking.
+        self.effects.cancel.cancel();
         self.tasks.join_all().await;
         self.publishers.finish().await;
         (self.search, self.last_verdict, self.error.map_or(ending, Err))
@@ -90,6 +98,7 @@ impl EventLoop {
         let answer = tokio::select! {
             biased;
             () = effects.cancel.cancelled(), if is_running => Err(Interrupted.into()),
+            Some(input) = self.from_tasks.recv() => Ok(vec![input]),
             Some(joined) = self.tasks.join_next() => joined?,
             () = tokio::time::sleep(until_timer), if self.timer.is_some() => {
                 self.timer = None;

@@ -8,6 +8,8 @@ mod event_loop;
 mod mending;
 mod opening;
 mod own_change;
+mod planning;
+mod probes;
 mod proposing;
 mod requests;
 pub mod signals;
@@ -121,9 +123,10 @@ impl Engine {
 
         let database = Arc::new(Database::new(project.database(), store, &run, categories.clone(), terminal.clone()));
         let publishers = Publishers::start(&project, &run, database.clone(), board, terminal.clone());
-        let mut effects = Effects::new(&project, &run, categories, pool, bench, database, terminal, cancel)?;
-        effects.explores = explores;
-        let event_loop = EventLoop::new(search, journal, effects, publishers);
+        let (to_search, from_tasks) = tokio::sync::mpsc::unbounded_channel();
+        let effects =
+            Effects::new(&project, &run, explores, categories, pool, bench, database, terminal, cancel, to_search)?;
+        let event_loop = EventLoop::new(search, journal, effects, from_tasks, publishers);
         let start = Start { opening, branch_tip, logged, next_id: next_id.max(synced.next_id) };
         Ok(Self { project, event_loop, start, _lock: lock })
     }

@@ -1,26 +1,26 @@
 //! Gives a worker its worktree and its brief, and reads what it left.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use maze_core::knowledge::advice::Advisor;
-use maze_core::knowledge::categories::CategorySet;
 use maze_core::model::experiment::{ExperimentId, Lessons};
 use maze_core::model::ids::CommitId;
-use maze_core::search::{Assignment, Change, Reply, Work, WorkerFailure, WorkerTree};
+use maze_core::search::{Assignment, Change, ProbeAnswer, Reply, Work, WorkerFailure, WorkerTree};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use super::probes::Probes;
 use crate::error::{self, Interrupted};
 use crate::folders::Folders;
 use crate::git::{Pool, Snapshot, Worktree};
 use crate::project::{Bookkeeping, Project};
 use crate::publish::Database;
-use crate::settings::{Settings, WorkerSettings};
-use crate::workers::Task;
-use crate::workers::brief::{self, Brief, choose_insights};
+use crate::settings::WorkerSettings;
+use crate::workers::brief::{self, Briefer, Subject};
+use crate::workers::mailbox::Mailbox;
+use crate::workers::records::NearMissDiff;
+use crate::workers::{self, Task, WorkerSummary};
 
 const BRIEF: &str = "brief.md";
 
@@ -28,10 +28,8 @@ pub struct Proposers {
     desks: Vec<(WorkerSettings, Mutex<Desk>)>,
     pool: Arc<Pool>,
     database: Arc<Database>,
-    /// Briefs quote many of them.
-    settings: Settings,
-    categories: CategorySet,
-    program: PathBuf,
+    briefer: Arc<Briefer>,
+    pub probes: Probes,
     folders: Folders,
     bookkeeping: Bookkeeping,
     cpus: Vec<usize>,
@@ -48,7 +46,8 @@ struct Desk {
 impl Proposers {
     pub fn new(
         project: &Project,
-        categories: CategorySet,
+        briefer: Arc<Briefer>,
+        probes: Probes,
         pool: Arc<Pool>,
         database: Arc<Database>,
         cpus: &[usize],
@@ -59,23 +58,21 @@ impl Proposers {
         let roster = project.settings.workers.roster().into_iter();
         Self {
             desks: roster.enumerate().map(|(worker, settings)| (settings, desk(worker))).collect(),
-            settings: project.settings.clone(),
-            program: project.program(),
             folders: project.folders(),
             bookkeeping: project.bookkeeping(),
             cpus: cpus.into(),
             cancel: cancel.clone(),
             pool,
             database,
-            categories,
+            briefer,
+            probes,
         }
     }
 
     pub async fn propose(&self, assignment: &Assignment) -> Result<Reply> {
         let (started, mut desk) = (Instant::now(), self.desks[assignment.worker].1.lock().await);
         desk.holds = None;
-        let start = if let Work::Repair { crashed, .. } = &assignment.work { crashed } else { &assignment.parent };
-        desk.tree.prepare(start).await?;
+        desk.tree.prepare(assignment.start()).await?;
         let mut reply = match &assignment.work {
             Work::Write { files, description } => {
                 for (path, text) in files {
@@ -90,10 +87,11 @@ impl Proposers {
             return Err(Interrupted.into());
         }
         reply.seconds = started.elapsed().as_secs_f64();
-        reply.change = match desk.tree.snapshot(&self.settings.edit).await {
+        reply.change = match desk.tree.snapshot(&self.briefer.settings.edit).await {
             Ok(snapshot) => {
                 desk.holds = Some(assignment.id);
-                self.change(snapshot, &assignment.parent).await?
+                let line_tip = assignment.line.as_ref().and_then(|line| line.steps.last());
+                self.change(snapshot, line_tip.map_or(&assignment.parent, |tip| &tip.commit)).await?
             }
             Err(error) if error::is_fatal(&error) => return Err(error),
             Err(error) => {
@@ -122,7 +120,7 @@ impl Proposers {
         let place = place.filter(|_| self.folders.experiment(id).join(BRIEF).exists());
         let mut change = self.no_change(parent).await?;
         if let Some(place) = place
-            && let Ok(snapshot) = worktree(&self.pool, place).snapshot(&self.settings.edit).await
+            && let Ok(snapshot) = worktree(&self.pool, place).snapshot(&self.briefer.settings.edit).await
         {
             change.tree = snapshot.tree;
         }
@@ -130,7 +128,7 @@ impl Proposers {
     }
 
     async fn ask(&self, assignment: &Assignment, tree: &Worktree) -> Result<Reply> {
-        let (folder, (brief, lessons)) = (self.folders.experiment(assignment.id), self.brief(assignment)?);
+        let (folder, (brief, lessons)) = (self.folders.experiment(assignment.id), self.brief(assignment).await?);
         let (text, name, log) = match &assignment.work {
             Work::Repair { description, error, .. } => {
                 (brief::for_repair(&brief, description, error), "repair.md", "repair.log")
@@ -139,52 +137,64 @@ impl Proposers {
         };
         let written = std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(folder.join(name), text));
         written.with_context(|| format!("cannot write {}", folder.join(name).display()))?;
+        let mailbox = Mailbox::new()?;
         let task = Task {
+            mailbox: &mailbox,
+            probes: assignment.probes,
             worker: &self.desks[assignment.worker].0,
             id: assignment.id,
             slot: assignment.worker,
             category: &assignment.category,
             tree,
-            pathspecs: &self.settings.edit,
+            pathspecs: &self.briefer.settings.edit,
             brief: folder.join(name),
             log: folder.join(log),
             cancel: &self.cancel,
             cpus: &self.cpus,
         };
-        let answer = task.run().await?;
-        let (description, last_words) = (answer.summary.description().map(Into::into), answer.summary.last_words());
-        let lessons = match answer.failure {
-            None => Lessons { used: answer.summary.used, observed: answer.summary.observed, ..lessons },
-            Some(_) => lessons,
+        let answer = tokio::select! {
+            answer = task.run() => answer?,
+            Err(error) = mailbox.serve(async || self.probe(assignment, tree).await) => return Err(error),
         };
-        Ok(Reply { description, last_words, lessons, usage: answer.usage, failure: answer.failure, ..Reply::default() })
+        let (summary, is_repair) = (answer.summary, matches!(assignment.work, Work::Repair { .. }));
+        // The last line of a repair says how it went, and not what the change is.
+        let description = if is_repair { summary.declared.clone() } else { summary.description().map(Into::into) };
+        let (last_words, WorkerSummary { used, observed, category, follow_up, .. }) = (summary.last_words(), summary);
+        let lessons = if answer.failure.is_none() { Lessons { used, observed, ..lessons } } else { lessons };
+        let (usage, failure) = (answer.usage, answer.failure);
+        Ok(Reply { description, last_words, category, follow_up, lessons, usage, failure, ..Reply::default() })
+    }
+
+    async fn probe(&self, assignment: &Assignment, tree: &Worktree) -> Result<ProbeAnswer> {
+        match tree.peek(&self.briefer.settings.edit).await {
+            Ok(snapshot) => self.probes.ask(assignment.id, assignment.start(), self.with_bookkeeping(snapshot)).await,
+            Err(error) if error::is_fatal(&error) => Err(error),
+            Err(error) => Ok(ProbeAnswer { error: Some(format!("{error:#}")), ..ProbeAnswer::default() }),
+        }
     }
 
     /// The brief, and which insights it holds.
-    fn brief(&self, assignment: &Assignment) -> Result<(String, Lessons)> {
-        let (segment, idea) = (&assignment.digest.segment, assignment.idea.as_ref());
-        let advisor = Advisor::new(segment, &self.categories, &self.settings.detectors);
-        let suggestion = advisor.suggestion(&assignment.category);
-        self.database.read(|store| {
-            let insights = choose_insights(store, &self.categories, &suggestion, idea, Some(assignment.id))?;
-            let brief = Brief {
-                settings: &self.settings,
-                program: &self.program,
-                store,
-                segment,
-                advisor: &advisor,
-                assignment: &suggestion,
-                colleagues: &assignment.colleagues,
-                idea,
-                insights: &insights,
-            };
-            Ok((brief.render()?, insights.lessons()))
-        })
+    async fn brief(&self, assignment: &Assignment) -> Result<(String, Lessons)> {
+        let near_misses = NearMissDiff::of_closest(&self.pool.repo, &self.briefer.advisor(&assignment.digest)).await;
+        let subject = Subject {
+            id: Some(assignment.id),
+            category: &assignment.category,
+            idea: assignment.idea.as_ref(),
+            line: assignment.line.as_ref(),
+            colleagues: &assignment.colleagues,
+            near_misses: &near_misses,
+            probes: workers::how_to_probe(&self.desks[assignment.worker].0).map(|how| (assignment.probes, how)),
+        };
+        self.database.read(|store| self.briefer.for_worker(store, &assignment.digest, &subject))
+    }
+
+    fn with_bookkeeping(&self, Snapshot { tree, mut files }: Snapshot) -> Snapshot {
+        files.bookkeeping = files.changed.iter().filter(|path| self.bookkeeping.covers(path)).cloned().collect();
+        Snapshot { tree, files }
     }
 
     async fn change(&self, snapshot: Snapshot, parent: &CommitId) -> Result<Change> {
-        let Snapshot { tree, mut files } = snapshot;
-        files.bookkeeping = files.changed.iter().filter(|path| self.bookkeeping.covers(path)).cloned().collect();
+        let Snapshot { tree, files } = self.with_bookkeeping(snapshot);
         Ok(Change { patch: self.pool.repo.patch_between(parent, &tree).await?, tree, files })
     }
 

@@ -32,6 +32,13 @@ impl Checkout {
         self.git_in(&self.root, verb)
     }
 
+    /// The time stamp is copied too, since it says which of the entries can be trusted.
+    pub fn copy_index_from(&self, original: &Path) -> std::io::Result<()> {
+        let written = original.metadata()?.modified()?;
+        std::fs::copy(original, &self.index)?;
+        std::fs::File::open(&self.index)?.set_modified(written)
+    }
+
     /// Makes the folder hold `commit` and nothing else but the `spared` patterns. Unchanged files are not touched.
     pub async fn reset(&self, commit: &CommitId, spared: &[String]) -> Result<()> {
         // Only this process uses the index, so a lock is left over from a crash.

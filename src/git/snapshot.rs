@@ -30,6 +30,14 @@ impl Worktree {
         self.checkout.snapshot(&Scope { folder: self.folder(), edit, spared: self.spared(), skip: &|_| false }).await
     }
 
+    /// The same while its worker is still at work. It leaves no trace, so a later snapshot sees the whole change.
+    pub async fn peek(&self, edit: &[String]) -> Result<Snapshot> {
+        self.check_in_place()?;
+        let copy = Checkout { index: self.checkout.index.with_extension("peek.index"), ..self.checkout.clone() };
+        copy.copy_index_from(&self.checkout.index)?;
+        copy.snapshot(&Scope { folder: self.folder(), edit, spared: self.spared(), skip: &|_| false }).await
+    }
+
     /// The tracked files that `pathspecs` match, relative to the project's folder.
     pub async fn editable_files(&self, pathspecs: &[String]) -> Result<Vec<PathBuf>> {
         let listing =

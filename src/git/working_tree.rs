@@ -21,12 +21,8 @@ impl WorkingTree {
         let folder = tempfile::tempdir()?;
         let (root, git_dir, index) = (repo.root.clone(), repo.git_dir.clone(), folder.path().join("index"));
         let checkout = Checkout { original: root.clone(), root, git_dir, index };
-        // The user's index spares reading every file. Its time stamp says which of its entries can be trusted.
-        let theirs = repo.git_dir.join("index");
-        if let Ok(written) = theirs.metadata().and_then(|file| file.modified()) {
-            std::fs::copy(&theirs, &checkout.index)?;
-            std::fs::File::open(&checkout.index)?.set_modified(written)?;
-        }
+        // The user's index spares reading every file.
+        maze_core::files::if_present(checkout.copy_index_from(&repo.git_dir.join("index")))?;
         checkout.git("read-tree").args(["--reset", commit.as_str()]).bytes().await?;
         Ok(Self { checkout, prefix: repo.prefix.clone(), _index_folder: folder })
     }

@@ -102,7 +102,7 @@ impl Local {
 
     async fn run_in(&self, tree: &mut Worktree, run: &mut Run<'_>, slot: &Slot) -> Result<RunResult> {
         tree.prepare(run.commit).await?;
-        let runs_the_benchmark = run.record.purpose != Purpose::Checks;
+        let runs_the_benchmark = !matches!(run.record.purpose, Purpose::Checks | Purpose::Profile);
         if runs_the_benchmark && !std::mem::replace(&mut tree.is_warm, true) && run.warms_up {
             // If it fails, so will the run that counts.
             let _ = self.build_and_run(tree, run, slot).await?;
@@ -144,7 +144,10 @@ impl Local {
             }
         }
         // A timing that decides something runs with no build beside it, nor any run that shares its hardware.
-        let decides = !matches!(purpose, Purpose::Screen | Purpose::Reference | Purpose::Checks);
+        let decides = !matches!(
+            purpose,
+            Purpose::Screen | Purpose::Reference | Purpose::Checks | Purpose::Probe | Purpose::Profile
+        );
         let _quiet = if decides && recipe.is_timing { Some(self.pool.quiet.write().await) } else { None };
         let shares_hardware =
             slot.devices == self.first_slot.devices && (slot.devices.is_some() || slot.cpus.is_empty());

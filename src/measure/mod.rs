@@ -214,6 +214,7 @@ impl Bench {
         let command = match order.purpose {
             Purpose::Checks => recipe.benchmark.checks.as_ref(),
             Purpose::Holdout => recipe.benchmark.holdout.as_ref(),
+            Purpose::Profile => recipe.benchmark.profile.as_ref(),
             _ => None,
         };
         let record = Measurement {
@@ -233,7 +234,7 @@ impl Bench {
             slot: order.slot,
             timeout: if order.garbled { self.patience_with_garbage() } else { recipe.benchmark.timeout() },
             record,
-            scanner: recipe.scanner(),
+            scanner: if order.purpose == Purpose::Profile { Scanner::quoting() } else { recipe.scanner() },
             frozen: locked(&self.frozen).clone(),
             watches: order.watches,
             is_fresh: order.is_fresh,
@@ -273,6 +274,7 @@ impl Run<'_> {
         match self.record.purpose {
             Purpose::Checks => "the checks",
             Purpose::Holdout => "the holdout",
+            Purpose::Profile => "the profiler",
             _ => "the benchmark",
         }
     }

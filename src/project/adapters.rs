@@ -3,15 +3,21 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use maze_core::knowledge::categories::CategorySet;
 use tokio_util::sync::CancellationToken;
 
 use super::Project;
 use crate::git::Pool;
 use crate::measure::{Bench, Notify};
+use crate::workers::brief::Briefer;
 
 impl Project {
     pub async fn pool(&self, cancel: &CancellationToken) -> Result<Arc<Pool>> {
         Pool::new(self.repo()?, &self.folders(), &self.settings, self.hidden_paths()?, cancel).await
+    }
+
+    pub fn briefer(&self, categories: CategorySet) -> Briefer {
+        Briefer { settings: self.settings.clone(), categories, program: self.program() }
     }
 
     pub async fn bench(&self, pool: &Arc<Pool>, cancel: &CancellationToken, notify: Notify) -> Result<Bench> {

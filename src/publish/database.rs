@@ -35,6 +35,9 @@ struct State {
     /// The backlog ideas of open experiments, and of finished ones that are yet to be marked as taken.
     claimed: BTreeMap<ExperimentId, i64>,
     taken: Vec<(i64, ExperimentId)>,
+    /// The planner's ideas and lessons that are yet to be stored.
+    plans: Vec<(Vec<String>, Vec<String>)>,
+    latest_verdict: ExperimentId,
     /// How many experiments there were when the evidence was last weighed.
     learned_up_to: usize,
     sync_again_at: Instant,
@@ -50,6 +53,8 @@ impl Database {
             store,
             claimed,
             taken,
+            plans: Vec::new(),
+            latest_verdict: ExperimentId::default(),
             learned_up_to: 0,
             sync_again_at: now,
             learn_again_at: now,
@@ -67,7 +72,7 @@ impl Database {
                     let (id, was_tried) = (finish.experiment.id, finish.experiment.is_informative() || finish.resumes);
                     let idea = state.claimed.remove(&id).filter(|_| was_tried);
                     state.taken.extend(idea.map(|idea| (idea, id)));
-                    has_verdict = true;
+                    (has_verdict, state.latest_verdict) = (true, id);
                 }
                 _ => {}
             }
@@ -92,6 +97,13 @@ impl Database {
         query(&state.store).or_else(|_| query(&Store::in_memory()?))
     }
 
+    pub fn file_plan(&self, ideas: Vec<String>, lessons: Vec<String>) {
+        let mut state = locked(&self.state);
+        state.plans.push((ideas, lessons));
+        // If it fails, the follower says so and tries again.
+        let _ = self.catch_up(&mut state);
+    }
+
     pub fn backlog(&self) -> Vec<Idea> {
         locked(&self.state).store.backlog().unwrap_or_default()
     }
@@ -113,6 +125,13 @@ impl Database {
         while let Some(&(idea, experiment)) = state.taken.last() {
             state.store.take_idea(idea, experiment)?;
             state.taken.pop();
+        }
+        while let Some((ideas, lessons)) = state.plans.first().cloned() {
+            state.store.add_ideas(&ideas, crate::now())?;
+            state
+                .store
+                .observe(lessons.into_iter().map(|lesson| (state.latest_verdict, lesson)).collect(), crate::now())?;
+            state.plans.remove(0);
         }
         let started = Instant::now();
         if started >= state.learn_again_at && synced.experiments != state.learned_up_to {

@@ -16,6 +16,7 @@ pub struct BenchmarkSettings {
     pub command: String,
     pub checks: Option<String>,
     pub holdout: Option<String>,
+    pub profile: Option<String>,
     #[serde(deserialize_with = "values::one_or_many")]
     pub hidden: Vec<String>,
     #[serde(deserialize_with = "values::duration")]

@@ -49,6 +49,7 @@ pub struct Settings {
     pub slurm: SlurmSettings,
     pub workers: WorkerSettings,
     pub judge: JudgeSettings,
+    pub planner: JudgeSettings,
     pub embeddings: Option<EmbeddingSettings>,
     pub promotion: Promotion,
     pub budget: Budget,
@@ -193,6 +194,17 @@ impl Settings {
         Metric {
             name: self.metric.name.clone().unwrap_or_default(),
             direction: self.metric.direction.unwrap_or_default(),
+        }
+    }
+
+    /// By default it is the workers' own model, if they have one.
+    pub fn planner(&self) -> Option<WorkerSettings> {
+        let own = self.planner.as_worker();
+        let workers = || self.workers.roster().into_iter().find(WorkerSettings::is_paid);
+        match own.agent {
+            Some(Agent::None) => None,
+            None if own.command.is_none() => workers().map(|worker| self.planner.on_top_of(worker)),
+            _ => Some(own),
         }
     }
 

@@ -13,6 +13,8 @@ use super::{Schedule, Settings, WorkerSettings, values};
 #[serde(default, deny_unknown_fields)]
 pub struct Budget {
     pub experiments: Option<u64>,
+    /// Of all workers but tuners.
+    pub proposals: Option<u64>,
     #[serde(deserialize_with = "values::duration")]
     pub time: Option<Duration>,
     pub usd: Option<f64>,
@@ -44,8 +46,8 @@ pub struct HookSettings {
 
 impl Budget {
     pub fn limits(&self) -> Limits {
-        let Self { experiments, time, usd, tokens, target, patience } = *self;
-        Limits { experiments, time, usd, tokens, target: target.map(Value), patience }
+        let Self { experiments, proposals, time, usd, tokens, target, patience } = *self;
+        Limits { experiments, proposals, time, usd, tokens, target: target.map(Value), patience }
     }
 }
 
@@ -81,6 +83,7 @@ impl Settings {
             is_tuner: worker.is_tuner(),
             is_paid: worker.is_paid(),
             repairs: worker.repairs(),
+            probes: worker.probes,
         };
         let explores = matches!(errand, Errand::Explore);
         search::Settings {
@@ -98,6 +101,8 @@ impl Settings {
             edit: self.edit.clone(),
             metric_limits: self.metric.limits.clone(),
             has_checks: self.benchmark.checks.is_some(),
+            has_profiler: self.benchmark.profile.is_some(),
+            has_planner: self.planner().is_some(),
             is_sampled: self.metric.sampled,
             categories,
             detectors: self.detectors.clone(),

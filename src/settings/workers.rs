@@ -24,6 +24,9 @@ pub enum Agent {
     Aider,
     Api,
     Tune,
+    /// Turns the planner off.
+    #[value(skip)]
+    None,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
@@ -56,6 +59,7 @@ pub struct WorkerSettings {
     pub schedule: Schedule,
     gpu: Option<bool>,
     repair: Option<bool>,
+    pub probes: Option<usize>,
     pub mix: Vec<WorkerSettings>,
     /// Only a judge may search the web.
     #[serde(skip)]
@@ -91,6 +95,9 @@ impl WorkerSettings {
                 "give [workers] one of `agent`, `command` and `mix`, and each [[workers.mix]] one of `agent` and `command`"
             );
         }
+        if self.mix.iter().chain([self]).any(|entry| entry.agent == Some(Agent::None)) {
+            refuse!("agent = \"none\" only turns the planner off. Name the workers' agent, or give them a `command`");
+        }
         if self.mix.iter().any(|entry| entry.count.is_some_and(|count| !(1..=super::MAX_WORKERS).contains(&count))) {
             refuse!("each `count` under [[workers.mix]] must be from 1 to {}", super::MAX_WORKERS);
         }
@@ -114,7 +121,10 @@ impl WorkerSettings {
         let inherit = |entry: &Self| {
             let (timeout, gpu, repair) =
                 (entry.timeout.or(self.timeout), entry.gpu.or(self.gpu), entry.repair.or(self.repair));
-            vec![Self { timeout, gpu, repair, ..entry.clone() }; entry.count.unwrap_or(1)]
+            vec![
+                Self { timeout, gpu, repair, probes: entry.probes.or(self.probes), ..entry.clone() };
+                entry.count.unwrap_or(1)
+            ]
         };
         let round = if self.mix.is_empty() { vec![self.clone()] } else { self.mix.iter().flat_map(inherit).collect() };
         round.into_iter().cycle().take(self.count()).collect()
@@ -183,6 +193,12 @@ pub struct EmbeddingSettings {
 }
 
 impl JudgeSettings {
+    /// For a table that names no agent, but may name another model of the workers' agent.
+    pub fn on_top_of(&self, worker: WorkerSettings) -> WorkerSettings {
+        let (model, timeout) = (self.model.clone().or(worker.model.clone()), self.timeout.or(worker.timeout));
+        WorkerSettings { model, timeout, price: self.price.or(worker.price), search: self.search, ..worker }
+    }
+
     pub fn as_worker(&self) -> WorkerSettings {
         let Self { agent, command, model, args, endpoint, key_env, request, price, timeout, search } = self.clone();
         let agent = agent.or(endpoint.as_ref().filter(|_| command.is_none()).map(|_| Agent::Api));

@@ -1,6 +1,8 @@
 //! Puts questions to a model in parallel batches, and pays for each answer once.
 
+use std::ffi::OsString;
 use std::ops::ControlFlow;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -30,6 +32,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(120);
 const MOST_PAUSES: usize = 4;
 const MOST_REPLY_BYTES: usize = 1 << 20;
 
+type Enclose<'a> = &'a dyn Fn(&Path) -> Vec<OsString>;
+
 pub struct Judge {
     worker: WorkerSettings,
     client: Option<Client>,
@@ -48,9 +52,9 @@ impl Judge {
     /// `None` when the settings name no judge.
     pub fn new(worker: WorkerSettings) -> Result<Option<Self>> {
         match (worker.agent, &worker.command) {
-            (None, None) => return Ok(None),
-            (Some(_), Some(_)) => refuse!("give [judge] one of `agent` and `command`"),
-            (Some(Agent::Tune), _) => refuse!("the tuner cannot judge. Name a coding agent, or `api`"),
+            (None, None) | (Some(Agent::None), _) => return Ok(None),
+            (Some(_), Some(_)) => refuse!("give [judge] or [planner] one of `agent` and `command`"),
+            (Some(Agent::Tune), _) => refuse!("the tuner cannot judge or plan. Name a coding agent, or `api`"),
             (Some(agent @ (Agent::Gemini | Agent::Opencode | Agent::Aider)), _) if worker.search => {
                 refuse!("maze cannot let {agent} search. Remove judge.search, or use claude or codex")
             }
@@ -128,7 +132,7 @@ impl Judge {
 
     async fn ask_waiting_out_limits(&self, prompt: &str) -> Result<Answer> {
         // Only an answer that met a limit is an `Err`, and so is asked for again.
-        let attempt = async || match self.ask(prompt).await {
+        let attempt = async || match self.ask(prompt, None, &|_| Vec::new()).await {
             Ok(limited @ Answer { failure: Some(WorkerFailure::Limited { .. }), .. }) => Err(limited),
             outcome => Ok(outcome),
         };
@@ -148,8 +152,14 @@ impl Judge {
         Ok(Answer { text: capture::redact(answer.text.into()).into_owned(), ..answer })
     }
 
-    async fn ask(&self, prompt: &str) -> Result<Answer> {
-        let Some(client) = &self.client else { return self.ask_program(prompt).await };
+    /// Asks once. A command runs in `folder`, and any program under what `enclose` gives for the folder that it runs in.
+    pub async fn ask_enclosed(&self, prompt: &str, folder: &Path, enclose: Enclose<'_>) -> Result<Answer> {
+        let answer = self.ask(prompt, Some(folder), enclose).await?;
+        Ok(Answer { text: capture::redact(answer.text.into()).into_owned(), ..answer })
+    }
+
+    async fn ask(&self, prompt: &str, command_folder: Option<&Path>, enclose: Enclose<'_>) -> Result<Answer> {
+        let Some(client) = &self.client else { return self.ask_program(prompt, command_folder, enclose).await };
         Ok(match client.chat(&[Message { role: "user", content: prompt.into() }]).await {
             Ok(reply) => Answer { text: client.redact(&reply.text), usage: reply.usage, failure: None },
             Err(error) => {
@@ -158,16 +168,17 @@ impl Judge {
         })
     }
 
-    /// It runs in an empty folder, since the items that it reads were written by others.
-    async fn ask_program(&self, prompt: &str) -> Result<Answer> {
+    /// Unless told otherwise, it runs in an empty folder, since the items that it reads were written by others.
+    async fn ask_program(&self, prompt: &str, command_folder: Option<&Path>, enclose: Enclose<'_>) -> Result<Answer> {
         let scratch =
             tempfile::Builder::new().prefix("maze-judge-").tempdir().context("cannot make a temporary folder")?;
         let [folder, question, log] = ["empty", "question.md", "judge.log"].map(|name| scratch.path().join(name));
         std::fs::create_dir(&folder)
             .and_then(|()| std::fs::write(&question, prompt))
             .context("cannot write the question")?;
-        let (job, cancel) =
-            (|argv| Job::new(argv, &folder, log.clone(), self.worker.timeout()), CancellationToken::new());
+        let folder = command_folder.filter(|_| self.worker.agent.is_none()).map_or(folder, Into::into);
+        let job = |argv| Job::new(argv, &folder, log.clone(), self.worker.timeout()).enclosed_by(enclose(&folder));
+        let cancel = CancellationToken::new();
         if let Some(agent) = self.worker.agent {
             return agents::ask(agent, &self.worker, &folder, &question, &[], job, &cancel).await;
         }
@@ -178,7 +189,8 @@ impl Judge {
         };
         let argv = ["sh", "-c", self.worker.command.as_deref().unwrap_or_default()].map(Into::into);
         let outcome = job(argv.into()).stdin(&question).watch(&cancel, listen).await?;
-        let failure = (!outcome.succeeded()).then(|| WorkerFailure::Failed(format!("the judge {}", outcome.explain())));
+        let failure =
+            (!outcome.succeeded()).then(|| WorkerFailure::Failed(format!("its command {}", outcome.explain())));
         Ok(Answer { text, usage: Usage::default(), failure })
     }
 }

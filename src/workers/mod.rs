@@ -6,6 +6,8 @@ pub mod brief;
 mod command;
 pub mod embed;
 pub mod judge;
+pub mod mailbox;
+pub mod records;
 mod summary;
 pub mod tuner;
 
@@ -17,6 +19,7 @@ use maze_core::model::experiment::{ExperimentId, Usage};
 use maze_core::search::WorkerFailure;
 use tokio_util::sync::CancellationToken;
 
+use mailbox::Mailbox;
 pub use summary::WorkerSummary;
 
 use crate::git::Worktree;
@@ -38,6 +41,10 @@ pub struct Task<'a> {
     pub cancel: &'a CancellationToken,
     /// The CPUs that no measurement is pinned to.
     pub cpus: &'a [usize],
+    /// Where it can ask for probes, and how many it may have.
+    pub mailbox: &'a Mailbox,
+    #[expect(dead_code, reason = "presets will offer probes by it")]
+    pub probes: usize,
 }
 
 /// What a worker said. What it did is read from its worktree.
@@ -54,6 +61,8 @@ impl Task<'_> {
         let job = Job::new(argv, &self.tree.folder(), self.log.clone(), self.worker.timeout())
             .stdin(&self.brief)
             .pinned_to(self.cpus)
+            .env("PATH", self.mailbox.search_path())
+            .env(mailbox::VARIABLE, self.mailbox.folder())
             .env("MAZE_BRIEF", &self.brief)
             .env("MAZE_ID", self.id.to_string())
             .env("MAZE_CATEGORY", self.category)
@@ -69,17 +78,22 @@ impl Task<'_> {
     pub async fn run(&self) -> Result<WorkerReply> {
         match self.worker.agent {
             None => command::propose(self).await,
-            Some(Agent::Tune) => anyhow::bail!("the tuner is never asked: the search writes its changes"),
+            Some(Agent::Tune | Agent::None) => anyhow::bail!("the tuner is never asked: the search writes its changes"),
             Some(Agent::Api) => api::propose(self).await,
             Some(agent) => agents::propose(agent, self).await,
         }
     }
 }
 
+/// A sentence that tells a worker how to ask for a probe. `None` for one that has no way to.
+pub fn how_to_probe(worker: &WorkerSettings) -> Option<&'static str> {
+    worker.agent.is_none().then_some("Run `maze probe` to use one.")
+}
+
 /// Refuses a worker that cannot start, without calling any model.
 pub fn check_ready(worker: &WorkerSettings) -> Result<()> {
     match worker.agent {
-        None | Some(Agent::Tune) => Ok(()),
+        None | Some(Agent::Tune | Agent::None) => Ok(()),
         Some(Agent::Api) => api::check_ready(worker),
         Some(agent) => agents::check_ready(agent),
     }

@@ -7,11 +7,20 @@ use maze_core::text;
 const MAX_LINE: usize = 300;
 const MAX_OBSERVED: usize = 3;
 const MAX_USED: usize = 20;
+pub const MAX_IDEAS: usize = 8;
+const MAX_PLAN: usize = 600;
+/// What starts the lines that are meant for maze.
+pub const LABELS: [&str; 6] = ["DESCRIPTION", "CATEGORY", "FOLLOW-UP", "INSIGHT", "USED", "IDEA"];
 
 /// What a worker says about its change: a description, and the insights that it found or used.
 #[derive(Default)]
 pub struct WorkerSummary {
-    declared: Option<String>,
+    /// Its `DESCRIPTION:`, `CATEGORY:` and `FOLLOW-UP:` lines: the last of each.
+    pub declared: Option<String>,
+    pub category: Option<String>,
+    pub follow_up: Option<String>,
+    /// A planner's `IDEA:` lines.
+    pub ideas: Vec<String>,
     last_on_stdout: Option<String>,
     last_on_stderr: Option<String>,
     /// Its first few `INSIGHT:` lines, and the ids on its `USED:` lines.
@@ -29,27 +38,28 @@ impl WorkerSummary {
 
     pub fn read(&mut self, lines: &str, stream: Stream) {
         let tidy = |line: &str| Some(text::clip(&text::one_line(line), MAX_LINE)).filter(|line| !line.is_empty());
-        if lines.contains("DESCRIPTION") {
-            let declared = text::printable(lines).lines().rev().find_map(|line| tidy(labelled(line, "DESCRIPTION")?));
-            self.declared = declared.or(self.declared.take());
+        if LABELS.iter().any(|label| lines.contains(label)) {
+            text::printable(lines).lines().for_each(|line| self.read_labelled(line));
         }
-        if lines.contains("INSIGHT") || lines.contains("USED") {
-            for line in text::printable(lines).lines() {
-                let lesson = labelled(line, "INSIGHT").and_then(tidy).filter(|lesson| !is_nothing(lesson));
-                add_new(&mut self.observed, lesson, MAX_OBSERVED);
-                let words =
-                    labelled(line, "USED").into_iter().flat_map(|ids| ids.split(|c: char| !c.is_alphanumeric()));
-                add_new(
-                    &mut self.used,
-                    words.filter(|word| word.starts_with(['p', 'P'])).filter_map(parse_id),
-                    MAX_USED,
-                );
-            }
-        }
-        let is_for_maze =
-            |line: &&str| ["DESCRIPTION", "INSIGHT", "USED"].iter().any(|label| labelled(line, label).is_some());
+        let is_for_maze = |line: &&str| LABELS.iter().any(|label| labelled(line, label).is_some());
         let last = if stream == Stream::Stdout { &mut self.last_on_stdout } else { &mut self.last_on_stderr };
         *last = lines.rsplit(['\n', '\r']).filter(|line| !is_for_maze(line)).find_map(tidy).or(last.take());
+    }
+
+    fn read_labelled(&mut self, line: &str) {
+        let said = |label, most| {
+            labelled(line, label)
+                .map(|words| text::clip(&text::one_line(words), most))
+                .filter(|words| !words.is_empty())
+        };
+        let optional = |label, most| said(label, most).filter(|words| !is_nothing(words));
+        self.declared = said("DESCRIPTION", MAX_LINE).or(self.declared.take());
+        self.category = optional("CATEGORY", MAX_LINE).or(self.category.take());
+        self.follow_up = optional("FOLLOW-UP", MAX_PLAN).or(self.follow_up.take());
+        add_new(&mut self.ideas, optional("IDEA", MAX_PLAN).filter(|idea| !idea.starts_with("<category>")), MAX_IDEAS);
+        add_new(&mut self.observed, optional("INSIGHT", MAX_LINE), MAX_OBSERVED);
+        let words = labelled(line, "USED").into_iter().flat_map(|ids| ids.split(|c: char| !c.is_alphanumeric()));
+        add_new(&mut self.used, words.filter(|word| word.starts_with(['p', 'P'])).filter_map(parse_id), MAX_USED);
     }
 
     /// The last line of each stream.

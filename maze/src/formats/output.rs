@@ -11,6 +11,9 @@ use crate::text;
 
 const MAX_METRICS: usize = 200;
 const MAX_CASES: usize = 5000;
+const MAX_NOTES: usize = 20;
+const MAX_QUOTED_LINES: usize = 60;
+const MAX_NOTE_CHARS: usize = 240;
 const MAX_NAME_BYTES: usize = 100;
 const MAX_UNIT_BYTES: usize = 8;
 const MAX_JSON_BYTES: usize = 1 << 20;
@@ -30,6 +33,7 @@ pub struct Reading {
     /// How each wanted metric was printed.
     pub statements: BTreeMap<String, Statements>,
     pub cases: Cases,
+    pub notes: Vec<String>,
     /// A hash of all that went to stdout, if anything did.
     pub stdout: Option<u64>,
 }
@@ -77,6 +81,7 @@ pub struct Scanner {
     /// A JSON object that is being printed over several lines.
     open_object: Option<String>,
     stdout: Option<Xxh3>,
+    is_quoting: bool,
     reading: Reading,
 }
 
@@ -90,8 +95,14 @@ impl Scanner {
             found: BTreeMap::new(),
             open_object: None,
             stdout: None,
+            is_quoting: false,
             reading: Reading::default(),
         }
+    }
+
+    /// Takes the first lines as notes, whatever they say. A profiler starts with what matters most.
+    pub fn quoting() -> Self {
+        Self { is_quoting: true, ..Self::new("", []) }
     }
 
     /// Reads whole lines. A progress bar's carriage return ends a line too.
@@ -99,7 +110,9 @@ impl Scanner {
         if stream == Stream::Stdout && !lines.is_empty() {
             self.stdout.get_or_insert_default().update(lines.as_bytes());
         }
-        if self.open_object.is_some() || b":={".iter().any(|mark| lines.as_bytes().contains(mark)) {
+        if self.is_quoting {
+            text::printable(lines).lines().for_each(|line| self.note(line, MAX_QUOTED_LINES));
+        } else if self.open_object.is_some() || b":={".iter().any(|mark| lines.as_bytes().contains(mark)) {
             lines.split(['\n', '\r']).for_each(|line| self.line(line, stream));
         }
     }
@@ -108,7 +121,9 @@ impl Scanner {
         let cleaned = if raw.contains(|c: char| c.is_control() && c != '\t') { &text::printable(raw) } else { raw };
         let line = cleaned.trim_start_matches('\u{feff}').trim();
         let plain = if stream == Stream::Stdout { Form::Plain } else { Form::OnStderr };
-        if let Some(pairs) = after_keyword(line, "METRIC") {
+        if let Some(note) = line.strip_prefix("NOTE:") {
+            self.note(note.trim(), MAX_NOTES);
+        } else if let Some(pairs) = after_keyword(line, "METRIC") {
             self.declaration(pairs);
         } else if let Some(case) = after_keyword(line, "CASE") {
             self.case(case);
@@ -133,6 +148,12 @@ impl Scanner {
             self.reading.metrics.insert(name, value);
         }
         Reading { stdout: self.stdout.map(|hash| hash.digest()), ..self.reading }
+    }
+
+    fn note(&mut self, line: &str, most: usize) {
+        if self.reading.notes.len() < most && !line.trim().is_empty() {
+            self.reading.notes.push(text::clip(line.trim_end(), MAX_NOTE_CHARS));
+        }
     }
 
     fn declaration(&mut self, pairs: &str) {

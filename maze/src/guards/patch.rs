@@ -56,6 +56,10 @@ impl Patch {
         &self.id
     }
 
+    pub fn lines_changed(&self) -> usize {
+        self.added.len() + self.removed.len()
+    }
+
     /// Whether it removes code and adds nothing. Removing only comments or blank lines makes nothing simpler.
     pub fn only_deletes_code(&self) -> bool {
         self.added.iter().all(|line| line.text.trim().is_empty())

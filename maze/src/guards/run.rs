@@ -38,6 +38,10 @@ pub enum RunFailure {
 impl RunReport {
     /// Picks `metric` out of what the run printed, in the `usual` units. The first run to succeed sets those.
     pub fn read(&mut self, metric: &str, usual: &mut UsualOutput) -> Result<Sample, Verdict> {
+        // The holdout's would tell workers about its data.
+        if self.record.purpose != Purpose::Holdout {
+            self.record.notes = std::mem::take(&mut self.reading.notes);
+        }
         let is_checks = self.record.purpose == Purpose::Checks;
         match &self.failure {
             Some(RunFailure::Lost(why)) => return Err(Verdict::new(Reason::Interrupted, why)),
@@ -46,7 +50,7 @@ impl RunReport {
             }
             Some(RunFailure::Crashed(why)) => return Err(Verdict::new(Reason::Failed, why)),
             Some(RunFailure::TimedOut(why)) => return Err(Verdict::new(Reason::Timeout, why)),
-            None if is_checks => return Ok(Sample::default()),
+            None if is_checks || self.record.purpose == Purpose::Profile => return Ok(Sample::default()),
             None => {}
         }
         let is_holdout = self.record.purpose == Purpose::Holdout;

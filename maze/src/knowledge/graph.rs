@@ -32,6 +32,9 @@ pub struct Node {
     /// Over the baseline, for an experiment that became the best.
     pub total_gain: Option<Estimate>,
     pub golden: bool,
+    /// The first step of the side line that it is part of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub side_line: Option<ExperimentId>,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -55,6 +58,8 @@ pub enum OriginKind {
     Stacked,
     /// The source is one of the near misses that it combines.
     Bundled,
+    /// The source is the last step of the side line that it lands.
+    Line,
 }
 
 #[derive(Debug, Serialize)]
@@ -109,6 +114,7 @@ impl Graph {
                 gain,
                 total_gain: is_best.then_some(digest.segment.gain),
                 golden: false,
+                side_line: experiment.side_line(),
             });
         }
         self.golden_path = digest.segment.best.map(|best| ancestry(&lineage, best.id)).unwrap_or_default();
@@ -126,7 +132,8 @@ fn origins(experiment: &Experiment) -> impl Iterator<Item = Origin> {
     let origin = move |kind| move |&source: &ExperimentId| Origin { source, target: experiment.id, kind };
     experiment.detail.iter().flat_map(move |detail| {
         let stacked = detail.proposed_on.iter().filter(|&&first| Some(first) != experiment.parent);
-        stacked.map(origin(OriginKind::Stacked)).chain(detail.members.iter().map(origin(OriginKind::Bundled)))
+        let kind = if detail.line.is_some() { OriginKind::Line } else { OriginKind::Stacked };
+        stacked.map(origin(kind)).chain(detail.members.iter().map(origin(OriginKind::Bundled)))
     })
 }
 

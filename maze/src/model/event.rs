@@ -43,6 +43,16 @@ pub enum Event {
     Screened(Screen),
     Paired(Pair),
     Finished(Box<Finish>),
+    /// A side line's tip does not gain with the champion's later keeps, so it is tried without them.
+    Unstacked {
+        id: ExperimentId,
+    },
+    /// The planner has answered.
+    Planned {
+        run: String,
+        ideas: Vec<String>,
+        usage: Usage,
+    },
     /// The champion itself cannot be measured, so the search waits.
     OutageBegan(Outage),
     OutageEnded {
@@ -77,6 +87,9 @@ pub struct Launch {
     /// The earlier experiment whose change it tries again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry_of: Option<ExperimentId>,
+    /// The side line whose tip it is written on. `parent` is then the champion that the line left.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<ExperimentId>,
 }
 
 /// An entry of the backlog.
@@ -99,6 +112,13 @@ pub struct Proposal {
     /// Whether being no worse is enough, because the change only deletes code.
     pub tie_wins: bool,
     pub repaired: bool,
+    pub lines_changed: usize,
+    /// What its worker says that the change really is, if not what was assigned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub category: Option<String>,
+    /// The next step, if its worker expects it to start behind.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub follow_up: Option<String>,
     /// How long its worker took.
     pub seconds: f64,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -179,6 +199,10 @@ pub struct SegmentStart {
     pub warms_up: bool,
     /// How much longer than its command the first run took.
     pub first_build_seconds: f64,
+    /// How long the last held its slot.
+    pub run_seconds: f64,
+    /// The cases that it failed.
+    pub failing: BTreeSet<String>,
     /// Whether runs of the benchmark disturb each other, so that only one slot is used.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub takes_turns: bool,

@@ -135,7 +135,19 @@ impl Experiment {
 
     /// The fields that commands print as JSON.
     pub fn summary(&self) -> impl Serialize + use<> {
-        Self { detail: None, ..self.clone() }
+        #[derive(Serialize)]
+        struct Summary {
+            #[serde(flatten)]
+            experiment: Experiment,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            side_line: Option<ExperimentId>,
+        }
+        Summary { experiment: Self { detail: None, ..self.clone() }, side_line: self.side_line() }
+    }
+
+    /// The id of the side line that it is part of.
+    pub fn side_line(&self) -> Option<ExperimentId> {
+        Some(self.detail.as_ref()?.line.as_ref()?.id)
     }
 
     /// The most specific word for the outcome.
@@ -178,8 +190,26 @@ pub struct Detail {
     pub phases: Vec<(Phase, Millis)>,
     pub finished_at: Millis,
     pub usage: Usage,
+    /// What the planner has cost since the verdict before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub planner_usage: Option<Usage>,
+    /// The side line that it opened, is a step of, or landed, as its verdict left it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<LineStatus>,
     #[serde(skip_serializing_if = "Lessons::is_empty")]
     pub insights: Lessons,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct LineStatus {
+    /// That of its first step.
+    pub id: ExperimentId,
+    pub plan: String,
+    /// From the first to the tip.
+    pub steps: Vec<ExperimentId>,
+    /// What it has yet to gain, in the metric's units.
+    pub gap: f64,
+    pub tries_left: usize,
 }
 
 /// What passed between an experiment and the insights.

@@ -1,6 +1,6 @@
 //! One run of one command on one commit, and what it showed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -56,6 +56,10 @@ pub enum Purpose {
     Checks,
     Holdout,
     Verify,
+    /// A worker's unfinished work, measured for it.
+    Probe,
+    /// The profiler, on a champion.
+    Profile,
 }
 
 /// Where a run was taken, as far as that can change its result.
@@ -103,7 +107,21 @@ pub struct Measurement {
     pub metrics: Metrics,
     #[serde(default, skip_serializing_if = "Cases::is_empty")]
     pub cases: Cases,
+    /// Its `NOTE:` lines, or the start of a profile's output.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     pub log: String,
+}
+
+impl Measurement {
+    /// The names of the cases that it failed.
+    pub fn failing(&self) -> BTreeSet<String> {
+        self.cases
+            .iter()
+            .filter(|(_, result)| **result == CaseResult::Passed(false))
+            .map(|(name, _)| name.clone())
+            .collect()
+    }
 }
 
 /// The usable result of a benchmark run.

@@ -42,6 +42,8 @@ impl Budget {
             Some(format!("the target of {target} is reached"))
         } else if let Some(limit) = limits.experiments.filter(|&limit| run.proposals >= limit) {
             Some(spent(&text::count(limit as usize, "experiment"), "--experiments"))
+        } else if let Some(limit) = limits.proposals.filter(|&limit| run.agent_proposals >= limit) {
+            Some(spent(&text::count(limit as usize, "proposal"), "--proposals"))
         } else if let Some(limit) = limits.patience.filter(|&limit| run.proposals_since_keep >= limit) {
             Some(format!(
                 "{} brought no keep (raise budget.patience to go on)",

@@ -123,6 +123,7 @@ impl Calibration {
                 self.start.rewrites.extend(report.rewritten.iter().map(|path| path.to_string_lossy().into()));
                 self.start.place.clone_from(&report.record.place);
                 self.samples.push(sample);
+                (self.start.run_seconds, self.start.failing) = (report.record.slot_seconds, report.record.failing());
                 self.outputs.push(report.reading.stdout);
                 if !self.start.warms_up && gate::starts_cold(&self.costs()) {
                     self.start.warms_up = true;

@@ -1,7 +1,8 @@
 //! An experiment that has been launched and has no verdict yet.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
+use super::lines::Line;
 use crate::gate::CaseCosts;
 use crate::model::event::{Launch, Pair, Proposal, Screen};
 use crate::model::experiment::{ExperimentId, Millis, Phase, Usage};
@@ -18,7 +19,14 @@ pub struct Candidate {
     pub pairs: Vec<Pair>,
     /// The cases of the runs in its pairs, by the commit that ran.
     pub cases: HashMap<CommitId, CaseCosts>,
-    /// Its place among the segment's tuner observations.
+    /// The cases that its latest run failed, and those that it passed although the champion fails them.
+    pub failing: BTreeSet<String>,
+    pub cases_won: Vec<String>,
+    /// The side line that it continues, as that was at its launch.
+    pub line: Option<Line>,
+    /// Whether it is judged without the keeps that came after its parent.
+    pub is_unstacked: bool,
+    /// Its place among the tuner's observations.
     pub observation: Option<usize>,
 }
 
@@ -36,8 +44,14 @@ impl Candidate {
         self.proposal.as_ref().filter(|proposal| proposal.admitted)
     }
 
-    pub fn description(&self) -> &str {
-        self.proposal.as_ref().map_or("", |proposal| &proposal.description)
+    /// All that its commit holds, which on a side line is every step.
+    pub fn whole_description(&self) -> String {
+        let steps = self.line.iter().flat_map(|line| &line.steps).map(|step| step.description.as_str());
+        Vec::from_iter(steps.chain(self.proposal.iter().map(|proposal| proposal.description.as_str()))).join("; ")
+    }
+
+    pub fn category(&self) -> &str {
+        self.proposal.as_ref().and_then(|proposal| proposal.category.as_deref()).unwrap_or(&self.launch.category)
     }
 
     /// Whether it is on its way to its screening run. One whose worker is waiting out a limit is not, for now.

@@ -6,7 +6,6 @@ use super::candidate::Candidate;
 use super::judging::{self, Winner};
 use super::ledger::Ledger;
 use super::protocol::Combination;
-use super::settings::Schedule;
 use super::slots::{Job, Role, Slots};
 use super::stacking::Stacking;
 use crate::gate::{Effort, Outlook, Step};
@@ -40,6 +39,7 @@ struct Basis {
     champion: ExperimentId,
     pairs: usize,
     in_a_hurry: bool,
+    is_unstacked: bool,
 }
 
 impl Contender {
@@ -102,6 +102,7 @@ impl Confirming {
         for (id, contender) in self.contenders.extract_if(.., |id, _| hopeless.contains(id)) {
             judging::give_up(ledger, id, &contender.outlook, contender.effort);
         }
+        self.take_up_unstacked(ledger, in_a_hurry);
         for &id in self.contenders.keys() {
             if ledger.candidate(id).is_some_and(|candidate| candidate.phase() == Phase::Measuring) {
                 ledger.enter(id, Phase::Waiting);
@@ -109,8 +110,21 @@ impl Confirming {
         }
     }
 
+    /// Being given up can be a new start.
+    fn take_up_unstacked(&mut self, ledger: &Ledger, in_a_hurry: bool) {
+        ledger
+            .candidates()
+            .filter(|candidate| candidate.is_unstacked)
+            .for_each(|candidate| self.update(ledger, candidate, in_a_hurry));
+    }
+
     fn update(&mut self, ledger: &Ledger, candidate: &Candidate, in_a_hurry: bool) {
-        let basis = Basis { champion: ledger.champion().id, pairs: candidate.pairs.len(), in_a_hurry };
+        let basis = Basis {
+            champion: ledger.champion().id,
+            pairs: candidate.pairs.len(),
+            in_a_hurry,
+            is_unstacked: candidate.is_unstacked,
+        };
         if self.contenders.get(&candidate.id()).is_some_and(|known| known.basis == basis) {
             return;
         }
@@ -118,24 +132,30 @@ impl Confirming {
         // A bundle, a retry or the user's own change.
         let effort = if candidate.launch.worker.is_none() { effort.for_last_hearing() } else { effort };
         let outlook = judging::outlook(ledger, candidate, effort);
-        let stacking = self.contenders.remove(&candidate.id()).and_then(|known| known.stacking);
+        let stacking = self
+            .contenders
+            .remove(&candidate.id())
+            .filter(|known| known.basis.is_unstacked == basis.is_unstacked)
+            .and_then(|known| known.stacking);
         self.contenders.insert(candidate.id(), Contender { outlook, effort, basis, stacking });
     }
 
     /// The contender whose turn it is. Only one is measured at a time, since a keep makes the others' pairs stale.
     fn leader(&self, ledger: &Ledger) -> Option<(ExperimentId, &Contender)> {
         // A batch's best lands first, so its contenders wait until the whole of it has been screened.
-        let arriving = ledger.candidates().filter(|candidate| candidate.is_arriving());
-        let held_from =
-            arriving.map(|candidate| candidate.launch.at).min().filter(|_| ledger.settings.schedule == Schedule::Batch);
-        let is_held =
-            |id| ledger.candidate(id).is_none_or(|candidate| held_from.is_some_and(|at| candidate.launch.at >= at));
+        let arriving = ledger.candidates().filter(|candidate| candidate.is_arriving() && ledger.is_in_batch(candidate));
+        let held_from = arriving.map(|candidate| candidate.launch.at).min();
+        let is_held = |id| {
+            ledger.candidate(id).is_none_or(|candidate| {
+                ledger.is_in_batch(candidate) && held_from.is_some_and(|at| candidate.launch.at >= at)
+            })
+        };
         let ready = self.contenders.iter().filter(|(id, it)| it.outlook.step != Step::GiveUp && !is_held(**id));
         ready.min_by(|(_, a), (_, b)| a.rank(b)).map(|(&id, contender)| (id, contender))
     }
 
     /// Puts the leader on top of the champion, and returns it if it is proven there.
-    pub fn next_winner(&mut self, ledger: &mut Ledger) -> Option<Winner> {
+    pub fn next_winner(&mut self, ledger: &mut Ledger, in_a_hurry: bool) -> Option<Winner> {
         loop {
             let (id, champion) = (self.leader(ledger)?.0, ledger.champion().id);
             let contender = self.contenders.get_mut(&id)?;
@@ -152,6 +172,7 @@ impl Confirming {
                 _ => return None,
             }
             self.contenders.remove(&id);
+            self.take_up_unstacked(ledger, in_a_hurry);
         }
     }
 

@@ -3,15 +3,18 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
+use super::assigning::Assigning;
 use super::budget::Budget;
 use super::health::{Health, Remedy};
 use super::intake::Submission;
 use super::ledger::Ledger;
-use super::planning::Planning;
-use super::protocol::{Assignment, Colleague, Effect, Reply, Work, WorkerFailure};
+use super::probing;
+use super::protocol::{Assignment, Colleague, Effect, LineBriefing, Reply, Work, WorkerFailure};
 use super::settings::Schedule;
 use crate::model::event::Event;
 use crate::model::experiment::{ExperimentId, Millis, Phase, Reason, Usage, Verdict};
+use crate::model::metric::share;
+use crate::model::scale::Gain;
 use crate::text;
 
 /// Pauses for a limit that names no time start here and double.
@@ -126,19 +129,32 @@ impl Crew {
     }
 
     /// Sets every worker to work that may start now. `urgent_contenders` are about to change the champion.
-    pub fn launch(&mut self, ledger: &mut Ledger, planning: &mut Planning, budget: &Budget, urgent_contenders: usize) {
-        let is_held_up = match ledger.settings.schedule {
-            Schedule::Batch => urgent_contenders > 0 || ledger.candidates().any(|candidate| candidate.is_arriving()),
-            // Rather than pay for changes to a champion that is about to be replaced several times.
-            Schedule::Stream => urgent_contenders > self.seats.len(),
-        };
-        if is_held_up || self.breakdown.is_some() || planning.awaits_knobs(ledger) {
+    pub fn launch(
+        &mut self,
+        ledger: &mut Ledger,
+        assigning: &mut Assigning,
+        budget: &Budget,
+        urgent_contenders: usize,
+    ) {
+        if self.breakdown.is_some() || assigning.awaits_knobs(ledger) {
             return;
         }
+        let batch_is_open =
+            urgent_contenders > 0 || ledger.candidates().any(|it| it.is_arriving() && ledger.is_in_batch(it));
         for worker in 0..self.seats.len() {
-            if self.is_free(ledger, budget, worker)
+            // In a stream, workers wait only rather than pay for changes to a champion that will be replaced several times.
+            let is_held_up = if ledger.settings.works_in_batches(Some(worker)) {
+                batch_is_open
+            } else {
+                urgent_contenders > self.seats.len()
+            };
+            // A tuner that runs free leaves the slots to whatever else needs them.
+            let gives_way = ledger.settings.schedule == Schedule::Batch && urgent_contenders > 0;
+            if !is_held_up
+                && !gives_way
+                && self.is_free(ledger, budget, worker)
                 && budget.why_spent(ledger).is_none()
-                && let Some((id, work)) = planning.launch(ledger, worker)
+                && let Some((id, work)) = assigning.launch(ledger, worker)
             {
                 assign(ledger, id, worker, work);
                 self.seats[worker].activity = Activity::Proposing(id);
@@ -280,6 +296,12 @@ fn assign(ledger: &mut Ledger, id: ExperimentId, worker: usize, work: Work) {
         colleagues: colleagues.collect(),
         digest: ledger.digest().clone(),
         work,
+        line: candidate.line.as_ref().map(|line| {
+            let (segment, champion) = (ledger.segment(), ledger.champion().sample.value);
+            let behind = segment.scale.in_units(champion, Gain(-line.gap(segment.gained_since(line.base)).0), 0.0);
+            LineBriefing { plan: line.plan.clone(), steps: line.steps.clone(), gap: share(-behind.value, champion.0) }
+        }),
+        probes: probing::allowance(ledger, worker),
     };
     ledger.request(Effect::Propose(Box::new(assignment)));
 }

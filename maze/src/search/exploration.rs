@@ -1,12 +1,13 @@
 //! The search proper, between a baseline and the end: changes are proposed, committed, and judged.
 
+use super::assigning::Assigning;
 use super::branch::Branch;
 use super::budget::Budget;
 use super::crew::Crew;
 use super::intake::{Intake, Submission};
 use super::judging::OWN_CHANGE;
 use super::ledger::Ledger;
-use super::planning::Planning;
+use super::planner::Planner;
 use super::protocol::{Effect, Ending, Input, Reply};
 use super::referee::Referee;
 use super::second_chances::{Moment, SecondChances};
@@ -18,7 +19,8 @@ use crate::text;
 const NOTHING_LEFT: &str = "the tuner has tried every configuration";
 
 pub struct Exploration {
-    planning: Planning,
+    assigning: Assigning,
+    planner: Planner,
     crew: Crew,
     second_chances: SecondChances,
     intake: Intake,
@@ -38,7 +40,8 @@ pub enum Course {
 impl Exploration {
     pub fn new(ledger: &Ledger) -> Self {
         Self {
-            planning: Planning::default(),
+            assigning: Assigning::default(),
+            planner: Planner::default(),
             crew: Crew::new(ledger.settings.workers.len()),
             second_chances: SecondChances::default(),
             intake: Intake::default(),
@@ -102,8 +105,10 @@ impl Exploration {
                 }
             },
             Input::DataChecked { fingerprint } => return self.referee.data_checked(ledger, fingerprint),
-            Input::KnobsRead { commit, space } => self.planning.set_knobs(&commit, space),
-            Input::BacklogRead(ideas) => self.planning.set_backlog(ideas),
+            Input::KnobsRead { commit, space } => self.assigning.set_knobs(commit, space),
+            Input::BacklogRead(ideas) => self.assigning.set_backlog(ledger, ideas),
+            Input::ProbeRequested(request) => self.referee.probing.request(ledger, request),
+            Input::Planned(reply) => self.planner.answered(ledger, reply),
             Input::RetryRequested(retry) => self.second_chances.request(retry),
             Input::TimerFired => self.timer = None,
             Input::Started(_) | Input::BranchMoved(_) | Input::StopRequested | Input::Aborted(_) | Input::Halted => {}
@@ -129,9 +134,14 @@ impl Exploration {
         }
     }
 
+    /// For when nothing more will be started.
+    pub fn drain(&mut self, ledger: &mut Ledger) {
+        self.referee.probing.refuse_waiting(ledger);
+    }
+
     /// Whether no answer is awaited.
     pub fn is_idle(&self) -> bool {
-        let git_is_idle = self.intake.is_idle() && self.second_chances.is_idle() && !self.planning.is_reading_knobs();
+        let git_is_idle = self.intake.is_idle() && self.second_chances.is_idle() && !self.assigning.is_reading_knobs();
         git_is_idle && self.referee.is_idle() && !self.crew.is_working()
     }
 
@@ -149,13 +159,16 @@ impl Exploration {
         let breakdown =
             (self.crew.breakdown().map(Into::into)).or_else(|| self.referee.breakdown(ledger).filter(|_| !is_spent));
         let explores = matches!(ledger.settings.errand, Errand::Explore) && breakdown.is_none();
-        if explores && !is_spent && self.referee.can_measure(ledger) {
-            self.crew.launch(ledger, &mut self.planning, budget, self.referee.urgent_contenders());
+        self.referee.has_briefs_to_come = explores && !is_spent;
+        let can_start = self.referee.can_measure(ledger) && !self.referee.awaits_profile(ledger);
+        if explores && !is_spent && can_start {
+            self.planner.ask_if_due(ledger);
+            self.crew.launch(ledger, &mut self.assigning, budget, self.referee.urgent_contenders());
         }
-        // A pause or an outage ends by itself, and then more may be launched.
-        let may_launch_later =
-            explores && !is_spent && (self.crew.wakes_at(ledger.now).is_some() || !self.referee.can_measure(ledger));
-        let is_drained = ledger.candidates().next().is_none() && !may_launch_later && !self.planning.is_reading_knobs();
+        // A pause, an outage or a profile ends by itself, and then more may be launched.
+        let may_launch_later = explores && !is_spent && (self.crew.wakes_at(ledger.now).is_some() || !can_start);
+        let is_drained =
+            ledger.candidates().next().is_none() && !may_launch_later && !self.assigning.is_reading_knobs();
         self.second_chances.retry_requested(ledger);
         if explores && !budget.has_had_enough(ledger) {
             self.second_chances.retry_or_bundle(ledger, if is_drained { Moment::LastChance } else { Moment::MidRun });

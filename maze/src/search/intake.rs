@@ -40,7 +40,7 @@ impl Intake {
 
     pub fn submit(&mut self, ledger: &mut Ledger, mut submission: Submission) {
         let Some(candidate) = ledger.candidate(submission.id) else { return };
-        let proposal = draft(candidate, &mut submission);
+        let proposal = draft(ledger, candidate, &mut submission);
         let role = match &candidate.proposal {
             Some(crashed) => CommitRole::Repair { crashed: crashed.commit.clone() },
             None => CommitRole::Proposal,
@@ -50,7 +50,12 @@ impl Intake {
             run: candidate.launch.run.clone(),
             tree: proposal.tree.clone(),
             parent: candidate.parent_commit.clone(),
-            message: commit_message::write(proposal.id, &candidate.launch.category, &proposal.description, ""),
+            message: commit_message::write(
+                proposal.id,
+                proposal.category.as_ref().unwrap_or(&candidate.launch.category),
+                &proposal.description,
+                "",
+            ),
             role,
         }));
         self.committing.insert(proposal.id, (proposal, submission));
@@ -66,7 +71,8 @@ impl Intake {
         };
         let change = &submission.reply.change;
         let refusal = submission.failure.or_else(|| refusal(ledger, candidate, change));
-        let tie_wins = ledger.settings.promotion.keep_simpler && change.patch.only_deletes_code();
+        let tie_wins =
+            ledger.settings.promotion.keep_simpler && candidate.line.is_none() && change.patch.only_deletes_code();
         ledger.record(Event::Proposed(Proposal { commit, admitted: refusal.is_none(), tie_wins, ..proposal }));
         match refusal {
             Some(verdict) => ledger.conclude(id, verdict),
@@ -76,12 +82,12 @@ impl Intake {
 }
 
 /// The proposal, but for its commit and what the guards say. A repair carries on from the proposal that crashed.
-fn draft(candidate: &Candidate, submission: &mut Submission) -> Proposal {
+fn draft(ledger: &Ledger, candidate: &Candidate, submission: &mut Submission) -> Proposal {
     let (earlier, reply) = (candidate.proposal.clone().unwrap_or_default(), &mut submission.reply);
     let files = &reply.change.files;
     let description = match reply.description.take() {
-        _ if submission.repairs.is_some() => earlier.description,
         Some(description) => description,
+        None if submission.repairs.is_some() => earlier.description,
         None if files.changed.is_empty() => "no description".into(),
         None => format!("edit {}", text::paths(&files.changed)),
     };
@@ -96,6 +102,9 @@ fn draft(candidate: &Candidate, submission: &mut Submission) -> Proposal {
         id: submission.id,
         tree: reply.change.tree.clone(),
         description,
+        category: reply.category.take().and_then(|name| ledger.settings.categories.named(&name)).or(earlier.category),
+        follow_up: reply.follow_up.take().or(earlier.follow_up),
+        lines_changed: reply.change.patch.lines_changed(),
         repaired: submission.repairs.is_some(),
         seconds: earlier.seconds + reply.seconds,
         notes,

@@ -6,7 +6,7 @@ use super::ledger::{Conclusion, Ledger, Sequel};
 use super::settings::SlotKind;
 use super::stacking::Stacked;
 use crate::gate::{Effort, Evidence, Outlook, Standard, Step, Trial};
-use crate::model::event::Pair;
+use crate::model::event::{Event, Pair};
 use crate::model::experiment::{ExperimentId, Reason, Verdict};
 use crate::model::measurement::Sample;
 use crate::model::scale::{Gain, Value};
@@ -64,7 +64,12 @@ pub fn standard(ledger: &Ledger, effort: Effort) -> Standard {
 
 pub fn outlook(ledger: &Ledger, candidate: &Candidate, effort: Effort) -> Outlook {
     let (scale, champion) = (ledger.segment().scale, ledger.champion().id);
-    let screened = candidate.screen.iter().map(|screen| scale.gain(screen.parent_value, screen.sample.value));
+    let left_behind =
+        if candidate.is_unstacked { ledger.segment().gained_since(candidate.launch.parent).0 } else { 0.0 };
+    let screened = candidate
+        .screen
+        .iter()
+        .map(|screen| Gain(scale.gain(screen.parent_value, screen.sample.value).0 - left_behind));
     let gains = |is_fresh: bool| {
         let pairs = candidate.pairs.iter().filter(|pair| (pair.champion_id == champion) == is_fresh);
         pairs.map(|pair| scale.gain(pair.champion.value, pair.candidate.value)).collect()
@@ -100,7 +105,26 @@ pub fn declare_winner(ledger: &mut Ledger, id: ExperimentId, outlook: &Outlook, 
     }
 }
 
+/// The later keeps were chosen for the old design, and may not suit a side line's. If its tip seems to beat the champion
+/// without them, it is tried like that. Returns whether it will be.
+fn tries_unstacked(ledger: &mut Ledger, id: ExperimentId) -> bool {
+    let Some(candidate) = ledger.candidate(id).filter(|candidate| candidate.line.is_some() && !candidate.is_unstacked)
+    else {
+        return false;
+    };
+    let (segment, parent) = (ledger.segment(), candidate.launch.parent);
+    let lead = candidate.screen.as_ref().map(|screen| segment.scale.gain(screen.parent_value, screen.sample.value));
+    let may_win = parent != ledger.champion().id && lead > Some(segment.gained_since(parent));
+    if may_win {
+        ledger.record(Event::Unstacked { id });
+    }
+    may_win
+}
+
 pub fn give_up(ledger: &mut Ledger, id: ExperimentId, outlook: &Outlook, effort: Effort) {
+    if tries_unstacked(ledger, id) {
+        return;
+    }
     let Some(candidate) = ledger.candidate(id) else { return };
     let latest_rival = candidate.pairs.last().map_or(candidate.launch.parent, |pair| pair.champion_id);
     let Some(comparison) = Comparison::of(ledger, candidate, latest_rival, &outlook.estimate) else { return };
@@ -126,6 +150,9 @@ pub fn give_up(ledger: &mut Ledger, id: ExperimentId, outlook: &Outlook, effort:
 
 /// For a candidate that cannot stand on the champion. Its row keeps the figures on its own parent.
 pub fn outrank(ledger: &mut Ledger, id: ExperimentId, outlook: &Outlook, why: &str) {
+    if tries_unstacked(ledger, id) {
+        return;
+    }
     let Some(candidate) = ledger.candidate(id) else { return };
     let conclusion = match beat_its_parent(ledger, candidate) {
         Some(on_parent) => {

@@ -130,12 +130,17 @@ impl Landing {
         if gain.margin > 0.0 {
             body += &format!("\nGain with its 95% interval: {gain}");
         }
+        if let Some(line) = &candidate.line {
+            let steps =
+                Vec::from_iter(line.steps.iter().map(|step| step.id).chain([*id]).map(|step| format!("#{step}")));
+            body += &format!("\nThe steps of its side line: {}", steps.join(", "));
+        }
         ledger.request(Effect::Commit(NewCommit {
             id: *id,
             run: ledger.settings.run.clone(),
             tree: stacked.tree.clone(),
             parent: ledger.champion().commit.clone(),
-            message: commit_message::write(*id, &candidate.launch.category, candidate.description(), &body),
+            message: commit_message::write(*id, candidate.category(), &candidate.whole_description(), &body),
             role: CommitRole::Keep,
         }));
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::branching;
 use super::candidate::Candidate;
 use super::progress::{Progress, Run};
 use super::protocol::{Effect, Hook, HookCall, Notice, Reaction};
@@ -9,7 +10,7 @@ use super::segment::{Champion, Segment};
 use super::settings::Settings;
 use crate::knowledge::digest::Digest;
 use crate::model::event::{Event, Finish, Launch};
-use crate::model::experiment::{Detail, Experiment, ExperimentId, Millis, Phase, Verdict};
+use crate::model::experiment::{Detail, Experiment, ExperimentId, LineStatus, Millis, Phase, Status, Verdict};
 use crate::model::ids::CommitId;
 use crate::model::measurement::Sample;
 use crate::model::scale::Gain;
@@ -119,6 +120,10 @@ impl Ledger {
         self.progress.open.get(&id)
     }
 
+    pub fn is_in_batch(&self, candidate: &Candidate) -> bool {
+        self.settings.works_in_batches(candidate.launch.worker)
+    }
+
     /// Oldest first.
     pub fn candidates(&self) -> impl Iterator<Item = &Candidate> {
         self.progress.open.values()
@@ -127,6 +132,11 @@ impl Ledger {
     /// Many libraries take only seeds that fit a signed 32-bit integer.
     pub fn new_seed(&mut self) -> u32 {
         self.rng.u32(1..1 << 31)
+    }
+
+    /// From zero to one.
+    pub fn chance(&mut self) -> f64 {
+        self.rng.f64()
     }
 
     pub fn record(&mut self, event: Event) {
@@ -168,8 +178,13 @@ impl Ledger {
     /// Gives a candidate its verdict, unless it has one already.
     pub fn conclude(&mut self, id: ExperimentId, conclusion: impl Into<Conclusion>) {
         if let Some(candidate) = self.candidate(id) {
-            let segment = &self.progress.runs[&candidate.launch.run].segment;
-            self.finish(write_up(candidate, segment, conclusion.into(), self.now));
+            let run = &self.progress.runs[&candidate.launch.run];
+            let mut finish = write_up(candidate, &run.segment, conclusion.into(), self.now);
+            let line = line_status(&run.segment, candidate, &finish.experiment);
+            if let Some(detail) = &mut finish.experiment.detail {
+                (detail.line, detail.planner_usage) = (line, run.unrecorded_planner_usage);
+            }
+            self.finish(finish);
         }
     }
 
@@ -188,36 +203,38 @@ fn write_up(candidate: &Candidate, segment: &Segment, conclusion: Conclusion, no
     let (launch, proposal) = (candidate.launch.clone(), candidate.proposal.clone().unwrap_or_default());
     let screened = candidate.screen.as_ref().map(|screen| &screen.sample);
     let sample = sample.or_else(|| screened.cloned());
+    let written_on = candidate.line.as_ref().map_or(launch.parent, |line| line.tip().id);
+    let is_kept = matches!(sequel, Sequel::Champion { .. });
     let has_repeats = !candidate.pairs.is_empty();
     let detail = Detail {
         why: verdict.why,
         worker: launch.worker,
         proposer: launch.proposer,
-        proposed_on: Some(launch.parent),
+        proposed_on: Some(written_on),
         members: launch.members,
         retry_of: launch.retry_of,
         gain,
         noise: sample.as_ref().filter(|_| has_repeats).map(|sample| segment.run_sd_at(sample.value)),
         provable,
-        by_ratio: None,
         notes: [proposal.notes, notes].concat(),
         started_at: launch.at,
         phases: candidate.phases.clone(),
         finished_at: now,
         usage: candidate.usage,
         insights: proposal.lessons,
+        ..Detail::default()
     };
     let (commit, parent) = match &sequel {
         Sequel::Champion { commit, .. } => (commit, segment.golden_path.last().map(|champion| champion.id)),
-        _ => (&proposal.commit, Some(launch.parent)),
+        _ => (&proposal.commit, Some(written_on)),
     };
     let experiment = Experiment {
         id: launch.id,
         run: launch.run,
         parent,
         commit: commit.to_string(),
-        category: launch.category,
-        description: proposal.description,
+        category: candidate.category().into(),
+        description: if is_kept { candidate.whole_description() } else { proposal.description },
         metric: segment.metric().clone(),
         value: sample.as_ref().map(|sample| sample.value.0),
         metrics: sample.map(|sample| sample.metrics).unwrap_or_default(),
@@ -238,4 +255,19 @@ fn write_up(candidate: &Candidate, segment: &Segment, conclusion: Conclusion, no
         holdout,
         opens: None,
     }
+}
+
+fn line_status(segment: &Segment, candidate: &Candidate, experiment: &Experiment) -> Option<LineStatus> {
+    let line = branching::line_after(segment, candidate, experiment)?;
+    let (champion, gap) = (segment.golden_path.last()?.sample.value, line.gap(segment.gained_since(line.base)));
+    let status = line.status(-segment.scale.in_units(champion, Gain(-gap.0), 0.0).value);
+    Some(match experiment.status {
+        Status::Keep => {
+            let steps = candidate.line.iter().flat_map(|line| &line.steps).map(|step| step.id).chain([experiment.id]);
+            LineStatus { steps: steps.collect(), gap: 0.0, tries_left: 0, ..status }
+        }
+        // A sibling may have landed the line meanwhile.
+        _ if candidate.line.is_some() && segment.lines.get(line.id).is_none() => LineStatus { tries_left: 0, ..status },
+        _ => status,
+    })
 }

@@ -4,8 +4,10 @@
 //! effects to carry out. What must survive a restart is a fold over those events. The rest is only what is under way,
 //! so a resumed search simply asks for it again.
 
+mod assigning;
 mod blindness;
 mod branch;
+mod branching;
 mod budget;
 mod calibration;
 mod candidate;
@@ -22,8 +24,10 @@ mod intake;
 mod judging;
 mod landing;
 mod ledger;
+mod lines;
 mod pace;
-mod planning;
+mod planner;
+mod probing;
 mod progress;
 mod protocol;
 mod referee;
@@ -33,8 +37,10 @@ mod segment;
 mod settings;
 mod slots;
 mod stacking;
+mod tuning;
 
 pub use judging::OWN_CHANGE;
+pub use lines::LineStep;
 pub use protocol::*;
 pub use segment::{Champion, Segment, is_timing};
 pub use settings::*;
@@ -212,6 +218,7 @@ impl Search {
                 }
             }
             Stage::Draining(opening) => {
+                self.exploration.drain(ledger);
                 let opening = self.exploration.is_idle().then(|| opening.clone())?;
                 self.exploration = Exploration::new(ledger);
                 Some(self.close(AfterClosing::Calibrate(opening)))

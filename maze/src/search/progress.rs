@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use super::branching;
 use super::candidate::Candidate;
+use super::lines::WEIGHT_OF_A_TUNERS_TRY;
 use super::pace::Pace;
 use super::protocol::Retry;
 use super::segment::Segment;
 use crate::model::event::{Event, Finish, Idea, Launch, Proposal};
 use crate::model::experiment::{ExperimentId, Status, Usage};
 use crate::model::ids::CommitId;
-use crate::model::measurement::{Measurement, Purpose};
+use crate::model::measurement::{CaseResult, Measurement, Purpose};
 
 #[derive(Default)]
 pub struct Progress {
@@ -24,8 +26,15 @@ pub struct Progress {
 #[derive(Default)]
 pub struct Run {
     pub proposals: u64,
+    /// Those of all workers but tuners.
+    pub agent_proposals: u64,
     pub proposals_since_keep: u64,
     pub usage: Usage,
+    /// The planner's part of that, and what of it no experiment's record holds yet.
+    pub planner_usage: Usage,
+    pub unrecorded_planner_usage: Option<Usage>,
+    /// `agent_proposals` at the planner's last answer.
+    pub planned_after: Option<u64>,
     /// How many experiments `usage` was spent on.
     pub paid_experiments: u64,
     pub pace: Pace,
@@ -41,18 +50,40 @@ impl Progress {
             Event::Finished(finish) => self.finish(finish),
             Event::Entered { id, phase, at } => self.update(*id, |candidate, _| candidate.phases.push((*phase, *at))),
             Event::Tuned { id, from, to } => self.update(*id, |candidate, run| {
-                candidate.observation = Some(run.segment.observe(from, to, candidate.launch.parent));
+                candidate.observation = run.segment.observe(candidate, from, to);
+                run.agent_proposals = run.agent_proposals.saturating_sub(1);
+                run.count_try(candidate.launch.line, WEIGHT_OF_A_TUNERS_TRY - 1.0);
             }),
             Event::Spent { id, usage } => self.update(*id, |candidate, run| {
                 run.paid_experiments += u64::from(candidate.usage == Usage::default());
                 candidate.usage += *usage;
                 run.usage += *usage;
             }),
-            Event::Waived { id } => self.update(*id, |_, run| {
+            Event::Waived { id } => self.update(*id, |candidate, run| {
+                run.count_try(candidate.launch.line, -1.0);
+                run.agent_proposals = run.agent_proposals.saturating_sub(1);
                 run.proposals = run.proposals.saturating_sub(1);
                 run.proposals_since_keep = run.proposals_since_keep.saturating_sub(1);
             }),
             Event::Proposed(proposal) => self.update(proposal.id, |candidate, run| run.propose(candidate, proposal)),
+            Event::Unstacked { id } => {
+                self.update(*id, |candidate, _| (candidate.is_unstacked, candidate.pairs) = (true, Vec::new()))
+            }
+            Event::Planned { run, usage, .. } => {
+                let run = self.runs.entry(run.clone()).or_default();
+                run.planned_after = Some(run.agent_proposals);
+                for total in
+                    [&mut run.usage, &mut run.planner_usage, run.unrecorded_planner_usage.get_or_insert_default()]
+                {
+                    *total += *usage;
+                }
+            }
+            Event::Measured(profile) if profile.purpose == Purpose::Profile => {
+                let segments = self.runs.values_mut().map(|run| &mut run.segment);
+                segments
+                    .filter(|segment| segment.kept(profile.id).is_some())
+                    .for_each(|segment| segment.profiled = Some(profile.id));
+            }
             Event::Measured(measurement) => {
                 self.update(measurement.id, |candidate, run| run.measure(candidate, measurement))
             }
@@ -77,11 +108,14 @@ impl Progress {
         let run = self.runs.entry(launch.run.clone()).or_default();
         if launch.worker.is_some() {
             run.proposals += 1;
+            run.agent_proposals += 1;
             run.proposals_since_keep += 1;
         }
         run.unjudged.retain(|retry| Some(retry.id) != launch.retry_of);
         let parent_commit = run.segment.kept(launch.parent).map(|parent| parent.commit.clone()).unwrap_or_default();
-        self.open.insert(launch.id, Candidate { launch: launch.clone(), parent_commit, ..Candidate::default() });
+        run.count_try(launch.line, 1.0);
+        let line = launch.line.and_then(|id| run.segment.lines.get(id)).map(|(line, _)| line.clone());
+        self.open.insert(launch.id, Candidate { launch: launch.clone(), parent_commit, line, ..Candidate::default() });
     }
 
     fn finish(&mut self, finish: &Finish) {
@@ -107,11 +141,27 @@ impl Progress {
         if let Some(start) = &finish.opens {
             run.segment = Segment::open(start);
         }
+        if let Some(line) =
+            candidate.as_ref().and_then(|candidate| branching::line_after(&run.segment, candidate, experiment))
+        {
+            // A step that ends after its line has landed does not open it again.
+            if line.id == experiment.id || run.segment.lines.get(line.id).is_some() {
+                run.segment.lines.update(line);
+            }
+        }
+        run.unrecorded_planner_usage
+            .take_if(|_| experiment.detail.as_ref().is_some_and(|detail| detail.planner_usage.is_some()));
         run.segment.finish(finish, candidate.as_ref());
     }
 }
 
 impl Run {
+    fn count_try(&mut self, line: Option<ExperimentId>, weight: f64) {
+        if let Some((line, _)) = line.and_then(|id| self.segment.lines.get_mut(id)) {
+            line.tries += weight;
+        }
+    }
+
     fn propose(&mut self, candidate: &mut Candidate, proposal: &Proposal) {
         self.segment.note_patch(proposal.id, candidate.launch.parent, &proposal.tree);
         if proposal.admitted && candidate.launch.worker.is_some() {
@@ -134,6 +184,11 @@ impl Run {
                 .entry(measurement.commit.clone())
                 .or_default()
                 .add(&measurement.cases, segment.metric().direction);
+        }
+        if matches!(measurement.purpose, Purpose::Screen | Purpose::Confirm) {
+            let passes = |name: &&String| measurement.cases.get(*name) == Some(&CaseResult::Passed(true));
+            (candidate.failing, candidate.cases_won) =
+                (measurement.failing(), segment.failing.iter().filter(passes).cloned().collect());
         }
         let is_of_champion = matches!(measurement.purpose, Purpose::Champion | Purpose::Reference)
             && segment.golden_path.last().is_some_and(|champion| champion.commit == measurement.commit);

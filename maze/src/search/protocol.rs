@@ -6,13 +6,16 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::lines::LineStep;
 use crate::guards::{Patch, RunReport, TouchedFiles};
 use crate::knowledge::digest::Digest;
 use crate::model::event::{Conditions, Event, Idea};
 use crate::model::experiment::{ExperimentId, Lessons, Millis, Usage};
 use crate::model::ids::{CommitId, TreeId};
 use crate::model::measurement::Purpose;
+use crate::model::metric::{Metric, Metrics};
 use crate::model::scale::Value;
+use crate::text;
 use crate::tune::Space;
 
 /// The events go to the journal before any of the effects begins.
@@ -49,6 +52,8 @@ pub enum Input {
         fingerprint: u64,
     },
     BranchMoved(BranchOutcome),
+    ProbeRequested(ProbeRequest),
+    Planned(PlanReply),
     TimerFired,
     BacklogRead(Vec<Idea>),
     RetryRequested(Retry),
@@ -84,6 +89,16 @@ pub enum Effect {
     },
     Measure(RunOrder),
     Combine(CombineOrder),
+    /// It has no answer.
+    AnswerProbe {
+        id: ExperimentId,
+        answer: ProbeAnswer,
+    },
+    /// Ask the planner, and add its ideas to the backlog.
+    Plan {
+        champion: CommitId,
+        digest: Arc<Digest>,
+    },
     ReadKnobs {
         commit: CommitId,
     },
@@ -137,6 +152,27 @@ pub struct Assignment {
     /// What the run has learned so far.
     pub digest: Arc<Digest>,
     pub work: Work,
+    /// The side line that it continues. Its worktree then starts at the line's tip, and not at `parent`.
+    pub line: Option<LineBriefing>,
+    pub probes: usize,
+}
+
+pub struct LineBriefing {
+    pub plan: String,
+    pub steps: Vec<LineStep>,
+    /// What is left to gain, as a share of the champion's value.
+    pub gap: f64,
+}
+
+impl Assignment {
+    /// The commit that its worktree starts at.
+    pub fn start(&self) -> &CommitId {
+        match (&self.work, self.line.as_ref().and_then(|line| line.steps.last())) {
+            (Work::Repair { crashed, .. }, _) => crashed,
+            (_, Some(tip)) => &tip.commit,
+            (_, None) => &self.parent,
+        }
+    }
 }
 
 pub enum Work {
@@ -167,6 +203,8 @@ pub struct Reply {
     pub description: Option<String>,
     /// The end of its output, which may say why it changed nothing.
     pub last_words: Option<String>,
+    pub category: Option<String>,
+    pub follow_up: Option<String>,
     pub lessons: Lessons,
     pub usage: Usage,
     pub seconds: f64,
@@ -196,7 +234,7 @@ impl WorkerFailure {
 pub struct Change {
     pub tree: TreeId,
     pub files: TouchedFiles,
-    /// From the parent to `tree`.
+    /// From the parent, or from a side line's tip, to `tree`.
     pub patch: Patch,
 }
 
@@ -264,6 +302,50 @@ pub enum BranchOutcome {
         tip: CommitId,
         merged: CommitId,
     },
+}
+
+pub struct ProbeRequest {
+    pub id: ExperimentId,
+    pub commit: CommitId,
+    pub files: TouchedFiles,
+}
+
+/// It has a value, or else an error.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ProbeAnswer {
+    #[serde(flatten)]
+    pub metric: Metric,
+    pub value: Option<Value>,
+    pub champion: Value,
+    /// The standard deviation of one run.
+    pub noise: f64,
+    pub metrics: Metrics,
+    pub notes: Vec<String>,
+    pub error: Option<String>,
+    pub probes_left: usize,
+}
+
+impl std::fmt::Display for ProbeAnswer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if let Some(value) = self.value {
+            let change = text::change(self.metric.direction.relative_gain(self.champion.0, value.0));
+            writeln!(f, "{} is {value}, against {} for the champion: {change}", self.metric.name, self.champion)?;
+            if self.noise > 0.0 {
+                writeln!(f, "One run varies by about {}", text::significant(self.noise, 2))?;
+            }
+        }
+        self.metrics.iter().try_for_each(|(name, value)| writeln!(f, "{name}: {}", text::number(*value)))?;
+        self.notes.iter().try_for_each(|note| writeln!(f, "NOTE: {note}"))?;
+        self.error.iter().try_for_each(|error| writeln!(f, "No value: {error}"))?;
+        write!(f, "{} left", text::count(self.probes_left, "probe"))
+    }
+}
+
+#[derive(Default)]
+pub struct PlanReply {
+    pub ideas: Vec<String>,
+    pub usage: Usage,
+    pub failure: Option<String>,
 }
 
 /// An earlier experiment to judge again.

@@ -7,9 +7,10 @@ use super::faults::Faults;
 use super::judging;
 use super::landing::Landing;
 use super::ledger::{Conclusion, Ledger};
+use super::probing::Probing;
 use super::protocol::Combination;
 use super::screening::Screening;
-use super::settings::SlotKind;
+use super::settings::{Schedule, SlotKind};
 use super::slots::{Job, Role, Slots, Suspect};
 use crate::guards::RunReport;
 use crate::model::event::{Event, Outage};
@@ -24,6 +25,9 @@ pub struct Referee {
     landing: Option<Landing>,
     faults: Faults,
     blindness: Blindness,
+    pub probing: Probing,
+    /// Whether workers are yet to be briefed, and so the champion is worth profiling.
+    pub has_briefs_to_come: bool,
 }
 
 impl Referee {
@@ -35,6 +39,8 @@ impl Referee {
             landing: None,
             faults: Faults::default(),
             blindness: Blindness::default(),
+            probing: Probing::default(),
+            has_briefs_to_come: false,
         }
     }
 
@@ -65,6 +71,19 @@ impl Referee {
         self.confirming.urgent_contenders()
     }
 
+    /// Whether the next briefs would lack a profile that is coming. A stream waits only for its first.
+    pub fn awaits_profile(&self, ledger: &Ledger) -> bool {
+        let may_wait = ledger.settings.schedule == Schedule::Batch || ledger.segment().profiled.is_none();
+        may_wait && needs_profile(ledger)
+    }
+
+    /// A champion that is about to be replaced is not profiled.
+    fn next_profile(&self, ledger: &Ledger) -> Option<Job> {
+        let is_under_way = self.slots.running().any(|job| job.purpose == Purpose::Profile);
+        let is_due = self.has_briefs_to_come && needs_profile(ledger) && self.urgent_contenders() == 0 && !is_under_way;
+        is_due.then(|| Job::new(ledger.champion().id, Purpose::Profile, &ledger.champion().commit))
+    }
+
     /// Why measuring further would be a waste.
     pub fn breakdown(&self, ledger: &Ledger) -> Option<String> {
         self.blindness.breakdown(ledger)
@@ -76,11 +95,14 @@ impl Referee {
         self.screening.compare(ledger);
         self.confirming.review(ledger, &self.slots, self.landing.as_ref().map(Landing::id), in_a_hurry);
         if self.landing.is_none() && may_land {
-            self.landing = self.confirming.next_winner(ledger).map(|winner| Landing::begin(ledger, winner));
+            self.landing = self.confirming.next_winner(ledger, in_a_hurry).map(|winner| Landing::begin(ledger, winner));
         }
     }
 
     pub fn fill_slots(&mut self, ledger: &mut Ledger) {
+        if self.outage().is_some() {
+            self.probing.refuse_waiting(ledger);
+        }
         // Where slots differ, all that decides a keep runs in one of them, so that the values on the branch compare.
         let home = (0..self.slots.count()).find(|&slot| !self.faults.is_down(ledger, slot));
         let are_alike = ledger.settings.slot_kind == SlotKind::Alike;
@@ -95,9 +117,13 @@ impl Referee {
     }
 
     /// What is nearest to a verdict goes first.
-    fn next_job(&self, ledger: &mut Ledger, slot: usize, may_decide: bool) -> Option<Job> {
+    fn next_job(&mut self, ledger: &mut Ledger, slot: usize, may_decide: bool) -> Option<Job> {
         if self.faults.is_down(ledger, slot) {
             return self.faults.next_job(ledger, slot);
+        }
+        // A worker that is paid by the minute waits for it.
+        if let Some(probe) = self.probing.next_job() {
+            return Some(probe);
         }
         let may_pair = may_decide && self.landing.is_none();
         let next_pair = |ledger: &mut Ledger, only_if_urgent| {
@@ -106,6 +132,7 @@ impl Referee {
         (self.landing.as_ref().filter(|_| may_decide).and_then(|landing| landing.next_job(&self.slots)))
             .or_else(|| self.screening.next_reference(ledger, &self.slots, slot))
             .or_else(|| next_pair(ledger, true))
+            .or_else(|| self.next_profile(ledger))
             .or_else(|| self.blindness.next_job(ledger, &self.slots))
             .or_else(|| self.screening.next_screen(ledger, &self.slots))
             .or_else(|| next_pair(ledger, false))
@@ -124,6 +151,13 @@ impl Referee {
         let of_candidate = result.as_ref().ok().filter(|_| matches!(job.purpose, Purpose::Screen | Purpose::Confirm));
         let refusal = of_candidate.and_then(|sample| fairness::refusal_of_run(ledger, &report, sample));
         let place = report.record.place.clone();
+        match (job.purpose, &result) {
+            (Purpose::Probe, _) => self.probing.measured(ledger, &report, result.clone()),
+            (Purpose::Profile, Err(failure)) => {
+                ledger.warn(format!("benchmark.profile gave no profile of #{}: {}", job.id, failure.gist()))
+            }
+            _ => {}
+        }
         if report.record.id != SCRATCH_ID {
             ledger.record(Event::Measured(report.record));
         }
@@ -131,6 +165,7 @@ impl Referee {
             self.screening.note_champion_run(&job.place, &place);
         }
         let follow_up = match (result, job.role) {
+            _ if matches!(job.purpose, Purpose::Probe | Purpose::Profile) => None,
             (result, Role::Garbled) => {
                 self.blindness.measured(ledger, result.as_ref().ok());
                 None
@@ -199,4 +234,8 @@ impl Referee {
         let landing = self.landing.take_if(|landing| landing.id() == id).filter(|_| ledger.candidate(id).is_some());
         landing.inspect(|landing| landing.committed(ledger, commit)).is_some()
     }
+}
+
+fn needs_profile(ledger: &Ledger) -> bool {
+    ledger.settings.has_profiler && ledger.segment().profiled != Some(ledger.champion().id)
 }

@@ -7,7 +7,7 @@ use super::slots::{Job, Slots};
 use crate::model::event::{Event, Screen};
 use crate::model::experiment::{ExperimentId, Phase};
 use crate::model::measurement::{Place, Purpose, Sample};
-use crate::model::scale::{Gain, Value};
+use crate::model::scale::Value;
 
 /// On a noisy benchmark the champion runs again once this many screening runs in a row were behind it. Otherwise a machine
 /// that had slowed would make every candidate look worse, and nothing would ever show why.
@@ -85,7 +85,6 @@ impl Screening {
         }
         let is_fresh = *self.losses_in_a_row.get(place)? < LOSSES_BEFORE_CHAMPION_RUNS || !noise.has_varied;
         let champion_cost = segment.champion_runs.cost_in(place).filter(|_| is_fresh)?;
-        let gained_since: Gain = segment.keeps_since(parent).iter().map(|keep| keep.gain).sum();
-        Some(segment.scale.value(champion_cost + gained_since))
+        Some(segment.scale.value(champion_cost + segment.gained_since(parent)))
     }
 }

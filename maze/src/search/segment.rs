@@ -1,10 +1,12 @@
 //! A stretch of a run whose numbers can be compared with each other: a baseline, and all that was tried on top of it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::candidate::Candidate;
+use super::lines::Lines;
+use super::tuning::Tuning;
 use crate::formats::units;
 use crate::gate::{ChampionRuns, Holdout, Noise};
 use crate::model::event::{Finish, SegmentStart};
@@ -13,7 +15,7 @@ use crate::model::ids::{CommitId, TreeId};
 use crate::model::measurement::Sample;
 use crate::model::metric::Metric;
 use crate::model::scale::{Cost, Gain, Scale, Value};
-use crate::tune::{Config, Observation, Outcome};
+use crate::tune::{Config, Outcome};
 
 /// The latest are kept rather than the best, so that old ones which no longer apply make way.
 const NEAR_MISSES_KEPT: usize = 48;
@@ -29,11 +31,15 @@ pub struct Segment {
     /// How many candidates have had pairs since the last keep.
     pub tested_in_vain: usize,
     pub near_misses: Vec<NearMiss>,
-    pub observations: Vec<Observation>,
+    pub tuning: Tuning,
+    pub lines: Lines,
+    /// The cases that the champion fails.
+    pub failing: BTreeSet<String>,
+    /// The latest champion that has been profiled.
+    pub profiled: Option<ExperimentId>,
     /// How many candidates were screened, and how many of them scored exactly as the baseline did.
     pub screened: usize,
     pub screened_as_baseline: usize,
-    observed_champion: Option<ExperimentId>,
     patches: HashMap<u128, SeenPatch>,
 }
 
@@ -68,6 +74,7 @@ impl Segment {
         let values = Vec::from_iter(start.signed_values.iter().map(|&signed| Value(metric.direction.signed(signed))));
         let mut segment = Self {
             start: start.clone(),
+            failing: start.failing.clone(),
             scale: Scale::of(metric.direction, is_timing(start), &values),
             ..Self::default()
         };
@@ -99,6 +106,10 @@ impl Segment {
         position.map_or(&[], |position| &self.golden_path[position + 1..])
     }
 
+    pub fn gained_since(&self, id: ExperimentId) -> Gain {
+        self.keeps_since(id).iter().map(|keep| keep.gain).sum()
+    }
+
     /// The first experiment to turn `parent` into `tree`, which is to say the same patch on the same parent.
     pub fn first_with(&self, parent: ExperimentId, tree: &TreeId) -> Option<ExperimentId> {
         self.patches.get(&patch_key(parent, tree)).map(|seen| seen.first)
@@ -113,14 +124,20 @@ impl Segment {
         self.patches.retain(|_, seen| seen.is_final);
     }
 
-    /// Notes a configuration that the tuner is trying, and returns its place among the observations.
-    pub(super) fn observe(&mut self, from: &Config, to: &Config, parent: ExperimentId) -> usize {
-        if self.observed_champion.replace(parent) != Some(parent) {
-            let outcome = self.kept(parent).map_or(Outcome::Unknown, |kept| self.tuner_cost(kept.sample.value));
-            self.observations.push(Observation { config: from.clone(), outcome });
+    /// Notes a configuration that the tuner is trying for `candidate`, and returns its place among the observations.
+    pub(super) fn observe(&mut self, candidate: &Candidate, from: &Config, to: &Config) -> Option<usize> {
+        let parent = self.kept(candidate.launch.parent)?;
+        let tip = candidate.line.as_ref().map(|line| line.tip());
+        let cost = self.scale.cost(parent.sample.value) - tip.map_or(Gain(0.0), |tip| tip.lead);
+        let start = tip.map_or(parent.id, |tip| tip.id);
+        Some(self.tuning_of(candidate)?.observe(start, from, Outcome::Cost(cost.0), to))
+    }
+
+    fn tuning_of(&mut self, candidate: &Candidate) -> Option<&mut Tuning> {
+        match candidate.launch.line {
+            Some(line) => self.lines.get_mut(line).map(|(_, tuning)| tuning),
+            None => Some(&mut self.tuning),
         }
-        self.observations.push(Observation { config: to.clone(), outcome: Outcome::Unknown });
-        self.observations.len() - 1
     }
 
     /// `candidate` is absent for a baseline.
@@ -152,6 +169,8 @@ impl Segment {
         if let Some((candidate, last)) = candidate.zip(self.golden_path.last()) {
             gain = finish.gain.unwrap_or_else(|| self.scale.gain(last.sample.value, sample.value));
             self.champion_runs.succeed();
+            self.failing.clone_from(&candidate.failing);
+            self.lines.open.retain(|(line, _)| Some(line.id) != candidate.launch.line);
             // One pair can make a champion, and it takes a second run to show whether its noise is as before.
             let is_its_own_run = candidate.launch.parent == last.id && self.start.place.is_anywhere();
             if let Some(screened) = finish.screened.filter(|_| is_its_own_run) {
@@ -180,19 +199,18 @@ impl Segment {
     }
 
     fn teach_tuner(&mut self, candidate: &Candidate, finish: &Finish) {
-        let Some(index) = candidate.observation.filter(|&index| index < self.observations.len()) else { return };
         let experiment = &finish.experiment;
         let is_unmeasured =
             !experiment.is_informative() || matches!(experiment.reason, Some(Reason::Duplicate | Reason::NoChange));
-        self.observations[index].outcome = match finish.screened {
+        let outcome = match finish.screened {
             _ if is_unmeasured => Outcome::Unknown,
-            Some(value) if experiment.valid_value().is_some() => self.tuner_cost(value),
+            Some(value) if experiment.valid_value().is_some() => Outcome::Cost(self.scale.cost(value).0),
             _ => Outcome::Refused,
         };
-    }
-
-    fn tuner_cost(&self, value: Value) -> Outcome {
-        Outcome::Cost(self.scale.cost(value).0)
+        let index_and_tuning = candidate.observation.zip(self.tuning_of(candidate));
+        if let Some(observation) = index_and_tuning.and_then(|(index, tuning)| tuning.observations.get_mut(index)) {
+            observation.outcome = outcome;
+        }
     }
 
     fn settle_patch(&mut self, candidate: &Candidate, experiment: &Experiment) {

@@ -25,12 +25,25 @@ pub struct Settings {
     pub edit: Vec<String>,
     pub metric_limits: BTreeMap<String, Limit>,
     pub has_checks: bool,
+    pub has_profiler: bool,
+    pub has_planner: bool,
     /// Whether the `CASE` lines are a sample of rows, and the metric is their mean.
     pub is_sampled: bool,
     pub categories: CategorySet,
     pub detectors: Thresholds,
     /// For the seeds of runs and the tuner's choices.
     pub seed: u64,
+}
+
+impl Settings {
+    /// Beside agents a tuner goes at its own pace, in the slots that are idle while they think. With a budget of
+    /// experiments it does not, since it would use that up before they had had their turn.
+    pub fn works_in_batches(&self, worker: Option<usize>) -> bool {
+        let is_tuner = worker.and_then(|worker| self.workers.get(worker)).is_some_and(|worker| worker.is_tuner);
+        let runs_free =
+            is_tuner && self.budget.experiments.is_none() && self.workers.iter().any(|other| !other.is_tuner);
+        self.schedule == Schedule::Batch && !runs_free
+    }
 }
 
 /// What the search is for.
@@ -53,6 +66,8 @@ pub struct Worker {
     pub is_paid: bool,
     /// Whether a change that crashes goes back to it.
     pub repairs: bool,
+    /// How many probes it gets for each experiment, if the user has said.
+    pub probes: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -143,6 +158,8 @@ impl TryFrom<serde_json::Value> for Amount {
 #[derive(Clone, Debug, Default)]
 pub struct Limits {
     pub experiments: Option<u64>,
+    /// Of all workers but tuners.
+    pub proposals: Option<u64>,
     pub time: Option<Duration>,
     pub usd: Option<f64>,
     pub tokens: Option<u64>,
@@ -155,6 +172,6 @@ pub struct Limits {
 impl Limits {
     /// A target does not count, since it may never be reached. Nor does patience, which every keep renews.
     pub fn limits_more_than_dollars(&self) -> bool {
-        self.experiments.is_some() || self.time.is_some() || self.tokens.is_some()
+        self.experiments.is_some() || self.proposals.is_some() || self.time.is_some() || self.tokens.is_some()
     }
 }

@@ -36,9 +36,10 @@ impl Stacking {
         else {
             return Self::Impossible("has no change".into());
         };
-        if candidate.launch.parent == ledger.champion().id {
+        if candidate.launch.parent == ledger.champion().id || candidate.is_unstacked {
             let (commit, tree) = (proposal.commit.clone(), proposal.tree.clone());
-            return Self::Done(Stacked { commit, tree, replaces: Vec::new() });
+            let replaces = ledger.segment().keeps_since(candidate.launch.parent).iter().map(|keep| keep.id).collect();
+            return Self::Done(Stacked { commit, tree, replaces });
         }
         ledger.request(Effect::Combine(onto_champion(ledger, candidate, false)));
         Self::Applying

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::ideas::Proposer;
+use super::ideas::{Proposer, family};
 use super::machine::Benchmark;
 use super::repository::Repository;
 use super::{Command, Machine, Program, World};
@@ -14,7 +14,7 @@ use crate::model::ids::CommitId;
 use crate::model::measurement::{Measurement, Place, Purpose};
 use crate::search::{Assignment, Change, Reply, RunOrder, SlotKind, Work, WorkerFailure};
 
-const COST_OF_A_PROPOSAL: Usage = Usage { tokens: 1000, usd: Some(1.0) };
+pub(super) const COST_OF_A_PROPOSAL: Usage = Usage { tokens: 1000, usd: Some(1.0) };
 const NODES: usize = 3;
 /// Where slots or nodes differ, each scores this much worse than the one before.
 const HANDICAP: f64 = 7.0;
@@ -50,7 +50,7 @@ impl<'a> Adapters<'a> {
             } else {
                 WorkerFailure::Failed("the worker exited with code 1".into())
             };
-            return Reply { failure: Some(failure), seconds: seconds / 10.0, ..self.unchanged(&assignment.parent) };
+            return Reply { failure: Some(failure), seconds: seconds / 10.0, ..self.unchanged(assignment.start()) };
         }
         let program = if let Work::Repair { crashed, .. } = &assignment.work {
             let mut mended = self.repository.program(crashed).clone();
@@ -58,12 +58,15 @@ impl<'a> Adapters<'a> {
             mended
         } else {
             self.turns += 1;
-            self.proposer.propose(self.repository.program(&assignment.parent), self.turns - 1)
+            self.proposer.propose(self.repository.program(assignment.start()), self.turns - 1)
         };
+        let is_new_design = family(&program) != family(self.repository.program(assignment.start()));
+        let follow_up =
+            (is_new_design || luck > 1.0 - troubles.empty_promises).then(|| "try the switches again".into());
         let files = TouchedFiles { changed: vec!["program".into()], ..TouchedFiles::default() };
         let change = Change { tree: self.repository.write_tree(program), files, ..Change::default() };
         let description = Some(format!("try idea {}", self.turns));
-        Reply { description, usage: COST_OF_A_PROPOSAL, seconds, change, ..Reply::default() }
+        Reply { description, follow_up, usage: COST_OF_A_PROPOSAL, seconds, change, ..Reply::default() }
     }
 
     /// The reply of a worker that left its worktree as it found it.

@@ -134,7 +134,7 @@ impl<'a> Proposer<'a> {
     }
 }
 
-fn family(program: &Program) -> usize {
+pub(super) fn family(program: &Program) -> usize {
     program.get(&FAMILY).map_or(0, |edit| edit.version as usize)
 }
 

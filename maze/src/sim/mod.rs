@@ -45,6 +45,8 @@ pub struct Troubles {
     pub crashing_changes: f64,
     pub failing_workers: f64,
     pub limited_workers: f64,
+    /// Changes whose worker promises a follow-up, although there is nothing to find.
+    pub empty_promises: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +59,7 @@ pub enum Command {
 impl World {
     /// Default settings with four workers and four slots, on a steady machine where a proposal costs as much as a run.
     pub fn new(ideas: Ideas, experiments: u64) -> Self {
-        let worker = Worker { name: "agent".into(), is_tuner: false, is_paid: true, repairs: true };
+        let worker = Worker { name: "agent".into(), is_tuner: false, is_paid: true, repairs: true, probes: None };
         let settings = Settings {
             run: DEFAULT_RUN.into(),
             errand: Errand::Explore,
@@ -70,6 +72,8 @@ impl World {
             edit: vec!["program".into()],
             metric_limits: Default::default(),
             has_checks: false,
+            has_profiler: false,
+            has_planner: false,
             is_sampled: false,
             categories: CategorySet::General,
             detectors: Default::default(),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::adapters::Adapters;
+use super::adapters::{Adapters, COST_OF_A_PROPOSAL};
 use super::repository::Repository;
 use super::{Program, Score, World};
 use crate::knowledge::digest::Digest;
@@ -11,7 +11,7 @@ use crate::model::experiment::{Experiment, Millis, Reason};
 use crate::model::ids::CommitId;
 use crate::model::measurement::Purpose;
 use crate::model::metric::{Direction, Metric};
-use crate::search::{BranchOutcome, Effect, Ending, Input, Opening, Search, Start};
+use crate::search::{BranchOutcome, Effect, Ending, Input, Opening, PlanReply, Search, Start};
 
 /// A search that has taken this many inputs is going round in circles.
 const MOST_INPUTS: usize = 1_000_000;
@@ -151,7 +151,11 @@ impl<'a> Night<'a> {
                 (moment, Input::Halted)
             }
             Effect::Finish(ending) => return self.ending = Some(ending),
-            Effect::Pin { .. } | Effect::RunHook(_) | Effect::Tell(_) => return,
+            Effect::Plan { .. } => {
+                let usage = COST_OF_A_PROPOSAL;
+                (self.world.proposal_seconds, Input::Planned(PlanReply { usage, ..PlanReply::default() }))
+            }
+            Effect::AnswerProbe { .. } | Effect::Pin { .. } | Effect::RunHook(_) | Effect::Tell(_) => return,
         };
         self.answer(seconds, input);
     }

@@ -13,6 +13,15 @@ impl Store {
         self.measured("experiment = ? ORDER BY rowid", [id])
     }
 
+    /// The latest of the runs that made it the champion, and its profile.
+    pub fn findings(&self, champion: ExperimentId) -> Result<[Option<Measurement>; 2]> {
+        let latest = |purposes: &str| {
+            let filter = format!("experiment = ? AND purpose IN ({purposes}) ORDER BY rowid DESC LIMIT 1");
+            self.measured(&filter, [champion]).map(|mut runs| runs.pop())
+        };
+        Ok([latest("'baseline', 'screen', 'confirm'")?, latest("'profile'")?])
+    }
+
     /// An experiment's latest runs as the champion, taken on behalf of its rivals. A later segment may have its commit too.
     pub fn defences(&self, champion: &Experiment) -> Result<Vec<Measurement>> {
         let filter = r#""commit" = ? AND purpose = 'champion'

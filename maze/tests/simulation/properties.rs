@@ -50,8 +50,14 @@ fn any_world(seed: u64, experiments: u64) -> World {
         (command, from..from + rng.i64(0..1_000_000))
     };
     let outages = [Command::Benchmark, Command::Checks, Command::Holdout].map(outage).into();
-    let troubles =
-        Troubles { outages, flaky_runs: 0.05, crashing_changes: 0.1, failing_workers: 0.1, limited_workers: 0.1 };
+    let troubles = Troubles {
+        outages,
+        flaky_runs: 0.05,
+        crashing_changes: 0.1,
+        failing_workers: 0.1,
+        limited_workers: 0.1,
+        empty_promises: 0.2,
+    };
     World { troubles: if rng.u8(..4) > 0 { troubles } else { Troubles::default() }, ..world }
 }
 

@@ -100,7 +100,7 @@ fn preset(agent: Agent) -> Result<Box<dyn Preset>> {
         Agent::Gemini => Box::new(gemini::Gemini),
         Agent::Opencode => Box::new(opencode::Opencode),
         Agent::Aider => Box::<aider::Aider>::default(),
-        Agent::Api | Agent::Tune => bail!("`{agent}` is not a coding agent's program"),
+        Agent::Api | Agent::Tune | Agent::None => bail!("`{agent}` is not a coding agent's program"),
     })
 }
 

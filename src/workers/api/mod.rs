@@ -116,8 +116,7 @@ impl Conversation {
     /// A corrected reply often leaves out the description, and a marker or a fence describes nothing.
     fn listen(&mut self, reply: &str) {
         let answer = self.client.redact(edits::without_thinking(reply));
-        let labels = ["DESCRIPTION", "INSIGHT", "USED"];
-        let labelled = answer.lines().filter(|line| labels.iter().any(|label| line.contains(label)));
+        let labelled = answer.lines().filter(|line| super::summary::LABELS.iter().any(|label| line.contains(label)));
         labelled.for_each(|line| self.reply.summary.read(line, Stream::Stdout));
     }
 

@@ -69,6 +69,11 @@ impl CategorySet {
         }
     }
 
+    /// The set's own spelling of a category, if it has one of this name.
+    pub fn named(&self, name: &str) -> Option<String> {
+        self.names().into_iter().find(|known| known.eq_ignore_ascii_case(name.trim()))
+    }
+
     /// The category of plain numeric settings. A custom set need not contain it.
     pub fn tuning(&self) -> &str {
         const STARTS: [&str; 6] = ["tuning", "hyperparam", "hparam", "param", "setting", "constant"];

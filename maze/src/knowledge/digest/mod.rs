@@ -2,6 +2,7 @@
 //!
 //! Its size is bounded, so those commands cost the same after ten experiments as after a hundred thousand.
 
+mod history;
 mod implausible;
 #[cfg(test)]
 mod tests;
@@ -12,10 +13,11 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use history::History;
 use trend::{Trend, TrendPoint};
 
 use crate::knowledge::categories::{self, CategorySet};
-use crate::model::experiment::{Experiment, ExperimentId, Millis, Reason, Status, Usage};
+use crate::model::experiment::{Experiment, ExperimentId, LineStatus, Millis, Reason, Status, Usage};
 use crate::model::metric::{Metric, Metrics, share};
 use crate::stats::{self, Estimate};
 use crate::text;
@@ -24,6 +26,7 @@ const WINS_KEPT: usize = 12;
 const TRIES_KEPT: usize = 8;
 const REFUSALS_KEPT: usize = 6;
 const NEAR_MISSES_KEPT: usize = 8;
+const LINES_KEPT: usize = 4;
 const ALERTS_KEPT: usize = 3;
 const FAR_AHEAD: f64 = 0.25;
 const MAX_CATEGORIES: usize = 200;
@@ -53,6 +56,8 @@ pub struct Digest {
     pub crashed: usize,
     pub usage: Usage,
     pub finished_at: Option<Millis>,
+    #[serde(default)]
+    pub history: History,
     /// The latest segment. Numbers from earlier ones are not comparable with it.
     pub segment: SegmentDigest,
 }
@@ -76,6 +81,9 @@ pub struct SegmentDigest {
     /// The smallest gain that the gate can prove, as a share of the best.
     pub provable: Option<f64>,
     by_ratio: Option<bool>,
+    /// The side lines that may go on, the one with the latest step last.
+    #[serde(default)]
+    pub lines: VecDeque<LineStatus>,
     pub improvements: usize,
     pub wins: VecDeque<Note>,
     pub near_misses: Vec<Note>,
@@ -182,6 +190,7 @@ impl Digest {
             ("provable_gain", json!(segment.provable)),
             ("confidence", json!(segment.mad_confidence())),
             ("since_improvement", json!(segment.since_improvement)),
+            ("side_lines", json!(segment.lines)),
             ("usage", json!(self.usage)),
         ];
         fields.into_iter().map(|(key, value)| (key.into(), value)).collect()
@@ -228,9 +237,11 @@ impl Digest {
         }
         if let Some(detail) = &experiment.detail {
             self.usage += detail.usage;
+            self.usage += detail.planner_usage.unwrap_or_default();
             self.finished_at = Some(detail.finished_at);
         }
         if experiment.is_informative() {
+            self.history.add(experiment, self.segment.gain_of(experiment), self.segment.best_value());
             self.segment.add(experiment, unfiltered);
         }
     }
@@ -291,6 +302,12 @@ impl SegmentDigest {
         self.provable = detail.and_then(|detail| detail.provable).or(self.provable);
         self.by_ratio = self.by_ratio.or(detail.and_then(|detail| detail.by_ratio));
         self.batch_size = self.batch_size.max(detail.and_then(|detail| detail.worker).map_or(1, |slot| slot + 1));
+        if let Some(line) = detail.and_then(|detail| detail.line.as_ref()) {
+            self.lines.retain(|other| other.id != line.id);
+            if line.tries_left > 0 {
+                push_bounded(&mut self.lines, line.clone(), LINES_KEPT);
+            }
+        }
         if kept {
             self.last_kept = Some(experiment.id);
         }

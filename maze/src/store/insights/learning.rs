@@ -71,6 +71,12 @@ impl Store {
         };
         let observed: Vec<_> =
             new.iter().flat_map(|entry| lines(entry).into_iter().map(|text| (entry.experiment.id, text))).collect();
+        self.observe(observed, now)?;
+        new.last().map_or(Ok(()), |last| set_state(&self.db, OBSERVED_UP_TO, &last.experiment.id))
+    }
+
+    /// The same for lessons that are in no experiment's record. Each is filed under the experiment beside it.
+    pub fn observe(&mut self, observed: Vec<(ExperimentId, String)>, now: Millis) -> Result<()> {
         if !observed.is_empty() {
             self.change_insights(Author { who: WORKER, reason: None }, |db| {
                 let with_claim = |insight: Insight| (insight.clone(), Claim::of(&insight.text));
@@ -106,7 +112,7 @@ impl Store {
                 Ok(())
             })?;
         }
-        new.last().map_or(Ok(()), |last| set_state(&self.db, OBSERVED_UP_TO, &last.experiment.id))
+        Ok(())
     }
 
     /// Activates what the evidence supports, deprecates what does harm, and ends tests that have their answer. Returns

@@ -1,0 +1,56 @@
+//! What a verdict means for the side lines: it may open one, move one on, or change nothing.
+
+use super::candidate::Candidate;
+use super::lines::{Line, LineStep};
+use super::segment::Segment;
+use crate::model::experiment::{Experiment, Reason};
+use crate::model::scale::Gain;
+use crate::text;
+
+/// A change of this many lines is a new design. It is close if it is behind by less than this share of the value.
+const LARGE_CHANGE_LINES: usize = 20;
+const CLOSE_SHARE: f64 = 0.05;
+/// A change is worth a line for its cases if it passes this many that the champion fails.
+const CASES_WON: usize = 2;
+
+/// The candidate's line as its verdict leaves it, if it has one or opens one.
+pub fn line_after(segment: &Segment, candidate: &Candidate, experiment: &Experiment) -> Option<Line> {
+    let step = step_of(segment, candidate, experiment);
+    let follow_up = candidate.proposal.as_ref().and_then(|proposal| proposal.follow_up.as_ref());
+    let Some(as_launched) = &candidate.line else {
+        let (step, base) = (step?, candidate.launch.parent);
+        let plan = follow_up.cloned().or_else(|| own_plan(segment, candidate, step.lead))?;
+        let is_workers_loss = candidate.launch.worker.is_some() && experiment.reason != Some(Reason::Outranked);
+        return is_workers_loss.then(|| Line::begin(base, plan, step, segment.gained_since(base)));
+    };
+    let mut line = segment.lines.get(as_launched.id).map_or(as_launched, |(line, _)| line).clone();
+    if let Some(step) = step {
+        line.extend(&as_launched.steps, step, follow_up, segment.noise().pair_sd);
+    }
+    Some(line)
+}
+
+/// Only a change that was measured, passed the guards and was not kept can be built on.
+fn step_of(segment: &Segment, candidate: &Candidate, experiment: &Experiment) -> Option<LineStep> {
+    let (proposal, screen) = (candidate.admitted()?, candidate.screen.as_ref()?);
+    let lead = segment.scale.gain(screen.parent_value, screen.sample.value);
+    matches!(experiment.reason, Some(Reason::Worse | Reason::Unproven | Reason::Outranked)).then(|| LineStep {
+        id: candidate.id(),
+        commit: proposal.commit.clone(),
+        description: proposal.description.clone(),
+        lead,
+    })
+}
+
+/// For an attempt that deserves a line although its worker asked for none.
+fn own_plan(segment: &Segment, candidate: &Candidate, lead: Gain) -> Option<String> {
+    let (proposal, value) = (candidate.proposal.as_ref()?, segment.golden_path.last()?.sample.value);
+    let is_close = -lead.0 < segment.scale.gain_of(value, CLOSE_SHARE * value.0.abs()).0;
+    if candidate.cases_won.len() >= CASES_WON {
+        let cases = text::some_of(&candidate.cases_won, 8);
+        Some(format!("it passes cases that the champion fails ({cases}). Keep those, and mend what it broke"))
+    } else {
+        (proposal.lines_changed >= LARGE_CHANGE_LINES && is_close)
+            .then(|| "this large change came close before any tuning. Tune it, and mend its weak spots".into())
+    }
+}
