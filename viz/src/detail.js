@@ -47,6 +47,8 @@ function overview(step, { data }) {
     ["Techniques", step.techniques.join(", ")],
     ["Parent", step.from && linkTo(step.from.id)],
     ["First written on", origins("stacked")],
+    ["Side line of", step.side_line !== undefined && linkTo(step.side_line)],
+    ["Lands the line from", origins("line")],
     ["Bundles", origins("bundled")],
     [
       "Bundled into",

@@ -69,8 +69,8 @@ export function mountFilters(store) {
           narrow({ kinds: toggled(store.state.filter.kinds, kind) }),
         ),
       ),
-      [...new Set(data.graph.origins.map((origin) => origin.kind))].map((kind) =>
-        html("span", { class: "key" }, lineKey(`link ${kind}`), kind),
+      [...new Set([...data.graph.origins.map((origin) => origin.kind), ...(corridors.size ? ["line"] : [])])].map(
+        (kind) => html("span", { class: "key" }, lineKey(`link ${kind}`), kind === "line" ? "side line" : kind),
       ),
       categories.length > 0 && html("span", { class: "gap" }),
       categories.map(([name, colour]) =>

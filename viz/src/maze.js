@@ -27,7 +27,7 @@ const at = ({ x, y }) => `${round(x)} ${round(y)}`;
  * @param {(step: Step) => boolean} isBright
  * @returns {Stroke[][]}
  */
-function linksOf({ steps, byId, data }, places, isBright) {
+function linksOf({ steps, byId, data, corridors }, places, isBright) {
   const origins = d3.group(data.graph.origins, (origin) => origin.target);
   return steps.map((step) => {
     const to = places[step.index];
@@ -39,8 +39,9 @@ function linksOf({ steps, byId, data }, places, isBright) {
     const before = steps[step.index - 1];
     const earlierBest = before && before.segment !== step.segment && before.standing.best;
     if (earlierBest) strokes.push({ classes: "link segment", d: `M${at(places[earlierBest.index])}L${at(to)}` });
-    if (step.from && (step.kind === "keep" || steps.length <= MOST_WITH_SPOKES)) {
-      const look = step.golden ? "golden" : step.kind === "keep" ? "kept" : isBright(step) ? "" : "dimmed";
+    const path = step.golden ? "golden" : step.kind === "keep" ? "kept" : corridors.has(step.id) ? "line" : "";
+    if (step.from && (path || steps.length <= MOST_WITH_SPOKES)) {
+      const look = path || (isBright(step) ? "" : "dimmed");
       strokes.push({ classes: `link ${look}`, d: `M${at(places[step.from.index])}L${at(to)}` });
     }
     return strokes;

@@ -117,7 +117,19 @@ export function buildModel(data) {
     }
     return step;
   });
-  return { data, steps, byId, colours, start, golden: steps.filter((step) => step.golden) };
+  const golden = steps.filter((step) => step.golden);
+  return { data, steps, byId, colours, start, golden, corridors: corridorsOf(steps, data) };
+}
+
+/**
+ * The ids of the steps that a side line went on from.
+ * @param {Step[]} steps
+ * @param {Data} data
+ */
+function corridorsOf(steps, data) {
+  const passed = steps.flatMap(({ side_line, kind, from }) => (side_line && kind !== "keep" && from ? [from] : []));
+  const landed = data.graph.origins.filter((origin) => origin.kind === "line").map((origin) => origin.source);
+  return new Set([...passed.filter((step) => step.kind !== "keep").map((step) => step.id), ...landed]);
 }
 
 /**

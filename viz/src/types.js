@@ -1,4 +1,4 @@
-// The data that maze puts in the page. src/page/replay.rs writes it.
+// The data that maze puts in the page. src/pages/replay.rs writes it.
 
 /** @typedef {{value: number, margin: number}} Estimate A quantity with the half-width of its 95% interval. */
 /** @typedef {{tokens: number, usd: number | null}} Usage */
@@ -23,6 +23,7 @@
  * @property {Estimate | null} gain
  * @property {Estimate | null} total_gain
  * @property {boolean} golden
+ * @property {number} [side_line] The first step of the side line that it is part of.
  */
 
 /**
@@ -41,7 +42,7 @@
  */
 
 /** @typedef {{source: number, target: number}} Link */
-/** @typedef {Link & {kind: "stacked" | "bundled"}} Origin */
+/** @typedef {Link & {kind: "stacked" | "bundled" | "line"}} Origin */
 /** @typedef {{purpose: string, value: number | null, seconds: number, seed: number}} Measurement */
 /** @typedef {{diff: string | null, log: {path: string, tail: string} | null}} Files */
 /** @typedef {{worker: number, id: number, category: string, phase: string, description: string}} Worker */

@@ -188,3 +188,20 @@ test("a served page follows a live run", async (t) => {
     assert.equal(await marks(page), 3);
   });
 });
+
+test("a side line is a corridor that rejoins the golden path", () => {
+  const project = Project.withWorker(
+    `if [ $MAZE_ID = 1 ]; then echo 3 > parts/rewrite; echo 'FOLLOW-UP: tune it'
+     elif [ ! -e parts/rewrite ] || [ -e parts/tuned ]; then echo 1 > parts/p$MAZE_ID
+     elif [ -e parts/half ]; then echo -8 > parts/tuned; else echo -2 > parts/half; fi`,
+    1,
+  );
+  project.maze("run", "--experiments", "40");
+  const { target } = JSON.parse(project.maze("graph")).origins.find((origin) => origin.kind === "line");
+  return visit(browser, `${project.page()}#${target}`, async (page) => {
+    // From the baseline to the rewrite, to the half-tuned one, and to the keep.
+    assert.equal((await page.locator("#maze .link.line").getAttribute("d")).match(/M/g).length, 3);
+    assert.equal(await page.locator(".key", { hasText: "side line" }).count(), 1);
+    assert.match(await text(page, "#detail"), /Side line of\s+#1\b/);
+  });
+});
