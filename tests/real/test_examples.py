@@ -1,4 +1,4 @@
-"""The examples that need Python packages or a compiler, from a fresh copy."""
+"""The examples that need Python packages, a compiler or valgrind, from a fresh copy."""
 
 import os
 import shutil
@@ -52,3 +52,29 @@ def test_circles_are_packed_and_the_verifier_has_no_tolerance(example):
         assert attempt(example, "circles.txt", first, f"0.083333 0.083333 {radius}\n") == "failed"
     example.maze("run", "--experiments", "1")
     assert example.show(3)["value"] > 2.55
+
+
+@pytest.mark.parametrize("example", ["steady"], indirect=True)
+def test_the_ratio_refuses_a_wrong_parser_and_an_edit_of_the_frozen_copy(example):
+    # Skipping all the work wins on any machine, so it is the checks that must refuse it.
+    assert attempt(example, "logparse.py", "for line in lines]", "for line in lines[:0]]") == "checks_failed"
+    assert attempt(example, "frozen.py", "import re", "import re  # slower") == "out_of_scope"
+
+
+@pytest.mark.parametrize("example", ["steady"], indirect=True)
+def test_counting_instructions_keeps_a_small_gain_and_no_comment(example):
+    example.configure(
+        {
+            "edit": ["logparse.py"],
+            "setup": "python3 make_log.py",
+            "metric.name": "instructions",
+            "benchmark.command": "python3 count.py",
+            "benchmark.checks": "python3 check.py",
+            "workers.command": "python3 improve.py",
+            "promotion.min_gain": "0.5%",
+        }
+    )
+    example.maze("run", "--experiments", "2")
+    gain, comment = example.reasons()
+    assert gain == "improved"
+    assert comment != "improved"
