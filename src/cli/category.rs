@@ -21,7 +21,7 @@ pub struct Args {
 }
 
 pub async fn execute(args: Args) -> Result<()> {
-    let reader = Reader::open(args.read.run.as_deref()).await?;
+    let reader = Reader::for_advice(args.read.run.as_deref()).await?;
     let mut experiments = reader.store.experiments(&reader.digest.run)?;
     let mut known = [reader.categories.names(), vec![BASELINE.into(), OTHER.into()]].concat();
     known.extend(experiments.iter().map(|experiment| experiment.category.clone()));

@@ -31,7 +31,7 @@ pub struct Args {
 }
 
 pub async fn execute(args: Args) -> Result<()> {
-    let reader = Reader::open(args.read.run.as_deref()).await?;
+    let reader = Reader::for_advice(args.read.run.as_deref()).await?;
     if args.brief {
         let brief = brief(&reader).await?;
         return print::either(args.read.json, &json!({"brief": brief}), text::printable(&brief));
@@ -91,8 +91,8 @@ fn as_json(reader: &Reader, limit: usize) -> Result<serde_json::Value> {
         "alerts": advisor.alerts(),
         "near_misses": advisor.near_misses(NEAR_MISSES_SHOWN),
         "cases": reader.store.case_advice(&reader.digest.segment)?,
-    "insights": insights(reader)?.shown,
-            "side_lines": reader.digest.segment.lines,
+        "insights": insights(reader)?.shown,
+        "side_lines": reader.digest.segment.lines,
         "strategy": reader.store.strategy()?,
         "ideas": reader.store.backlog()?.into_iter().take(IDEAS_SHOWN).collect::<Vec<_>>(),
     }))

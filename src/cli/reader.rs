@@ -53,6 +53,13 @@ impl Reader {
         Ok(reader)
     }
 
+    /// For commands that suggest what to try, which must fit the project.
+    pub async fn for_advice(run: Option<&str>) -> Result<Self> {
+        let mut reader = Self::open(run).await?;
+        reader.project.settings.toolkit = reader.project.toolkit().await;
+        Ok(reader)
+    }
+
     /// For notes, which may be written before there is any result.
     pub async fn for_notes() -> Result<Self> {
         Self::of(Project::find().await?, None)
@@ -88,6 +95,7 @@ impl Reader {
     }
 
     pub fn advisor(&self) -> Advisor<'_> {
-        Advisor::new(&self.digest.segment, &self.categories, &self.project.settings.detectors)
+        let settings = &self.project.settings;
+        Advisor::new(&self.digest.segment, &self.categories, &settings.toolkit, &settings.detectors)
     }
 }

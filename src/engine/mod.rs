@@ -97,6 +97,8 @@ impl Engine {
         let bench = project.bench(&pool, &cancel, terminal.notifier()).await?;
 
         let explores = matches!(errand, Errand::Explore);
+        project.settings.toolkit =
+            if explores { project.toolkit_with_installed_packages().await } else { project.toolkit().await };
         capacity::allow_open_files(bench.slot_count() + if explores { project.settings.worker_count() } else { 0 })?;
 
         let (journal, events) = mending::open_journal(&project, &terminal).await?;

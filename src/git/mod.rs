@@ -265,6 +265,12 @@ impl Repo {
         Ok(files)
     }
 
+    /// The tracked files that match `pathspecs`, relative to the project's folder.
+    pub async fn tracked(&self, pathspecs: &[String]) -> Result<Vec<PathBuf>> {
+        let listed = self.git("ls-files").args(["-z", "--"]).args(pathspecs).bytes().await?;
+        Ok(command::records(&listed).map(|name| command::path(name).into()).collect())
+    }
+
     /// Tracked files whose content in the user's checkout differs from HEAD, relative to its top.
     pub async fn uncommitted(&self) -> Result<Vec<PathBuf>> {
         let status = self.git("status").args(["--porcelain", "-z", "-uno", "--no-renames"]).bytes().await?;

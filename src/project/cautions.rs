@@ -1,4 +1,4 @@
-//! Ways in which `edit` lets a worker reach the code that judges it.
+//! Ways in which `edit` lets a worker reach the code that judges it, or another candidate.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -10,6 +10,7 @@ use maze_core::text;
 
 use super::Project;
 use super::benchmark_files::shell_words;
+use super::toolkit::python_imports;
 
 impl Project {
     /// Each with the name of its check in `maze doctor`. They are only advice, so none is given if git fails.
@@ -33,11 +34,12 @@ impl Project {
         } else if let Some(script) = script {
             cautions.extend(self.shadowed_modules(script, commit).await?.map(|caution| ("scorer", caution)));
         }
+        cautions.extend(self.install_cautions().await.into_iter().map(|caution| ("packages", caution)));
         Ok(cautions)
     }
 
     /// The first of the project's files that a command names. Later ones are what the script is given to read.
-    fn script_of<'a>(&self, command: &'a str) -> Option<&'a str> {
+    pub(super) fn script_of<'a>(&self, command: &'a str) -> Option<&'a str> {
         let mut named = shell_words(command).map(|word| word.trim_start_matches("./"));
         named.find(|word| self.folder.join(word).is_file() && !Path::new(word).is_absolute())
     }
@@ -62,9 +64,7 @@ impl Project {
             .ok()
             .filter(|_| script.ends_with(".py"))
             .unwrap_or_default();
-        let imports =
-            source.lines().filter_map(|line| line.trim().strip_prefix("import ").or(line.trim().strip_prefix("from ")));
-        let modules = imports.filter_map(|rest| rest.split([' ', '.', ',']).next()).filter(|name| !name.is_empty());
+        let modules = python_imports(&source);
         let (repo, beside) = (self.repo()?, |name: &str| Path::new(script).with_file_name(name));
         let is_own = |name: &&str| {
             self.folder.join(beside(name)).exists() || self.folder.join(beside(&format!("{name}.py"))).exists()

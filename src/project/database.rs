@@ -9,6 +9,7 @@ use maze_core::formats::log::Hints;
 use maze_core::knowledge::categories::CategorySet;
 use maze_core::knowledge::detectors::{self, Thresholds};
 use maze_core::knowledge::digest::Digest;
+use maze_core::knowledge::toolkit::Toolkit;
 use maze_core::store::{BUSY_TIMEOUT, Sources, Store, StoreError, Synced};
 
 use super::{NOTES, Project};
@@ -21,6 +22,7 @@ const PATIENCE: Duration = Duration::from_secs(3);
 pub struct DatabaseFiles {
     pub folders: Folders,
     pub detectors: Thresholds,
+    pub toolkit: Toolkit,
     log: PathBuf,
     hints: Hints,
     categories: Option<CategorySet>,
@@ -42,7 +44,7 @@ impl DatabaseFiles {
         Ok(Store::stand_in(&self.folders.durable.join(NOTES))?)
     }
 
-    /// Brings the database up to date. Techniques that the latest run shows to be spent become insights.
+    /// Brings the database up to date. Techniques that the latest run shows to be spent are insights while that lasts.
     pub fn sync(&self, store: &mut Store) -> Result<Synced> {
         let synced = store.sync(&Sources {
             log: &self.log,
@@ -65,6 +67,7 @@ impl Project {
         DatabaseFiles {
             folders: self.folders(),
             detectors: self.settings.detectors.clone(),
+            toolkit: self.settings.toolkit.clone(),
             log: self.log.clone(),
             hints: self.hints(),
             categories: self.choices.categories.clone().or(self.settings.categories.clone()),

@@ -7,7 +7,9 @@ mod choices;
 mod data;
 mod database;
 mod durable;
+mod environment;
 mod new_commits;
+mod toolkit;
 
 use std::path::{Path, PathBuf};
 

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use maze_core::knowledge::advice::Advisor;
 use maze_core::knowledge::categories::CategorySet;
 use maze_core::model::event::{Event, Idea};
 use maze_core::model::experiment::ExperimentId;
@@ -147,13 +148,8 @@ impl Database {
         if started >= state.notes_again_at
             && let Some(digest) = state.store.digest(&self.run)?
         {
-            notes::write(
-                &self.files.folders,
-                &digest,
-                &self.categories,
-                &self.files.detectors,
-                state.store.backlog()?,
-            )?;
+            let advisor = Advisor::new(&digest.segment, &self.categories, &self.files.toolkit, &self.files.detectors);
+            notes::write(&self.files.folders, &digest, &advisor, state.store.backlog()?)?;
             state.notes_again_at = started + NOTES_INTERVAL;
         }
         Ok(())

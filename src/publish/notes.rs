@@ -3,22 +3,14 @@
 use anyhow::{Context, Result};
 use maze_core::files::{self, Durability};
 use maze_core::knowledge::advice::Advisor;
-use maze_core::knowledge::categories::CategorySet;
-use maze_core::knowledge::detectors::Thresholds;
 use maze_core::knowledge::digest::{Digest, Note};
 use maze_core::model::event::Idea;
 use maze_core::text;
 
 use crate::folders::Folders;
 
-pub fn write(
-    folders: &Folders,
-    digest: &Digest,
-    categories: &CategorySet,
-    detectors: &Thresholds,
-    backlog: Vec<Idea>,
-) -> Result<()> {
-    let (segment, advisor) = (&digest.segment, Advisor::new(&digest.segment, categories, detectors));
+pub fn write(folders: &Folders, digest: &Digest, advisor: &Advisor, backlog: Vec<Idea>) -> Result<()> {
+    let segment = &digest.segment;
     let line = |note: &Note| format!("#{} {} ({})", note.id, note.description, note.result());
     let barren = segment.scoreboard().into_iter().filter(|score| score.kept == 0 && score.tried >= 3);
     let dead_ends = (advisor.avoid.iter().map(|retired| format!("{}: {}", retired.technique, retired.why)))

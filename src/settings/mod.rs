@@ -13,6 +13,7 @@ use maze_core::files;
 use maze_core::guards::Limit;
 use maze_core::knowledge::categories::CategorySet;
 use maze_core::knowledge::detectors::Thresholds;
+use maze_core::knowledge::toolkit::Toolkit;
 use maze_core::model::event::Conditions;
 use maze_core::model::metric::{Direction, Metric};
 use serde::Deserialize;
@@ -55,6 +56,9 @@ pub struct Settings {
     pub budget: Budget,
     pub hooks: HookSettings,
     pub detectors: Thresholds,
+    /// Not in the file: commands that give advice fill it in from the project.
+    #[serde(skip)]
+    pub toolkit: Toolkit,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

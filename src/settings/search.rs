@@ -105,6 +105,7 @@ impl Settings {
             has_planner: self.planner().is_some(),
             is_sampled: self.metric.sampled,
             categories,
+            toolkit: self.toolkit.clone(),
             detectors: self.detectors.clone(),
             seed: fastrand::u64(..),
         }

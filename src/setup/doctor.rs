@@ -82,6 +82,9 @@ impl Doctor<'_> {
         if let Some(caution) = pool.sandbox.is_ok().then(|| sandbox::privileged_program(&project)).flatten() {
             self.find("privileges", Health::Warning, caution);
         }
+        if let Some(explanation) = project.editable_install().await {
+            self.find("environment", Health::Warning, explanation);
+        }
         let describe = |bench: Bench| {
             let slots = format!(
                 "{}, {} at once",

@@ -50,7 +50,7 @@ pub struct Subject<'a> {
 
 impl Briefer {
     pub fn advisor<'a>(&'a self, digest: &'a Digest) -> Advisor<'a> {
-        Advisor::new(&digest.segment, &self.categories, &self.settings.detectors)
+        Advisor::new(&digest.segment, &self.categories, &self.settings.toolkit, &self.settings.detectors)
     }
 
     /// The brief, and which insights it holds.
@@ -119,6 +119,7 @@ impl Briefer {
             "noise": segment.noise.filter(|&sd| sd > 0.0).map(|sd| text::significant(sd, 2)),
             "provable": segment.provable.filter(|&share| share > 0.0).map(|share| format!("{}%", text::significant(100.0 * share, 2))),
             "categories": self.categories.names().join(", "),
+            "packages": self.settings.toolkit.sentence(),
             "rules": rules(&self.settings),
             "strategy": store.strategy()?,
             "records": known,

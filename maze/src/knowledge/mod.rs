@@ -7,3 +7,4 @@ pub mod digest;
 pub mod graph;
 pub mod insights;
 pub mod similarity;
+pub mod toolkit;

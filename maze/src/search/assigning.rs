@@ -77,12 +77,12 @@ impl Assigning {
         let share = lines::share_of_proposals(ledger.run().proposals_since_keep);
         let launch = match on_line.filter(|_| ledger.chance() < share) {
             Some(launch) => {
-                Launch { category: least_taken(ledger, worker, advisor(ledger).ranking(), |_| false)?, ..launch }
+                Launch { category: least_taken(ledger, worker, ranking(ledger), |_| false)?, ..launch }
             }
             None => {
                 let has_idea =
                     |name: &String| self.waiting(ledger).any(|(_, category)| category.as_ref() == Some(name));
-                let category = least_taken(ledger, worker, advisor(ledger).ranking(), has_idea)?;
+                let category = least_taken(ledger, worker, ranking(ledger), has_idea)?;
                 Launch { idea: self.idea_for(ledger, worker, &category), category, ..on_champion }
             }
         };
@@ -136,7 +136,13 @@ fn steps_under_way(ledger: &Ledger, line: &Line) -> usize {
 }
 
 fn advisor(ledger: &Ledger) -> Advisor<'_> {
-    Advisor::new(&ledger.digest().segment, &ledger.settings.categories, &ledger.settings.detectors)
+    let settings = &ledger.settings;
+    Advisor::new(&ledger.digest().segment, &settings.categories, &settings.toolkit, &settings.detectors)
+}
+
+fn ranking(ledger: &Ledger) -> Vec<String> {
+    let advisor = advisor(ledger);
+    advisor.rank(advisor.categories())
 }
 
 /// The first in `ranking` of the categories that the fewest other workers have now. Among those, one with an idea waiting

@@ -9,6 +9,7 @@ use super::protocol::Retry;
 use crate::guards::Limit;
 use crate::knowledge::categories::CategorySet;
 use crate::knowledge::detectors::Thresholds;
+use crate::knowledge::toolkit::Toolkit;
 use crate::model::scale::Value;
 
 #[derive(Clone, Debug)]
@@ -30,6 +31,7 @@ pub struct Settings {
     /// Whether the `CASE` lines are a sample of rows, and the metric is their mean.
     pub is_sampled: bool,
     pub categories: CategorySet,
+    pub toolkit: Toolkit,
     pub detectors: Thresholds,
     /// For the seeds of runs and the tuner's choices.
     pub seed: u64,

@@ -76,6 +76,7 @@ impl World {
             has_planner: false,
             is_sampled: false,
             categories: CategorySet::General,
+            toolkit: Default::default(),
             detectors: Default::default(),
             seed: 0,
         };

@@ -28,7 +28,10 @@ pub fn label(set: &CategorySet, description: &str) -> Labels {
     };
     let mut most_telling: Option<(f32, Vec<Match>)> = None;
     for rules in set.rules() {
-        let matches = rules.matches(&tokens);
+        let mut matches = rules.matches(&tokens);
+        if matches.iter().all(|found| tokens.list[found.first].aside) {
+            matches.extend(rules.endings(&tokens));
+        }
         for (index, category) in rules.categories.iter().enumerate() {
             let Some(name) = set.own_name(category.name) else { continue };
             let phrases = matches.iter().filter(|found| found.rule.category == index);
@@ -47,6 +50,10 @@ pub fn label(set: &CategorySet, description: &str) -> Labels {
                 setting.filter(|_| name == set.tuning()).map_or(0.0, |at| SETTING_WEIGHT * prominence(&tokens, at));
             consider(mention(&tokens, name).max(tuned), name);
         }
+    }
+    // Words that no rule knows, with a number: most likely the project's own name for a setting.
+    if best.1 == OTHER && *set == CategorySet::Ml && techniques::has_unnamed_setting(&tokens) {
+        best.1 = set.tuning();
     }
     let matches = most_telling.map(|(_, matches)| matches).unwrap_or_default();
     let is_category = |tag: &str| set.rules().any(|rules| rules.category(tag).is_some());

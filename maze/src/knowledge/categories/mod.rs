@@ -3,19 +3,9 @@
 pub(crate) mod approach;
 mod choose;
 mod classify;
+pub(crate) mod fit;
 mod rules;
 mod techniques;
-impl std::fmt::Display for CategorySet {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Ml => f.write_str("ml"),
-            Self::Performance => f.write_str("performance"),
-            Self::General => f.write_str("general"),
-            Self::Custom(names) => f.write_str(&names.join(",")),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests;
 mod tokens;
@@ -93,24 +83,12 @@ impl CategorySet {
 
     /// What a category covers, in a few words.
     pub fn covers(&self, category: &str) -> Option<&'static str> {
-        self.built_in(category).map(|category| category.covers)
+        self.built_in(category).map(|(_, category)| category.covers)
     }
 
     /// A category's technique tags, the most promising first.
     pub fn techniques(&self, category: &str) -> Vec<&'static str> {
-        self.built_in(category).map(|category| category.techniques.clone()).unwrap_or_default()
-    }
-
-    /// A category's techniques that are not among `tried`, without those for another kind of project than `tried` shows:
-    /// gradient boosting is no advice for someone training a language model.
-    pub fn untried(&self, category: &str, tried: &std::collections::BTreeSet<String>) -> Vec<&'static str> {
-        let kinds = &rules::ML.kinds;
-        let evidence = |kind: &Vec<&str>| kind.iter().filter(|technique| tried.contains(**technique)).count();
-        let most = kinds.iter().map(evidence).max().unwrap_or(0);
-        let unsuited: Vec<_> = kinds.iter().filter(|kind| 3 * evidence(kind) < most).flatten().collect();
-        let mut techniques = self.techniques(category);
-        techniques.retain(|technique| !tried.contains(*technique) && !unsuited.contains(&technique));
-        techniques
+        self.built_in(category).map(|(_, category)| category.techniques.clone()).unwrap_or_default()
     }
 
     /// The fundamental shifts to demand on convergence.
@@ -119,7 +97,7 @@ impl CategorySet {
         let is_custom = matches!(self, Self::Custom(_));
         let shift = |category: String| {
             let (name, example) =
-                self.built_in(&category).and_then(|known| known.shift).or(is_custom.then_some(UNTRIED))?;
+                self.built_in(&category).and_then(|(_, known)| known.shift).or(is_custom.then_some(UNTRIED))?;
             Some(Shift { name, category, example })
         };
         self.names().into_iter().filter(|name| name != self.tuning()).filter_map(shift).collect()
@@ -145,12 +123,24 @@ impl CategorySet {
     }
 
     /// Where built-in sets share a name, the one with most names in common with this set answers.
-    fn built_in(&self, name: &str) -> Option<&'static Category> {
+    fn built_in(&self, name: &str) -> Option<(&'static Rules, &'static Category)> {
         self.own_name(name)?;
         let most_shared = |rules: &&Rules| {
             std::cmp::Reverse(rules.categories.iter().filter_map(|category| self.own_name(category.name)).count())
         };
-        self.rules().filter(|rules| rules.category(name).is_some()).min_by_key(most_shared)?.category(name)
+        let rules = self.rules().filter(|rules| rules.category(name).is_some()).min_by_key(most_shared)?;
+        Some((rules, rules.category(name)?))
+    }
+}
+
+impl std::fmt::Display for CategorySet {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Ml => f.write_str("ml"),
+            Self::Performance => f.write_str("performance"),
+            Self::General => f.write_str("general"),
+            Self::Custom(names) => f.write_str(&names.join(",")),
+        }
     }
 }
 

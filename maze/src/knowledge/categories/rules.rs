@@ -7,20 +7,37 @@ use std::sync::LazyLock;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::tokens::{Kind, Tokens, key};
+use super::tokens::{self, Tokens, key};
+use crate::knowledge::toolkit;
 
 pub static ML: LazyLock<Rules> = LazyLock::new(|| Rules::parse(include_str!("rules/ml.txt")));
 pub static PERFORMANCE: LazyLock<Rules> = LazyLock::new(|| Rules::parse(include_str!("rules/performance.txt")));
 pub static GENERAL: LazyLock<Rules> = LazyLock::new(|| Rules::parse(include_str!("rules/general.txt")));
 
 const LONGEST_PHRASE: usize = 4;
+/// Shorter endings are part of too many words by chance.
+const SHORTEST_ENDING: usize = 4;
+/// A phrase found inside a word is only a guess at that word's meaning.
+const ENDING_SHARE: f32 = 0.5;
 
+#[derive(Default)]
 pub struct Category {
     pub name: &'static str,
     pub covers: &'static str,
     pub techniques: Vec<&'static str>,
     /// The name of a fundamental shift, and an example.
     pub shift: Option<(&'static str, &'static str)>,
+    /// Kinds of project, such as `neural` or `not tabular`. If there are any, it suits a project that meets one.
+    pub conditions: Vec<&'static str>,
+}
+
+/// A kind of project, and the techniques that suit no other.
+pub struct Kind {
+    pub name: &'static str,
+    /// Languages, imports and words in a metric's name that show it.
+    pub signs: Vec<&'static str>,
+    pub is_about_languages: bool,
+    pub techniques: Vec<&'static str>,
 }
 
 #[derive(Clone, Copy)]
@@ -40,8 +57,11 @@ pub struct Match {
 #[derive(Default)]
 pub struct Rules {
     pub categories: Vec<Category>,
-    /// Groups of techniques that suit one kind of project and not the others.
-    pub kinds: Vec<Vec<&'static str>>,
+    pub kinds: Vec<Kind>,
+    /// Packages, each with the techniques that need it.
+    pub packages: Vec<(&'static str, Vec<&'static str>)>,
+    /// Techniques, each with those that amount to trying it.
+    pub covered_by: Vec<(&'static str, Vec<&'static str>)>,
     /// By their key, each with its own spelling.
     phrases: HashMap<u64, Vec<(String, Rule)>, BuildHasherDefault<Prehashed>>,
     /// The hash of every beginning of a phrase. Stemming is slow, and only changes the last word, so it is spared
@@ -60,22 +80,32 @@ impl Rules {
     }
 
     fn add(&mut self, line: &'static str) -> Option<()> {
-        if let Some(heading) = line.strip_prefix('[') {
-            let (name, covers) = heading.split_once("] ")?;
-            self.categories.push(Category { name, covers, techniques: Vec::new(), shift: None });
-            return Some(());
+        let list = |items: &'static str| Vec::from_iter(items.split(", "));
+        let named_list = |rest: &'static str| rest.split_once(": ").map(|(name, items)| (name, list(items)));
+        match line.split_at_checked(1)? {
+            ("[", heading) => {
+                let (name, covers) = heading.split_once("] ")?;
+                self.categories.push(Category { name, covers, ..Category::default() });
+            }
+            ("@", kind) => {
+                let (heading, techniques) = named_list(kind)?;
+                let (name, signs) = heading.strip_suffix(')')?.split_once(" (")?;
+                let is_about_languages = list(signs).into_iter().all(toolkit::is_language);
+                self.kinds.push(Kind { name, signs: list(signs), is_about_languages, techniques });
+            }
+            ("+", package) => self.packages.push(named_list(package)?),
+            ("=", technique) => self.covered_by.push(named_list(technique)?),
+            ("?", conditions) => self.categories.last_mut()?.conditions = list(conditions.trim()),
+            (">", shift) => self.categories.last_mut()?.shift = Some(shift.trim().split_once(": ")?),
+            _ => self.add_phrases(line)?,
         }
-        if line.starts_with('@') {
-            self.kinds.push(line.split_once(": ")?.1.split(", ").collect());
-            return Some(());
-        }
+        Some(())
+    }
+
+    fn add_phrases(&mut self, line: &'static str) -> Option<()> {
         let index = self.categories.len().checked_sub(1)?;
         let category = &mut self.categories[index];
         let (head, phrases) = line.split_once(':')?;
-        if let Some(shift) = head.strip_prefix("> ") {
-            category.shift = Some((shift, phrases.trim()));
-            return Some(());
-        }
         let (technique, weight) = head.split_once(' ').map_or((None, head), |(tag, weight)| (Some(tag), weight));
         category.techniques.extend(technique);
         let rule = Rule { category: index, weight: weight.parse().ok()?, technique };
@@ -104,14 +134,31 @@ impl Rules {
         Some(Rule { weight: rule.weight * shared(spelling) as f32 / spelling.len() as f32, ..*rule })
     }
 
+    /// Known words at the end of unknown ones, as in `resblock` or `entloss`: a compound is a kind of its last part.
+    pub fn endings(&self, tokens: &Tokens) -> Vec<Match> {
+        let ending = |first| {
+            let word = tokens.text(first).trim_end_matches(|c: char| c.is_ascii_digit());
+            let starts = 2..(word.len() + 1).saturating_sub(SHORTEST_ENDING);
+            let is_exact = |part: &&str| self.beginnings.contains(&xxh3_64(part.trim_end_matches('s').as_bytes()));
+            let rule = starts.map(|start| &word[start..]).filter(is_exact).find_map(|part| self.rule_for(part))?;
+            Some(Match {
+                rule: Rule { weight: ENDING_SHARE * rule.weight, technique: None, ..rule },
+                first,
+                end: first + 1,
+            })
+        };
+        (0..tokens.list.len()).filter(|&at| tokens.is(at, tokens::Kind::Word)).filter_map(ending).collect()
+    }
+
     /// The longest phrases from left to right, without overlaps.
     pub fn matches(&self, tokens: &Tokens) -> Vec<Match> {
         let mut found = Vec::new();
         let mut first = 0;
         while first < tokens.list.len() {
             let continues = |at| at == first || self.beginnings.contains(&xxh3_64(tokens.phrase(first, at).as_bytes()));
-            let words =
-                (first..first + LONGEST_PHRASE).take_while(|&at| tokens.is(at, Kind::Word) && continues(at)).count();
+            let words = (first..first + LONGEST_PHRASE)
+                .take_while(|&at| tokens.is(at, tokens::Kind::Word) && continues(at))
+                .count();
             let find = |phrase, end| self.rule_for(phrase).map(|rule| Match { rule, first, end });
             let longest = (first + 1..=first + words).rev().find_map(|end| find(tokens.phrase(first, end), end));
             let unnumbered = || {
@@ -119,7 +166,16 @@ impl Rules {
                 let name = word.trim_end_matches(|c: char| c.is_ascii_digit());
                 (words > 0 && name.len() < word.len()).then(|| find(name, first + 1))?
             };
-            let next = longest.or_else(unnumbered);
+            // `12 layers` names a depth, where `wider layers` does not. Rules write it as `N layers`.
+            let counted = || {
+                let follows_number = words > 0 && first > 0 && tokens.is(first - 1, tokens::Kind::Number);
+                let rule = follows_number.then(|| self.rule_for(&format!("N{}", tokens.text(first))))??;
+                Some(Match { rule, first, end: first + 1 })
+            };
+            let next = match longest {
+                Some(phrase) if phrase.end > first + 1 => Some(phrase),
+                word => counted().or(word).or_else(unnumbered),
+            };
             first = next.as_ref().map_or(first + 1, |next| next.end);
             found.extend(next);
         }

@@ -60,6 +60,14 @@ pub fn setting_at(tokens: &Tokens, first: usize) -> Option<usize> {
     (changed && (compound || !is_empty_word(tokens.text(first))) && !is_result()).then_some(end)
 }
 
+/// Whether a number follows a word that could be a setting's name, as in `spread 0.3` or `raise the margin to 2`.
+pub fn has_unnamed_setting(tokens: &Tokens) -> bool {
+    let is_name =
+        |at: &usize| tokens.is(*at, Kind::Word) && !tokens.list[*at].aside && !is_empty_word(tokens.text(*at));
+    let value_of = |name: usize| name + 1 + usize::from(matches!(tokens.text(name + 1), "to" | "from"));
+    (0..tokens.list.len()).filter(is_name).any(|name| tokens.is(value_of(name), Kind::Number))
+}
+
 /// Words that introduce or count an experiment and name nothing.
 fn is_empty_word(word: &str) -> bool {
     matches!(

@@ -25,13 +25,32 @@ fn rule_files_load_and_every_tag_finds_itself() {
 }
 
 #[test]
+fn conditions_name_only_kinds_and_techniques_that_exist() {
+    for rules in CategorySet::Custom(Vec::new()).rules() {
+        let known = Vec::from_iter(rules.categories.iter().flat_map(|category| &category.techniques));
+        let of_kinds = rules.kinds.iter().flat_map(|kind| &kind.techniques);
+        let of_packages = rules.packages.iter().flat_map(|(_, techniques)| techniques);
+        for technique in of_kinds.chain(of_packages).chain(rules.covered_by.iter().map(|(name, _)| name)) {
+            assert!(known.contains(&technique), "{technique}");
+        }
+        for condition in rules.categories.iter().flat_map(|category| &category.conditions) {
+            assert!(rules.kinds.iter().any(|kind| kind.name == condition.trim_start_matches("not ")), "{condition}");
+        }
+    }
+}
+
+#[test]
 fn descriptions_are_sorted_by_what_they_change() {
     for (set, description, category) in [
         (Ml, "exp12: MATRIX_LR 0.04 -> 0.05 — worse, needs more dropout", "hyperparameters"),
         (Ml, "swap RMSNorm for LayerNorm", "architecture"),
         (Ml, "fit the log target", "target"),
         (Ml, "switch to CatBoost", "algorithm"),
-        (Ml, "hmm", OTHER),
+        (Ml, "oh well", OTHER),
+        (Ml, "change 12", OTHER),
+        (Ml, "spread 0.3", "hyperparameters"),
+        (Ml, "try a dropconv", "architecture"),
+        (Ml, "stride 2, training loss 5.2", "architecture"),
         (Performance, "memoise the width of each glyph", "caching"),
         (Performance, "return early for blank lines", "fast-paths"),
         (Performance, "FANOUT 8 -> 16", "tuning"),

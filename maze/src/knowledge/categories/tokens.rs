@@ -120,10 +120,10 @@ pub fn key(phrase: &str) -> u64 {
 }
 
 fn starts_aside(word: &str) -> bool {
-    matches!(
-        word,
-        "instead" | "vs" | "because" | "since" | "worse" | "oom" | "regressed" | "diverged" | "crashed" | "keeping"
-    )
+    const COMPARISONS: &str = "instead vs versus than rather";
+    const REASONS: &str = "because since so while keeping";
+    const OUTCOMES: &str = "worse oom regressed diverged crashed hurt hurts helped helps improved improves";
+    [COMPARISONS, REASONS, OUTCOMES].iter().any(|words| crate::text::lists(words, word))
 }
 
 /// Drops a leading `exp12:`, `Run 3:` or `KEEP:`.

@@ -129,9 +129,10 @@ pub struct CategoryDigest {
     pub crashed: usize,
     /// What its keeps gained, in the metric's units.
     pub gain: f64,
-    /// Relative gain and number of tries, both weighted towards the latest.
+    /// Relative gain, weighted towards the latest.
     pub recent_gain: f64,
-    pub recent_tries: f64,
+    #[serde(default)]
+    pub tries_since_keep: usize,
     pub latest: VecDeque<Note>,
     pub last_win: Option<Note>,
 }
@@ -423,7 +424,7 @@ impl SegmentDigest {
         let believed = won.filter(|_| self.suspicions.back().is_none_or(|(id, _)| *id != note.id));
         category.recent_gain =
             category.recent_gain * CATEGORY_MEMORY + believed.and(note.gain).unwrap_or(0.0).clamp(0.0, 1.0);
-        category.recent_tries = category.recent_tries * CATEGORY_MEMORY + 1.0;
+        category.tries_since_keep = if experiment.status == Status::Keep { 0 } else { category.tries_since_keep + 1 };
         if won.is_some() {
             category.last_win = Some(note.clone());
         }

@@ -52,12 +52,17 @@ impl Trend {
     pub fn add(&mut self, experiment: &Experiment, step: &TrendPoint) {
         push_bounded(&mut self.latest, (step.value, step.gain), MAX_WINDOW);
         for (index, name) in experiment.techniques.iter().enumerate().filter(|_| !experiment.is_refused()) {
+            if self.ever_tried.len() < TECHNIQUES_NAMED && !self.ever_tried.contains(name) {
+                self.ever_tried.insert(name.clone());
+            }
+            // Without a setting, each wording counts as one, but only for the technique that the description leads
+            // with: "wider, at the same depth" is no try of a depth.
+            let named = experiment.settings.get(index).and_then(Option::as_deref);
+            let Some(setting) = named.or((index == 0).then_some(&experiment.description)) else { continue };
             if !self.techniques.contains_key(name) {
                 self.follow(name);
             }
             let Some(technique) = self.techniques.get_mut(name) else { continue };
-            // Where no setting is named, each wording counts as one.
-            let setting = experiment.settings.get(index).and_then(Option::as_deref).unwrap_or(&experiment.description);
             let attempt = Try {
                 id: experiment.id,
                 setting: text::clip(setting, 60).to_lowercase(),
@@ -70,9 +75,6 @@ impl Trend {
     }
 
     fn follow(&mut self, name: &str) {
-        if self.ever_tried.len() < TECHNIQUES_NAMED {
-            self.ever_tried.insert(name.into());
-        }
         if self.techniques.len() >= TECHNIQUES_FOLLOWED {
             let stalest =
                 self.techniques.iter().min_by_key(|(_, technique)| technique.position).map(|(name, _)| name.clone());

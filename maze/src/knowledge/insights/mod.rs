@@ -60,7 +60,7 @@ impl Insight {
         matches!(self.status, InsightStatus::Proposed | InsightStatus::Active)
     }
 
-    /// A detector's finding reaches briefs as a retired technique instead, and lapses there.
+    /// A detector's finding reaches briefs as a retired technique instead.
     pub fn is_for_briefs(&self) -> bool {
         self.is_live() && self.source != DETECTOR
     }

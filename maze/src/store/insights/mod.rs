@@ -14,6 +14,7 @@ use crate::model::experiment::Millis;
 const COLUMNS: &str = "id, text, status, source, reason, superseded_by, testing, retires, since, created_at";
 /// How many of the latest proposals compete for a place in a brief.
 const PROPOSALS_CONSIDERED: u32 = 100;
+const LAPSED: &str = "lapsed: the search has moved on, and the technique may pay again";
 
 /// Who is changing insights, and why.
 #[derive(Clone, Copy)]
@@ -72,21 +73,18 @@ impl Store {
         })
     }
 
-    /// Makes an insight of each technique that is retired for the first time.
+    /// Keeps one insight for each technique that was ever retired. It is active for as long as the technique is.
     pub fn note_retired(&mut self, retired: &[Retired], now: Millis) -> Result<()> {
-        let is_new = |db: &Connection, retired: &Retired| {
-            Ok::<_, super::StoreError>(select(db, "retires = ?", [&retired.technique])?.is_empty())
-        };
-        for retired in retired {
-            if is_new(&self.db, retired)? {
-                let text = format!("Diminishing returns from {}: {}", retired.technique, retired.why);
-                let (source, retires) = (DETECTOR.into(), Some(retired.technique.clone()));
-                let insight = Insight { text, source, retires, created_at: time(now), ..Insight::default() };
-                let add = |db: &Connection| if is_new(db, retired)? { insert(db, &insight).map(drop) } else { Ok(()) };
-                self.change_insights(Author { who: MAZE, reason: None }, add)?;
-            }
+        // Nearly always nothing has changed, and then the write lock is not needed.
+        if retirement_changes(&self.db, retired, now)?.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        self.change_insights(Author { who: MAZE, reason: None }, |db| {
+            for insight in retirement_changes(db, retired, now)? {
+                if insight.id.is_empty() { insert(db, &insight).map(drop)? } else { update(db, &insight)? }
+            }
+            Ok(())
+        })
     }
 
     pub fn import_insights(&mut self, entries: Vec<ExportedInsight>, who: &str, now: Millis) -> Result<Plan> {
@@ -123,6 +121,30 @@ impl Store {
             Ok(outcome)
         })
     }
+}
+
+/// The detector's insights that are new, have lapsed or hold again. One that the user has withdrawn stays so.
+fn retirement_changes(db: &Connection, retired: &[Retired], now: Millis) -> Result<Vec<Insight>> {
+    let mut changes = Vec::new();
+    for Retired { technique, why } in retired {
+        let text = format!("Diminishing returns from {technique}: {why}");
+        match select(db, "retires = ?", [technique])?.pop() {
+            None => {
+                let (source, retires) = (DETECTOR.into(), Some(technique.clone()));
+                changes.push(Insight { text, source, retires, created_at: time(now), ..Insight::default() });
+            }
+            Some(known) if known.reason.as_deref() == Some(LAPSED) => {
+                changes.push(Insight { text, status: InsightStatus::Active, reason: None, ..known });
+            }
+            Some(_) => {}
+        }
+    }
+    for active in select(db, "retires IS NOT NULL AND status = 'active'", [])? {
+        if !retired.iter().any(|retired| active.retires.as_ref() == Some(&retired.technique)) {
+            changes.push(Insight { status: InsightStatus::Deprecated, reason: Some(LAPSED.into()), ..active });
+        }
+    }
+    Ok(changes)
 }
 
 fn time(millis: Millis) -> Timestamp {

@@ -1,0 +1,104 @@
+//! The packages that all worktrees share, and the ways in which sharing or installing them goes wrong.
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::Project;
+use super::benchmark_files::shell_words;
+use crate::settings::Runner;
+
+const PATIENCE: Duration = Duration::from_secs(5);
+/// In every environment, and of no use to a worker.
+const INSTALLERS: [&str; 3] = ["pip", "setuptools", "wheel"];
+
+#[derive(Deserialize)]
+pub(super) struct Package {
+    pub name: String,
+    /// The folder that an editable install reads it from.
+    editable_from: Option<PathBuf>,
+}
+
+impl Project {
+    /// The Python that the benchmark command starts with, if every worktree gets the one that is here.
+    pub(super) fn named_python(&self) -> Option<PathBuf> {
+        let program = Path::new(shell_words(&self.settings.benchmark.command).find(|word| !word.is_empty())?);
+        if !program.file_name()?.as_encoded_bytes().starts_with(b"python") {
+            return None;
+        }
+        if program.components().count() == 1 {
+            return Some(program.into());
+        }
+        let is_shared =
+            self.settings.share.iter().any(|shared| program.strip_prefix(".").unwrap_or(program).starts_with(shared));
+        (program.is_absolute() || is_shared).then(|| self.folder.join(program))
+    }
+
+    /// `None` if it does not answer in time, or if measurements run somewhere else.
+    pub(super) async fn installed_in(&self, python: &Path) -> Option<Vec<Package>> {
+        let benchmark = &self.settings.benchmark;
+        if benchmark.runner != Runner::Local || benchmark.wrapper.is_some() {
+            return None;
+        }
+        let mut command = tokio::process::Command::new(python);
+        command.args(["-c", include_str!("installed.py")]).current_dir(&self.folder);
+        let asked = command.stdin(Stdio::null()).process_group(0).kill_on_drop(true).output();
+        let answer = tokio::time::timeout(PATIENCE, asked).await.ok()?.ok()?;
+        let mut packages: Vec<Package> = serde_json::from_slice(&answer.stdout).ok()?;
+        packages.retain(|package| !INSTALLERS.contains(&package.name.as_str()));
+        Some(packages)
+    }
+
+    /// Explains an editable install of the user's checkout in an environment that the benchmark may use.
+    pub async fn editable_install(&self) -> Option<String> {
+        let (root, command) = (&self.repo().ok()?.root, &self.settings.benchmark.command);
+        let shared = self.settings.share.iter().map(|path| self.folder.join(path));
+        let active = std::env::var_os("VIRTUAL_ENV").map(PathBuf::from).filter(|_| !command.contains("venv/"));
+        let mut environments = shared.chain(active).filter(|folder| folder.join("pyvenv.cfg").exists());
+        let python = self.named_python().or_else(|| Some(environments.next()?.join("bin/python")))?;
+        // Python looks beside the script, and in PYTHONPATH, before it looks at what is installed.
+        let script = self.folder.join(self.script_of(command).unwrap_or("-m"));
+        let is_found_first = |name: &str| {
+            let module = script.with_file_name(name.replace('-', "_"));
+            command.contains("PYTHONPATH=") || module.is_dir() || module.with_extension("py").exists()
+        };
+        let leads_here = |package: &Package| {
+            let source = package.editable_from.as_ref().and_then(|folder| folder.canonicalize().ok());
+            source.is_some_and(|source| source.starts_with(root)) && !is_found_first(&package.name)
+        };
+        let package = self.installed_in(&python).await?.into_iter().find(leads_here)?;
+        Some(format!(
+            "{} has {} as an editable install of your own checkout. Every worktree shares that environment, so it \
+             imports your files, and not the candidate's.\nPut the worktree first, as in `PYTHONPATH=src {command}`, \
+             or take the environment out of `share` and make one in `benchmark.build`, as `uv sync` does",
+            python.display(),
+            package.name
+        ))
+    }
+
+    /// What would go wrong once a worker added a package.
+    pub(super) async fn install_cautions(&self) -> Vec<String> {
+        let editable = self.files_under_study().await;
+        let Some(manifest) = self.open_manifest(&editable) else { return Vec::new() };
+        let (name, mut cautions) = (manifest.name, Vec::new());
+        if let Some(lock) = manifest.lock.filter(|lock| !editable.contains(&lock.into()))
+            && let Ok(repo) = self.repo()
+            && repo.tracked(&[lock.into()]).await.is_ok_and(|found| !found.is_empty())
+        {
+            cautions.push(format!(
+                "Workers may edit {name} but not {lock}, which installing a new package rewrites. Such a change \
+                 would be refused. Add {lock} to `edit`"
+            ));
+        }
+        let build = self.settings.benchmark.build.as_deref().unwrap_or_default();
+        if build.contains("pip install") && !build.contains("venv --clear") {
+            cautions.push(format!(
+                "`pip install` removes nothing, so a package that one candidate adds to {name} may stay for the next. \
+                 Install into an environment that `benchmark.build` empties first, with `python3 -m venv --clear .venv`"
+            ));
+        }
+        cautions
+    }
+}
