@@ -47,10 +47,11 @@ impl<'a> Advisor<'a> {
         toolkit: &'a Toolkit,
         thresholds: &Thresholds,
     ) -> Self {
+        let tried = segment.trend.ever_tried.iter().map(String::as_str).collect();
         Self {
             segment,
             set,
-            fit: Fit { set, toolkit, metric: &segment.metric.name, tried: &segment.trend.ever_tried },
+            fit: Fit { set, toolkit, metric: &segment.metric.name, tried },
             convergence: detectors::convergence(segment, thresholds),
             avoid: detectors::retired(segment, thresholds),
         }

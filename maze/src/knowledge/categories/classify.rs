@@ -1,64 +1,101 @@
 //! Scores a description against a set's rules.
 
+use super::fit::Fit;
 use super::rules::{Match, Rules};
 use super::tokens::{Kind, Tokens, key};
-use super::{CategorySet, Labels, OTHER, techniques};
+use super::{CategorySet, Labels, OTHER, Recent, techniques};
+use crate::knowledge::toolkit::Toolkit;
 
 /// A phrase this many tokens in counts half: descriptions open with the change and go on to reasons.
 const HALF_WEIGHT_AT: f32 = 8.0;
 const ASIDE_SHARE: f32 = 0.3;
 /// Only a category's strongest phrase counts in full, so that several vague words do not outvote a precise one.
 const SUPPORT_SHARE: f32 = 0.4;
+/// For a category that does not suit the kind of project that the log shows.
+const UNSUITED_SHARE: f32 = 0.4;
 const SETTING_WEIGHT: f32 = 2.0;
 /// In a performance log most numbers that move are plain tuning, whatever they configure.
 const PERFORMANCE_SETTING_WEIGHT: f32 = 5.0;
 const OWN_NAME_WEIGHT: f32 = 9.0;
 
-pub fn label(set: &CategorySet, description: &str) -> Labels {
+pub fn label(set: &CategorySet, description: &str, recent: &Recent) -> Labels {
     let tokens = Tokens::new(description);
+    let found = Vec::from_iter(set.rules().map(|rules| (rules, phrases(rules, &tokens))));
+    // A custom set takes its tags from the rules that have most to say.
+    let tagged = |matches: &[Match]| -> f32 {
+        matches.iter().filter(|found| found.rule.technique.is_some()).map(|found| strength(&tokens, found)).sum()
+    };
+    let most_telling =
+        found.iter().rev().map(|(_, matches)| &matches[..]).max_by(|a, b| tagged(a).total_cmp(&tagged(b)));
+    let is_category = |tag: &str| set.rules().any(|rules| rules.category(tag).is_some());
+    let (techniques, configurations) = techniques::find(&tokens, most_telling.unwrap_or_default(), is_category);
+
+    // Many logs list the whole configuration in every row. What it repeats is not the change, unless that is all.
+    let is_unchanged = |technique: &str| {
+        let setting = techniques.iter().position(|tag| tag == technique).and_then(|at| configurations[at].as_deref());
+        techniques.len() > 1 && setting.is_some() && setting == recent.get(technique).copied()
+    };
+    let scores = scores(set, &tokens, &found, is_unchanged);
+    let category = match set {
+        CategorySet::Ml => likeliest_in_ml(&tokens, &scores, recent),
+        _ => scores.first().map_or(OTHER, |(_, name)| name),
+    };
+    Labels { category: category.into(), techniques, configurations }
+}
+
+fn phrases(rules: &Rules, tokens: &Tokens) -> Vec<Match> {
+    let mut matches = rules.matches(tokens);
+    if matches.iter().all(|found| tokens.list[found.first].aside) {
+        matches.extend(rules.endings(tokens));
+    }
+    matches
+}
+
+/// The categories that anything speaks for, the likeliest first.
+fn scores<'a>(
+    set: &'a CategorySet,
+    tokens: &Tokens,
+    found: &[(&Rules, Vec<Match>)],
+    is_unchanged: impl Fn(&str) -> bool,
+) -> Vec<(f32, &'a str)> {
     // Numbers in an aside are measurements.
     let setting =
-        (0..tokens.list.len()).find(|&at| !tokens.list[at].aside && techniques::setting_at(&tokens, at).is_some());
+        (0..tokens.list.len()).find(|&at| !tokens.list[at].aside && techniques::setting_at(tokens, at).is_some());
     let setting_weight = if *set == CategorySet::Performance { PERFORMANCE_SETTING_WEIGHT } else { SETTING_WEIGHT };
-    let mut best = (0.0, OTHER);
-    let mut consider = |score: f32, name| {
-        if score > best.0 {
-            best = (score, name);
-        }
+    let tuned = |name: &str| setting.filter(|_| name == set.tuning()).map(|at| setting_weight * prominence(tokens, at));
+    let weigh = |found: &Match| {
+        strength(tokens, found) * if found.rule.technique.is_some_and(&is_unchanged) { ASIDE_SHARE } else { 1.0 }
     };
-    let mut most_telling: Option<(f32, Vec<Match>)> = None;
-    for rules in set.rules() {
-        let mut matches = rules.matches(&tokens);
-        if matches.iter().all(|found| tokens.list[found.first].aside) {
-            matches.extend(rules.endings(&tokens));
-        }
+    let mut scores = Vec::new();
+    for (rules, matches) in found {
         for (index, category) in rules.categories.iter().enumerate() {
             let Some(name) = set.own_name(category.name) else { continue };
             let phrases = matches.iter().filter(|found| found.rule.category == index);
-            let tuned = setting.filter(|_| name == set.tuning()).map(|at| setting_weight * prominence(&tokens, at));
-            consider(combine(phrases.map(|found| strength(&tokens, found)).chain(tuned)), name);
-        }
-        let tagged = matches.iter().filter(|found| found.rule.technique.is_some());
-        let evidence = tagged.map(|found| strength(&tokens, found)).sum();
-        if most_telling.as_ref().is_none_or(|(most, _)| evidence > *most) {
-            most_telling = Some((evidence, matches));
+            scores.push((combine(phrases.map(weigh).chain(tuned(name))), name));
         }
     }
     if let CategorySet::Custom(names) = set {
-        for name in names {
-            let tuned =
-                setting.filter(|_| name == set.tuning()).map_or(0.0, |at| SETTING_WEIGHT * prominence(&tokens, at));
-            consider(mention(&tokens, name).max(tuned), name);
-        }
+        scores.extend(names.iter().map(|name| (mention(tokens, name).max(tuned(name).unwrap_or(0.0)), name.as_str())));
     }
-    // Words that no rule knows, with a number: most likely the project's own name for a setting.
-    if best.1 == OTHER && *set == CategorySet::Ml && techniques::has_unnamed_setting(&tokens) {
-        best.1 = set.tuning();
+    scores.retain(|(score, _)| *score > 0.0);
+    scores.sort_by(|a, b| b.0.total_cmp(&a.0));
+    scores
+}
+
+/// The rows before a description show the kind of model, and that settles what its words mean: among trees, a depth is
+/// no architecture.
+fn likeliest_in_ml<'a>(tokens: &Tokens, scores: &[(f32, &'a str)], recent: &Recent) -> &'a str {
+    let set = &CategorySet::Ml;
+    let fit = Fit { set, toolkit: &Toolkit::default(), metric: "", tried: recent.keys().copied().collect() };
+    let plausible =
+        |&(score, name): &(f32, &'a str)| (if fit.suits(name) { score } else { UNSUITED_SHARE * score }, name);
+    match scores.iter().rev().map(plausible).max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((_, name)) => name,
+        // Words that no rule knows are the project's own: its settings, or else the columns of its table.
+        None if techniques::has_unnamed_setting(tokens) => set.tuning(),
+        None if fit.is_of_kind("tabular") => "features",
+        None => OTHER,
     }
-    let matches = most_telling.map(|(_, matches)| matches).unwrap_or_default();
-    let is_category = |tag: &str| set.rules().any(|rules| rules.category(tag).is_some());
-    let (techniques, configurations) = techniques::find(&tokens, &matches, is_category);
-    Labels { category: best.1.into(), techniques, configurations }
 }
 
 /// The weight of the most telling phrase of `rules` in a description.

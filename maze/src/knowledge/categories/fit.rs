@@ -12,23 +12,22 @@ const FEWEST_TECHNIQUES: usize = 2;
 const LEAD_FACTOR: usize = 4;
 
 /// What is known about a project.
-#[derive(Clone, Copy)]
 pub struct Fit<'a> {
     pub set: &'a CategorySet,
     pub toolkit: &'a Toolkit,
     pub metric: &'a str,
     /// The techniques that its log names.
-    pub tried: &'a BTreeSet<String>,
+    pub tried: BTreeSet<&'a str>,
 }
 
 impl Fit<'_> {
     /// The user's own categories always suit.
     pub fn suits(&self, category: &str) -> bool {
         let is_custom = matches!(self.set, CategorySet::Custom(_));
-        let Some((rules, category)) = self.set.built_in(category).filter(|_| !is_custom) else { return true };
-        let is_shown = |name: &str| rules.kinds.iter().any(|kind| kind.name == name && self.shows(rules, kind));
-        let holds = |condition: &&str| {
-            condition.strip_prefix("not ").map_or_else(|| is_shown(condition), |kind| !is_shown(kind))
+        let Some((_, category)) = self.set.built_in(category).filter(|_| !is_custom) else { return true };
+        let holds = |condition: &&str| match condition.strip_prefix("not ") {
+            Some(kind) => !self.is_of_kind(kind),
+            None => self.is_of_kind(condition),
         };
         category.conditions.is_empty() || category.conditions.iter().any(holds)
     }
@@ -50,6 +49,10 @@ impl Fit<'_> {
         category.techniques.iter().copied().filter(is_open).collect()
     }
 
+    pub fn is_of_kind(&self, name: &str) -> bool {
+        self.set.rules().any(|rules| rules.kinds.iter().any(|kind| kind.name == name && self.shows(rules, kind)))
+    }
+
     fn shows(&self, rules: &Rules, kind: &Kind) -> bool {
         let in_metric =
             |sign: &str| self.metric.split(['_', '-', '/', ' ']).any(|word| word.eq_ignore_ascii_case(sign));
@@ -60,8 +63,8 @@ impl Fit<'_> {
         if kind.is_about_languages && !self.toolkit.languages.is_empty() {
             return false;
         }
-        let count = |kind: &Kind| kind.techniques.iter().filter(|technique| self.tried.contains(**technique)).count();
-        let most = rules.kinds.iter().map(count).max().unwrap_or(0);
-        count(kind) >= FEWEST_TECHNIQUES && LEAD_FACTOR * count(kind) >= most.min(kind.techniques.len())
+        let count = |kind: &Kind| kind.techniques.iter().filter(|technique| self.tried.contains(*technique)).count();
+        let (shown, most) = (count(kind), || rules.kinds.iter().map(count).max().unwrap_or(0));
+        shown >= FEWEST_TECHNIQUES && LEAD_FACTOR * shown >= most().min(kind.techniques.len())
     }
 }

@@ -37,6 +37,9 @@ pub struct Labels {
     pub configurations: Vec<Option<String>>,
 }
 
+/// The techniques of a log's last few rows, each with its latest setting.
+pub type Recent<'a> = std::collections::BTreeMap<&'a str, &'a str>;
+
 /// A fundamental change to demand once a search has converged.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Shift {
@@ -78,7 +81,12 @@ impl CategorySet {
     }
 
     pub fn label(&self, description: &str) -> Labels {
-        classify::label(self, description)
+        self.label_after(description, &Recent::new())
+    }
+
+    /// The same for a row of a log, which is read in the light of the rows before it.
+    pub fn label_after(&self, description: &str, recent: &Recent) -> Labels {
+        classify::label(self, description, recent)
     }
 
     /// What a category covers, in a few words.

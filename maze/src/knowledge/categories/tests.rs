@@ -61,6 +61,20 @@ fn descriptions_are_sorted_by_what_they_change() {
 }
 
 #[test]
+fn a_row_is_read_in_the_light_of_the_rows_before_it() {
+    let trees = [("tree-count", "500"), ("leaf-count", "31")];
+    for (description, alone, before, after) in [
+        ("depth=4", "architecture", &trees[..], "hyperparameters"),
+        ("rooms by floor", OTHER, &trees, "features"),
+        ("dropout 0.1, gelu", "regularization", &[("dropout", "0.1")], "architecture"),
+        ("dropout 0.2, gelu", "regularization", &[("dropout", "0.1")], "regularization"),
+    ] {
+        assert_eq!(Ml.label(description).category, alone);
+        assert_eq!(Ml.label_after(description, &before.iter().copied().collect()).category, after, "{description}");
+    }
+}
+
+#[test]
 fn words_with_one_stem_keep_their_own_meanings() {
     let techniques = |description| Performance.label(description).techniques;
     assert!(!techniques("vectorize").is_empty());

@@ -215,7 +215,8 @@ impl Digest {
         }
         let is_baseline =
             experiment.reason == Some(Reason::Baseline) || (last_kept.is_none() && experiment.status == Status::Keep);
-        let labels = categories.label(&experiment.description);
+        let labels =
+            categories.label_after(&experiment.description, &self.segment.trend.recent(self.segment.informative));
         if !category_stated {
             experiment.category = if is_baseline { categories::BASELINE.into() } else { labels.category };
         }

@@ -5,12 +5,14 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use serde::{Deserialize, Serialize};
 
 use super::push_bounded;
+use crate::knowledge::categories::Recent;
 use crate::model::experiment::{Experiment, ExperimentId};
 use crate::stats;
 use crate::text;
 
 pub const MAX_WINDOW: usize = 200;
 pub const MAX_TRIES: usize = 10;
+const RECENT_ROWS: usize = 6;
 const TECHNIQUES_FOLLOWED: usize = 80;
 const TECHNIQUES_NAMED: usize = 1000;
 
@@ -72,6 +74,12 @@ impl Trend {
             push_bounded(&mut technique.tries, attempt, MAX_TRIES);
             (technique.position, technique.best_then) = (step.position, step.best);
         }
+    }
+
+    /// What was tried in the few experiments up to `position`.
+    pub fn recent(&self, position: usize) -> Recent<'_> {
+        let lately = self.techniques.iter().filter(|(_, technique)| technique.position + RECENT_ROWS > position);
+        lately.filter_map(|(name, technique)| Some((name.as_str(), technique.tries.back()?.setting.as_str()))).collect()
     }
 
     fn follow(&mut self, name: &str) {
