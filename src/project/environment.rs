@@ -24,7 +24,9 @@ pub(super) struct Package {
 impl Project {
     /// The Python that the benchmark command starts with, if every worktree gets the one that is here.
     pub(super) fn named_python(&self) -> Option<PathBuf> {
-        let program = Path::new(shell_words(&self.settings.benchmark.command).find(|word| !word.is_empty())?);
+        let command = Some(&self.settings.benchmark.command)
+            .filter(|command| !shell_words(command).any(|word| word.starts_with("PATH=")))?;
+        let program = Path::new(shell_words(command).find(|word| !word.is_empty() && !word.contains('='))?);
         if !program.file_name()?.as_encoded_bytes().starts_with(b"python") {
             return None;
         }

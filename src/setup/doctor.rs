@@ -189,9 +189,12 @@ impl Doctor<'_> {
                 format!("the metric is the mean of {} cases. {advice}", run.cases.len()),
             );
         }
-        let own = Vec::from_iter(
-            dirs::cache_dir().map(|cache| cache.join("maze")).into_iter().chain([project.folder.clone()]),
-        );
+        // Installers share only what they have downloaded, which is the same for every candidate.
+        let caches = dirs::cache_dir().into_iter().flat_map(|cache| ["maze", "pip", "uv"].map(|name| cache.join(name)));
+        let cargo = dirs::home_dir()
+            .into_iter()
+            .flat_map(|home| [".global-cache", "registry"].map(|name| home.join(".cargo").join(name)));
+        let own = Vec::from_iter(caches.chain(cargo).chain([project.folder.clone()]));
         if let written @ [_, ..] = &baseline::written_under_home(began, &own)[..] {
             let advice = "If it keeps results or builds there, one candidate can be measured with another's, even by `maze verify`. \
                 Move that cache into the project, and list it under `cache`";

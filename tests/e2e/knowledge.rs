@@ -110,6 +110,13 @@ fn a_spent_technique_is_avoided_and_becomes_one_insight() {
     assert_eq!(column(&project.json(&["next"])["avoid"], "technique"), ["dropout"]);
     write_log(&project, &[&START[..], &tries, &[(0.8, "discard", "dropout 0.4")]].concat());
     assert_eq!(project.maze(&["insights"]).matches("dropout").count(), 1);
+
+    let statuses = || column(&project.json(&["insights", "--all"]), "status");
+    let moved_on = [&START[..], &tries, &[(0.5, "keep", "huber loss")]].concat();
+    write_log(&project, &moved_on);
+    assert_eq!(statuses(), ["deprecated"]);
+    write_log(&project, &[&moved_on[..], &[(0.6, "discard", "dropout 0.5")]].concat());
+    assert_eq!(statuses(), ["active"]);
 }
 
 #[test]

@@ -16,6 +16,7 @@ mod machines;
 mod night;
 mod outages;
 mod own_changes;
+mod packages;
 mod pages;
 mod presets;
 mod project;

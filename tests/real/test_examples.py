@@ -78,3 +78,28 @@ def test_counting_instructions_keeps_a_small_gain_and_no_comment(example):
     gain, comment = example.reasons()
     assert gain == "improved"
     assert comment != "improved"
+
+
+@pytest.mark.parametrize("example", ["packages"], indirect=True)
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_a_worker_adds_a_package_and_the_next_candidate_does_not_inherit_it(example, installer):
+    wheels = f"{os.environ['MAZE_CI_CACHE']}/wheels"
+    example.env |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": wheels, "UV_OFFLINE": "1", "UV_FIND_LINKS": wheels}
+    add, use = "echo brotli==1.1.0 >> requirements.txt", "sed -i s/zlib/brotli/ codec.py"
+    settings = (example.folder / "maze.toml").read_text()
+    if installer == "uv":
+        add = "uv add --frozen brotli==1.1.0"
+        example.write("pyproject.toml", '[project]\nname = "codec"\nversion = "0"\ndependencies = []\n')
+        subprocess.run(["uv", "lock"], cwd=example.folder, env=example.env, check=True)
+        settings = settings.replace('"requirements.txt"', '"pyproject.toml", "uv.lock"')
+        settings = settings.replace("sh install.sh", "uv sync --link-mode copy --compile-bytecode")
+    # Measurements alternate between two worktrees, so the package goes into both before it is used unlisted.
+    lose = "echo 'sys.exit(1)' >> codec.py"
+    cases = f"1|2) {add}; {lose} ; echo \"# $MAZE_ID\" >> codec.py;; 3) {use};; 4) {add}; {use};;"
+    example.write("worker.sh", f"case $MAZE_ID in {cases} esac\n")
+    example.write("maze.toml", settings.replace('agent = "claude"', 'command = "sh worker.sh"\ncount = 1\nrepair = false'))
+    example.git("add", "-A")
+    example.git("-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "-qm", "Script the worker")
+    example.maze("run", "--experiments", "4")
+    assert example.reasons() == ["failed", "failed", "failed", "improved"]
+    assert "No module named 'brotli'" in example.maze("show", "3").stdout

@@ -1,7 +1,7 @@
 //! Scores a description against a set's rules.
 
 use super::fit::Fit;
-use super::rules::{Match, Rules};
+use super::rules::{self, Match, Rules};
 use super::tokens::{Kind, Tokens, key};
 use super::{CategorySet, Labels, OTHER, Recent, techniques};
 use crate::knowledge::toolkit::Toolkit;
@@ -12,7 +12,12 @@ const ASIDE_SHARE: f32 = 0.3;
 /// Only a category's strongest phrase counts in full, so that several vague words do not outvote a precise one.
 const SUPPORT_SHARE: f32 = 0.4;
 /// For a category that does not suit the kind of project that the log shows.
-const UNSUITED_SHARE: f32 = 0.4;
+const UNSUITED_SHARE: f32 = 0.25;
+/// A phrase that is given a value is more likely the change than one that is only named.
+const VALUE_FACTOR: f32 = 1.5;
+/// Just under the weakest hint in the rules.
+const GUESS_WEIGHT: f32 = 1.6;
+const JOINED_MODELS_WEIGHT: f32 = 6.0;
 const SETTING_WEIGHT: f32 = 2.0;
 /// In a performance log most numbers that move are plain tuning, whatever they configure.
 const PERFORMANCE_SETTING_WEIGHT: f32 = 5.0;
@@ -20,7 +25,7 @@ const OWN_NAME_WEIGHT: f32 = 9.0;
 
 pub fn label(set: &CategorySet, description: &str, recent: &Recent) -> Labels {
     let tokens = Tokens::new(description);
-    let found = Vec::from_iter(set.rules().map(|rules| (rules, phrases(rules, &tokens))));
+    let found = Vec::from_iter(set.rules().map(|rules| (rules, rules.matches(&tokens))));
     // A custom set takes its tags from the rules that have most to say.
     let tagged = |matches: &[Match]| -> f32 {
         matches.iter().filter(|found| found.rule.technique.is_some()).map(|found| strength(&tokens, found)).sum()
@@ -30,25 +35,20 @@ pub fn label(set: &CategorySet, description: &str, recent: &Recent) -> Labels {
     let is_category = |tag: &str| set.rules().any(|rules| rules.category(tag).is_some());
     let (techniques, configurations) = techniques::find(&tokens, most_telling.unwrap_or_default(), is_category);
 
-    // Many logs list the whole configuration in every row. What it repeats is not the change, unless that is all.
-    let is_unchanged = |technique: &str| {
-        let setting = techniques.iter().position(|tag| tag == technique).and_then(|at| configurations[at].as_deref());
-        techniques.len() > 1 && setting.is_some() && setting == recent.get(technique).copied()
+    // Many logs name the model, or list its whole configuration, in every row. What they repeat is not the change.
+    let is_unchanged = |technique: &str| match techniques.iter().position(|tag| tag == technique) {
+        Some(_) if is_model(set, technique) => recent.contains_key(technique),
+        Some(at) => {
+            techniques.len() > 1 && recent.get(technique).is_some_and(|was| configurations[at].as_deref() == Some(was))
+        }
+        None => false,
     };
     let scores = scores(set, &tokens, &found, is_unchanged);
     let category = match set {
-        CategorySet::Ml => likeliest_in_ml(&tokens, &scores, recent),
+        CategorySet::Ml => likeliest_in_ml(description, &tokens, &techniques, scores, recent),
         _ => scores.first().map_or(OTHER, |(_, name)| name),
     };
     Labels { category: category.into(), techniques, configurations }
-}
-
-fn phrases(rules: &Rules, tokens: &Tokens) -> Vec<Match> {
-    let mut matches = rules.matches(tokens);
-    if matches.iter().all(|found| tokens.list[found.first].aside) {
-        matches.extend(rules.endings(tokens));
-    }
-    matches
 }
 
 /// The categories that anything speaks for, the likeliest first.
@@ -64,7 +64,11 @@ fn scores<'a>(
     let setting_weight = if *set == CategorySet::Performance { PERFORMANCE_SETTING_WEIGHT } else { SETTING_WEIGHT };
     let tuned = |name: &str| setting.filter(|_| name == set.tuning()).map(|at| setting_weight * prominence(tokens, at));
     let weigh = |found: &Match| {
-        strength(tokens, found) * if found.rule.technique.is_some_and(&is_unchanged) { ASIDE_SHARE } else { 1.0 }
+        let has_value = *set == CategorySet::Ml && techniques::has_value(tokens, found.end);
+        let emphasis = if has_value { VALUE_FACTOR } else { 1.0 };
+        emphasis
+            * strength(tokens, found)
+            * if found.rule.technique.is_some_and(&is_unchanged) { ASIDE_SHARE } else { 1.0 }
     };
     let mut scores = Vec::new();
     for (rules, matches) in found {
@@ -84,18 +88,31 @@ fn scores<'a>(
 
 /// The rows before a description show the kind of model, and that settles what its words mean: among trees, a depth is
 /// no architecture.
-fn likeliest_in_ml<'a>(tokens: &Tokens, scores: &[(f32, &'a str)], recent: &Recent) -> &'a str {
+fn likeliest_in_ml<'a>(
+    description: &str,
+    tokens: &Tokens,
+    techniques: &[String],
+    mut scores: Vec<(f32, &'a str)>,
+    recent: &Recent,
+) -> &'a str {
     let set = &CategorySet::Ml;
-    let fit = Fit { set, toolkit: &Toolkit::default(), metric: "", tried: recent.keys().copied().collect() };
-    let plausible =
-        |&(score, name): &(f32, &'a str)| (if fit.suits(name) { score } else { UNSUITED_SHARE * score }, name);
-    match scores.iter().rev().map(plausible).max_by(|a, b| a.0.total_cmp(&b.0)) {
-        Some((_, name)) => name,
-        // Words that no rule knows are the project's own: its settings, or else the columns of its table.
-        None if techniques::has_unnamed_setting(tokens) => set.tuning(),
-        None if fit.is_of_kind("tabular") => "features",
-        None => OTHER,
-    }
+    let tried = recent.keys().copied().chain(techniques.iter().map(String::as_str)).collect();
+    let fit = Fit { set, toolkit: &Toolkit::default(), metric: "", tried };
+    scores.iter_mut().filter(|(_, name)| !fit.suits(name)).for_each(|(score, _)| *score *= UNSUITED_SHARE);
+    let joins_models = description.contains('+') && techniques.iter().filter(|tag| is_model(set, tag)).count() > 1;
+    // Words that no rule knows are the project's own: its settings, or else the columns of its table.
+    let guesses = [
+        (joins_models, JOINED_MODELS_WEIGHT, "ensemble"),
+        (techniques::has_unnamed_setting(tokens), GUESS_WEIGHT, set.tuning()),
+        (fit.is_of_kind("tabular"), GUESS_WEIGHT, "features"),
+    ];
+    scores.extend(guesses.into_iter().filter(|(holds, ..)| *holds).map(|(_, weight, name)| (weight, name)));
+    scores.iter().rev().max_by(|a, b| a.0.total_cmp(&b.0)).map_or(OTHER, |(_, name)| name)
+}
+
+fn is_model(set: &CategorySet, technique: &str) -> bool {
+    *set == CategorySet::Ml
+        && rules::ML.category("algorithm").is_some_and(|models| models.techniques.contains(&technique))
 }
 
 /// The weight of the most telling phrase of `rules` in a description.

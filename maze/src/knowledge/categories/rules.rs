@@ -15,10 +15,6 @@ pub static PERFORMANCE: LazyLock<Rules> = LazyLock::new(|| Rules::parse(include_
 pub static GENERAL: LazyLock<Rules> = LazyLock::new(|| Rules::parse(include_str!("rules/general.txt")));
 
 const LONGEST_PHRASE: usize = 4;
-/// Shorter endings are part of too many words by chance.
-const SHORTEST_ENDING: usize = 4;
-/// A phrase found inside a word is only a guess at that word's meaning.
-const ENDING_SHARE: f32 = 0.5;
 
 #[derive(Default)]
 pub struct Category {
@@ -132,22 +128,6 @@ impl Rules {
         let same_stem = self.phrases.get(&key(phrase))?.iter();
         let (spelling, rule) = same_stem.max_by_key(|(spelling, _)| (shared(spelling), Reverse(spelling.len())))?;
         Some(Rule { weight: rule.weight * shared(spelling) as f32 / spelling.len() as f32, ..*rule })
-    }
-
-    /// Known words at the end of unknown ones, as in `resblock` or `entloss`: a compound is a kind of its last part.
-    pub fn endings(&self, tokens: &Tokens) -> Vec<Match> {
-        let ending = |first| {
-            let word = tokens.text(first).trim_end_matches(|c: char| c.is_ascii_digit());
-            let starts = 2..(word.len() + 1).saturating_sub(SHORTEST_ENDING);
-            let is_exact = |part: &&str| self.beginnings.contains(&xxh3_64(part.trim_end_matches('s').as_bytes()));
-            let rule = starts.map(|start| &word[start..]).filter(is_exact).find_map(|part| self.rule_for(part))?;
-            Some(Match {
-                rule: Rule { weight: ENDING_SHARE * rule.weight, technique: None, ..rule },
-                first,
-                end: first + 1,
-            })
-        };
-        (0..tokens.list.len()).filter(|&at| tokens.is(at, tokens::Kind::Word)).filter_map(ending).collect()
     }
 
     /// The longest phrases from left to right, without overlaps.

@@ -64,8 +64,12 @@ pub fn setting_at(tokens: &Tokens, first: usize) -> Option<usize> {
 pub fn has_unnamed_setting(tokens: &Tokens) -> bool {
     let is_name =
         |at: &usize| tokens.is(*at, Kind::Word) && !tokens.list[*at].aside && !is_empty_word(tokens.text(*at));
-    let value_of = |name: usize| name + 1 + usize::from(matches!(tokens.text(name + 1), "to" | "from"));
-    (0..tokens.list.len()).filter(is_name).any(|name| tokens.is(value_of(name), Kind::Number))
+    (0..tokens.list.len()).filter(is_name).any(|name| has_value(tokens, name + 1))
+}
+
+/// Whether the name that ends before `at` is given a value.
+pub fn has_value(tokens: &Tokens, at: usize) -> bool {
+    tokens.is(at, Kind::Equals) || tokens.is(at + usize::from(matches!(tokens.text(at), "to" | "from")), Kind::Number)
 }
 
 /// Words that introduce or count an experiment and name nothing.

@@ -72,6 +72,13 @@ impl Tokens {
                     outcome |= tokens.list.len() > 2;
                     (Some(Kind::Stop), 1)
                 }
+                // A colon after a setting leads to its result. After anything else it may follow a title.
+                [b':', b' ', ..]
+                    if tokens.list.iter().any(|token| matches!(token.kind, Kind::Arrow | Kind::Equals)) =>
+                {
+                    outcome = true;
+                    (Some(Kind::Stop), 1)
+                }
                 [b',' | b';' | b'+' | b'#', ..] => (Some(Kind::Stop), 1),
                 _ => (None, 1),
             };
