@@ -13,6 +13,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 
 use crate::mutex::locked;
+use crate::workers::mailbox;
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 /// Under the minute that many clients allow a call, whatever progress it reports.
@@ -26,7 +27,7 @@ type Answer = Result<String, String>;
 pub struct Args {}
 
 /// A tool is the command of the same name, so the two can never disagree, and nothing else can write to stdout.
-/// Only `verdict` has none: it repeats the answer of the latest `try`.
+/// The exceptions are `verdict`, which repeats the answer of the latest `try`, and `probe`.
 struct ToolSpec {
     name: &'static str,
     about: &'static str,
@@ -119,6 +120,21 @@ const TOOLS: &[ToolSpec] = &[
     },
 ];
 
+const WORKER_TOOLS: &[ToolSpec] = &[ToolSpec {
+    name: "probe",
+    about: "Measure your files as they are now, and get the score or the error. Each call uses one of your probes",
+    reads_only: false,
+    parameters: &[],
+}];
+
+fn is_inside_a_worker() -> bool {
+    std::env::var_os(mailbox::VARIABLE).is_some()
+}
+
+fn tools() -> &'static [ToolSpec] {
+    if is_inside_a_worker() { WORKER_TOOLS } else { TOOLS }
+}
+
 impl ToolSpec {
     fn describe(&self) -> Tool {
         let properties: JsonObject =
@@ -186,6 +202,8 @@ impl Server {
                 let unfinished = |_| Ok(json!({"status": "running"}).to_string());
                 tokio::time::timeout(VERDICT_WAIT, latest).await.unwrap_or_else(unfinished)
             }
+            // A crash is an answer too, and the command would only say that it gave no value.
+            "probe" => mailbox::ask().await.map(|answer| answer.to_string()).map_err(|error| format!("{error:#}")),
             _ => tool.call(given).await,
         }
     }
@@ -224,9 +242,11 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("maze", env!("CARGO_PKG_VERSION")))
-            .with_instructions(
-                "Call next, make one change in the working tree, then call try. Never run the benchmark yourself.",
-            )
+            .with_instructions(if is_inside_a_worker() {
+                "Make your change, then call probe to check it. Never run the benchmark yourself."
+            } else {
+                "Call next, make one change in the working tree, then call try. Never run the benchmark yourself."
+            })
     }
 
     async fn list_tools(
@@ -234,7 +254,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(TOOLS.iter().map(ToolSpec::describe).collect()))
+        Ok(ListToolsResult::with_all_items(tools().iter().map(ToolSpec::describe).collect()))
     }
 
     async fn call_tool(
@@ -242,7 +262,7 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let tool = TOOLS.iter().find(|tool| tool.name == request.name);
+        let tool = tools().iter().find(|tool| tool.name == request.name);
         let tool = tool.ok_or_else(|| ErrorData::invalid_params(format!("there is no tool {}", request.name), None))?;
         let answer = tokio::select! {
             answer = self.answer(tool, request.arguments.unwrap_or_default()) => answer,

@@ -141,6 +141,8 @@ impl Proposers {
         let task = Task {
             mailbox: &mailbox,
             probes: assignment.probes,
+            timeout: self.desks[assignment.worker].0.timeout(),
+            is_further_turn: false,
             worker: &self.desks[assignment.worker].0,
             id: assignment.id,
             slot: assignment.worker,

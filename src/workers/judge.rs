@@ -15,7 +15,7 @@ use maze_core::store::{JudgeRequest, Store};
 use maze_core::text;
 use tokio_util::sync::CancellationToken;
 
-use super::agents::{self, Answer};
+use super::agents::{self, Answer, Role};
 use super::api::client::{Client, Message};
 use super::{WorkerFailure, api};
 use crate::error::refuse;
@@ -180,7 +180,7 @@ impl Judge {
         let job = |argv| Job::new(argv, &folder, log.clone(), self.worker.timeout()).enclosed_by(enclose(&folder));
         let cancel = CancellationToken::new();
         if let Some(agent) = self.worker.agent {
-            return agents::ask(agent, &self.worker, &folder, &question, &[], job, &cancel).await;
+            return agents::ask(agent, &self.worker, &folder, &question, &Role::Adviser, job, &cancel).await;
         }
         let mut text = String::new();
         let listen = |lines: &str, stream| {

@@ -32,6 +32,10 @@ impl Mailbox {
         self.0.path()
     }
 
+    pub fn program(&self) -> PathBuf {
+        self.folder().join("maze")
+    }
+
     /// The PATH, with maze at its start.
     pub fn search_path(&self) -> OsString {
         let inherited = std::env::var_os("PATH").unwrap_or_default();
@@ -63,6 +67,10 @@ pub async fn ask() -> Result<ProbeAnswer> {
             "`maze probe` works only inside a worker of a running search. To judge your own change, use `maze try`"
         );
     };
+    ask_in(&folder).await
+}
+
+pub async fn ask_in(folder: &Path) -> Result<ProbeAnswer> {
     let request = folder.join(format!("{:x}.{REQUEST}", fastrand::u64(..)));
     std::fs::write(&request, "").with_context(|| format!("cannot write in {}", folder.display()))?;
     while folder.exists() {

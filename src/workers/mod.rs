@@ -10,9 +10,12 @@ pub mod mailbox;
 pub mod records;
 mod summary;
 pub mod tuner;
+mod turns;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 use maze_core::model::experiment::{ExperimentId, Usage};
@@ -43,8 +46,10 @@ pub struct Task<'a> {
     pub cpus: &'a [usize],
     /// Where it can ask for probes, and how many it may have.
     pub mailbox: &'a Mailbox,
-    #[expect(dead_code, reason = "presets will offer probes by it")]
     pub probes: usize,
+    pub timeout: Duration,
+    /// The worktree holds its earlier edits, and the brief says what a probe made of them.
+    pub is_further_turn: bool,
 }
 
 /// What a worker said. What it did is read from its worktree.
@@ -58,7 +63,7 @@ pub struct WorkerReply {
 impl Task<'_> {
     /// A job in the worker's worktree and sandbox, with the brief on stdin.
     fn job(&self, argv: Vec<OsString>) -> Job {
-        let job = Job::new(argv, &self.tree.folder(), self.log.clone(), self.worker.timeout())
+        let job = Job::new(argv, &self.tree.folder(), self.log.clone(), self.timeout)
             .stdin(&self.brief)
             .pinned_to(self.cpus)
             .env("PATH", self.mailbox.search_path())
@@ -75,11 +80,25 @@ impl Task<'_> {
         self.tree.confine(job, Clearance::Ordinary)
     }
 
+    /// The tracked files that it may edit, and those that it has created. They are relative to the project's folder.
+    async fn editable_files(&self) -> Result<Vec<PathBuf>> {
+        let mut files = BTreeSet::from_iter(self.tree.editable_files(self.pathspecs).await?);
+        if self.is_further_turn {
+            let (touched, folder) = (self.tree.peek(self.pathspecs).await?.files, self.tree.folder());
+            let editable = touched.changed.iter().filter(|path| !touched.out_of_scope.contains(path));
+            files.extend(
+                editable.filter_map(|path| Some(self.tree.root().join(path).strip_prefix(&folder).ok()?.into())),
+            );
+        }
+        Ok(files.into_iter().collect())
+    }
+
     pub async fn run(&self) -> Result<WorkerReply> {
         match self.worker.agent {
             None => command::propose(self).await,
             Some(Agent::Tune | Agent::None) => anyhow::bail!("the tuner is never asked: the search writes its changes"),
-            Some(Agent::Api) => api::propose(self).await,
+            Some(Agent::Api) => turns::run(self, api::propose).await,
+            Some(Agent::Aider) => turns::run(self, async |turn| agents::propose(Agent::Aider, turn).await).await,
             Some(agent) => agents::propose(agent, self).await,
         }
     }
@@ -87,7 +106,17 @@ impl Task<'_> {
 
 /// A sentence that tells a worker how to ask for a probe. `None` for one that has no way to.
 pub fn how_to_probe(worker: &WorkerSettings) -> Option<&'static str> {
-    worker.agent.is_none().then_some("Run `maze probe` to use one.")
+    match worker.agent {
+        None => Some("Run `maze probe` to use one."),
+        Some(Agent::Gemini) => Some("To use one, run exactly `maze probe`. Your shell runs nothing else."),
+        Some(Agent::Claude | Agent::Codex | Agent::Opencode) => {
+            Some("To use one, call the `probe` tool of the MCP server `maze`.")
+        }
+        Some(Agent::Api | Agent::Aider) => Some(
+            "To use one, add the line `PROBE: yes` to a reply with edits, and you get the result in a further turn.",
+        ),
+        Some(Agent::Tune | Agent::None) => None,
+    }
 }
 
 /// Refuses a worker that cannot start, without calling any model.

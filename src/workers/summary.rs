@@ -10,7 +10,7 @@ const MAX_USED: usize = 20;
 pub const MAX_IDEAS: usize = 8;
 const MAX_PLAN: usize = 600;
 /// What starts the lines that are meant for maze.
-pub const LABELS: [&str; 6] = ["DESCRIPTION", "CATEGORY", "FOLLOW-UP", "INSIGHT", "USED", "IDEA"];
+pub const LABELS: [&str; 7] = ["DESCRIPTION", "CATEGORY", "FOLLOW-UP", "INSIGHT", "USED", "IDEA", "PROBE"];
 
 /// What a worker says about its change: a description, and the insights that it found or used.
 #[derive(Default)]
@@ -21,6 +21,8 @@ pub struct WorkerSummary {
     pub follow_up: Option<String>,
     /// A planner's `IDEA:` lines.
     pub ideas: Vec<String>,
+    /// It said `PROBE: yes`.
+    pub wants_probe: bool,
     last_on_stdout: Option<String>,
     last_on_stderr: Option<String>,
     /// Its first few `INSIGHT:` lines, and the ids on its `USED:` lines.
@@ -56,10 +58,24 @@ impl WorkerSummary {
         self.declared = said("DESCRIPTION", MAX_LINE).or(self.declared.take());
         self.category = optional("CATEGORY", MAX_LINE).or(self.category.take());
         self.follow_up = optional("FOLLOW-UP", MAX_PLAN).or(self.follow_up.take());
+        self.wants_probe |= said("PROBE", MAX_LINE).is_some_and(|words| words.to_lowercase().starts_with("yes"));
         add_new(&mut self.ideas, optional("IDEA", MAX_PLAN).filter(|idea| !idea.starts_with("<category>")), MAX_IDEAS);
         add_new(&mut self.observed, optional("INSIGHT", MAX_LINE), MAX_OBSERVED);
         let words = labelled(line, "USED").into_iter().flat_map(|ids| ids.split(|c: char| !c.is_alphanumeric()));
         add_new(&mut self.used, words.filter(|word| word.starts_with(['p', 'P'])).filter_map(parse_id), MAX_USED);
+    }
+
+    /// A further turn need not repeat what an earlier one said.
+    pub fn after(self, mut earlier: Self) -> Self {
+        add_new(&mut earlier.observed, self.observed, MAX_OBSERVED);
+        add_new(&mut earlier.used, self.used, MAX_USED);
+        Self {
+            declared: self.declared.or(earlier.declared),
+            category: self.category.or(earlier.category),
+            follow_up: self.follow_up.or(earlier.follow_up),
+            wants_probe: self.wants_probe,
+            ..earlier
+        }
     }
 
     /// The last line of each stream.

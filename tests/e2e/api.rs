@@ -189,3 +189,54 @@ fn incomplete_settings_are_refused() {
         assert!(project.fails(2, &["run", "--experiments", "1"]).contains(wanted));
     }
 }
+
+#[test]
+fn a_probe_comes_back_as_a_further_turn_within_the_allowance() {
+    let asking =
+        |search, replace, words: &str| completion(&(block("parts/new", search, replace) + words + "\nPROBE: yes"));
+    let endpoint = Endpoint::replaying(vec![
+        asking("", "oops\n", "DESCRIPTION: first guess"),
+        asking("oops\n", "-3\n", "DESCRIPTION: second guess"),
+        asking("-3\n", "-7\n", "DESCRIPTION: third guess"),
+    ]);
+    let project = project(&endpoint, "workers.probes = 2");
+    project.write("bench.sh", &format!("grep -q oops parts/* && echo 'no number there' && exit 1\n{SUM}"));
+    project.commit();
+    project.run(1);
+    assert_eq!((project.reasons(), endpoint.requests().len()), (vec!["improved".into()], 3));
+    assert!(sent(&endpoint, 0).contains("PROBE: yes") && !sent(&endpoint, 0).contains("no number there"));
+    assert!(sent(&endpoint, 1).contains("no number there") && sent(&endpoint, 2).contains("loss is 97"));
+    assert_eq!(project.git(&["show", "maze/main:parts/new"]).trim(), "-7");
+    let shown = project.json(&["show", "1"]);
+    assert_eq!(json!([shown["description"], shown["usage"]["tokens"]]), json!(["third guess", 330]));
+}
+
+#[test]
+fn a_probed_edit_stands_if_the_further_turn_is_content_or_fails_or_is_not_allowed() {
+    let asking = completion(&(block("parts/base", "0\n", "-5\n") + "DESCRIPTION: lower the base\nPROBE: yes"));
+    for (probes, further, requests) in [(2, completion("Good."), 2), (2, refusal(404, "gone"), 2), (0, win(), 1)] {
+        let endpoint = Endpoint::replaying(vec![asking.clone(), further]);
+        let project = project(&endpoint, &format!("workers.probes = {probes}"));
+        project.run(1);
+        assert_eq!((project.reasons(), endpoint.requests().len()), (vec!["improved".into()], requests));
+        assert_eq!(project.json(&["show", "1"])["description"], "lower the base");
+        assert_eq!(sent(&endpoint, 0).contains("PROBE"), probes > 0);
+    }
+}
+
+#[test]
+fn the_workers_model_plans_by_default_and_spends_the_same_budget() {
+    let endpoint = Endpoint::start(|_, request| {
+        if !request.to_string().contains("Your job: plan") {
+            return completion(&block(&format!("parts/{}", fastrand::u64(..)), "", "-1\n"));
+        }
+        let mut plan = completion("IDEA: other: subtract more");
+        plan.2["usage"]["prompt_tokens"] = 1_000_000.into();
+        plan
+    });
+    let project = project(&endpoint, "budget.tokens = 1_000_000");
+    project.run(100);
+    assert!(project.reasons().len() < 100);
+    let was_given_out = endpoint.requests().iter().any(|request| request.body.to_string().contains("subtract more"));
+    assert!(was_given_out || project.maze(&["idea"]).contains("subtract more"));
+}

@@ -45,6 +45,7 @@ class Project:
 
     def configure(self, settings: dict):
         """Writes `maze.toml` from dotted keys, and commits everything."""
+        self.settings = settings
         lines = (f"{key} = {json.dumps(value)}\n" for key, value in (DEFAULT_SETTINGS | settings).items())
         self.write("maze.toml", "".join(lines))
         self.git("add", "-A")

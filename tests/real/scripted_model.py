@@ -1,7 +1,8 @@
-"""A model on loopback that makes one tool call and then answers, in four wire protocols."""
+"""A model on loopback that makes its tool calls in turn and then answers, in four wire protocols."""
 
 import json
 import threading
+import uuid
 from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -15,14 +16,18 @@ ERRORS = {
 }
 
 
+def new_id():
+    return uuid.uuid4().hex
+
+
 def anthropic(call, text):
     if call:
-        block = {"type": "tool_use", "id": "toolu_1", "name": call[0], "input": {}}
+        block = {"type": "tool_use", "id": f"toolu_{new_id()}", "name": call[0], "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
     else:
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": text}
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
-    message = {"id": f"msg_{block['type']}", "role": "assistant", "model": "scripted", "content": [], "usage": usage}
+    message = {"id": f"msg_{new_id()}", "role": "assistant", "model": "scripted", "content": [], "usage": usage}
     return [
         {"type": "message_start", "message": message | {"type": "message"}},
         {"type": "content_block_start", "index": 0, "content_block": block},
@@ -35,7 +40,9 @@ def anthropic(call, text):
 
 def openai_responses(call, text):
     if call:
-        item = {"type": "function_call", "call_id": "call_1", "name": call[0], "arguments": json.dumps(call[1])}
+        item = {"type": "function_call", "call_id": new_id(), "name": call[0], "arguments": json.dumps(call[1])}
+        if "." in call[0]:
+            item["namespace"], item["name"] = call[0].split(".")
     else:
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS}
@@ -50,7 +57,7 @@ def openai_chat(call, text):
     message = {"role": "assistant", "content": None if call else text}
     if call:
         function = {"name": call[0], "arguments": json.dumps(call[1])}
-        message["tool_calls"] = [{"index": 0, "id": "call_1", "type": "function", "function": function}]
+        message["tool_calls"] = [{"index": 0, "id": new_id(), "type": "function", "function": function}]
     # With both keys, one object serves as a chunk and as a whole reply.
     choice = {"index": 0, "delta": message, "message": message, "finish_reason": "tool_calls" if call else "stop"}
     usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
@@ -66,7 +73,7 @@ def gemini(call, text):
     return [{"candidates": [candidate], "usageMetadata": usage}]
 
 
-# A part of the path, the protocol there, and what shows that a request carries a tool's result.
+# A part of the path, the protocol there, and what marks each tool's result in a request.
 PROTOCOLS = [
     ("/v1/messages", anthropic, '"tool_result"'),
     ("/v1/responses", openai_responses, '"function_call_output"'),
@@ -79,8 +86,10 @@ class ScriptedModel(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.call: tuple[str, dict] | None = None
+        self.calls: list[tuple[str, dict]] = []
         self.text = ""
+        # The calls and the answer for a request's body.
+        self.script: Callable[[str], tuple[list, str]] = lambda _: (self.calls, self.text)
         self.error_status: Callable[[], int | None] = lambda: None
         self.authorization = ""  # That of the latest request.
         self.requests: list[dict] = []
@@ -100,7 +109,8 @@ class Handler(BaseHTTPRequestHandler):
             kind, code, name, message = ERRORS[status]
             error = {"type": kind, "code": status if reply is gemini else code, "status": name, "message": message}
             return self.answer(status, "application/json", json.dumps({"type": "error", "error": error}))
-        events = reply(None if result_marker in body else model.call, model.text)
+        calls, text = model.script(body)
+        events = reply(next(iter(calls[body.count(result_marker) :]), None), text)
         if not request.get("stream") and "alt=sse" not in self.path:
             return self.answer(200, "application/json", json.dumps(events[0]))
         names = (f"event: {event['type']}\n" if "type" in event else "" for event in events)

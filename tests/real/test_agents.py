@@ -11,6 +11,15 @@ KEY = "dummy-key-for-tests"
 DESCRIPTION = "halve the loss"
 # Words that must not be taken for the agent's own errors.
 ANSWER = f"litellm.RateLimitError: 401 Unauthorized, rate limit.\nDESCRIPTION: {DESCRIPTION}"
+PROBES = {
+    "claude": ("mcp__maze__probe", {}),
+    "codex": ("mcp__maze.probe", {}),
+    "gemini": ("run_shell_command", {"command": "maze probe"}),
+    "opencode": ("maze_probe", {}),
+}
+PLANNING = "Your job: plan"
+EDITING_TOOLS = {"Edit", "Write", "Bash", "exec_command", "shell", "apply_patch", "write_file", "replace"}
+EDITING_TOOLS |= {"run_shell_command", "edit", "write", "bash"}
 FORBIDS_NESTING = """#!/bin/sh
 [ "$1 $2" != "--unshare-user --cap-drop" ] || set -- --disable-userns "$@"
 exec /usr/bin/bwrap "$@"
@@ -20,7 +29,7 @@ exec /usr/bin/bwrap "$@"
 def set_up_claude(project, model):
     project.env |= {"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_API_KEY": KEY, "CLAUDE_CODE_MAX_RETRIES": "2"}
     project.env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
-    model.call = ("Write", {"file_path": "better.txt", "content": "loss=50\n"})
+    model.calls = [("Write", {"file_path": "better.txt", "content": "loss=50\n"})]
     return {"workers.model": "sonnet"}
 
 
@@ -30,7 +39,7 @@ def set_up_codex(project, model):
     options = ['model_provider="scripted"', f"model_providers.scripted={provider}", "analytics.enabled=false"]
     # Its own sandbox must keep it from the home folder, which maze's leaves open.
     confined = f'! touch "{project.home}/escaped" && [ -z "$SCRIPTED_KEY" ] && [ "$HIP_VISIBLE_DEVICES" = -1 ]'
-    model.call = ("exec_command", {"cmd": f"{confined} && echo loss=50 > better.txt"})
+    model.calls = [("exec_command", {"cmd": f"{confined} && echo loss=50 > better.txt"})]
     return {"workers.model": "scripted", "workers.args": [word for option in options for word in ("-c", option)]}
 
 
@@ -42,7 +51,7 @@ def set_up_gemini(project, model):
         "privacy": {"usageStatisticsEnabled": False},
     }
     project.write(project.home / ".gemini/settings.json", json.dumps(settings))
-    model.call = ("write_file", {"file_path": "better.txt", "content": "loss=50\n"})
+    model.calls = [("write_file", {"file_path": "better.txt", "content": "loss=50\n"})]
     return {"workers.model": "scripted"}
 
 
@@ -51,7 +60,7 @@ def set_up_opencode(project, model):
     provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"scripted": {}}}
     project.env["OPENCODE_CONFIG_CONTENT"] = json.dumps({"provider": {"local": provider}})
     project.env |= {f"OPENCODE_DISABLE_{feature}": "1" for feature in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD")}
-    model.call = ("write", {"filePath": "better.txt", "content": "loss=50\n"})
+    model.calls = [("write", {"filePath": "better.txt", "content": "loss=50\n"})]
     return {"workers.model": "local/scripted"}
 
 
@@ -96,7 +105,14 @@ def assert_landed(project):
     assert not (project.folder / "better.txt").exists()
 
 
+def tool_names(request):
+    groups = request.get("tools", [])
+    tools = [tool for group in groups for tool in group.get("functionDeclarations") or group.get("tools") or [group]]
+    return {tool.get("function", tool).get("name") or tool["type"] for tool in tools}
+
+
 def test_an_edit_lands_as_a_kept_commit(agent, project, model):
+    project.configure(project.settings | {"workers.probes": 0})
     project.maze("run", "--experiments", "1")
     assert_landed(project)
     shown = project.show(1)
@@ -104,9 +120,60 @@ def test_an_edit_lands_as_a_kept_commit(agent, project, model):
     assert shown["proposer"].startswith(f"{agent}:")
     assert shown["usage"]["tokens"] == len(model.requests) * (INPUT_TOKENS + OUTPUT_TOKENS)
     assert bool(shown["usage"]["usd"]) == (agent == "claude")
-    offered = json.dumps(model.requests[0].get("tools", []))
-    for tool in ("Bash", "bash", "run_shell_command", "WebFetch", "webfetch", "web_fetch", "google_web_search"):
-        assert f'"name": "{tool}"' not in offered
+    offered = tool_names(model.requests[0])
+    assert not offered & {"Bash", "bash", "run_shell_command", "WebFetch", "webfetch", "web_fetch", "google_web_search"}
+    assert not any("probe" in tool for tool in offered)
+
+
+def test_a_probe_is_answered_within_the_allowance(agent, project, model):
+    project.configure(project.settings | {"workers.probes": 1})
+    if agent == "aider":
+        edit = model.text
+        model.script = lambda body: ([], "PROBE: yes" if "loss is 50" in body else f"{edit}\nPROBE: yes")
+    else:
+        model.calls += [PROBES[agent]] * 2
+    project.maze("run", "--experiments", "1")
+    assert_landed(project)
+    last_request = json.dumps(model.requests[-1])
+    assert last_request.count("loss is 50, against 100") == 1
+    assert len(model.requests) == 2 if agent == "aider" else "has had its 1 probe" in last_request
+    shown = project.show(1)
+    assert shown["description"] == DESCRIPTION
+    assert shown["usage"]["tokens"] == len(model.requests) * (INPUT_TOKENS + OUTPUT_TOKENS)
+    offered = tool_names(model.requests[0])
+    assert not offered & {"Bash", "bash"} and not any(tool.endswith("verdict") for tool in offered)
+
+
+@pytest.mark.parametrize("agent", marked("gemini"), indirect=True)
+def test_the_shell_of_gemini_runs_nothing_but_a_probe(agent, project, model):
+    made = project.home / "made"
+    commands = ["cat bench.sh", "maze --version", "maze probe --help", f"touch {made}", f"maze probe > {made}"]
+    commands += [f"maze probe; touch {made}", f"maze probe $(touch {made})"]
+    model.calls += [("run_shell_command", {"command": command}) for command in commands]
+    project.maze("run", "--experiments", "1")
+    parts = [part for turn in model.requests[-1]["contents"] for part in turn["parts"]]
+    results = [part["functionResponse"]["response"] for part in parts if "functionResponse" in part]
+    assert ["error" in result for result in results[1:]] == [True] * len(commands), results
+    assert not made.exists()
+
+
+def test_the_workers_model_plans_with_no_tool_that_edits_and_is_paid_for(agent, project, model):
+    # A command gathers the results that the planner waits for, since it is quicker.
+    project.configure(project.settings | {"workers.probes": 0})
+    project.maze("run", "--experiments", "5", "--worker", "echo $MAZE_ID > value.txt")
+    model.script = lambda body: ([], "IDEA: other: try zero") if PLANNING in body else (model.calls, model.text)
+    with project.start("run", "--experiments", "20", merged=True) as maze:
+        for line in maze.stdout:
+            print(line, end="")
+            if "The planner added 1 idea" in line or "planner failed" in line:
+                project.maze("stop")
+    assert "# The answer\n\nIDEA: other: try zero" in next(project.folder.glob(".maze/**/plan.md")).read_text()
+    (question,) = (request for request in model.requests if PLANNING in json.dumps(request))
+    print(tool_names(question))
+    assert not tool_names(question) & EDITING_TOOLS and "SEARCH/REPLACE" not in json.dumps(question)
+    usage = json.loads(project.maze("status", "--json").stdout)["usage"]
+    assert usage["tokens"] == len(model.requests) * (INPUT_TOKENS + OUTPUT_TOKENS)
+    assert bool(usage["usd"]) == (agent == "claude")
 
 
 @pytest.mark.parametrize("status", [429, 402])
@@ -178,7 +245,7 @@ def test_an_agent_judges_and_searches_only_if_allowed(name, may_search, project,
     project.write("results.tsv", "commit\tloss\tstatus\tdescription\n-\t2\tkeep\tbaseline\n-\t1\tkeep\twider\n")
     project.configure(settings | {"judge.agent": name, "judge.search": may_search})
     lists = {field: ["model"] for field in ("components", "approaches", "technique_tags", "evidence")}
-    model.call = None
+    model.calls = []
     model.text = json.dumps([{"id": 1, "score": 5, "explanation": "known", "primary_mechanism": "size"} | lists])
     if may_search and name not in ("claude", "codex"):
         assert "cannot let" in project.maze("analyze", "--rubric", "prior-art", code=2).stderr

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use anyhow::Result;
 use maze_core::formats::output::Stream;
 
-use super::{AgentReport, Invocation, Preset, Question, errors};
+use super::{AgentReport, Invocation, Preset, Question, Role, errors};
 
 #[derive(Default)]
 pub struct Aider {
@@ -22,8 +22,12 @@ impl Preset for Aider {
     }
 
     fn invocation(&self, question: &Question) -> Result<Invocation> {
+        let (format, files) = match question.role {
+            Role::Worker { files, .. } => ("diff", &files[..]),
+            Role::Adviser => ("ask", &[][..]),
+        };
         Ok(Invocation::default()
-            .with(["--edit-format", "diff", "--map-tokens", "0", "--yes-always"])
+            .with(["--edit-format", format, "--map-tokens", "0", "--yes-always"])
             .with(["--no-auto-commits", "--no-dirty-commits", "--no-gitignore"])
             .with(["--no-suggest-shell-commands", "--no-auto-lint", "--no-auto-test", "--no-detect-urls"])
             .with(["--no-analytics", "--no-check-update", "--no-show-release-notes", "--no-show-model-warnings"])
@@ -33,7 +37,7 @@ impl Preset for Aider {
             .with_path("--input-history-file", &question.aside.join("input"))
             .with_choices(question.worker)
             .with(["--"])
-            .with(question.files)
+            .with(files)
             // It wraps its output to this width.
             .env("COLUMNS", "100000")
             // `--yes-always` also accepts its offers to open a help page.

@@ -6,13 +6,17 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 use maze_core::formats::output::Stream;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{AgentReport, Invocation, Outcome, Preset, Question, WorkerFailure, errors, event, string, total};
+use super::{
+    AgentReport, Invocation, Outcome, Preset, ProbeServer, Question, Role, WorkerFailure, errors, event, mailbox,
+    string, total,
+};
 
 const NEWEST_FLAGS: [&str; 3] = ["--restricted", "--permission-prompts", "none"];
 const FILE_TOOLS: [&str; 2] = ["--tools", "Read,Edit,Write,Glob,Grep"];
 const SEARCH_TOOLS: [&str; 4] = ["--tools", "WebSearch", "--allowedTools", "WebSearch"];
+const NO_TOOLS: [&str; 2] = ["--tools", ""];
 const INPUT_TOKENS: [&str; 3] = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
 
 #[derive(Default)]
@@ -32,10 +36,16 @@ impl Preset for Claude {
     }
 
     fn invocation(&self, question: &Question) -> Result<Invocation> {
+        let tools: &[&str] = match question.role {
+            Role::Worker { .. } => &FILE_TOOLS,
+            Role::Adviser if question.worker.search => &SEARCH_TOOLS,
+            Role::Adviser => &NO_TOOLS,
+        };
         Ok(Invocation::default()
             .with(["-p", "--output-format", "stream-json", "--verbose"])
             .with(["--permission-mode", "acceptEdits"])
-            .with(if question.worker.search { &SEARCH_TOOLS[..] } else { &FILE_TOOLS[..] })
+            .with(tools)
+            .with(question.role.probes().into_iter().flat_map(probe_flags))
             .with(NEWEST_FLAGS.into_iter().filter(|_| !self.is_old))
             .with(["--strict-mcp-config", "--no-session-persistence"])
             .with_choices(question.worker))
@@ -100,6 +110,13 @@ impl Claude {
             (cause == "rate_limit").then(|| errors::classify(Some(429), "the API's rate limit was reached"));
         ControlFlow::Continue(())
     }
+}
+
+fn probe_flags(ProbeServer { program, mailbox, timeout }: &ProbeServer) -> [String; 4] {
+    let env = json!({mailbox::VARIABLE: mailbox});
+    let server = json!({"command": program, "args": ["mcp"], "env": env, "timeout": timeout.as_millis() as u64});
+    let config = json!({"mcpServers": {"maze": server}}).to_string();
+    ["--mcp-config", &config, "--allowedTools", "mcp__maze__probe"].map(Into::into)
 }
 
 fn read_result(event: &Value, report: &mut AgentReport) {

@@ -1,11 +1,14 @@
 //! Codex CLI, whose shell runs in its own sandbox, without a network.
 
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 use anyhow::Result;
 use maze_core::formats::output::Stream;
 
-use super::{AgentReport, Invocation, Preset, Question, WorkerFailure, errors, event, string, total};
+use super::{
+    AgentReport, Invocation, Preset, ProbeServer, Question, WorkerFailure, errors, event, mailbox, string, total,
+};
 
 /// Keeping the key from Codex's shell also drops the variables that hide the GPUs.
 const HIDE_GPUS: [&str; 4] = [
@@ -26,9 +29,12 @@ impl Preset for Codex {
         let worker = question.worker;
         // Codex refuses a repeated flag.
         let chose_sandbox = worker.args.iter().any(|argument| argument == "-s" || argument.starts_with("--sandbox"));
+        let sandbox = if question.role.edits() { "workspace-write" } else { "read-only" };
         Ok(Invocation::default()
             .with(["exec", "--json", "--ephemeral", "--skip-git-repo-check"])
-            .with(["--sandbox", "workspace-write"].into_iter().filter(|_| !chose_sandbox))
+            .with(["--sandbox", sandbox].into_iter().filter(|_| !chose_sandbox))
+            .with(["-c", "features.shell_tool=false"].into_iter().filter(|_| !question.role.edits()))
+            .with(question.role.probes().into_iter().flat_map(probe_flags))
             .with(["-c", r#"approval_policy="never""#])
             .with(["-c", if worker.search { r#"web_search="live""# } else { r#"web_search="disabled""# }])
             .with(["-c", r#"shell_environment_policy.inherit="core""#])
@@ -59,6 +65,20 @@ impl Preset for Codex {
         }
         ControlFlow::Continue(())
     }
+}
+
+/// Codex's shell could run `maze probe`, but it gives up waiting after seconds, and a login shell forgets the PATH.
+fn probe_flags(ProbeServer { program, mailbox, timeout }: &ProbeServer) -> [String; 2] {
+    let server = toml::Value::from(BTreeMap::from([
+        ("command", toml::Value::from(program.as_str())),
+        ("args", vec!["mcp"].into()),
+        ("env", BTreeMap::from([(mailbox::VARIABLE, mailbox.as_str())]).into()),
+        ("tool_timeout_sec", timeout.as_secs_f64().into()),
+        ("default_tools_approval_mode", "approve".into()),
+        // Otherwise its first request may go out before the server has started.
+        ("required", true.into()),
+    ]));
+    ["-c".into(), format!("mcp_servers.maze={server}")]
 }
 
 #[cfg(test)]

@@ -1,14 +1,18 @@
-//! Gemini CLI, with file tools and neither a shell nor the web.
+//! Gemini CLI, with file tools, no web, and no command but `maze probe`.
 
 use std::ops::ControlFlow;
 
 use anyhow::{Context, Result};
 use maze_core::formats::output::Stream;
 
-use super::{AgentReport, Invocation, Outcome, Preset, Question, WorkerFailure, errors, event, string, total};
+use super::{AgentReport, Invocation, Outcome, Preset, Question, Role, WorkerFailure, errors, event, string, total};
 use crate::process::Exit;
 
-const POLICY: &str = "[[rule]]\ntoolName = ['web_fetch', 'google_web_search']\ndecision = 'deny'\npriority = 900\n";
+const NO_WEB: &str = "[[rule]]\ntoolName = ['web_fetch', 'google_web_search']\ndecision = 'deny'\npriority = 900\n";
+const NO_EDITS: &str = "[[rule]]\ntoolName = ['write_file', 'replace']\ndecision = 'deny'\npriority = 900\n";
+/// Gemini takes an MCP server only from the user's own settings, so it gets a shell that runs this one command.
+const ONLY_PROBES: &str = "[[rule]]\ntoolName = 'run_shell_command'\ncommandRegex = 'maze probe'\ndecision = 'allow'\n\
+    priority = 900\n[[rule]]\ntoolName = 'run_shell_command'\ndecision = 'deny'\npriority = 800\n";
 const EXIT_NO_LOGIN: i32 = 41;
 const EXIT_TURN_CAP: i32 = 53;
 const EXIT_HTTP_401: i32 = 401 % 256;
@@ -23,7 +27,13 @@ impl Preset for Gemini {
 
     fn invocation(&self, question: &Question) -> Result<Invocation> {
         let policy = question.aside.join("policy.toml");
-        std::fs::write(&policy, POLICY).with_context(|| format!("cannot write {}", policy.display()))?;
+        let rules = match question.role {
+            Role::Adviser => NO_EDITS,
+            Role::Worker { probes: Some(_), .. } => ONLY_PROBES,
+            Role::Worker { probes: None, .. } => "",
+        };
+        std::fs::write(&policy, [NO_WEB, rules].concat())
+            .with_context(|| format!("cannot write {}", policy.display()))?;
         Ok(Invocation::default()
             .with(["--output-format", "stream-json", "--approval-mode", "auto_edit", "--skip-trust"])
             .with_path("--policy", &policy)

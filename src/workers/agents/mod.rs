@@ -10,6 +10,7 @@ mod opencode;
 use std::ffi::{OsStr, OsString};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use maze_core::formats::output::Stream;
@@ -17,7 +18,7 @@ use maze_core::model::experiment::Usage;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::{Task, WorkerFailure, WorkerReply, WorkerSummary};
+use super::{Task, WorkerFailure, WorkerReply, WorkerSummary, mailbox};
 use crate::error::refuse;
 use crate::process::{Job, Outcome};
 use crate::settings::{Agent, WorkerSettings};
@@ -46,9 +47,26 @@ struct Question<'a> {
     worker: &'a WorkerSettings,
     folder: &'a Path,
     prompt: &'a Path,
-    files: &'a [PathBuf],
+    role: &'a Role,
     /// A temporary folder, for files that belong in neither the worktree nor the project.
     aside: &'a Path,
+}
+
+/// What an agent is there for, which decides the tools that it gets.
+pub enum Role {
+    /// A judge or a planner, which changes nothing.
+    Adviser,
+    /// Only aider needs the `files` named.
+    Worker { files: Vec<PathBuf>, probes: Option<ProbeServer> },
+}
+
+/// How an agent starts `maze mcp` so that it offers the one tool `probe`.
+pub struct ProbeServer {
+    program: String,
+    /// The value of [`mailbox::VARIABLE`], since agents hand a server only the variables that they are told to.
+    mailbox: String,
+    /// A probe may wait long for a slot, so an agent's own limit on a call is raised to this.
+    timeout: Duration,
 }
 
 /// What follows the program's name, and what its environment gains.
@@ -80,9 +98,15 @@ pub struct Answer {
 }
 
 pub async fn propose(agent: Agent, task: &Task<'_>) -> Result<WorkerReply> {
-    let files = if agent == Agent::Aider { task.tree.editable_files(task.pathspecs).await? } else { Vec::new() };
+    let files = if agent == Agent::Aider { task.editable_files().await? } else { Vec::new() };
+    let probes = (task.probes > 0).then(|| ProbeServer {
+        program: task.mailbox.program().display().to_string(),
+        mailbox: task.mailbox.folder().display().to_string(),
+        timeout: task.timeout,
+    });
+    let role = Role::Worker { files, probes };
     let Answer { text, usage, failure } =
-        ask(agent, task.worker, &task.tree.folder(), &task.brief, &files, |argv| task.job(argv), task.cancel).await?;
+        ask(agent, task.worker, &task.tree.folder(), &task.brief, &role, |argv| task.job(argv), task.cancel).await?;
     Ok(WorkerReply { summary: WorkerSummary::of(&text), usage, failure })
 }
 
@@ -104,18 +128,18 @@ fn preset(agent: Agent) -> Result<Box<dyn Preset>> {
     })
 }
 
-/// Puts the text in `prompt` to an agent. `job` must run its argv in `folder`. Only aider needs `files` named.
+/// Puts the text in `prompt` to an agent. `job` must run its argv in `folder`.
 pub async fn ask(
     agent: Agent,
     worker: &WorkerSettings,
     folder: &Path,
     prompt: &Path,
-    files: &[PathBuf],
+    role: &Role,
     job: impl Fn(Vec<OsString>) -> Job,
     cancel: &CancellationToken,
 ) -> Result<Answer> {
     let aside = tempfile::Builder::new().prefix("maze-agent-").tempdir().context("cannot make a temporary folder")?;
-    let question = Question { worker, folder, prompt, files, aside: aside.path() };
+    let question = Question { worker, folder, prompt, role, aside: aside.path() };
     let mut preset = preset(agent)?;
     loop {
         let Invocation { arguments, env } = preset.invocation(&question)?;
@@ -141,6 +165,19 @@ fn until_break(mut listen: impl FnMut(&str, Stream) -> ControlFlow<()>) -> impl 
             flow = listen(lines, stream);
         }
         flow
+    }
+}
+
+impl Role {
+    fn edits(&self) -> bool {
+        matches!(self, Self::Worker { .. })
+    }
+
+    fn probes(&self) -> Option<&ProbeServer> {
+        match self {
+            Self::Worker { probes, .. } => probes.as_ref(),
+            Self::Adviser => None,
+        }
     }
 }
 

@@ -7,7 +7,9 @@ use anyhow::Result;
 use maze_core::formats::output::Stream;
 use serde_json::{Map, Value, json};
 
-use super::{AgentReport, Invocation, Preset, Question, WorkerFailure, errors, event, string, total};
+use super::{
+    AgentReport, Invocation, Preset, ProbeServer, Question, Role, WorkerFailure, errors, event, mailbox, string, total,
+};
 
 const CONFIG_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
 
@@ -26,7 +28,10 @@ impl Preset for Opencode {
             .with_choices(question.worker)
             // Runs that share a database fail on its lock.
             .env("OPENCODE_DB", question.aside.join("opencode.db"))
-            .env(CONFIG_VARIABLE, config(&std::env::var(CONFIG_VARIABLE).unwrap_or_default()).to_string()))
+            .env(
+                CONFIG_VARIABLE,
+                config(&std::env::var(CONFIG_VARIABLE).unwrap_or_default(), question.role).to_string(),
+            ))
     }
 
     fn read(&mut self, line: &str, stream: Stream, report: &mut AgentReport) -> ControlFlow<()> {
@@ -49,11 +54,19 @@ impl Preset for Opencode {
 }
 
 /// The user's own inline settings, with maze's permissions.
-fn config(inherited: &str) -> Value {
+fn config(inherited: &str, role: &Role) -> Value {
     let mut config: Map<String, Value> = serde_json::from_str(inherited).unwrap_or_default();
+    let edit = if role.edits() { "allow" } else { "deny" };
     let permission =
-        json!({"edit": "allow", "bash": "deny", "webfetch": "deny", "websearch": "deny", "external_directory": "deny"});
+        json!({"edit": edit, "bash": "deny", "webfetch": "deny", "websearch": "deny", "external_directory": "deny"});
     config.extend([("permission".into(), permission), ("snapshot".into(), false.into())]);
+    if let Some(ProbeServer { program, mailbox, timeout }) = role.probes()
+        && let Value::Object(servers) = config.entry("mcp").or_insert(json!({}))
+    {
+        let (env, timeout) = (json!({mailbox::VARIABLE: mailbox}), timeout.as_millis() as u64);
+        let server = json!({"type": "local", "command": [program, "mcp"], "environment": env, "timeout": timeout});
+        servers.insert("maze".into(), server);
+    }
     config.into()
 }
 
@@ -96,7 +109,7 @@ mod tests {
 
     #[test]
     fn inline_settings_survive_but_cannot_allow_the_shell() {
-        let merged = config(r#"{"model":"a/b","permission":"allow"}"#);
+        let merged = config(r#"{"model":"a/b","permission":"allow"}"#, &Role::Adviser);
         assert!(merged["model"] == "a/b" && merged["permission"]["bash"] == "deny");
     }
 }

@@ -8,7 +8,7 @@ mod usage;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use maze_core::formats::edits::{self, Files};
+use maze_core::formats::edits::{self, BadEdit, Files};
 use maze_core::formats::output::Stream;
 use maze_core::text;
 
@@ -28,7 +28,7 @@ pub fn check_ready(worker: &WorkerSettings) -> Result<()> {
 
 pub async fn propose(task: &Task<'_>) -> Result<WorkerReply> {
     let folder = task.tree.folder();
-    let (files, left_out) = files::read(&folder, &task.tree.editable_files(task.pathspecs).await?);
+    let (files, left_out) = files::read(&folder, &task.editable_files().await?);
     let brief =
         std::fs::read_to_string(&task.brief).with_context(|| format!("cannot read {}", task.brief.display()))?;
     let mut conversation = Conversation {
@@ -36,9 +36,10 @@ pub async fn propose(task: &Task<'_>) -> Result<WorkerReply> {
         prompt: Prompt { brief, files, left_out, correction: None },
         log: CappedLog::create(&task.log).with_context(|| format!("cannot write {}", task.log.display()))?,
         reply: WorkerReply::default(),
+        may_change_nothing: task.is_further_turn,
         folder,
     };
-    let timeout = task.worker.timeout();
+    let timeout = task.timeout;
     // An interruption is a failure here, so that what was already spent is still recorded.
     let failure = tokio::select! {
         biased;
@@ -58,6 +59,7 @@ struct Conversation {
     folder: PathBuf,
     log: CappedLog,
     reply: WorkerReply,
+    may_change_nothing: bool,
 }
 
 impl Conversation {
@@ -124,7 +126,10 @@ impl Conversation {
         if completion.truncated {
             return Err("the reply was cut off. Think less, and make a smaller change".into());
         }
-        let edited = edits::apply(&completion.text, &self.prompt.files).map_err(|error| error.to_string())?;
+        let edited = match edits::apply(&completion.text, &self.prompt.files) {
+            Err(BadEdit::NoBlocks) if self.may_change_nothing => Files::new(),
+            edited => edited.map_err(|error| error.to_string())?,
+        };
         let mut new = edited.keys().filter(|name| !self.prompt.files.contains_key(*name));
         new.try_for_each(|name| files::check_new(&self.folder, name))?;
         Ok(edited)
