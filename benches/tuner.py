@@ -1,75 +1,34 @@
-"""The tuner against Optuna's TPE: the median best cost after 100 evaluations in batches of four, over 20 seeds.
+"""`maze run` against Optuna's TPE and GP samplers: the true cost of what each returns after equally many runs.
 
-Usage: pip install optuna && python3 benches/tuner.py
-Both start from the same random point, and both are scored by the functions here.
+Usage: pip install optuna torch scikit-learn && python3 benches/tuner.py target/release/maze results.json
+The results file is added to, so that a comparison can be resumed. All three start from the same random point.
 """
 
+import argparse
 import ast
 import json
-import math
+import os
 import random
 import statistics
 import subprocess
-from collections.abc import Callable
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import optuna
+from tuner_problems import PROBLEMS, Knob, Point, Problem
 
-SEEDS, EVALUATIONS, BATCH = 20, 100, 4
-Point = dict[str, Any]
-# A list of choices, or a range with its scale. Whole ends make a range of whole numbers.
-Knob = list[str] | tuple[float, float, str]
-HARTMANN = [
-    (1.0, (10, 3, 17, 3.5, 1.7, 8), (1312, 1696, 5569, 124, 8283, 5886)),
-    (1.2, (0.05, 10, 17, 0.1, 8, 14), (2329, 4135, 8307, 3736, 1004, 9991)),
-    (3.0, (3, 3.5, 1.7, 10, 17, 8), (2348, 1451, 3522, 2883, 3047, 6650)),
-    (3.2, (17, 8, 0.05, 10, 0.1, 14), (4047, 8828, 8732, 5743, 1091, 381)),
-]
-
-
-def branin(x: float, y: float) -> float:
-    valley = y - 5.1 * x**2 / (4 * math.pi**2) + 5 * x / math.pi - 6
-    return valley**2 + 10 * (1 - 1 / (8 * math.pi)) * math.cos(x) + 10
-
-
-def hartmann(**point: float) -> float:
-    def well(widths: tuple[float, ...], centre: tuple[int, ...]) -> float:
-        return math.exp(-sum(w * (point[f"x{i}"] - centre[i] / 1e4) ** 2 for i, w in enumerate(widths)))
-
-    return -sum(depth * well(widths, centre) for depth, widths, centre in HARTMANN)
-
-
-def ripples(x: float, y: float) -> float:
-    return math.sin(x) * math.cos(y) + math.sin(x * y) + (x**2 + y**2) / 20
-
-
-def training(lr: float, layers: int, width: int, optimizer: str, activation: str) -> float:
-    """Made up to look like a network's loss: the best rate depends on the optimizer and the depth."""
-    best_lr, floor = {"sgd": (0.1, 0.05), "adam": (1e-3, 0.02), "lion": (1e-4, 0.0)}[optimizer]
-    misfit = math.log10(lr / best_lr * math.sqrt(layers / 4)) ** 2
-    size = (math.log2(layers * width) - 10) ** 2 / 30 + (layers - 6) ** 2 / 200
-    return floor + 1 - math.exp(-misfit / 2) + size + {"relu": 0.03, "gelu": 0.0, "tanh": 0.01 * layers}[activation]
-
-
-def tiling(rows: int, columns: int, unroll: int, threads: int, order: str) -> float:
-    """Made up to look like a kernel's time: all discrete, with a cache cliff and rewards for alignment."""
-    spill = 0.6 * max(0.0, math.log2(rows * columns / 2048))
-    waste = 0.15 * (columns % 8 != 0) + 0.1 * (columns % unroll != 0) + 0.02 * abs(unroll - 4)
-    stride = {"ijk": 0.3, "ikj": 0.0, "jik": 0.35, "kij": 0.1 + 0.01 * threads}[order]
-    return (1 + 4 / rows + 8 / columns + spill + waste + stride) * (1 / threads + 0.012 * threads)
-
-
-TRAINING: dict[str, Knob] = {"lr": (1e-6, 1.0, "log"), "layers": (1, 16, ""), "width": (8, 2048, "log")}
-TRAINING |= {"optimizer": ["sgd", "adam", "lion"], "activation": ["relu", "gelu", "tanh"]}
-TILING: dict[str, Knob] = {"rows": (1, 256, "log"), "columns": (1, 256, "log"), "unroll": (1, 16, "")}
-TILING |= {"threads": (1, 32, ""), "order": ["ijk", "ikj", "jik", "kij"]}
-PROBLEMS: list[tuple[Callable[..., float], dict[str, Knob]]] = [
-    (branin, {"x": (-5.0, 10.0, ""), "y": (0.0, 15.0, "")}),
-    (hartmann, {f"x{index}": (0.0, 1.0, "") for index in range(6)}),
-    (ripples, {"x": (-5.0, 5.0, ""), "y": (-5.0, 5.0, "")}),
-    (training, TRAINING),
-    (tiling, TILING),
-]
+RUNS = 80
+SAMPLERS = {"TPE": optuna.samplers.TPESampler, "GP": optuna.samplers.GPSampler}
+# The benchmark asks this process through two pipes, which counts every run and imports scikit-learn only once.
+SETTINGS = """
+edit = ["knobs.py"]
+sandbox = "off"
+metric = { name = "cost", direction = "lower" }
+benchmark.command = '{ echo "seed = $MAZE_SEED"; cat knobs.py; } > "$PIPES/question"; cat "$PIPES/answer"'
+workers = { agent = "tune", count = 1 }
+"""
 
 
 def draw(knob: Knob, source: random.Random) -> Any:
@@ -89,49 +48,115 @@ def suggest(trial: optuna.Trial, name: str, knob: Knob) -> Any:
     return trial.suggest_float(name, low, high, log=bool(scale))
 
 
-def with_optuna(cost: Callable[..., float], knobs: dict[str, Knob], start: Point, seed: int) -> float:
-    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
+def with_optuna(sampler: str, problem: Problem, start: Point, seed: int) -> Point:
+    source = random.Random(seed)
+
+    def objective(trial: optuna.Trial) -> float:
+        point = dict(start)
+        for name, knob in problem.knobs.items():
+            chooser, choice = problem.only_if.get(name, ("", None))
+            # The GP sampler draws a conditional knob at random, so it is better off with all of them, as maze has.
+            if sampler == "GP" or point.get(chooser) == choice:
+                point[name] = suggest(trial, name, knob)
+        return problem.run(point, source.getrandbits(31))
+
+    study = optuna.create_study(sampler=SAMPLERS[sampler](seed=seed))
     study.enqueue_trial(start)
-    for _ in range(EVALUATIONS // BATCH):
-        trials = [study.ask() for _ in range(BATCH)]
-        points = [{name: suggest(trial, name, knob) for name, knob in knobs.items()} for trial in trials]
-        for trial, point in zip(trials, points, strict=True):
-            study.tell(trial, cost(**point))
-    return float(study.best_value)
+    study.optimize(objective, n_trials=RUNS)
+    return start | dict(study.best_params)
 
 
-def with_maze(
-    tuner: "subprocess.Popen[str]", cost: Callable[..., float], knobs: dict[str, Knob], start: Point, seed: int
-) -> float:
+def write_knobs(problem: Problem, point: Point) -> str:
     def mark(knob: Knob) -> str:
         return " | ".join(map(repr, knob)) if isinstance(knob, list) else "{}..{} {}".format(*knob)
 
-    assert tuner.stdin and tuner.stdout
-    source = "".join(f"{name} = {start[name]!r}  # maze: {mark(knob)}\n" for name, knob in knobs.items())
-    print(json.dumps([seed, source, EVALUATIONS, BATCH]), file=tuner.stdin, flush=True)
-    costs: list[float] = []
-    while len(costs) < EVALUATIONS:
-        for config in json.loads(tuner.stdout.readline()):
-            costs.append(cost(**{key.removeprefix("f:"): ast.literal_eval(text) for key, text in config.items()}))
-        print(json.dumps(costs[-BATCH:]), file=tuner.stdin, flush=True)
-    return min(costs)
+    return "".join(f"{name} = {point[name]!r}  # maze: {mark(knob)}\n" for name, knob in problem.knobs.items())
+
+
+def read_knobs(text: str) -> Point:
+    return {name: ast.literal_eval(value) for name, value in (line.split(" = ") for line in text.splitlines())}
+
+
+def with_maze(program: Path, problem: Problem, start: Point) -> Point:
+    """What is on the branch when maze asks for one run too many. Baselines and repeats count like any other."""
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as threads:
+        project, question, answer = (Path(folder, name) for name in ("project", "question", "answer"))
+
+        def git(*arguments: str) -> str:
+            identity = ["-c", "user.name=Bench", "-c", "user.email=bench@example.com"]
+            return subprocess.check_output(["git", *identity, *arguments], cwd=project, text=True)
+
+        def wake_the_reader_on_exit() -> None:
+            maze.wait()
+            with question.open("r+b", buffering=0):
+                pass
+
+        project.mkdir()
+        os.mkfifo(question)
+        os.mkfifo(answer)
+        (project / "maze.toml").write_text(SETTINGS)
+        (project / "knobs.py").write_text(write_knobs(problem, start))
+        for arguments in ("init -q", "add .", "commit -qm Start"):
+            git(*arguments.split())
+        environment = {"PATH": os.environ["PATH"], "HOME": folder, "PIPES": folder}
+        command = [str(program.resolve()), "run", "--experiments", str(RUNS)]
+        maze = subprocess.Popen(command, cwd=project, env=environment, stdout=subprocess.DEVNULL)
+        threads.submit(wake_the_reader_on_exit)
+        try:
+            for run in range(RUNS + 1):
+                point = read_knobs(question.read_text())
+                if not point:
+                    raise SystemExit(f"maze ended after {run} runs of {problem.name}")
+                if run < RUNS:
+                    seed = point.pop("seed")
+                    answer.write_text(f"METRIC cost={problem.run(point, seed)!r}\n")
+        finally:
+            maze.terminate()
+            maze.wait()
+        return read_knobs(git("show", "maze/main:knobs.py"))
+
+
+def print_table(costs: dict[str, float], problems: list[Problem], seeds: range, tuners: list[str]) -> None:
+    rivals = [tuner for tuner in tuners if tuner != "maze" and "maze" in tuners]
+    header = ["Problem", *tuners, *(f"Against {rival}" for rival in rivals)]
+    print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
+    for problem in problems:
+        found = {tuner: [round(costs[f"{problem.name} {seed} {tuner}"], 4) for seed in seeds] for tuner in tuners}
+        cells = [f"{statistics.median(found[tuner]):.4f}" for tuner in tuners]
+        for rival in rivals:
+            gaps = [ours - theirs for ours, theirs in zip(found["maze"], found[rival], strict=True)]
+            cells.append(f"{sum(gap < 0 for gap in gaps)}-{gaps.count(0)}-{sum(gap > 0 for gap in gaps)}")
+        print("| " + " | ".join([problem.name, *cells]) + " |")
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("maze", type=Path)
+    parser.add_argument("results", type=Path)
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--first-seed", type=int, default=1000, help="work on the tuner with seeds under 1000")
+    parser.add_argument("--tuners", nargs="+", default=["maze", *SAMPLERS], choices=["maze", *SAMPLERS])
+    parser.add_argument("--problems", nargs="+", choices=[problem.name for problem in PROBLEMS])
+    options = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    print(f"| Problem | maze | Optuna {optuna.__version__} TPE | Seeds where maze is ahead |\n|---|---|---|---|")
-    command = ["cargo", "bench", "--quiet", "--bench", "tuner"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as tuner:
-        for cost, knobs in PROBLEMS:
-            ours, theirs = [], []
-            for seed in range(SEEDS):
-                source = random.Random(seed)
-                start = {name: draw(knob, source) for name, knob in knobs.items()}
-                ours.append(with_maze(tuner, cost, knobs, start, seed))
-                theirs.append(with_optuna(cost, knobs, start, seed))
-            medians = " | ".join(f"{statistics.median(found):.4f}" for found in (ours, theirs))
-            ahead = sum(a < b for a, b in zip(ours, theirs, strict=True))
-            print(f"| {cost.__name__} | {medians} | {ahead} of {SEEDS} |", flush=True)
+    problems = [problem for problem in PROBLEMS if not options.problems or problem.name in options.problems]
+    seeds = range(options.first_seed, options.first_seed + options.seeds)
+    costs = json.loads(options.results.read_text()) if options.results.exists() else {}
+    for seed in seeds:
+        for problem in problems:
+            source = random.Random(seed)
+            start = {name: draw(knob, source) for name, knob in problem.knobs.items()}
+            for tuner in options.tuners:
+                if (key := f"{problem.name} {seed} {tuner}") not in costs:
+                    is_ours = tuner == "maze"
+                    best = (
+                        with_maze(options.maze, problem, start) if is_ours else with_optuna(tuner, problem, start, seed)
+                    )
+                    costs[key] = problem.true_cost(**best)
+                    options.results.write_text(json.dumps(costs, indent=0))
+    print(f"Optuna {optuna.__version__}, {RUNS} runs, {len(seeds)} seeds: medians, and seeds won-tied-lost by maze")
+    print_table(costs, problems, seeds, options.tuners)
 
 
-main()
+if __name__ == "__main__":
+    main()
