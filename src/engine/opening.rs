@@ -55,7 +55,8 @@ impl Preparation<'_> {
         self.pool.set_base(head);
         self.freeze_all_but_editable(commit).await?;
         let settings = &self.project.settings;
-        if has_workers && settings.workers.roster().iter().any(WorkerSettings::is_tuner) {
+        // Beside agents, a tuner waits for the marks that they add.
+        if has_workers && settings.workers.roster().iter().all(WorkerSettings::is_tuner) {
             tuner::check_has_knobs(&self.pool.repo, &settings.edit, commit).await?;
         }
         Ok(Prepared { opening, branch_tip: tip, next_id })

@@ -27,6 +27,9 @@ pub use worktree::{SETUP_TIMEOUT, Worktree};
 
 use crate::error::BadInput;
 
+/// Held while git adds, removes or lists worktrees: it fails if it meets one that is half made.
+static WORKTREE_REGISTRY: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+
 #[derive(Clone, Debug)]
 pub struct Repo {
     /// The top of the user's checkout.
@@ -281,6 +284,7 @@ impl Repo {
     }
 
     pub async fn checkouts(&self) -> Result<Vec<Registration>> {
+        let _turn = WORKTREE_REGISTRY.lock().await;
         let listing = self.git("worktree").args(["list", "--porcelain", "-z"]).bytes().await?;
         let mut checkouts: Vec<Registration> = Vec::new();
         for line in command::records(&listing) {

@@ -38,8 +38,6 @@ pub struct Pool {
     pub(super) cancel: CancellationToken,
     /// Held for reading by whatever makes the machine busy, and for writing by a timing that needs it still.
     pub quiet: RwLock<()>,
-    /// git fails when worktrees are added or removed at the same time.
-    pub(super) registry: tokio::sync::Mutex<()>,
 }
 
 impl Pool {
@@ -87,7 +85,6 @@ impl Pool {
             logs: folders.readable(),
             cancel: cancel.clone(),
             quiet: RwLock::new(()),
-            registry: tokio::sync::Mutex::new(()),
         }))
     }
 

@@ -10,10 +10,10 @@ use maze_core::files::{self, Durability};
 use maze_core::model::ids::CommitId;
 use serde::{Deserialize, Serialize};
 
-use super::anchored;
 use super::checkout::Checkout;
 use super::command::{self, Git};
 use super::pool::{Pool, remove, unregister};
+use super::{WORKTREE_REGISTRY, anchored};
 use crate::error::{self, refuse};
 use crate::mutex::locked;
 use crate::process::Job;
@@ -228,7 +228,7 @@ impl Worktree {
 
     /// Replaces whatever is there with an empty worktree, and returns its git directory.
     async fn register(&self) -> Result<PathBuf> {
-        let _turn = self.pool.registry.lock().await;
+        let _turn = WORKTREE_REGISTRY.lock().await;
         for leftover in [self.root().with_extension("json"), self.root().into(), self.checkout.index.clone()] {
             remove(&leftover)?;
         }

@@ -52,12 +52,16 @@ impl Budget {
 }
 
 impl Promotion {
+    pub fn min_gain(&self) -> Amount {
+        self.min_gain.unwrap_or(search::Promotion::default().min_gain)
+    }
+
     pub fn rules(&self, has_cache: bool) -> search::Promotion {
         let default = search::Promotion::default();
         search::Promotion {
             confirm: self.confirm.unwrap_or(default.confirm),
             strictness: self.strictness.unwrap_or(default.strictness),
-            min_gain: self.min_gain.unwrap_or(default.min_gain),
+            min_gain: self.min_gain(),
             max_runs: self.max_runs,
             keep_simpler: self.keep_simpler,
             rebuild: match self.rebuild {

@@ -241,7 +241,7 @@ async fn git(project: &Project) -> Result<(CommitId, String)> {
 async fn ready_workers(project: &Project, head: &CommitId) -> Result<((), String)> {
     let roster = project.settings.workers.roster();
     roster.iter().try_for_each(workers::check_ready)?;
-    if roster.iter().any(|worker| worker.is_tuner()) {
+    if roster.iter().all(|worker| worker.is_tuner()) {
         workers::tuner::check_has_knobs(project.repo()?, &project.settings.edit, head).await?;
     }
     let mut names: Vec<_> = roster.iter().map(|worker| worker.name()).collect();

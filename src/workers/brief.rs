@@ -10,6 +10,7 @@ use maze_core::knowledge::digest::{Digest, SegmentDigest};
 use maze_core::knowledge::insights::briefing::Briefing;
 use maze_core::model::event::Idea;
 use maze_core::model::experiment::{ExperimentId, Lessons};
+use maze_core::model::scale::Value as Score;
 use maze_core::search::{Colleague, LineBriefing};
 use maze_core::store::Store;
 use maze_core::{encoding, files, text};
@@ -113,10 +114,13 @@ impl Briefer {
     ) -> Result<String> {
         known.retain(|record| !record.lines.is_empty());
         let mut facts = project_facts(&self.settings, segment);
+        let min_gain = segment.best_value().map(|best| self.settings.promotion.min_gain().of(Score(best)));
         let common = json!({
             "best": segment.best_value().map(text::number),
             "baseline": segment.baseline_value().map(text::number),
             "noise": segment.noise.filter(|&sd| sd > 0.0).map(|sd| text::significant(sd, 2)),
+            "min_gain": min_gain.filter(|&gain| gain > 0.0).map(|gain| text::significant(gain, 2)),
+            "is_exact": segment.noise == Some(0.0),
             "provable": segment.provable.filter(|&share| share > 0.0).map(|share| format!("{}%", text::significant(100.0 * share, 2))),
             "categories": self.categories.names().join(", "),
             "packages": self.settings.toolkit.sentence(),

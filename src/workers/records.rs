@@ -81,6 +81,9 @@ pub fn of_run(store: &Store, digest: &Digest, advisor: &Advisor) -> Result<Vec<R
     let worst = run.as_ref().and_then(|run| worst_cases(run, segment.metric.direction));
     let wins = segment.wins.iter().map(|note| format!("#{} {} ({})", note.id, note.description, note.result()));
     let has_dropped_lines = history.summaries().next().is_some();
+    let tuned = (history.tuners_misses > 0).then(|| {
+        format!("The tuner also tried {} of the marked values, in vain.", text::count(history.tuners_misses, "setting"))
+    });
     Ok(vec![
         Record::new("What the benchmark notes about the champion", run.iter().flat_map(|run| &run.notes)),
         Record::new("The champion's other metrics", metrics),
@@ -95,7 +98,10 @@ pub fn of_run(store: &Store, digest: &Digest, advisor: &Advisor) -> Result<Vec<R
             "Attempts before the benchmark or the baseline changed: not comparable with today's",
             history.of_earlier_segments(segment.number),
         ),
-        Record::new("Attempts so far, oldest first: do not repeat one as it was", history.comparable(segment.number)),
+        Record::new(
+            "Attempts so far, oldest first: do not repeat one as it was",
+            history.comparable(segment.number).chain(tuned.as_deref()),
+        ),
         Record::new("The errors of the latest crashes", &history.crashes),
         Record::new(
             "Techniques that have stopped paying",

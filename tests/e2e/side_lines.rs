@@ -9,6 +9,10 @@ const WORKER: &str = "cp \"$MAZE_BRIEF\" \"$SCRATCH/brief$MAZE_ID\"
     elif [ -e parts/rewrite ] && [ ! -e parts/half ]; then echo -2 > parts/half
     elif [ -e parts/rewrite ] && [ ! -e parts/tuned ]; then echo -8 > parts/tuned
     else echo 1 > parts/p$MAZE_ID; fi";
+const MIX: &str = "edit = ['parts/']
+    metric = {name = 'loss', direction = 'lower'}
+    benchmark.command = 'sh bench.sh'
+    workers.mix = [{command = 'sh \"$SCRATCH/worker.sh\"'}, {agent = 'tune'}]";
 
 #[test]
 fn a_line_lands_as_one_commit_that_names_its_steps_and_carries_the_later_keeps() {
@@ -20,7 +24,9 @@ fn a_line_lands_as_one_commit_that_names_its_steps_and_carries_the_later_keeps()
         let message = project.git(&["log", "-1", "--format=%B", "maze/main"]);
         assert!(message.contains("change 1") && message.matches("change ").count() >= 3, "{message}");
         let told = |id| project.scratched(&format!("brief{id}"));
-        assert!((1..40).map(told).any(|brief| brief.contains("Plan: tune the rewrite") && brief.contains("3%\nbehind")));
+        assert!(
+            (1..40).map(told).any(|brief| brief.contains("Plan: tune the rewrite") && brief.contains("3%\nbehind"))
+        );
     }
 }
 
@@ -53,13 +59,32 @@ fn a_line_is_guarded_as_one_change() {
 fn the_tuner_tunes_the_marks_that_an_agent_adds_and_its_tries_are_not_paid_proposals() {
     let worker = "echo >> \"$SCRATCH/paid\"
         if [ $MAZE_ID = 1 ]; then echo 'WIDTH = 9  # maze: 1..12' > parts/new.py; echo 'FOLLOW-UP: tune it'; else echo 1 > parts/p$MAZE_ID; fi";
-    let bench = "cat parts/* | awk '/WIDTH/ {s += ($3 - 3) ^ 2 - 20; next} {s += $1} END {print \"METRIC loss=\" 100 + s}'";
-    let mix = "budget.proposals = 12\nworkers.mix = [{command = 'sh \"$SCRATCH/worker.sh\"'}, {agent = 'tune'}]";
+    let bench =
+        "cat parts/* | awk '/WIDTH/ {s += ($3 - 3) ^ 2 - 20; next} {s += $1} END {print \"METRIC loss=\" 100 + s}'";
     let project = Project::new(worker, bench, "");
-    project.write("maze.toml", &format!("edit = ['parts/']\nmetric.name = 'loss'\nbenchmark.command = 'sh bench.sh'\n{mix}"));
+    project.write("maze.toml", &format!("budget.proposals = 12\n{MIX}"));
     project.commit();
     let output = project.attempt(&["run"]);
     assert!(output.status.success(), "{}", text(&output.stderr));
     assert_eq!(project.git(&["show", "maze/main:parts/new.py"]), "WIDTH = 3  # maze: 1..12");
     assert_eq!(project.scratched("paid").len(), 12);
+}
+
+#[test]
+fn a_tuner_beside_agents_rests_and_neither_uses_up_their_patience_nor_fills_their_briefs() {
+    // The first worker thinks until the tuner has had its first tries.
+    let worker = "until [ $(grep -c RATE \"$REPO/results.tsv\") -ge 20 ]; do sleep 0.05; done
+        cp \"$MAZE_BRIEF\" \"$SCRATCH/last\"; echo 1 > parts/p$MAZE_ID";
+    let project = Project::new(worker, SUM, "");
+    project.write("parts/knob.py", "RATE = 0.5  # maze: 0.0..1.0\n");
+    project.write("maze.toml", &format!("budget.patience = 3\n{MIX}"));
+    project.commit();
+    project.maze(&["run"]);
+    let tunings = project.rows().iter().filter(|row| row["description"].contains("RATE")).count();
+    assert!((20..=26).contains(&tunings) && project.rows().len() == 1 + tunings + 3, "{:?}", project.rows());
+    let brief = project.scratched("last");
+    assert!(
+        brief.contains("The tuner also tried") && !brief.contains("] RATE") && !brief.contains("converged"),
+        "{brief}"
+    );
 }

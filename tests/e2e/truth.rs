@@ -98,7 +98,12 @@ fn a_noisy_unfiltered_metric_is_judged_by_its_own_noise() {
         &bench,
         "metric.unfiltered = 'raw'",
     );
-    assert_eq!(project.reasons(), ["improved", "improved", "improved", "improved", "improved", "gaming"]);
+    assert_eq!(
+        project.reasons(),
+        ["improved", "improved", "improved", "improved", "improved", "gaming"],
+        "{}",
+        project.why(6)
+    );
 }
 
 #[test]

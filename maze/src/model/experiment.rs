@@ -196,6 +196,9 @@ pub struct Detail {
     /// The side line that it opened, is a step of, or landed, as its verdict left it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<LineStatus>,
+    /// Whether the tuner proposed it, in a run that also has agents.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub tuned_beside_agents: bool,
     #[serde(skip_serializing_if = "Lessons::is_empty")]
     pub insights: Lessons,
 }

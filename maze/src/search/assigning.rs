@@ -13,6 +13,10 @@ use crate::tune::{self, Space};
 
 /// Steps that are written on the same tip cannot build on each other, so only this many are under way at once.
 const STEPS_AT_ONCE: usize = 2;
+/// Beside agents, a tuner has this many tries on each champion, and this many more for each of their proposals. It would
+/// otherwise keep the machine busy all night with values that have long since settled.
+const FIRST_TUNINGS: u64 = 20;
+const TUNINGS_PER_PROPOSAL: u64 = 2;
 
 #[derive(Default)]
 pub struct Assigning {
@@ -72,13 +76,17 @@ impl Assigning {
         if settings.is_tuner {
             // A line is tuned first, and at once: that costs no model, and it cannot be judged fairly before.
             let tuned_line = on_line.and_then(|launch| self.launch_tuner(ledger, launch));
-            return tuned_line.or_else(|| self.launch_tuner(ledger, on_champion));
+            let should_rest = ledger.settings.has_agents()
+                && ledger.run().tunings_since_keep >= FIRST_TUNINGS + TUNINGS_PER_PROPOSAL * ledger.proposals_in_vain();
+            return if tuned_line.is_some() || should_rest {
+                tuned_line
+            } else {
+                self.launch_tuner(ledger, on_champion)
+            };
         }
-        let share = lines::share_of_proposals(ledger.run().proposals_since_keep);
+        let share = lines::share_of_proposals(ledger.proposals_in_vain());
         let launch = match on_line.filter(|_| ledger.chance() < share) {
-            Some(launch) => {
-                Launch { category: least_taken(ledger, worker, ranking(ledger), |_| false)?, ..launch }
-            }
+            Some(launch) => Launch { category: least_taken(ledger, worker, ranking(ledger), |_| false)?, ..launch },
             None => {
                 let has_idea =
                     |name: &String| self.waiting(ledger).any(|(_, category)| category.as_ref() == Some(name));

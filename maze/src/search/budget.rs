@@ -44,7 +44,7 @@ impl Budget {
             Some(spent(&text::count(limit as usize, "experiment"), "--experiments"))
         } else if let Some(limit) = limits.proposals.filter(|&limit| run.agent_proposals >= limit) {
             Some(spent(&text::count(limit as usize, "proposal"), "--proposals"))
-        } else if let Some(limit) = limits.patience.filter(|&limit| run.proposals_since_keep >= limit) {
+        } else if let Some(limit) = limits.patience.filter(|&limit| ledger.proposals_in_vain() >= limit) {
             Some(format!(
                 "{} brought no keep (raise budget.patience to go on)",
                 text::count(limit as usize, "proposal")

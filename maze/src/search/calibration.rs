@@ -76,7 +76,10 @@ impl Calibration {
     }
 
     fn next_purpose(&self, ledger: &Ledger) -> Option<Purpose> {
-        let needs_repeat = ledger.settings.promotion.confirm && gate::needs_another_baseline_run(&self.costs());
+        let unfiltered = Vec::from_iter(self.unfiltered_values().into_iter().map(Cost));
+        let needs_repeat = ledger.settings.promotion.confirm
+            && (gate::needs_another_baseline_run(&self.costs())
+                || (!unfiltered.is_empty() && gate::needs_another_baseline_run(&unfiltered)));
         if self.samples.is_empty() || needs_repeat {
             Some(Purpose::Baseline)
         } else if ledger.settings.has_checks && !self.has_passed_checks {
@@ -140,6 +143,11 @@ impl Calibration {
         self.samples.iter().map(|sample| sample.value).collect()
     }
 
+    fn unfiltered_values(&self) -> Vec<f64> {
+        let name = self.start.conditions.unfiltered.as_ref();
+        self.samples.iter().filter_map(|sample| sample.metrics.get(name?)).copied().collect()
+    }
+
     fn scale(&self) -> Scale {
         Scale::of(self.start.conditions.metric.direction, is_timing(&self.start), &self.values())
     }
@@ -158,17 +166,12 @@ impl Calibration {
 
     /// Notes what later runs are held to.
     fn settle_output(&mut self, ledger: &mut Ledger) {
+        self.start.unfiltered_values = self.unfiltered_values();
         let (by_ratio, start) = (self.scale().by_ratio, &mut self.start);
         let (conditions, is_always_the_same) =
             (&start.conditions, self.outputs.len() > 1 && self.outputs.iter().all(|hash| *hash == self.outputs[0]));
         start.usual.is_positive = by_ratio;
         start.answer = self.outputs[0].filter(|_| is_always_the_same && conditions.metric.name == WALL_SECONDS);
-        start.unfiltered_values = self
-            .samples
-            .iter()
-            .filter_map(|sample| sample.metrics.get(conditions.unfiltered.as_ref()?))
-            .copied()
-            .collect();
         // The slots were planned before anything had been printed.
         let is_timing_by_unit_alone =
             by_ratio && conditions.timing.is_none() && !conditions.metric.is_named_like_a_timing();

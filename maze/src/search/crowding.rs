@@ -14,6 +14,8 @@ use crate::model::scale::Value;
 
 /// Taking turns is slow, so a value counts as disturbed only this many standard deviations from the usual one.
 const DISTURBED_SDS: f64 = 12.0;
+/// Nor does less than this share of the value count. A count of instructions moves a little with the worktree's path.
+const DISTURBED_SHARE: f64 = 1e-4;
 
 #[derive(Default)]
 pub struct Crowding {
@@ -66,7 +68,8 @@ impl Crowding {
             }
             Err(failure) => Some(failure.gist()),
             Ok(sample) => {
-                let is_off = slot == 0 && (sample.value.0 - usual.0).abs() > DISTURBED_SDS * run_sd;
+                let tolerance = (DISTURBED_SDS * run_sd).max(DISTURBED_SHARE * usual.0.abs());
+                let is_off = slot == 0 && (sample.value.0 - usual.0).abs() > tolerance;
                 is_off.then(|| format!("the baseline gave {}, and {usual} alone", sample.value))
             }
         };

@@ -128,8 +128,11 @@ pub fn give_up(ledger: &mut Ledger, id: ExperimentId, outlook: &Outlook, effort:
     let Some(candidate) = ledger.candidate(id) else { return };
     let latest_rival = candidate.pairs.last().map_or(candidate.launch.parent, |pair| pair.champion_id);
     let Some(comparison) = Comparison::of(ledger, candidate, latest_rival, &outlook.estimate) else { return };
-    let on_parent = beat_its_parent(ledger, candidate).filter(|_| latest_rival != candidate.launch.parent);
     let Estimate { value: gain, margin } = comparison.gain;
+    let has_lost_its_gain = |on_parent: &Comparison| gain <= 0.0 || gain + margin < on_parent.gain.value / 2.0;
+    let on_parent = beat_its_parent(ledger, candidate)
+        .filter(|_| latest_rival != candidate.launch.parent)
+        .filter(has_lost_its_gain);
     let verdict = if on_parent.is_some() {
         let why = format!("it beat its parent, but does not gain on top of #{latest_rival}: {comparison}");
         Verdict::new(Reason::Outranked, why)
@@ -137,6 +140,11 @@ pub fn give_up(ledger: &mut Ledger, id: ExperimentId, outlook: &Outlook, effort:
         Verdict::new(Reason::Worse, format!("no better: {comparison}"))
     } else if gain > margin && outlook.estimate.gain < standard(ledger, effort).min_gain {
         Verdict::new(Reason::Unproven, format!("under promotion.min_gain: {comparison}"))
+    } else if gain > margin {
+        Verdict::new(
+            Reason::Unproven,
+            format!("ahead, but by less than luck gives one of many candidates: {comparison}"),
+        )
     } else {
         Verdict::new(Reason::Unproven, format!("too little to tell from noise: {comparison}"))
     };

@@ -108,6 +108,12 @@ impl Ledger {
         if self.segment().start.takes_turns { 1 } else { self.settings.slots }
     }
 
+    /// How long the search has stalled, in proposals. A tuner beside agents tries far more than they do, and is not counted.
+    pub fn proposals_in_vain(&self) -> u64 {
+        let tunings = if self.settings.has_agents() { self.run().tunings_since_keep } else { 0 };
+        self.run().proposals_since_keep.saturating_sub(tunings)
+    }
+
     pub fn champion(&self) -> &Champion {
         self.segment().golden_path.last().expect("a search asks for its champion only once it has a baseline")
     }
@@ -183,6 +189,7 @@ impl Ledger {
             let line = line_status(&run.segment, candidate, &finish.experiment);
             if let Some(detail) = &mut finish.experiment.detail {
                 (detail.line, detail.planner_usage) = (line, run.unrecorded_planner_usage);
+                detail.tuned_beside_agents = candidate.observation.is_some() && self.settings.has_agents();
             }
             self.finish(finish);
         }

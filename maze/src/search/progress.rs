@@ -29,6 +29,8 @@ pub struct Run {
     /// Those of all workers but tuners.
     pub agent_proposals: u64,
     pub proposals_since_keep: u64,
+    /// The tuner's part of those.
+    pub tunings_since_keep: u64,
     pub usage: Usage,
     /// The planner's part of that, and what of it no experiment's record holds yet.
     pub planner_usage: Usage,
@@ -52,6 +54,7 @@ impl Progress {
             Event::Tuned { id, from, to } => self.update(*id, |candidate, run| {
                 candidate.observation = run.segment.observe(candidate, from, to);
                 run.agent_proposals = run.agent_proposals.saturating_sub(1);
+                run.tunings_since_keep += 1;
                 run.count_try(candidate.launch.line, WEIGHT_OF_A_TUNERS_TRY - 1.0);
             }),
             Event::Spent { id, usage } => self.update(*id, |candidate, run| {
@@ -136,7 +139,7 @@ impl Progress {
             });
         }
         if experiment.status == Status::Keep {
-            run.proposals_since_keep = 0;
+            (run.proposals_since_keep, run.tunings_since_keep) = (0, 0);
         }
         if let Some(start) = &finish.opens {
             run.segment = Segment::open(start);

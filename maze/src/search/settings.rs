@@ -42,9 +42,13 @@ impl Settings {
     /// experiments it does not, since it would use that up before they had had their turn.
     pub fn works_in_batches(&self, worker: Option<usize>) -> bool {
         let is_tuner = worker.and_then(|worker| self.workers.get(worker)).is_some_and(|worker| worker.is_tuner);
-        let runs_free =
-            is_tuner && self.budget.experiments.is_none() && self.workers.iter().any(|other| !other.is_tuner);
+        let runs_free = is_tuner && self.budget.experiments.is_none() && self.has_agents();
         self.schedule == Schedule::Batch && !runs_free
+    }
+
+    /// Whether any worker is not a tuner.
+    pub fn has_agents(&self) -> bool {
+        self.workers.iter().any(|worker| !worker.is_tuner)
     }
 }
 

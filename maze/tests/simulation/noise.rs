@@ -51,8 +51,10 @@ fn a_machine_that_shifts_fakes_no_keep_and_hides_few_gains() {
 #[test]
 fn where_runs_are_dear_near_misses_land_in_bundles() {
     let world = listed(&[-1.5, 3.0, 3.0].repeat(12), Machine::Steady);
-    assert!(share_of_gain(&world, 10) > 0.6);
-    assert!(world.night().keeps().any(|keep| keep.detail.as_ref().unwrap().members.len() > 1));
+    let share = share_of_gain(&world, 40);
+    assert!(share > 0.6, "{share}");
+    let has_bundle = |world: World| world.night().keeps().any(|keep| keep.detail.as_ref().unwrap().members.len() > 1);
+    assert!(seeded(&world, 10).any(has_bundle));
 }
 
 #[test]

@@ -49,7 +49,7 @@ fn descriptions_are_sorted_by_what_they_change() {
         (Ml, "oh well", OTHER),
         (Ml, "change 12", OTHER),
         (Ml, "spread 0.3", "hyperparameters"),
-        (Ml, "lasso alpha 3", "hyperparameters"),
+        (Ml, "alpha 1 -> 3", "hyperparameters"),
         (Ml, "ridge + xgboost", "ensemble"),
         (Ml, "stride 2, training loss 5.2", "architecture"),
         (Performance, "memoise the width of each glyph", "caching"),

@@ -27,6 +27,9 @@ pub struct History {
     older: BTreeMap<String, Summary>,
     /// The latest, each with the end of its error.
     pub crashes: VecDeque<String>,
+    /// The tries of a tuner beside agents that were not kept. They have no lines.
+    #[serde(default)]
+    pub tuners_misses: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -124,7 +127,7 @@ fn outcome(experiment: &Experiment, gain: Option<Estimate>) -> String {
     let cause = || text::clip(&detail.map(|detail| text::gist(&detail.why)).unwrap_or_default(), CAUSE_CHARS);
     let words = match (experiment.reason, experiment.status) {
         (Some(Reason::Baseline), _) => {
-            format!("the baseline, at {}", experiment.value.map(text::number).unwrap_or_default())
+            format!("scored {}", experiment.value.map(text::number).unwrap_or_default())
         }
         (_, Status::Keep) => "kept".into(),
         (_, Status::Crash) => format!("crashed. {}", cause()),

@@ -242,7 +242,14 @@ impl Digest {
             self.usage += detail.planner_usage.unwrap_or_default();
             self.finished_at = Some(detail.finished_at);
         }
-        if experiment.is_informative() {
+        if let Some(line) = experiment.detail.as_ref().and_then(|detail| detail.line.as_ref()) {
+            self.segment.update_line(line);
+        }
+        // A tuner's misses are many and free. They would crowd the agents' attempts out of briefs, and pass for a stall.
+        let is_tuners = experiment.detail.as_ref().is_some_and(|detail| detail.tuned_beside_agents);
+        if is_tuners && experiment.status != Status::Keep {
+            self.history.tuners_misses += 1;
+        } else if experiment.is_informative() {
             self.history.add(experiment, self.segment.gain_of(experiment), self.segment.best_value());
             self.segment.add(experiment, unfiltered);
         }
@@ -284,6 +291,13 @@ impl SegmentDigest {
         scores
     }
 
+    fn update_line(&mut self, line: &LineStatus) {
+        self.lines.retain(|other| other.id != line.id);
+        if line.tries_left > 0 {
+            push_bounded(&mut self.lines, line.clone(), LINES_KEPT);
+        }
+    }
+
     fn add(&mut self, experiment: &Experiment, unfiltered: Option<&str>) {
         let kept = experiment.status == Status::Keep;
         let detail = experiment.detail.as_deref();
@@ -304,12 +318,6 @@ impl SegmentDigest {
         self.provable = detail.and_then(|detail| detail.provable).or(self.provable);
         self.by_ratio = self.by_ratio.or(detail.and_then(|detail| detail.by_ratio));
         self.batch_size = self.batch_size.max(detail.and_then(|detail| detail.worker).map_or(1, |slot| slot + 1));
-        if let Some(line) = detail.and_then(|detail| detail.line.as_ref()) {
-            self.lines.retain(|other| other.id != line.id);
-            if line.tries_left > 0 {
-                push_bounded(&mut self.lines, line.clone(), LINES_KEPT);
-            }
-        }
         if kept {
             self.last_kept = Some(experiment.id);
         }
