@@ -14,7 +14,10 @@ const GROUPS: [(&str, &[Entry]); 6] = [
             (
                 "init",
                 "Set up this project",
-                &["maze init --edit train.py --bench 'python3 evaluate.py' --metric mae --direction lower"],
+                &[
+                    "maze init --bench 'cargo bench'",
+                    "maze init --edit train.py --bench 'python3 evaluate.py' --metric mae --tune",
+                ],
             ),
             (
                 "run",

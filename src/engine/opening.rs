@@ -10,7 +10,7 @@ use super::adoption::{self, Adopted};
 use super::branch;
 use crate::error::refuse;
 use crate::git::Pool;
-use crate::measure::Bench;
+use crate::measure::{Bench, RecentRuns};
 use crate::project::Project;
 use crate::publish::Terminal;
 use crate::settings::{Runner, WorkerSettings};
@@ -53,6 +53,9 @@ impl Preparation<'_> {
             (None, None) => unreachable!("a run with no champion opens a segment"),
         };
         self.pool.set_base(head);
+        if opening.is_some() {
+            self.reuse_runs_of_the_doctor(commit)?;
+        }
         self.freeze_all_but_editable(commit).await?;
         let settings = &self.project.settings;
         // Beside agents, a tuner waits for the marks that they add.
@@ -94,6 +97,15 @@ impl Preparation<'_> {
             (None, None) => return Ok(None),
         };
         Ok(Some(Opening { commit, head, conditions, cause: Some(cause) }))
+    }
+
+    fn reuse_runs_of_the_doctor(&self, baseline: &CommitId) -> Result<()> {
+        let runs = RecentRuns::claim(&self.project.folders(), self.project.circumstances()?);
+        if runs.are_of(baseline) {
+            self.terminal.note("Reusing the runs of the baseline that `maze doctor` has just taken");
+            self.bench.reuse(runs);
+        }
+        Ok(())
     }
 
     async fn opening_on(&self, Adopted { branch, base, tip }: Adopted, onto: Option<CommitId>) -> Result<Opening> {
@@ -174,10 +186,7 @@ impl Preparation<'_> {
             self.terminal.warn(format!("`edit` ({edit}) matches no committed file, so workers can only add files"));
         }
         self.pool.keep_writable(&editable);
-        let tracked = repo.changed_between(None, commit, &[]).await?;
-        // The sandbox protects what a shared link leads to, but not the link.
-        let links = settings.share.iter().map(|path| repo.prefix.join(path));
-        self.bench.freeze(tracked.difference(&editable).cloned().chain(links).collect());
+        self.bench.freeze(self.project.frozen_files(commit, &editable).await?);
         Ok(())
     }
 }

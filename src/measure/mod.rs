@@ -3,6 +3,7 @@
 
 mod cluster;
 mod local;
+mod recent;
 mod slots;
 mod tamper;
 
@@ -12,7 +13,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use maze_core::formats::output::Scanner;
+use maze_core::formats::output::{Pattern, Scanner};
 use maze_core::guards::{GARBAGE, RunFailure, RunReport};
 use maze_core::model::experiment::ExperimentId;
 use maze_core::model::ids::CommitId;
@@ -22,6 +23,7 @@ use tokio_util::sync::CancellationToken;
 
 use cluster::Cluster;
 use local::Local;
+pub use recent::RecentRuns;
 pub use slots::Slots;
 
 use crate::folders::Folders;
@@ -39,13 +41,14 @@ struct Recipe {
     setup: Option<String>,
     edit: Vec<String>,
     metric: String,
+    pattern: Option<Pattern>,
     is_timing: bool,
     guarded_metrics: Vec<String>,
 }
 
 impl Recipe {
     fn scanner(&self) -> Scanner {
-        Scanner::new(&self.metric, self.guarded_metrics.iter().cloned())
+        Scanner::new(&self.metric, self.guarded_metrics.iter().cloned()).with_pattern(self.pattern.clone())
     }
 }
 
@@ -84,6 +87,7 @@ pub struct Bench {
     frozen: Mutex<Arc<[PathBuf]>>,
     /// Among those that succeeded.
     longest_run: Mutex<Option<Duration>>,
+    recent: Mutex<RecentRuns>,
     host: String,
 }
 
@@ -105,6 +109,7 @@ impl Bench {
             setup: settings.setup.clone(),
             edit: settings.edit.clone(),
             metric: settings.metric().name,
+            pattern: settings.pattern()?,
             is_timing: settings.is_timing(),
             guarded_metrics: settings.guarded_metrics().collect(),
         };
@@ -117,6 +122,7 @@ impl Bench {
             backend,
             frozen: Mutex::default(),
             longest_run: Mutex::default(),
+            recent: Mutex::default(),
             host,
         })
     }
@@ -124,6 +130,11 @@ impl Bench {
     /// Names the files to watch, from the top of the repository.
     pub fn freeze(&self, files: Arc<[PathBuf]>) {
         *locked(&self.frozen) = files;
+    }
+
+    /// These will answer the orders for a baseline, for as long as they last.
+    pub fn reuse(&self, runs: RecentRuns) {
+        *locked(&self.recent) = runs;
     }
 
     pub fn slot_count(&self) -> usize {
@@ -165,6 +176,9 @@ impl Bench {
 
     /// Builds and measures a commit. The order's slot must be free.
     pub async fn run(&self, order: &RunOrder) -> Result<RunReport> {
+        if let Some(report) = locked(&self.recent).answer(order, || self.recipe.scanner()) {
+            return Ok(report);
+        }
         let started = Instant::now();
         let commit = if order.garbled { self.garble(&order.commit).await? } else { Some(order.commit.clone()) };
         let Some(commit) = commit else {

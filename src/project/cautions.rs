@@ -39,7 +39,7 @@ impl Project {
     }
 
     /// The first of the project's files that a command names. Later ones are what the script is given to read.
-    pub(super) fn script_of<'a>(&self, command: &'a str) -> Option<&'a str> {
+    pub fn script_of<'a>(&self, command: &'a str) -> Option<&'a str> {
         let mut named = shell_words(command).map(|word| word.trim_start_matches("./"));
         named.find(|word| self.folder.join(word).is_file() && !Path::new(word).is_absolute())
     }

@@ -1,14 +1,18 @@
 //! The files outside git that results depend on, and how to notice that they have changed.
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 use maze_core::model::event::Conditions;
+use maze_core::model::ids::CommitId;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{NOTES, Project};
 use crate::error::refuse;
+use crate::settings::Settings;
 
 /// Larger trees are followed only this far.
 const MAX_ENTRIES: usize = 200_000;
@@ -36,6 +40,23 @@ impl Project {
     /// What results depend on, apart from the commit.
     pub fn conditions(&self) -> Result<Conditions> {
         Ok(self.settings.conditions(fingerprint(self.data_paths()?)))
+    }
+
+    /// A hash of the machine, of the data, and of every setting that bears on a measurement.
+    pub fn circumstances(&self) -> Result<u64> {
+        let Settings { edit, share, cache, sandbox, metric, benchmark, ray, slurm, .. } = &self.settings;
+        let machine = (nix::unistd::gethostname(), ["PATH", "CUDA_VISIBLE_DEVICES"].map(std::env::var_os));
+        let all = (self.conditions()?, machine, edit, share, cache, sandbox, metric, benchmark, ray, slurm);
+        Ok(xxh3_64(format!("{all:?}").as_bytes()))
+    }
+
+    /// The files of `commit` that no run may write, from the top of the repository.
+    pub async fn frozen_files(&self, commit: &CommitId, editable: &BTreeSet<PathBuf>) -> Result<Arc<[PathBuf]>> {
+        let repo = self.repo()?;
+        let tracked = repo.changed_between(None, commit, &[]).await?;
+        // The sandbox protects what a shared link leads to, but not the link.
+        let links = self.settings.share.iter().map(|path| repo.prefix.join(path));
+        Ok(tracked.difference(editable).cloned().chain(links).collect())
     }
 
     /// Changes whenever a result or a note does.

@@ -10,12 +10,13 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use maze_core::files;
+use maze_core::formats::output::Pattern;
 use maze_core::guards::Limit;
 use maze_core::knowledge::categories::CategorySet;
 use maze_core::knowledge::detectors::Thresholds;
 use maze_core::knowledge::toolkit::Toolkit;
 use maze_core::model::event::Conditions;
-use maze_core::model::metric::{Direction, Metric};
+use maze_core::model::metric::{Direction, Metric, WALL_SECONDS};
 use serde::Deserialize;
 
 pub use benchmark::{BenchmarkSettings, RaySettings, Runner, SlurmSettings};
@@ -68,6 +69,7 @@ pub struct MetricSettings {
     pub direction: Option<Direction>,
     pub unfiltered: Option<String>,
     pub timing: Option<bool>,
+    pub pattern: Option<String>,
     pub sampled: bool,
     pub limits: BTreeMap<String, Limit>,
 }
@@ -137,6 +139,11 @@ impl Settings {
         if self.metric.unfiltered.as_ref() == Some(&name) {
             refuse!("metric.unfiltered is the metric itself. Name the version that covers all the data, or remove it");
         }
+        if self.pattern()?.is_some() && name == WALL_SECONDS {
+            refuse!(
+                "maze measures {WALL_SECONDS} itself, so metric.pattern would be unused. Give the metric another name"
+            );
+        }
         self.workers.check()?;
         for (key, count) in
             [("workers.count", self.worker_count()), ("benchmark.slots", self.benchmark.slots.unwrap_or(1))]
@@ -201,6 +208,11 @@ impl Settings {
         }
     }
 
+    pub fn pattern(&self) -> Result<Option<Pattern>> {
+        let compiled = self.metric.pattern.as_deref().map(Pattern::new).transpose();
+        compiled.map_err(|why| BadInput(format!("metric.pattern {why}")).into())
+    }
+
     /// By default it is the workers' own model, if they have one.
     pub fn planner(&self) -> Option<WorkerSettings> {
         let own = self.planner.as_worker();
@@ -217,6 +229,12 @@ impl Settings {
         self.metric.timing.unwrap_or_else(|| self.metric().is_named_like_a_timing())
     }
 
+    /// What kind of work improving `metric` is, as far as the settings and its name show.
+    pub fn job(&self, metric: &Metric) -> CategorySet {
+        let by_timing = (self.metric.timing == Some(true)).then_some(CategorySet::Performance);
+        self.categories.clone().or(by_timing).unwrap_or_else(|| CategorySet::choose(metric, std::iter::empty()))
+    }
+
     /// The secondary metrics that guards read.
     pub fn guarded_metrics(&self) -> impl Iterator<Item = String> {
         self.metric.unfiltered.iter().chain(self.metric.limits.keys()).cloned()
@@ -229,6 +247,7 @@ impl Settings {
             metric: self.metric(),
             unfiltered,
             timing: self.metric.timing,
+            pattern: self.metric.pattern.clone(),
             build,
             command,
             setup,
@@ -241,12 +260,23 @@ impl Settings {
 
     /// Measures as a segment did. A holdout that was set up since is used too.
     pub fn adopt(&mut self, conditions: &Conditions) {
-        let Conditions { metric, unfiltered, timing, build, command, setup, holdout, wrapper, hardware: _, data: _ } =
-            conditions.clone();
+        let Conditions {
+            metric,
+            unfiltered,
+            timing,
+            pattern,
+            build,
+            command,
+            setup,
+            holdout,
+            wrapper,
+            hardware: _,
+            data: _,
+        } = conditions.clone();
         (self.metric.name, self.metric.direction, self.metric.unfiltered) =
             (Some(metric.name), Some(metric.direction), unfiltered);
         (self.benchmark.build, self.benchmark.command, self.setup) = (build, command, setup);
-        (self.benchmark.wrapper, self.metric.timing) = (wrapper, timing);
+        (self.benchmark.wrapper, self.metric.timing, self.metric.pattern) = (wrapper, timing, pattern);
         self.benchmark.holdout = holdout.or(self.benchmark.holdout.take());
     }
 

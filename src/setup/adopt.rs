@@ -6,6 +6,7 @@ use std::time::Duration;
 use maze_core::formats::log::{self, Hints};
 use maze_core::model::metric::Direction;
 
+use super::pi_prompt;
 use crate::settings::Settings;
 
 /// pi-autoresearch's older and newer file names.
@@ -16,6 +17,12 @@ struct PiLayout {
     ideas: &'static str,
     config: &'static str,
     log: &'static str,
+}
+
+impl PiLayout {
+    fn names(&self) -> [&'static str; 6] {
+        [self.measure, self.checks, self.prompt, self.ideas, self.config, self.log]
+    }
 }
 
 const PI_LAYOUTS: [PiLayout; 2] = [
@@ -114,33 +121,17 @@ fn pi(layout: &PiLayout, folder: &Path, config: &serde_json::Value) -> Adopted {
         .and_then(|minutes| Duration::try_from_secs_f64(minutes * 60.0).ok())
         .filter(|time| !time.is_zero());
     if let Some(prompt) = &prompt {
-        settings.goal = section(prompt, "objective").find(|line| !line.is_empty()).map(Into::into);
-        let names = bullets(section(prompt, "in scope")).into_iter().filter_map(|item| {
-            Some(item.split_whitespace().next()?.trim_matches(['`', ':', ',']).replace("**`", "").replace("`**", ""))
-        });
-        settings.edit = names.filter(|name| name.contains('*') || folder.join(name).exists()).collect();
+        settings.goal = pi_prompt::goal(prompt);
+        settings.edit = pi_prompt::files_in_scope(prompt, folder);
+        // pi-autoresearch lets its agent improve the benchmark too. Here that would be a worker scoring itself.
+        settings.edit.retain(|path| !layout.names().contains(&path.as_str()));
+        if let Some((name, stated)) =
+            pi_prompt::primary_metric(prompt, &read(folder, layout.measure).unwrap_or_default())
+        {
+            (settings.metric.direction, settings.metric.name) = (stated.or(log::direction_of(&name)), Some(name));
+        }
     }
-    let ideas = read(folder, layout.ideas).map(|ideas| bullets(ideas.lines())).unwrap_or_default();
+    let ideas = pi_prompt::open_items(&read(folder, layout.ideas).unwrap_or_default());
     let scripts = [layout.measure].into_iter().chain(has_checks.then_some(layout.checks)).map(Into::into).collect();
     Adopted { origin: Some("pi-autoresearch"), settings, instructions: prompt, ideas, scripts }
-}
-
-/// The lines under the first Markdown heading that holds `title`.
-fn section<'a>(markdown: &'a str, title: &'a str) -> impl Iterator<Item = &'a str> {
-    let after = markdown
-        .lines()
-        .skip_while(move |line| !(line.starts_with('#') && line.to_lowercase().contains(title)))
-        .skip(1);
-    after.take_while(|line| !line.starts_with('#')).map(str::trim)
-}
-
-/// List items, without those that are ticked or struck out.
-fn bullets<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let item = |line: &'a str| {
-        let line = line.trim();
-        let numbered = || line.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(". ");
-        line.strip_prefix("- ").or(line.strip_prefix("* ")).or_else(numbered)
-    };
-    let open = lines.filter_map(item).filter(|item| !["[x]", "[X]", "~~"].iter().any(|done| item.starts_with(done)));
-    open.map(|item| item.trim_start_matches("[ ]").trim().to_owned()).filter(|item| !item.is_empty()).collect()
 }

@@ -20,7 +20,7 @@ use super::{baseline, sandbox, worker_count};
 use crate::error::Interrupted;
 use crate::git::Git;
 use crate::lock;
-use crate::measure::{Bench, lone_order};
+use crate::measure::{Bench, RecentRuns, lone_order};
 use crate::project::Project;
 use crate::workers;
 
@@ -106,8 +106,16 @@ impl Doctor<'_> {
             |why: &str| format!("{why}{}", if is_sandboxed { sandbox::privileges_hint(why) } else { String::new() });
         let (metric, began) = (project.settings.metric(), SystemTime::now());
         let mut start = SegmentStart { conditions: project.settings.conditions(0), ..SegmentStart::default() };
+        let editable = project.repo()?.changed_between(None, head, &project.settings.edit).await.unwrap_or_default();
+        bench.freeze(project.frozen_files(head, &editable).await?);
+        let mut recent = RecentRuns::new(project.circumstances()?);
         let mut measure = async |order: RunOrder| {
-            let mut report = bench.run(&order).await?;
+            // As in a search, which may take these runs for its own.
+            let mut report =
+                bench.run(&RunOrder { watches: order.purpose == Purpose::Baseline, ..order.clone() }).await?;
+            if !order.garbled {
+                recent.add(&report);
+            }
             let read = report.read(&metric.name, &mut start.usual);
             anyhow::Ok(read.map(|sample| (sample, report.record, is_timing(&start))))
         };
@@ -152,6 +160,7 @@ impl Doctor<'_> {
             )?;
         }
         let garbled = measure(RunOrder { garbled: true, ..lone_order(SCRATCH_ID, Purpose::Screen, head) }).await?;
+        recent.save(&project.folders())?;
         match guards::is_blind(value, sd, garbled.as_ref().ok().map(|(sample, ..)| sample)) {
             true => self.find("isolation", Health::Problem, BLIND),
             false => self.find("isolation", Health::Ok, "the benchmark reads the editable files from its own worktree"),

@@ -3,5 +3,9 @@
 pub mod adopt;
 mod baseline;
 pub mod doctor;
+pub mod first_run;
+mod pi_prompt;
 mod sandbox;
+pub mod scope;
+pub mod toolchain;
 pub mod worker_count;

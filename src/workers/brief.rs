@@ -193,6 +193,7 @@ fn project_facts(settings: &Settings, segment: &SegmentDigest) -> Value {
         "goal": settings.goal.clone().unwrap_or_else(|| format!("Improve {metric}.")),
         "metric": metric,
         "direction": segment.metric.direction,
+        "job": settings.job(&segment.metric).to_string(),
         "edit": if settings.edit.is_empty() { "the files under study".into() } else { text::some_of(&settings.edit, 40) },
     })
 }

@@ -26,6 +26,7 @@ mod repositories;
 mod scheduling;
 mod search;
 mod segments;
+mod setting_up;
 mod side_lines;
 mod survival;
 mod truth;

@@ -119,7 +119,7 @@ fn runs_have_their_own_branches_and_share_ids() {
 fn mistakes_stop_the_run_before_any_worker_starts() {
     for (bench, settings, code, cause) in [
         ("echo 'No module named numpy' >&2; exit 1", "", 1, "No module named numpy"),
-        ("echo METRIC los=1", "", 1, "did not print `loss`. It printed los"),
+        ("echo METRIC los=1", "", 1, "metric.name = \"los\""),
         (SUM, "benchmark.timout = '1m'", 2, "Did you mean `timeout`?"),
         (SUM, "share = ['nowhere']", 2, "does not exist"),
         (SUM, "setup = 'echo no wheels; false'", 1, "no wheels"),

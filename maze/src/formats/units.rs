@@ -1,5 +1,7 @@
 //! Converts between units. Tools that pick a unit to suit each number print `900ms`, then `1.2s`.
 
+use crate::model::metric::Direction;
+
 const MULTIPLES: [(&str, f64); 9] = [
     ("Ki", 1024.0),
     ("Mi", 1024.0 * 1024.0),
@@ -33,6 +35,24 @@ pub fn is_known(word: &str) -> bool {
 pub fn involves_time(unit: &str) -> bool {
     // A bare `m` is as likely to be metres.
     unit != "m" && unit.split('/').any(|part| seconds(part).is_some())
+}
+
+/// Less time and fewer bytes are better, and so is more of anything in a second.
+pub fn direction_of(unit: &str) -> Option<Direction> {
+    match unit.split_once('/').unwrap_or((unit, "")) {
+        (_, per) if seconds(per).is_some() => Some(Direction::Higher),
+        (amount, _) => (involves_time(amount) || ratio(amount, "B").is_some()).then_some(Direction::Lower),
+    }
+}
+
+/// A name for a number that has only a unit.
+pub fn what_it_measures(unit: &str) -> &'static str {
+    match direction_of(unit) {
+        Some(Direction::Higher) => "rate",
+        Some(Direction::Lower) if involves_time(unit) => "time",
+        Some(Direction::Lower) => "size",
+        None => "value",
+    }
 }
 
 /// The seconds in a time of several parts, such as `2m10s` or `1:55`.

@@ -2,13 +2,12 @@
 
 use std::path::PathBuf;
 
-use crate::formats::output::Reading;
+use crate::formats::output::{self, Reading};
 use crate::model::event::{UsualForm, UsualOutput};
 use crate::model::experiment::{Reason, Verdict};
-use crate::model::measurement::{Measurement, Purpose, Sample, Units};
+use crate::model::measurement::{Form, Measurement, Purpose, Sample, Units};
 use crate::model::metric::WALL_SECONDS;
 use crate::model::scale::Value;
-use crate::text;
 
 /// Sums and differences of numbers up to this size stay finite.
 const LARGEST: f64 = 1e300;
@@ -54,6 +53,7 @@ impl RunReport {
             None => {}
         }
         let is_holdout = self.record.purpose == Purpose::Holdout;
+        self.find_mentioned(metric, usual).map_err(|why| self.no_result(&why))?;
         if let Some(form) = usual.form.filter(|_| !is_holdout) {
             self.keep_to(form, metric).map_err(|why| self.no_result(&why))?;
         } else if !is_holdout && usual.benchmark.is_empty() {
@@ -78,11 +78,30 @@ impl RunReport {
         Verdict::new(Reason::NoMetric, format!("{why}\n{}", self.tail).trim_end())
     }
 
+    /// A segment's first run says where the metrics that have no line of their own are, and the others are read only there.
+    fn find_mentioned(&mut self, metric: &str, usual: &mut UsualOutput) -> Result<(), String> {
+        let (units, labels) = match self.record.purpose {
+            Purpose::Holdout => (&usual.holdout, &mut usual.holdout_labels),
+            _ => (&usual.benchmark, &mut usual.labels),
+        };
+        // A journal in format 1 records no units, so there every run looks like the first.
+        if units.is_empty() && matches!(self.record.purpose, Purpose::Baseline | Purpose::Holdout | Purpose::Verify) {
+            *labels = self.reading.locate(metric)?;
+        }
+        self.reading.take_from(labels, metric)
+    }
+
+    /// Whether the metric is searched for in the end of the output, and there was more than that.
+    fn may_have_lost(&self, form: Form) -> bool {
+        matches!(form, Form::Mentioned | Form::Pattern) && self.reading.transcript.is_cut
+    }
+
     fn form_of(&self, metric: &str) -> Option<UsualForm> {
         // maze measures that one itself.
         let stated = self.reading.statements.get(metric).filter(|_| metric != WALL_SECONDS)?;
         let (&form, printed) = stated.by_form.get_key_value(&stated.chosen?)?;
-        Some(UsualForm { form, is_given_once: printed.count == 1, ends_in_words: printed.ends_in_words })
+        let is_given_once = printed.count == 1 && !printed.may_repeat && !self.may_have_lost(form);
+        Some(UsualForm { form, is_given_once, ends_in_words: printed.ends_in_words })
     }
 
     /// Takes the metric only from the baseline's form, so that an earlier value cannot stand in for a missing last one.
@@ -94,37 +113,51 @@ impl RunReport {
         if printed.ends_in_words && !usual.ends_in_words {
             return Err(format!("the last `{metric}` that the benchmark printed is not a number"));
         }
+        // Or a flood could push the scorer's line out of sight, and leave one of the candidate's own.
+        if usual.is_given_once && self.may_have_lost(usual.form) {
+            return Err(format!("the benchmark printed over 2 MB, too much to search for `{metric}`. Print less"));
+        }
         self.reading.metrics.insert(metric.into(), printed.last);
         self.reading.units.insert(metric.into(), printed.unit.clone());
         Ok(())
     }
 
     fn sample(&mut self, metric: &str, usual: &Units) -> Result<Sample, String> {
+        if metric != WALL_SECONDS && !self.reading.metrics.contains_key(metric) {
+            return Err(self.why_missing(metric, usual.contains_key(metric)));
+        }
         let was_finite = self.reading.metrics.get(metric).is_some_and(|value| value.is_finite());
         self.reading.convert_to(usual);
         let mut metrics = std::mem::take(&mut self.reading.metrics);
         metrics.insert(WALL_SECONDS.into(), (self.record.seconds * 1e6).round() / 1e6);
-        let value = metrics.remove(metric);
+        let value = metrics.remove(metric).unwrap_or(f64::NAN);
         metrics.retain(|_, value| value.abs() <= LARGEST);
         Err(match value {
-            Some(value) if value.abs() <= LARGEST => return Ok(Sample { value: Value(value), metrics }),
-            Some(value) if value.is_finite() => {
+            value if value.abs() <= LARGEST => return Ok(Sample { value: Value(value), metrics }),
+            value if value.is_finite() => {
                 format!("the benchmark printed {value:e} for `{metric}`, over the limit of {LARGEST:e}")
             }
-            Some(_) if was_finite => {
+            _ if was_finite => {
                 let [unit, usual] = [&self.reading.units, usual].map(|all| all.get(metric).map_or("", String::as_str));
                 format!("the benchmark printed `{metric}` in {unit:?}, and the baseline in {usual:?}. Print one unit")
             }
-            Some(value) => format!("the benchmark printed `{metric}`, but not as a plain, finite number ({value})"),
-            None => {
-                let others: Vec<_> = metrics.keys().filter(|name| *name != WALL_SECONDS).collect();
-                let printed = if others.is_empty() {
-                    String::new()
-                } else {
-                    format!(" It printed {}.", text::some_of(&others, 8))
-                };
-                format!("the benchmark did not print `{metric}`.{printed} maze reads a line like `METRIC {metric}=0.5`")
-            }
+            value => format!("the benchmark printed `{metric}`, but not as a plain, finite number ({value})"),
         })
+    }
+
+    fn why_missing(&self, metric: &str, baseline_has_it: bool) -> String {
+        if self.reading.has_pattern {
+            return "metric.pattern matches nothing that the benchmark printed".into();
+        } else if baseline_has_it {
+            return format!("the benchmark did not print `{metric}`, as the baseline does");
+        }
+        let seen = match &self.reading.offers()[..] {
+            [] => String::new(),
+            offers => format!(" It printed these, each with the setting that chooses it:\n{}", output::list(offers)),
+        };
+        format!(
+            "the benchmark did not print `{metric}`.{seen}\n\
+             To read anything else, set metric.pattern, or print a line like `METRIC {metric}=0.5`"
+        )
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::experiment::{Experiment, ExperimentId, Lessons, Millis, Phase, Usage};
 use super::ids::{CommitId, TreeId};
-use super::measurement::{Form, Measurement, Place, Sample, Units};
+use super::measurement::{Form, Labels, Measurement, Place, Sample, Units};
 use super::metric::Metric;
 use super::scale::{Gain, Value};
 
@@ -216,6 +216,10 @@ pub struct UsualOutput {
     pub benchmark: Units,
     pub holdout: Units,
     pub form: Option<UsualForm>,
+    #[serde(skip_serializing_if = "Labels::is_empty")]
+    pub labels: Labels,
+    #[serde(skip_serializing_if = "Labels::is_empty")]
+    pub holdout_labels: Labels,
     /// Whether the metric is a time or a rate, for which zero or less is no result.
     pub is_positive: bool,
 }
@@ -238,6 +242,8 @@ pub struct Conditions {
     pub unfiltered: Option<String>,
     /// The `metric.timing` setting.
     pub timing: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pattern: Option<String>,
     pub build: Option<String>,
     pub command: String,
     pub setup: Option<String>,
@@ -257,6 +263,7 @@ impl Conditions {
             _ if self.metric != new.metric || self.unfiltered != new.unfiltered || self.timing != new.timing => {
                 Some("the metric")
             }
+            _ if self.pattern != new.pattern => Some("metric.pattern"),
             _ if self.hardware != new.hardware => Some("the hardware"),
             _ if self.data != new.data => Some("shared or hidden files"),
             _ => Some("the benchmark"),

@@ -36,6 +36,22 @@ pub enum Form {
     Json,
     #[strum(to_string = "a `METRIC` line")]
     Declared,
+    /// Somewhere in a line or a table, under a [`Label`].
+    #[strum(to_string = "passing")]
+    Mentioned,
+    #[strum(to_string = "a match of metric.pattern")]
+    Pattern,
+}
+
+/// Where each metric that has no line of its own is found, by its name.
+pub type Labels = BTreeMap<String, Label>;
+
+/// Tells one number of an output from the others.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Label {
+    /// Such as `BenchmarkSort.ns/op`.
+    pub name: String,
+    pub on_stderr: bool,
 }
 
 /// Why a run was taken.

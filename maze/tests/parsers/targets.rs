@@ -2,10 +2,12 @@
 
 use maze_core::formats::edits::{self, Files};
 use maze_core::formats::log::{self, Hints};
-use maze_core::formats::output::{Scanner, Stream};
-use maze_core::guards::{self, Patch};
+use maze_core::formats::output::{Pattern, Scanner, Stream};
+use maze_core::guards::{self, Patch, RunReport};
+use maze_core::model::event::UsualOutput;
 use maze_core::model::experiment::Experiment;
-use maze_core::model::metric::Direction;
+use maze_core::model::measurement::{Measurement, Purpose};
+use maze_core::model::metric::{Direction, WALL_SECONDS};
 use maze_core::tune::{self, Space};
 
 pub fn log(bytes: &[u8]) {
@@ -24,6 +26,21 @@ pub fn output(bytes: &[u8]) {
         scanner.lines(&String::from_utf8_lossy(bytes), stream);
         scanner.lines("METRIC loss=7\n", Stream::Stdout);
         assert_eq!(scanner.finish().metrics["loss"], 7.0, "nothing printed earlier may hide the last declaration");
+    }
+    let read = |name: &str, pattern| {
+        let mut scanner = Scanner::new(name, []).with_pattern(pattern);
+        scanner.lines(&String::from_utf8_lossy(bytes), Stream::Stdout);
+        let record = Measurement { purpose: Purpose::Baseline, ..Measurement::default() };
+        let mut report = RunReport { record, reading: scanner.finish(), ..RunReport::default() };
+        (report.reading.offers(), report.read(name, &mut UsualOutput::default()).ok().map(|sample| sample.value.0))
+    };
+    let first_line =
+        String::from_utf8_lossy(bytes).lines().next().map(|line| line.chars().take(24).collect::<String>());
+    read("loss", first_line.filter(|line| !line.contains('{')).and_then(|line| Pattern::new(&line).ok()));
+    for offer in read("", None).0.iter().filter(|offer| offer.value.abs() < 1e300).take(3) {
+        if let Some(name) = offer.name.as_ref().filter(|name| *name != WALL_SECONDS) {
+            assert_eq!(read(name, None).1, Some(offer.value), "the name {name} must read what it was offered for");
+        }
     }
 }
 

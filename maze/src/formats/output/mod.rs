@@ -1,9 +1,26 @@
-//! Reads metrics out of a benchmark's output, a line at a time and in bounded memory.
+//! Reads metrics out of a benchmark's output, in bounded memory.
+//!
+//! Lines that state a metric outright are read as they arrive. The end of the output is kept, and is searched for numbers
+//! that are only mentioned if a metric has no such line. So a benchmark never waits for the slower readers.
+
+mod locating;
+mod mention;
+mod pairs;
+mod pattern;
+mod quantity;
+mod survey;
+mod tables;
+#[cfg(test)]
+mod tests;
+mod transcript;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use xxhash_rust::xxh3::Xxh3;
 
+pub use self::locating::{Offer, list};
+pub use self::pattern::Pattern;
+pub use self::transcript::{Stream, Transcript};
 use crate::formats::units;
 use crate::model::measurement::{CaseResult, Cases, Form, Units};
 use crate::model::metric::Metrics;
@@ -19,12 +36,6 @@ const MAX_UNIT_BYTES: usize = 8;
 const MAX_JSON_BYTES: usize = 1 << 20;
 const UNREADABLE: (f64, &str) = (f64::NAN, "");
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Stream {
-    Stdout,
-    Stderr,
-}
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reading {
     /// Values as printed: they may be NaN or infinite.
@@ -36,9 +47,24 @@ pub struct Reading {
     pub notes: Vec<String>,
     /// A hash of all that went to stdout, if anything did.
     pub stdout: Option<u64>,
+    pub transcript: Transcript,
+    /// Whether `metric.pattern` was set.
+    pub has_pattern: bool,
+    wanted: BTreeSet<String>,
+    /// The names on `METRIC` lines.
+    declared: BTreeSet<String>,
 }
 
 impl Reading {
+    /// Makes this the metric's value, whatever other lines have said.
+    fn state(&mut self, name: &str, form: Form, printed: Printed) {
+        self.metrics.insert(name.into(), printed.last);
+        self.units.insert(name.into(), printed.unit.clone());
+        let stated = self.statements.entry(name.into()).or_default();
+        stated.chosen = Some(form);
+        stated.by_form.insert(form, printed);
+    }
+
     /// Converts each metric to its `usual` unit. One that cannot be converted loses its value.
     pub fn convert_to(&mut self, usual: &Units) {
         for (name, value) in self.metrics.iter_mut().filter(|(_, value)| **value != 0.0) {
@@ -66,6 +92,17 @@ pub struct Printed {
     pub unit: String,
     /// Whether its name came again after that, with words in place of a number.
     pub ends_in_words: bool,
+    /// Whether its line is one of a training's steps, so that more of them would be no surprise.
+    pub may_repeat: bool,
+}
+
+impl Printed {
+    fn add(&mut self, value: f64, unit: &str) {
+        (self.count, self.last, self.unit, self.ends_in_words) = (self.count + 1, value, unit.into(), false);
+        if self.distinct.len() < 4 && !self.distinct.iter().any(|seen| seen.total_cmp(&value).is_eq()) {
+            self.distinct.push(value);
+        }
+    }
 }
 
 impl Statements {
@@ -76,7 +113,7 @@ impl Statements {
 
 pub struct Scanner {
     primary: String,
-    wanted: BTreeSet<String>,
+    pattern: Option<Pattern>,
     found: BTreeMap<String, (Form, f64, String)>,
     /// A JSON object that is being printed over several lines.
     open_object: Option<String>,
@@ -91,13 +128,18 @@ impl Scanner {
         let wanted = wanted.into_iter().chain([primary.to_owned()]).collect();
         Self {
             primary: primary.into(),
-            wanted,
+            pattern: None,
             found: BTreeMap::new(),
             open_object: None,
             stdout: None,
             is_quoting: false,
-            reading: Reading::default(),
+            reading: Reading { wanted, ..Reading::default() },
         }
+    }
+
+    /// With a pattern, nothing else gives the primary metric.
+    pub fn with_pattern(self, pattern: Option<Pattern>) -> Self {
+        Self { pattern, ..self }
     }
 
     /// Takes the first lines as notes, whatever they say. A profiler starts with what matters most.
@@ -110,6 +152,7 @@ impl Scanner {
         if stream == Stream::Stdout && !lines.is_empty() {
             self.stdout.get_or_insert_default().update(lines.as_bytes());
         }
+        self.reading.transcript.push(lines, stream);
         if self.is_quoting {
             text::printable(lines).lines().for_each(|line| self.note(line, MAX_QUOTED_LINES));
         } else if self.open_object.is_some() || b":={".iter().any(|mark| lines.as_bytes().contains(mark)) {
@@ -131,7 +174,7 @@ impl Scanner {
         } else if let Some((name, value)) = line.split_once(':') {
             let (name, value) = (name.trim_end(), value.trim());
             // Or an earlier line's value would stand in for one like `1,200`.
-            let unreadable = || (self.wanted.contains(name) && looks_numeric(value)).then_some(UNREADABLE);
+            let unreadable = || (self.reading.wanted.contains(name) && looks_numeric(value)).then_some(UNREADABLE);
             match number_with_unit(value).or_else(unreadable) {
                 Some(quantity) => self.record(name, quantity, plain),
                 None => self.note_words(name, plain),
@@ -142,10 +185,20 @@ impl Scanner {
     pub fn finish(mut self) -> Reading {
         // A benchmark that declares its metrics has said which ones matter; the rest is chatter.
         let declares = self.reading.statements.get(&self.primary).is_some_and(|stated| stated.declarations() > 0);
-        let matters = |name: &String, form| !declares || form == Form::Declared || self.wanted.contains(name);
-        for (name, (_, value, unit)) in self.found.into_iter().filter(|(name, (form, ..))| matters(name, *form)) {
+        let matters = |name: &String, form| !declares || form == Form::Declared || self.reading.wanted.contains(name);
+        self.found.retain(|name, (form, ..)| matters(name, *form));
+        for (name, (form, value, unit)) in self.found {
+            self.reading.declared.extend((form == Form::Declared).then(|| name.clone()));
             self.reading.units.insert(name.clone(), unit);
             self.reading.metrics.insert(name, value);
+        }
+        if let Some(pattern) = &self.pattern {
+            self.reading.has_pattern = true;
+            self.reading.metrics.remove(&self.primary);
+            self.reading.statements.remove(&self.primary);
+            if let Some(printed) = pattern.read(&self.reading.transcript) {
+                self.reading.state(&self.primary, Form::Pattern, printed);
+            }
         }
         Reading { stdout: self.stdout.map(|hash| hash.digest()), ..self.reading }
     }
@@ -192,12 +245,7 @@ impl Scanner {
     fn note_statement(&mut self, name: &str, (value, unit): (f64, &str), form: Form) {
         let stated = self.reading.statements.entry(name.into()).or_default();
         stated.chosen = stated.chosen.filter(|&chosen| plainness(chosen) > plainness(form)).or(Some(form));
-        let printed = stated.by_form.entry(form).or_default();
-        (printed.count, printed.last, printed.unit, printed.ends_in_words) =
-            (printed.count + 1, value, unit.into(), false);
-        if printed.distinct.len() < 4 && !printed.distinct.iter().any(|seen| seen.total_cmp(&value).is_eq()) {
-            printed.distinct.push(value);
-        }
+        stated.by_form.entry(form).or_default().add(value, unit);
     }
 
     fn note_words(&mut self, name: &str, form: Form) {
@@ -246,14 +294,14 @@ impl Scanner {
     }
 
     fn record(&mut self, name: &str, (value, unit): (f64, &str), form: Form) {
-        if self.wanted.contains(name) {
+        if self.reading.wanted.contains(name) {
             self.note_statement(name, (value, unit), form);
         }
         if let Some(slot) = self.found.get_mut(name) {
             if plainness(form) >= plainness(slot.0) {
                 *slot = (form, value, unit.into());
             }
-        } else if self.wanted.contains(name)
+        } else if self.reading.wanted.contains(name)
             || (form > Form::OnStderr && self.found.len() < MAX_METRICS && is_name(name))
         {
             self.found.insert(name.into(), (form, value, unit.into()));
@@ -265,9 +313,9 @@ impl Scanner {
 /// stray `loss: 3.2` from a logger cannot override `METRIC loss=1.1`.
 fn plainness(form: Form) -> u8 {
     match form {
-        Form::OnStderr => 0,
+        Form::OnStderr | Form::Mentioned => 0,
         Form::Plain | Form::Json => 1,
-        Form::Declared => 2,
+        Form::Declared | Form::Pattern => 2,
     }
 }
 
@@ -312,74 +360,4 @@ fn quote_non_finite(json: &str) -> String {
     ["NaN", "Infinity", "-Infinity"]
         .iter()
         .fold(json.to_owned(), |json, word| json.replace(&format!(": {word}"), &format!(": \"{word}\"")))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn scan(output: &str) -> Reading {
-        let mut scanner = Scanner::new("loss", []);
-        scanner.lines(output, Stream::Stdout);
-        scanner.finish()
-    }
-
-    #[test]
-    fn every_documented_form_is_read() {
-        for output in [
-            "METRIC loss=9\nMETRIC loss=0.5",
-            "METRIC rows=3 loss = 5e-1",
-            "---\nloss:      0.500000",
-            "loss: 0.5 ms",
-            "\x1b[1;32mMETRIC loss=\x1b[0m0.5\x1b[K",
-            "100%|████| 9/9 [00:01]METRIC loss=0.5",
-            "starting\n{\"loss\": 0.5, \"other\": NaN}",
-            "{\n  \"notes\": {\n    \"a\": 1\n  },\n  \"metrics\": {\"loss\": 0.5}\n}",
-            "{ unbalanced\nloss: 0.5",
-            "METRIC loss=0.5\nloss: 7\n+ echo METRIC loss=3",
-        ] {
-            assert_eq!(scan(output).metrics.get("loss"), Some(&0.5), "{output}");
-        }
-    }
-
-    #[test]
-    fn an_unreadable_last_value_is_not_replaced_by_an_earlier_one() {
-        assert!(scan("METRIC loss=1\nMETRIC loss=").metrics["loss"].is_nan());
-        for output in ["METRIC loss=1,5", "METRIC loss=1 234", "loss: 500\nloss: 1,200"] {
-            assert!(scan(output).metrics["loss"].is_nan(), "{output}");
-        }
-    }
-
-    #[test]
-    fn a_value_in_another_unit_is_converted_or_dropped() {
-        let in_milliseconds = |output| {
-            let mut reading = scan(output);
-            reading.convert_to(&scan("loss: 900ms").units);
-            reading.metrics["loss"]
-        };
-        let outputs = ["loss: 1.2s", "METRIC loss=1.2 s rows=3", "loss: 0m1.2s", "METRIC loss=1200ms"];
-        assert_eq!(outputs.map(in_milliseconds), [1200.0; 4]);
-        assert!(in_milliseconds("loss: 1.2").is_nan());
-    }
-
-    #[test]
-    fn cases_pass_fail_or_score() {
-        let cases = scan("CASE a=PASS\nCASE test x[n=2]=fail\nCASE z=0.5").cases;
-        assert_eq!(serde_json::to_string(&cases).unwrap(), r#"{"a":true,"test x[n=2]":false,"z":0.5}"#);
-    }
-
-    #[test]
-    fn a_flood_of_names_cannot_crowd_out_the_metric() {
-        let flood: String = (0..1000).map(|step| format!("step{step}: 1\n")).collect();
-        let reading = scan(&(flood + "loss: 2"));
-        assert_eq!((reading.metrics.len(), reading.metrics["loss"]), (MAX_METRICS + 1, 2.0));
-    }
-
-    proptest::proptest! {
-        #![proptest_config(crate::testing::seeded())]
-        #[test]
-        fn the_last_declared_value_wins_over_any_noise(noise in "[ -~\n\u{1b}é{}]{0,200}", value in -1e9..1e9f64) {
-            proptest::prop_assert_eq!(scan(&format!("{noise}\nMETRIC loss={value}")).metrics["loss"], value);
-        }
-    }
 }

@@ -1,0 +1,128 @@
+//! What `maze init` finds out by itself, and what `maze doctor` leaves for the run.
+
+use crate::project::{Project, SUM, text};
+
+const WORKER: &str = "echo 'LOSS = 1' > model.py";
+
+/// A stranger's repository: its benchmark prints `lines` with the model's loss in place of `$L`.
+fn stranger(lines: &str) -> Project {
+    let project = Project::empty();
+    project.write("model.py", "LOSS = 5\n");
+    project.write("bench.sh", &format!("L=$(cut -d' ' -f3 model.py)\n{lines}\n"));
+    project.git(&["init", "-q", "-b", "trunk"]);
+    project.commit();
+    project
+}
+
+fn init(project: &Project, flags: &[&str]) -> String {
+    project.maze(&[&["init", "--bench", "sh bench.sh", "--worker-command", WORKER], flags].concat())
+}
+
+fn settings(project: &Project) -> toml::Table {
+    project.read("maze.toml").parse().unwrap()
+}
+
+#[test]
+fn a_repository_with_a_benchmark_is_searching_after_two_commands() {
+    let project = stranger("cat rows/valid.csv >&2 && mkdir -p plots && echo \"epoch=3 train_loss=0.1 val_loss=$L\"");
+    ["rows/valid.csv", "plots/old.png"].iter().for_each(|name| project.write(name, "x\n"));
+    assert!(init(&project, &[]).contains("val_loss, now 5. Taking lower as better"));
+    assert_eq!(settings(&project)["share"], vec!["rows"].into());
+    assert!(project.read("program.md").contains("validation set"));
+    project.run(1);
+    assert_eq!((project.reasons(), project.landed()), (vec!["improved".into()], vec!["model.py".into()]));
+}
+
+#[test]
+fn among_several_metrics_init_offers_each_and_a_second_init_sets_one() {
+    let project = stranger("printf 'BenchmarkA-2\\t9\\t%s ns/op\\nBenchmarkB-2\\t9\\t7 ns/op\\n' $L");
+    assert!(init(&project, &[]).contains("7 ns/op          maze init --metric BenchmarkB --direction lower"));
+    assert!(settings(&project)["metric"].get("name").is_none());
+    project.maze(&["init", "--metric", "BenchmarkA"]);
+    let program = project.read("program.md");
+    assert!(program.contains("Make `BenchmarkA` lower") && !program.contains("validation"), "{program}");
+    project.run(1);
+    assert_eq!(project.reasons(), ["improved"]);
+}
+
+#[test]
+fn an_unfinished_file_that_was_edited_is_kept() {
+    let project = stranger("echo a=1 b=2");
+    init(&project, &[]);
+    let edited = project.read("maze.toml") + "# mine\n";
+    project.write("maze.toml", &edited);
+    assert!(project.maze(&["init", "--metric", "a"]).contains("Kept your maze.toml"));
+    assert_eq!(project.read("maze.toml"), edited);
+}
+
+#[test]
+fn on_a_terminal_a_metric_is_chosen_by_its_number() {
+    let (project, terminal) = (stranger("echo a=1 b=2"), nix::pty::openpty(None, None).unwrap());
+    nix::unistd::write(&terminal.master, b"2\nhigher\n\n").unwrap();
+    let mut command = project.command(crate::project::MAZE, &["init", "--bench", "sh bench.sh", "--agent", "tune"]);
+    assert!(command.stdin(terminal.slave).output().unwrap().status.success());
+    let settings = settings(&project);
+    assert_eq!([&settings["metric"]["name"], &settings["metric"]["direction"]], [&"b".into(), &"higher".into()]);
+    assert_eq!(settings["edit"], vec!["model.py"].into());
+}
+
+#[test]
+fn suggested_checks_are_left_out_if_they_fail_and_given_ones_are_not() {
+    let failing = || {
+        let project = stranger("echo loss=$L");
+        project.write("go.mod", "not a module\n");
+        project.commit();
+        project
+    };
+    let (suggested, given) = (failing(), failing());
+    assert!(suggested.fails(0, &["init", "--bench", "sh bench.sh"]).contains("Once `go test ./...` passes"));
+    assert!(settings(&suggested)["benchmark"].get("checks").is_none());
+    init(&given, &["--checks", "test -e model.py"]);
+    assert_eq!(settings(&given)["benchmark"]["checks"], "test -e model.py".into());
+}
+
+#[test]
+fn one_flag_puts_the_tuner_beside_the_worker() {
+    let project = stranger("echo loss=$L");
+    project.write("model.py", "LOSS = 5  # maze: 2..9\n");
+    project.commit();
+    init(&project, &["--tune"]);
+    project.run(2);
+    let mut proposers = ["1", "2"].map(|id| project.json(&["show", id])["proposer"].to_string());
+    proposers.sort();
+    assert_eq!(proposers, ["\"command\"", "\"tune\""]);
+}
+
+#[test]
+fn doctor_never_suggests_sharing_an_output_folder_or_a_hidden_one() {
+    let bench = "mkdir -p plots; ls out .cache answers; cat data/train.csv > copy.csv || exit 1";
+    let project = Project::new("", bench, "benchmark.hidden = ['answers']");
+    for name in ["plots/a", "out/a", ".cache/a", "answers/a", "data/train.csv", "copy.csv"] {
+        project.write(name, "1\n");
+    }
+    let report = text(&project.attempt(&["doctor"]).stdout);
+    assert!(report.contains(r#"share = ["data"]"#), "{report}");
+}
+
+#[test]
+fn a_run_reuses_the_baseline_that_doctor_has_just_measured_unless_something_changed() {
+    let runs_of_the_baseline = |between: &dyn Fn(&Project)| {
+        let bench = format!("[ -e parts/a ] || echo >> \"$SCRATCH/runs\"\n{SUM}");
+        let project = Project::new("echo 1 > parts/a", &bench, "workers.count = 1");
+        project.maze(&["doctor"]);
+        between(&project);
+        let before = project.scratched("runs").len();
+        project.run(1);
+        assert_eq!(project.json(&["history"])[0]["value"], 100.0);
+        project.scratched("runs").len() - before
+    };
+    let commit = |project: &Project| {
+        project.write("more", "");
+        project.commit();
+    };
+    let change_settings =
+        |project: &Project| project.write("maze.toml", &(project.read("maze.toml") + "\nsetup = 'true'"));
+    let reused = runs_of_the_baseline(&|_| ());
+    assert!(reused < runs_of_the_baseline(&commit) && reused < runs_of_the_baseline(&change_settings));
+    assert_eq!(reused, 0);
+}
