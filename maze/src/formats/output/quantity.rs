@@ -68,7 +68,8 @@ fn split_unit(text: &str) -> (&str, &str) {
     let start = spaced.unwrap_or(text);
     let rest = start.trim_start_matches(|c: char| c.is_alphabetic() || "%/".contains(c));
     let unit = &start[..start.len() - rest.len()];
-    let is_next_name = rest.starts_with([':', '=', '_', '\'']) || rest.starts_with(char::is_numeric);
+    let is_next_name =
+        rest.starts_with([':', '=', '_', '\'']) || rest.trim_start_matches('.').starts_with(char::is_alphanumeric);
     let is_known = unit == "%" || unit.trim_matches('/').contains('/') || units::is_known(unit);
     if spaced.is_none() || (is_known && !is_next_name) { (unit, rest) } else { ("", text) }
 }

@@ -39,13 +39,7 @@ impl Survey {
             // A shell trace repeats the command that prints a line, and the other two kinds are not metrics.
             let is_read = |line: &&str| !["+ ", "CASE ", "NOTE:"].iter().any(|start| line.starts_with(start));
             for (number, line) in transcript.text(stream).lines().map(str::trim_end).filter(is_read).enumerate() {
-                let mut mentions = tables.read(line);
-                // One field of a longer JSON text may be one of many in a list.
-                mentions.extend(if line.trim_start().starts_with('"') { Vec::new() } else { pairs.read(line) });
-                if !line.is_empty() {
-                    mentions.push(Mention { quantity: bare_number(line.trim_start()), ..Mention::default() });
-                }
-                for mention in mentions {
+                for mention in mentions_in(line, &mut pairs, &mut tables) {
                     let label = Label { name: mention.label(), on_stderr: stream == Stream::Stderr };
                     let Some(Quantity { value, unit }) = &mention.quantity else {
                         places.get(&label).into_iter().for_each(|&at: &usize| all[at].end_in_words());
@@ -74,7 +68,7 @@ impl Survey {
         match fitting[..] {
             [] => Match::None,
             [only] => Match::One(only),
-            [.., last] if fitting.iter().all(|series| series.is_unqualified()) => Match::One(last),
+            [.., last] if fitting.iter().all(|series| series.differs_only_in_time_from(last)) => Match::One(last),
             _ => {
                 fitting.sort_by_key(|series| !series.last.is_headline);
                 Match::Several(fitting)
@@ -137,6 +131,19 @@ impl Survey {
     }
 }
 
+fn mentions_in(line: &str, pairs: &mut Pairs, tables: &mut Tables) -> Vec<Mention> {
+    let mut mentions = tables.read(line);
+    let row = mentions.iter().find(|mention| mention.is_headline).map(|mention| mention.subject.clone());
+    // One field of a longer JSON text may be one of many in a list.
+    let mut in_pairs = if line.trim_start().starts_with('"') { Vec::new() } else { pairs.read(line) };
+    // A row's own name may hold a pair, as `BenchmarkParse/size=10` does.
+    in_pairs.retain(|pair| row.iter().flatten().all(|part| !part.contains(&pair.measure)));
+    mentions.extend(in_pairs.into_iter().map(|pair| Mention { subject: row.clone().unwrap_or(pair.subject), ..pair }));
+    mentions
+        .extend((!line.is_empty()).then(|| Mention { quantity: bare_number(line.trim_start()), ..Mention::default() }));
+    mentions
+}
+
 /// How closely a name fits, closest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Fit {
@@ -154,9 +161,11 @@ impl Series {
         self.last.subject.is_empty() && self.last.measure.is_empty()
     }
 
-    fn is_unqualified(&self) -> bool {
+    fn differs_only_in_time_from(&self, other: &Self) -> bool {
         let says_when = |word: String| lists(PROGRESS_WORDS, &word) || lists(CLOSING_WORDS, &word);
-        !self.last.is_headline && self.last.subject.iter().all(|word| says_when(word.to_lowercase()))
+        !self.last.is_headline
+            && words(&self.last.measure) == words(&other.last.measure)
+            && self.last.subject.iter().all(|word| says_when(word.to_lowercase()))
     }
 
     /// A name is made of whole parts of the label, in their order. So `rmse` fits `valid-rmse`, and `loss` never fits `val_loss`.
