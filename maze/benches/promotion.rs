@@ -113,6 +113,10 @@ fn compare_cases(title: &str, cases: &[(&str, World)], seeds: &Range<u64>, costs
 fn race(seeds: &Range<u64>) {
     let on = |landscape, proposals| World::new(Ideas::Landscape(landscape), proposals);
     let exact = |world| World { machine: Machine::Exact, ..world };
+    let promising = |share, mut world: World| {
+        world.troubles.empty_promises = share;
+        timed(exact(world), 0.05, 0.06, 4)
+    };
     let mix = [(-6.0, 2), (-3.0, 4), (-1.2, 10), (0.0, 24), (1.5, 40), (5.0, 20)];
     let effects = mix.iter().flat_map(|&(effect, count)| vec![effect; count]).collect();
     println!("\n| At equal proposals | maze | Greedy | Runs per proposal |\n|---|---|---|---|");
@@ -121,6 +125,9 @@ fn race(seeds: &Range<u64>) {
         ("A few large gains, slow and noisy", timed(on(Landscape::Sparse, 120), 0.05, 0.35, 4)),
         ("Many small gains, quick and noisy", timed(on(Landscape::Dense, 80), 3.0, 0.06, 4)),
         ("Better designs that start behind, exact", timed(exact(on(Landscape::Families, 200)), 0.05, 0.06, 4)),
+        ("Many small gains, exact, and a false promise with each", promising(1.0, on(Landscape::Dense, 120))),
+        ("A few large gains, exact", promising(0.0, on(Landscape::Sparse, 200))),
+        ("A few large gains, exact, and a false promise with each", promising(1.0, on(Landscape::Sparse, 200))),
         ("Gains of 1 to 6 sd among harms, noisy", timed(World::new(Ideas::Drawn(effects), 100), 0.05, 0.05, 4)),
     ] {
         println!("| {name} | {} |", Tally::of(&world, seeds, Equal::Proposals).gains());

@@ -12,7 +12,7 @@ use crate::model::ids::CommitId;
 use crate::tune::{self, Space};
 
 /// Steps that are written on the same tip cannot build on each other, so only this many are under way at once.
-const STEPS_AT_ONCE: usize = 2;
+const STEPS_AT_ONCE: usize = 3;
 /// Beside agents, a tuner has this many tries on each champion, and this many more for each of their proposals. It would
 /// otherwise keep the machine busy all night with values that have long since settled.
 const FIRST_TUNINGS: u64 = 20;

@@ -8,17 +8,17 @@ use crate::model::experiment::{ExperimentId, LineStatus};
 use crate::model::ids::CommitId;
 use crate::model::scale::Gain;
 
-/// A line has this many tries, and earns up to that many more by closing its gap: in proportion, and in nothing else.
-const FIRST_TRIES: f64 = 6.0;
-const TRIES_FOR_THE_WHOLE_GAP: f64 = 40.0;
+/// A line has this many tries, and earns up to so many more by closing its gap: in proportion, and in nothing else.
+const FIRST_TRIES: f64 = 9.0;
+const TRIES_FOR_THE_WHOLE_GAP: f64 = 24.0;
 /// The tuner's tries cost no model, so each counts for this much.
 pub const WEIGHT_OF_A_TUNERS_TRY: f64 = 0.25;
 const MOST_LINES: usize = 8;
 /// Lines get no proposals until this many have gone by without a keep. Their share then grows by this much with each
 /// further one, up to a bound.
-const PROPOSALS_BEFORE_A_STALL: u64 = 5;
-const SHARE_PER_PROPOSAL: f64 = 0.08;
-const LARGEST_SHARE: f64 = 0.8;
+const PROPOSALS_BEFORE_A_STALL: u64 = 4;
+const SHARE_PER_PROPOSAL: f64 = 0.04;
+const LARGEST_SHARE: f64 = 0.9;
 
 #[derive(Clone, Debug, Default)]
 pub struct Line {

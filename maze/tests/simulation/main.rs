@@ -3,6 +3,7 @@
 mod noise;
 mod properties;
 mod scheduling;
+mod side_lines;
 mod troubles;
 
 use maze_core::model::event::{Event, Launch};
