@@ -33,6 +33,14 @@ pub struct Reader {
 impl Reader {
     /// For commands that report on results. It says what was inferred the first time that a log is read.
     pub async fn open(run: Option<&str>) -> Result<Self> {
+        let reader = Self::open_quietly(run).await?;
+        if reader.synced.added == reader.synced.experiments {
+            reader.synced.inferred.iter().for_each(print::aside);
+        }
+        Ok(reader)
+    }
+
+    pub async fn open_quietly(run: Option<&str>) -> Result<Self> {
         let mut project = Project::find_despite_settings().await?;
         match &project.settings_error {
             Some(error) if project.folders().journal().exists() => {
@@ -46,11 +54,7 @@ impl Reader {
                 project.folder.display()
             );
         }
-        let reader = Self::of(project, run)?;
-        if reader.synced.added == reader.synced.experiments {
-            reader.synced.inferred.iter().for_each(print::aside);
-        }
-        Ok(reader)
+        Self::of(project, run)
     }
 
     /// For commands that suggest what to try, which must fit the project.

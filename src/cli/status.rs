@@ -23,7 +23,7 @@ pub struct Args {
 }
 
 pub async fn execute(args: Args) -> Result<()> {
-    let reader = Reader::open(args.read.run.as_deref()).await?;
+    let reader = Reader::open_quietly(args.read.run.as_deref()).await?;
     let (digest, segment) = (&reader.digest, &reader.digest.segment);
     let (alerts, board) = (reader.advisor().alerts(), Board::read(&reader.project.folders()));
     if args.read.json {
@@ -39,6 +39,8 @@ pub async fn execute(args: Args) -> Result<()> {
         "Metric",
         format!("{}, {} is better (run {}{since})", segment.metric.name, segment.metric.direction, digest.run),
     );
+    // A log of many segments has many of these, and the last are about the segment that is shown.
+    reader.synced.inferred.iter().rev().take(6).rev().for_each(|sentence| print::field("Inferred", sentence));
     print::standing(digest);
     let event = if segment.improvements > 0 { "the last gain" } else { "the baseline" };
     print::field("Since", format!("{} since {event}", text::count(segment.since_improvement, "experiment")));
@@ -54,6 +56,7 @@ pub async fn execute(args: Args) -> Result<()> {
 pub fn as_json(reader: &Reader) -> serde_json::Value {
     let mut status = reader.digest.headline();
     status.insert("categories".into(), json!(reader.digest.segment.scoreboard()));
+    status.insert("inferred".into(), json!(reader.synced.inferred));
     status.insert("alerts".into(), json!(reader.advisor().alerts()));
     let board = Board::read(&reader.project.folders());
     status.insert("workers".into(), json!(board.workers));

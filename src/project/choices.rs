@@ -34,7 +34,10 @@ impl Project {
 
     /// Only a project that is not set up for runs looks further than the logs that a run would extend.
     pub(super) fn likely_log(&self) -> PathBuf {
-        let existing = ADOPTED_LOGS.iter().map(|name| self.folder.join(name)).find(|path| path.exists());
+        let existing = ADOPTED_LOGS
+            .iter()
+            .map(|name| log::existing(&self.folder, name).unwrap_or(self.folder.join(name)))
+            .find(|path| path.exists());
         let found =
             || log::find(&self.folder).into_iter().next().filter(|_| self.settings.benchmark.command.is_empty());
         existing.or_else(found).unwrap_or_else(|| self.folder.join(log::DEFAULT_NAME))

@@ -73,8 +73,9 @@ impl Project {
         let top = here.ancestors().find(|folder| folder.join(".git").exists());
         let mut within_reach = here.ancestors().take_while(|folder| top.is_none_or(|top| folder.starts_with(top)));
         let is_project = |folder: &&Path| {
-            let holds = |names: &[&str]| names.iter().any(|name| folder.join(name).exists());
-            holds(&[settings::FILE_NAME, DATABASE]) || ((top.is_some() || *folder == here) && holds(&ADOPTED_LOGS))
+            let has_log = || ADOPTED_LOGS.iter().any(|name| log::existing(folder, name).is_some());
+            [settings::FILE_NAME, DATABASE].iter().any(|name| folder.join(name).exists())
+                || ((top.is_some() || *folder == here) && has_log())
         };
         Self::at_despite_settings(within_reach.find(is_project).unwrap_or(&here)).await
     }

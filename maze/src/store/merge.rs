@@ -155,7 +155,7 @@ pub fn after_the_last_logged(own: Vec<Experiment>, rows: &[Row]) -> Vec<Experime
 }
 
 fn from_row(row: Row, known_id: Option<ExperimentId>) -> Entry {
-    let Row { mut experiment, numbered, opens_segment, fingerprint } = row;
+    let Row { mut experiment, numbered, opens_segment, fingerprint, .. } = row;
     experiment.id = known_id.unwrap_or(if numbered { experiment.id } else { UNNUMBERED });
     if !numbered {
         (experiment.parent, experiment.run) = (None, String::new());

@@ -18,6 +18,9 @@ pub const OWN_COLUMNS: [(&str, Role); 7] = [
     ("reason", Role::Reason),
 ];
 
+/// A longer name with one of these, such as `keep_or_revert`, may be the status too.
+const STATUS_WORDS: &str = "status decision verdict outcome kept keep accepted promoted merged adopted improved better";
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Role {
     Commit,
@@ -26,6 +29,8 @@ pub enum Role {
     Health,
     Description,
     Category,
+    /// Names the metric of each row, whose value is in a column such as `value`.
+    MetricName,
     Id,
     Parent,
     Run,
@@ -73,7 +78,9 @@ impl Column {
             ["Y", "N"],
         ];
         let by_name = self.example.is_empty() && lists("accepted kept", &words::key(&self.name));
-        pairs.into_iter().find(|pair| by_name || pair.contains(&self.example.as_str()))
+        let word = self.example.split(' ').next().unwrap_or_default();
+        let is_flag = word == self.example || self.example[word.len()..].starts_with(" (");
+        pairs.into_iter().find(|pair| by_name || (is_flag && pair.contains(&word)))
     }
 }
 
@@ -108,19 +115,32 @@ pub fn assign(names: &Cells, sample: &[Cells]) -> Vec<Column> {
     let named = |list: &str| {
         (0..keys.len()).filter_map(|index| Some((rank(list, &keys[index])?, index))).min().map(|(_, index)| index)
     };
+    let starts_with_verdict = |cell: &str| {
+        words::is_verdict(cell) || cell.split_once(['(', ':']).is_some_and(|(head, _)| words::is_verdict(head.trim()))
+    };
     let status_score = |index: usize| {
         let (verdicts, known) =
-            (count(index, &words::is_verdict), count(index, &|cell| words::outcome(cell).is_some()));
+            (count(index, &starts_with_verdict), count(index, &|cell| words::outcome(cell).is_some()));
         let is_numeric = count(index, &is_number) > known;
         let is_flag = lists("kept keep accepted accept promoted", &keys[index]);
         match rank(words::STATUS, &keys[index]) {
             Some(rank) if !is_numeric || rank == 0 => {
                 Some((verdicts.max(if is_flag { known } else { 0 }), known, usize::MAX - rank))
             }
-            _ => (verdicts * 2 > sample.len()).then_some((verdicts, 0, 0)),
+            // A row that was undone may say so in place of its commit.
+            _ if [words::COMMIT, "description"].iter().any(|list| lists(list, &keys[index])) => None,
+            _ => {
+                let is_named_alike = keys[index].split('_').any(|word| lists(STATUS_WORDS, word));
+                let is_mostly_known = known.saturating_sub(count(index, &is_number)) * 2 > sample.len();
+                (is_mostly_known && (verdicts > 0 || is_named_alike)).then_some((verdicts, 0, 0))
+            }
         }
     };
     let status = (0..keys.len()).filter_map(|index| Some((status_score(index)?, index))).max().map(|(_, index)| index);
+    let is_pass_or_fail = |index: usize| {
+        let is_word = |cell: &str| ["pass", "fail"].iter().any(|start| cell.to_lowercase().starts_with(start));
+        count(index, &|cell| is_word(cell) && words::outcome(cell).is_some()) * 2 > sample.len()
+    };
     let is_own = OWN_COLUMNS[3..].iter().all(|(name, _)| named(name).is_some());
     for (index, column) in columns.iter_mut().enumerate() {
         let key = keys[index].as_str();
@@ -132,6 +152,8 @@ pub fn assign(names: &Cells, sample: &[Cells]) -> Vec<Column> {
             Some((_, role)) => *role,
             None if Some(index) == status => Role::Status,
             None if key == "status" => Role::Health,
+            None if status.is_none() && is_pass_or_fail(index) => Role::Health,
+            None if lists(words::METRIC_NAME, key) && is_text(index) => Role::MetricName,
             None if Some(index) == named(words::COMMIT) => Role::Commit,
             None if key == words::CATEGORY => Role::Category,
             None if lists(words::TIMESTAMP, key) && !is_duration => Role::Timestamp,

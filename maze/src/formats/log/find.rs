@@ -37,7 +37,7 @@ pub fn find(folder: &Path) -> Vec<PathBuf> {
     let usual: Vec<_> = FOLDERS.iter().map(|name| folder.join(name)).filter(|path| path.is_dir()).collect();
     found = logs_in(folder, &NAMES);
     found.extend(usual.iter().flat_map(|path| logs_in(path, &NAMES)));
-    found.sort_by_key(|path| path.extension().is_some_and(|extension| extension == "md"));
+    found.sort_by_key(|path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md")));
     let mut level = usual.iter().flat_map(|path| subfolders(path)).chain(subfolders(folder)).collect::<Vec<_>>();
     for _ in 0..MAX_DEPTH {
         if !found.is_empty() {
@@ -52,7 +52,17 @@ pub fn find(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn logs_in(folder: &Path, names: &[&str]) -> Vec<PathBuf> {
-    names.iter().map(|name| folder.join(name)).filter(|path| path.is_file()).collect()
+    names.iter().filter_map(|name| existing(folder, name)).collect()
+}
+
+/// The file of this name, or one that Windows or a spreadsheet has given capitals, such as `Results.TSV`.
+pub fn existing(folder: &Path, name: &str) -> Option<PathBuf> {
+    let (stem, extension) = name.rsplit_once('.')?;
+    let stems = [stem.into(), stem.get(..1)?.to_uppercase() + stem.get(1..)?, stem.to_uppercase()];
+    let mut spellings = stems.into_iter().flat_map(|stem: String| {
+        [extension.to_owned(), extension.to_uppercase()].map(|extension| folder.join(format!("{stem}.{extension}")))
+    });
+    spellings.find(|path| path.is_file())
 }
 
 fn subfolders(folder: &Path) -> Vec<PathBuf> {

@@ -20,8 +20,17 @@ const OVERWHELMING: (u32, f64) = (10, 0.9);
 const CLEAR_LEAD: f64 = 0.15;
 
 const SETTINGS: &str = "delta diff change improvement seed lr batch epoch epochs depth width layers id idx index threshold n num std stderr";
+const UNCERTAINTY: &str = "pvalue pval significance ci ci95 sd stdev stddev sem tstat";
 const COSTS: &str = "memory mem vram wall elapsed duration seconds minutes time steps params tokens usd";
 const ECHOES: &str = "best baseline prev previous before old train";
+
+/// Columns that are worth a note when they are not under their usual names.
+const NOTED_COLUMNS: [(Role, &str, &str); 4] = [
+    (Role::Status, "status", "the verdicts"),
+    (Role::Health, "status", "the crashes"),
+    (Role::Description, "description", "the descriptions"),
+    (Role::Commit, "commit", "the commits"),
+];
 
 pub struct Choice {
     pub metric: Metric,
@@ -58,6 +67,12 @@ pub fn choose(section: &Section, hints: &Hints, previous: Option<&Metric>) -> Re
     if lacks_status(section) {
         notes.push("there is no status column, so each new best counts as kept".into());
     }
+    if let LogForm::Table(table) = &section.form {
+        for (role, usual, what) in NOTED_COLUMNS {
+            let name = table.position(role).map(|at| &table.columns[at].name).filter(|name| words::key(name) != usual);
+            notes.extend(name.map(|name| format!("the column {} gives {what}", text::clip(name, 40))));
+        }
+    }
     Ok(Choice { metric: Metric { name, direction }, source, notes })
 }
 
@@ -92,7 +107,7 @@ fn choose_name(
         (Some(hinted), Some(name)) if same_name(hinted, name) => return Ok(stated(hinted)),
         (Some(hinted), _) if column(hinted).is_some() => return Ok((hinted.clone(), column(hinted))),
         (_, Some(name)) => {
-            notes.push(format!("the metric is {name}, from the config line"));
+            notes.push(format!("the metric is {name}, as the log says"));
             return Ok(stated(name));
         }
         (Some(hinted), None) if generic.is_some() => return Ok((hinted.clone(), generic)),
@@ -134,8 +149,13 @@ fn choose_column(section: &Section) -> Option<(&String, &'static str)> {
         let is_unnamed = words::direction_of(name).is_none() && !has(name, words::GENERIC_METRIC);
         is_unnamed && values.peek().is_some() && values.take(SAMPLE_ROWS).all(|&value| value == 0.0 || value == 1.0)
     };
+    let says_how_surely = |name: &str| {
+        let key = format!("_{}_", words::key(name));
+        key == "_p_" || key.contains("_p_val") || has(name, UNCERTAINTY)
+    };
     let tier = |name: &str| match name {
         _ if lists("metric metric_value primary_metric", &words::key(name)) => 0,
+        _ if says_how_surely(name) => 4,
         _ if has(name, SETTINGS) && words::direction_of(name).is_none() || has(name, "delta diff std") => 4,
         _ if has(name, COSTS) && words::direction_of(name) != Some(Direction::Higher) => 3,
         _ if is_flag(name) => 3,
@@ -281,6 +301,7 @@ pub fn apply(
                 experiment.status = Status::Crash
             }
             Some(0.0) if experiment.status == Status::Crash => experiment.value = None,
+            _ if experiment.status == Status::Crash => {}
             Some(value) if lacks_status && best.is_none_or(|best| metric.direction.gain(best, value) > 0.0) => {
                 (experiment.status, *best) = (Status::Keep, Some(value));
             }

@@ -6,7 +6,7 @@ use regex::{Captures, Regex};
 use serde_json::{Deserializer, Map, Value};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::numbers::Marks;
+use super::numbers::{Marks, is_number, is_placeholder};
 use super::warnings::Warnings;
 use super::words;
 use super::{LogError, LogForm, PIECE_ROWS, Row, Section, Spill, count_lines};
@@ -32,7 +32,7 @@ pub fn is_jsonl(text: &str) -> bool {
 }
 
 pub fn read(text: &str, lines_before: usize, warnings: &mut Warnings, spill: Spill) -> Result<Vec<Section>, LogError> {
-    let (mut sections, mut held) = (vec![Section::new(LogForm::Jsonl)], 0);
+    let (mut sections, mut held, mut follows_config) = (vec![Section::new(LogForm::Jsonl)], 0, false);
     let (mut rest, mut number, mut has_runs, mut unreadable) = (text, lines_before + 1, false, None);
     while !rest.is_empty() {
         let start = rest.trim_start_matches(|c: char| c.is_whitespace() || ",[]\x1a".contains(c));
@@ -41,9 +41,19 @@ pub fn read(text: &str, lines_before: usize, warnings: &mut Warnings, spill: Spi
         let parsed = parse(start).or_else(|| Some((parse(&repair(line))?.0, line.len())));
         let length = parsed.as_ref().map_or_else(|| next_object(line), |(_, length)| *length);
         match parsed.map(|(object, _)| Fields::new(object)) {
-            Some(fields) if fields.is_config() => sections.push(fields.section()),
+            Some(fields) if fields.is_config() => {
+                sections.push(fields.section());
+                follows_config = true;
+            }
             Some(fields) if fields.is_run() => {
-                let follows_config = sections.len() > 1;
+                let changes_metric = |section: &Section| {
+                    let is_another =
+                        |name: String| section.stated_name.as_ref().is_none_or(|old| !words::same_name(old, &name));
+                    !section.rows.is_empty() && fields.metric_name().is_some_and(is_another)
+                };
+                if sections.last().is_some_and(changes_metric) {
+                    sections.push(Section::new(LogForm::Jsonl));
+                }
                 if held == PIECE_ROWS
                     && let Some(last) = sections.last()
                 {
@@ -55,8 +65,8 @@ pub fn read(text: &str, lines_before: usize, warnings: &mut Warnings, spill: Spi
                 }
                 held += 1;
                 if let Some(section) = sections.last_mut() {
-                    let mut row = fields.row(section, warnings);
-                    row.opens_segment |= has_runs && follows_config && section.rows.is_empty() && !section.continues;
+                    let mut row = fields.row(section, !has_runs && lines_before == 0, warnings);
+                    row.opens_segment |= std::mem::take(&mut follows_config) && has_runs;
                     section.rows.push(row);
                 }
                 has_runs = true;
@@ -149,13 +159,30 @@ impl Fields {
                 .find(|value| !value.is_null())
                 .map(|value| word(value).unwrap_or_else(|| value.to_string()))
         };
+        let is_named_alike =
+            |key: &&String| key.rsplit('_').next().is_some_and(|last| lists("status decision verdict", last));
+        let elsewhere = || {
+            let verdicts = self.keys.iter().zip(self.object.values()).filter(|(key, _)| !lists(words::COMMIT, key));
+            let fits = |(key, word): &(&String, &str)| {
+                words::outcome(word).is_some()
+                    && (is_named_alike(key) || (words::is_verdict(word) && !words::is_baseline(word)))
+            };
+            verdicts.filter_map(|(key, value)| Some((key, value.as_str()?))).find(fits).map(|(_, word)| word.to_owned())
+        };
         let first = self.all(words::STATUS).find_map(word);
         let verdict = || self.all(words::STATUS).filter_map(word).find(|word| words::is_verdict(word));
         let is_crash = |word: &String| words::outcome(word).is_some_and(|(status, _)| status == Status::Crash);
         let has_number =
             || self.keys.iter().zip(self.object.values()).any(|(key, value)| is_metric(key) && value.is_number());
         let baseline = || self.text("type event").filter(|kind| kind.eq_ignore_ascii_case("baseline") && has_number());
-        first.clone().filter(is_crash).or_else(verdict).or_else(flag).or(first).or_else(baseline)
+        first
+            .clone()
+            .filter(is_crash)
+            .or_else(verdict)
+            .or_else(flag)
+            .or(first)
+            .or_else(baseline)
+            .or_else(|| elsewhere().filter(|_| has_number()))
     }
 
     fn is_config(&self) -> bool {
@@ -183,13 +210,15 @@ impl Fields {
         }
     }
 
-    fn row(&self, section: &mut Section, warnings: &mut Warnings) -> Row {
+    /// The metric that a run names for itself.
+    fn metric_name(&self) -> Option<String> {
+        self.section().stated_name.filter(|name| !is_number(name) && !is_placeholder(name))
+    }
+
+    fn row(&self, section: &mut Section, is_first: bool, warnings: &mut Warnings) -> Row {
         if section.rows.is_empty() && !section.continues {
-            let stated = self.section();
-            section.stated_name = section.stated_name.take().or(stated
-                .stated_name
-                .filter(|name| name.parse::<f64>().is_err() && !super::numbers::is_placeholder(name)));
-            section.stated_direction = section.stated_direction.or(stated.stated_direction);
+            section.stated_name = section.stated_name.take().or(self.metric_name());
+            section.stated_direction = section.stated_direction.or(self.section().stated_direction);
         }
         let mut row =
             Row { fingerprint: xxh3_64(&serde_json::to_vec(&self.object).unwrap_or_default()), ..Row::default() };
@@ -197,7 +226,6 @@ impl Fields {
         experiment.commit = self.text(words::COMMIT).unwrap_or_default();
         experiment.description = self.description().or_else(|| self.text("name title")).unwrap_or_default();
         experiment.category = self.text(words::CATEGORY).unwrap_or_default();
-        words::set_status(experiment, &self.status().unwrap_or_default(), warnings);
         let top = self.object.iter().zip(&self.keys).filter(|(_, key)| is_metric(key)).map(|(field, _)| field);
         let nested = self.all("metrics metric results scores secondary_metrics").filter_map(Value::as_object).flatten();
         for (name, value) in top.chain(nested).filter_map(|(name, value)| Some((words::clean(name), number(value)?))) {
@@ -206,6 +234,11 @@ impl Fields {
             }
             experiment.metrics.entry(name).or_insert(value);
         }
+        let status = self.status().unwrap_or_default();
+        let is_baseline =
+            words::is_baseline(if words::outcome(&status).is_some() { &status } else { &experiment.description });
+        words::set_status(experiment, &status, (is_first || is_baseline) && !experiment.metrics.is_empty(), warnings);
+        row.is_later_baseline = is_baseline && !is_first && experiment.status == Status::Keep;
         if let Some(own) = self.object.get("maze") {
             let (id, reason) = (
                 own["id"].as_u64().and_then(|id| u32::try_from(id).ok()),

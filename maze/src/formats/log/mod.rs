@@ -6,6 +6,7 @@ mod find;
 mod infer;
 mod jsonl;
 mod numbers;
+mod placeholders;
 mod saving;
 mod table;
 #[cfg(test)]
@@ -16,7 +17,7 @@ mod write;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::find::find;
+pub use self::find::{existing, find};
 use self::infer::Choice;
 use self::saving::Saving;
 use self::table::Table;
@@ -24,6 +25,7 @@ use self::warnings::Warnings;
 pub use self::words::direction_of;
 use crate::model::experiment::Experiment;
 use crate::model::metric::{Direction, Metric};
+use crate::text;
 
 pub const DEFAULT_NAME: &str = "results.tsv";
 /// A long log is read this many rows at a time. The metric and its direction are inferred from the first such piece.
@@ -49,6 +51,8 @@ pub struct Row {
     /// Whether the row has maze's own `id`, `parent`, `run` and `reason` columns, filled in.
     pub numbered: bool,
     pub opens_segment: bool,
+    /// Whether it calls itself a baseline, after earlier rows.
+    is_later_baseline: bool,
     /// A hash of the row's cells, which does not depend on the hints or on how the file was saved.
     pub fingerprint: u64,
 }
@@ -75,6 +79,9 @@ pub struct Layout {
     lines: usize,
     /// Whether the metric was chosen with rows to look at.
     has_rows: bool,
+    /// If so, the next row will make a segment start there.
+    #[serde(default)]
+    ends_in_baseline: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -149,6 +156,11 @@ impl Reader<'_> {
             if !(has_rows || (ends_log && number == count)) {
                 continue;
             }
+            // A baseline with nothing after it is a closing measurement, and must not hide the results before it.
+            let followed = section.rows.len().saturating_sub(usize::from(ends_log && number == count));
+            section.rows[..followed].iter_mut().for_each(|row| row.opens_segment |= row.is_later_baseline);
+            let ends_in_baseline = section.rows.last().is_some_and(|row| row.is_later_baseline);
+            let placeholder = placeholders::remove(&mut section);
             let choice = match &reading.layout {
                 Some(Layout { metric, source, .. }) if section.continues => {
                     Ok(Choice { metric: metric.clone(), source: source.clone(), notes: Vec::new() })
@@ -161,14 +173,17 @@ impl Reader<'_> {
             };
             self.best = self.best.filter(|_| section.continues);
             infer::apply(&mut section, &metric, source.as_deref(), &mut self.best, warnings);
-            for note in notes {
+            let placeholder =
+                placeholder.map(|(name, value)| format!("{} in {name} stands for no value", text::number(value)));
+            for note in notes.into_iter().chain(placeholder) {
                 if !reading.inferred.contains(&note) {
                     reading.inferred.push(note);
                 }
             }
             reading.rows.append(&mut section.rows);
             let (candidates, form, saving, lines) = (section.names, section.form, self.saving, self.lines);
-            reading.layout = Some(Layout { metric, source, candidates, form, saving, lines, has_rows });
+            reading.layout =
+                Some(Layout { metric, source, candidates, form, saving, lines, has_rows, ends_in_baseline });
         }
         Ok(())
     }
@@ -190,7 +205,15 @@ impl Layout {
         };
         let [mut section] = <[Section; 1]>::try_from(sections).ok()?;
         let restates = section.stated_name.is_some() || section.stated_direction.is_some();
-        if is_long || restates || section.names.iter().any(|name| !self.candidates.contains(name)) {
+        // Only other rows can show whether 999 is a result, or whether a baseline opens a segment.
+        let has_suspect = |row: &Row| row.experiment.metrics.values().any(|&value| placeholders::is_suspect(value));
+        let is_in_doubt =
+            |row: &Row| self.ends_in_baseline || row.is_later_baseline || (!row.numbered && has_suspect(row));
+        if is_long
+            || restates
+            || section.rows.iter().any(is_in_doubt)
+            || section.names.iter().any(|name| !self.candidates.contains(name))
+        {
             return None;
         }
         infer::apply(&mut section, &self.metric, self.source.as_deref(), &mut None, &mut warnings);

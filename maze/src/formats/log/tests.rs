@@ -121,6 +121,83 @@ fn a_keep_that_was_undone_is_a_discard_and_one_without_a_value_gets_a_warning() 
     assert!(plain(&format!("{JSONL}{{\"bleu\":3,\"status\":\"keep\"}}\n")).warnings[0].contains("no loss"));
 }
 
+/// A bar stands for a tab. Each row comes back as its value and the first letter of its status, after a `/` if it opens a segment.
+fn in_short(log: &str) -> String {
+    let short = |row: &Row| {
+        let value = row.experiment.value.map_or("-".into(), |value| value.to_string());
+        format!("{}{value}{}", if row.opens_segment { "/" } else { "" }, &row.experiment.status.to_string()[..1])
+    };
+    Vec::from_iter(plain(&log.replace('|', "\t")).rows.iter().map(short)).join(" ")
+}
+
+#[test]
+fn a_baseline_opens_a_segment_and_needs_no_verdict() {
+    for (rows, expected) in [
+        ("a|5|baseline|x\nb|4|keep|x\nc|20|Baseline (new input)|x\nd|17|keep|x\n", "5k 4k /20k 17k"),
+        ("a|5|keep|x\nb|20|re-baseline|x\nc|17|keep|x\n", "5k /20k 17k"),
+        ("a|5|—|start\nb|4|keep|x\nc|6||x\nd|9|n/a|baseline\ne|8|keep|x\n", "5k 4k 6d /9k 8k"),
+        ("a|5|baseline|x\nb|4|keep|x\nb|4.1|baseline|measured again\n", "5k 4k 4.1k"),
+        ("a|||start\nb|4|keep|baseline\n", "-d 4k"),
+    ] {
+        assert_eq!(in_short(&format!("commit|loss|status|description\n{rows}")), expected);
+    }
+    let runs = r#"{"loss":5,"metric":5}{"metric":4,"status":"keep"}{"metric":9,"status":"baseline"}{"metric":8,"status":"keep"}"#;
+    assert_eq!(in_short(runs), "5k 4k /9k 8k");
+}
+
+#[test]
+fn verdicts_are_found_under_other_names_and_before_remarks() {
+    for (log, expected) in [
+        ("n|tflops|correctness|note\n0|10|PASS|a\n1|15|REVERT|b\n2|30|FAIL|c\n", "10k 15d 30c"),
+        ("n|tflops|tests|note\n0|10|pass|a\n1|9|pass|b\n2|30|fail|c\n3|11|pass|d\n", "10k 9d 30c 11k"),
+        ("n|loss|is_kept\n0|10|true\n1|9|false\n", "10k 9d"),
+        ("n|loss|keep\n0|9|yes\n1|8|no (noise)\n2|7|yes - best\n3|6|pass (reverted)\n4|5|✅ best\n", "9k 8d 7k 6d 5k"),
+        ("commit|loss|status\nreverted|0|crash\nreverted|0|crash\na1b2c3d|1.5|keep\n", "-c -c 1.5k"),
+        (r#"{"loss":2,"final_status":"keep"}{"loss":1,"gate":"revert"}"#, "2k 1d"),
+    ] {
+        assert_eq!(in_short(log), expected, "{log}");
+    }
+    let inferred = plain("n\ttflops\tcorrectness\tidea\n0\t10\tPASS\ta\n1\t9\tREVERT\tb\n").inferred.join("; ");
+    assert!(inferred.contains("correctness gives the verdicts; the column idea gives the descriptions"), "{inferred}");
+}
+
+#[test]
+fn extra_cells_go_into_the_description_only_if_they_displace_what_follows_it() {
+    assert_eq!(in_short("n|idea|loss|status\n1|a|9|keep\n2|b|8|keep|100|40\n3|c|d|7|keep\n"), "9k 8k 7k");
+    assert_eq!(in_short("n|idea|loss\n1|a|9\n2|b|8|100\n"), "9k 8k");
+}
+
+#[test]
+fn a_row_may_name_a_new_metric() {
+    let runs =
+        r#"{"f1":0.4,"keep":true}{"metric":"loss","value":3,"keep":true}{"metric":"loss","value":2,"keep":true}"#;
+    for log in [runs, "n\tmetric\tvalue\tstatus\n1\tf1\t0.4\tkeep\n2\tloss\t3\tkeep\n3\tloss\t2\tkeep\n"] {
+        let read = plain(log).rows.into_iter().map(|row| row.experiment);
+        let read = Vec::from_iter(read.map(|it| format!("{} {} {:?}", it.metric.name, it.metric.direction, it.value)));
+        assert_eq!(read, ["f1 higher Some(0.4)", "loss lower Some(3.0)", "loss lower Some(2.0)"]);
+    }
+}
+
+#[test]
+fn a_p_value_is_never_taken_for_the_metric() {
+    assert_eq!(in_short("n|p_value|speedup|status\n1|0.03|2|keep\n"), "2k");
+    let only_changes = read(b"n\timprovement_pct\tp-value\tstatus\n1\t2.2\t0.03\tkeep\n", &Hints::default());
+    assert!(only_changes.unwrap_err().0.contains("--metric"));
+}
+
+#[test]
+fn a_placeholder_is_no_value_unless_its_column_is_of_that_size() {
+    for (values, expected) in [
+        ("1.5|keep -999.000|keep 9999|discard 1e9|discard", "1.5k -k -d -d"),
+        ("1010|keep 999|keep 999|discard 999|crash", "1010k 999k 999d -c"),
+        ("-990|keep -999|keep", "-990k -999k"),
+    ] {
+        let rows: String = values.split(' ').map(|row| format!("abc|{row}\n")).collect();
+        assert_eq!(in_short(&format!("commit|loss|status\n{rows}")), expected);
+    }
+    assert!(plain(CLEAN).layout.unwrap().read_appended(b"ddddddd\t-999\tkeep\tx\n").is_none());
+}
+
 #[test]
 fn doubt_and_other_files_are_errors() {
     let error = |text: &str| read(text.as_bytes(), &Hints::default()).unwrap_err().0;
@@ -142,7 +219,7 @@ fn loose_json_is_read_and_a_config_line_opens_a_segment() {
 fn the_nearest_log_is_found() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::create_dir_all(folder.path().join("results/a/b")).unwrap();
-    for name in ["results/a/b/results.tsv", "results/results.csv", "autoresearch.jsonl"] {
+    for name in ["results/a/b/results.tsv", "results/Results.CSV", "autoresearch.JSONL"] {
         std::fs::write(folder.path().join(name), "").unwrap();
         assert_eq!(find(folder.path()), [folder.path().join(name)]);
     }

@@ -6,6 +6,7 @@ use crate::model::metric::Direction;
 use crate::text::{self, lists};
 
 const MAX_TEXT_CHARS: usize = 2000;
+const MAX_STATUS_BYTES: usize = 60;
 
 // Names of columns and keys, best first.
 pub const COMMIT: &str =
@@ -21,6 +22,10 @@ pub const TIMESTAMP: &str =
     "timestamp date datetime ts time when created_at finished_at started_at timestamp_utc time_utc utc";
 pub const GENERIC_METRIC: &str = "metric metric_value primary_metric value score result";
 
+pub const METRIC_NAME: &str = "metric metric_name";
+
+const BASELINE: &str = "baseline rebaseline re_baseline new_baseline";
+const PLAIN_FAILURES: &str = "crash crashed error timeout oom fail failed";
 const UNDONE: &str = "revert reverted discard discarded rejected";
 const LOWER: &str = "loss err error errors bpb bpc bpt ppl perplexity rmse mse mae mape smape rmsle nll logloss wer cer fid kid \
     lpips brier ece crps regret latency time runtime duration elapsed wall ms us µs μs ns s sec secs seconds millis cycles \
@@ -88,21 +93,34 @@ pub fn stated_direction(text: &str) -> Option<Direction> {
 
 pub type Outcome = (Status, Option<Reason>);
 
-/// What a status cell says. A remark may follow the word, as in `keep (marginal)`.
+/// What a status cell says. A remark may follow the word, as in `keep (marginal)` or `no - too slow`.
 pub fn outcome(cell: &str) -> Option<Outcome> {
     known_outcome(cell).or_else(|| {
-        if cell.len() > 60 || cell.parse::<f64>().is_ok() {
+        let head = before_remark(cell);
+        if head.len() > MAX_STATUS_BYTES || head.parse::<f64>().is_ok() {
             return None;
         }
-        let key = key(&cell.to_lowercase());
-        let first =
-            key.split('_').next().filter(|first| is_verdict(first) || lists("crash crashed error timeout oom", first));
+        let (whole, head) = (key(&cell.to_lowercase()), key(&head.to_lowercase()));
+        // With no mark after it, only a word that can mean nothing else is taken for the status.
+        let first = head.split('_').next().filter(|first| is_verdict(first) || lists(PLAIN_FAILURES, first));
+        let symbol =
+            cell.split_whitespace().next().filter(|_| !cell.is_ascii()).map(|it| it.trim_end_matches('\u{fe0f}'));
+        let stated = known_outcome(&head).or_else(|| known_outcome(first.or(symbol)?))?;
         // In `keep (reverted)`, the last word is what became of it.
-        let undone = || key.rsplit('_').next().filter(|last| first.is_some_and(is_verdict) && lists(UNDONE, last));
-        known_outcome(if key.is_empty() { cell.trim_end_matches('\u{fe0f}') } else { &key })
-            .or_else(|| known_outcome(undone()?))
-            .or_else(|| known_outcome(first?))
+        let is_undone = stated.0 == Status::Keep && whole.rsplit('_').next().is_some_and(|last| lists(UNDONE, last));
+        Some(if is_undone { (Status::Discard, None) } else { stated })
     })
+}
+
+fn before_remark(cell: &str) -> &str {
+    let head = cell.trim_start_matches(['(', '[']).split(['(', '[', ':', ';', ',', '—', '–', '（']).next();
+    head.and_then(|head| head.split(" - ").next()).unwrap_or_default().trim()
+}
+
+/// Whether the cell says that its row is a baseline.
+pub fn is_baseline(cell: &str) -> bool {
+    let head = before_remark(cell);
+    head.len() < MAX_STATUS_BYTES && head.ends_with(['e', 'E']) && lists(BASELINE, &key(&head.to_lowercase()))
 }
 
 /// Whether the word tells that a change stayed or went, where `ok` may only tell that it ran.
@@ -129,6 +147,7 @@ fn known_outcome(word: &str) -> Option<Outcome> {
         | "better" | "best" | "new_best" | "win" | "winner" | "champion" | "promote" | "promoted" | "adopt"
         | "adopted" | "merged" | "committed" | "applied" | "retained" | "advance" | "success" | "pass" | "passed"
         | "ok" | "yes" | "y" | "true" | "1" | "✅" | "✓" | "✔" => (Status::Keep, None),
+        "rebaseline" | "re_baseline" | "new_baseline" => (Status::Keep, None),
         "discard" | "discarded" | "revert" | "reverted" | "reject" | "rejected" | "rollback" | "rolled_back"
         | "drop" | "dropped" | "worse" | "regress" | "regressed" | "regression" | "no_improvement" | "not_improved"
         | "no_gain" | "no_change" | "no_op" | "noop" | "neutral" | "same" | "tie" | "skip" | "skipped"
@@ -145,9 +164,14 @@ fn known_outcome(word: &str) -> Option<Outcome> {
     })
 }
 
-pub fn set_status(experiment: &mut Experiment, cell: &str, warnings: &mut Warnings) {
+/// A row `could_be_baseline` if it has a value, and is the log's first or calls itself one.
+pub fn set_status(experiment: &mut Experiment, cell: &str, could_be_baseline: bool, warnings: &mut Warnings) {
     match outcome(cell) {
         Some(outcome) => (experiment.status, experiment.reason) = outcome,
+        // Nobody judges a baseline, since there is nothing to compare it with.
+        None if could_be_baseline && ["", "na", "n_a", "none"].contains(&key(cell).as_str()) => {
+            experiment.status = Status::Keep
+        }
         None => {
             warnings.unknown_status(cell);
             experiment.status_word = Some(clean(cell)).filter(|word| !word.is_empty());

@@ -30,7 +30,16 @@ impl Layout {
         let form =
             LogForm::Table(Table::new(Separator::Tab, columns.map(|(name, role)| Column::new(name, role)).collect()));
         let source = candidates.first().cloned();
-        Self { metric, source, candidates, form, saving: Saving::default(), lines: 1, has_rows: false }
+        Self {
+            metric,
+            source,
+            candidates,
+            form,
+            saving: Saving::default(),
+            lines: 1,
+            has_rows: false,
+            ends_in_baseline: false,
+        }
     }
 
     /// The bytes that start a log which so far holds only `tail`: nothing, or blank lines and comments.
@@ -70,6 +79,7 @@ impl Layout {
             Role::Health => if experiment.status == Status::Crash { "crash" } else { "ok" }.into(),
             Role::Description => inert(description.clone()),
             Role::Category => inert(clean(&experiment.category)),
+            Role::MetricName => inert(clean(name)),
             Role::Id => experiment.id.to_string(),
             Role::Counter => experiment.id.0.saturating_add(i64::from(column.example == "1")).to_string(),
             Role::Parent => experiment.parent.map(|id| id.to_string()).unwrap_or_default(),

@@ -1,15 +1,16 @@
 //! Reads logs that are tables, mending the rows that were written carelessly.
 
-use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+mod rows;
 
-use super::cells::{Cells, Separator, has_open_quote, undo_inert};
+use serde::{Deserialize, Serialize};
+
+use self::rows::TableBlock;
+use super::cells::{Cells, Separator, has_open_quote};
 use super::columns::{self, Column, Role};
-use super::numbers::{self, Marks, is_number, is_placeholder};
+use super::numbers::{Marks, is_number};
 use super::warnings::{Warnings, excerpt};
-use super::{LogError, LogForm, PIECE_ROWS, Row, Section, Spill, words};
-use crate::model::experiment::{ExperimentId, Reason, Status};
-use crate::model::metric::Direction;
+use super::{LogError, LogForm, PIECE_ROWS, Section, Spill, words};
+use crate::model::experiment::Reason;
 
 const SAMPLE_LINES: usize = 60;
 const MAX_LINES_BEFORE_HEADER: usize = 500;
@@ -31,14 +32,6 @@ pub struct Table {
     pub columns: Vec<Column>,
 }
 
-/// A table and the cells of its rows, each with its line number.
-struct TableBlock<'a> {
-    table: Table,
-    records: Vec<(usize, Cells<'a>)>,
-    stated_direction: Option<Direction>,
-    continues: bool,
-}
-
 pub fn read(text: &str, warnings: &mut Warnings, spill: Spill) -> Result<Vec<Section>, LogError> {
     let blocks = scan(text, 0, sunken_header(text), warnings, spill);
     if let Some(line) = text.lines().find(is_content).filter(|_| blocks.is_empty())
@@ -50,7 +43,7 @@ pub fn read(text: &str, warnings: &mut Warnings, spill: Spill) -> Result<Vec<Sec
             excerpt(line)
         )));
     }
-    Ok(blocks.into_iter().map(|block| block.into_section(warnings)).collect())
+    Ok(blocks.into_iter().flat_map(|block| block.into_sections(warnings)).collect())
 }
 
 /// The header of a log that starts with its rows, as `sort` and `tac` leave it.
@@ -71,11 +64,14 @@ pub fn read_appended(
 ) -> Option<Vec<Section>> {
     // Without a status column a row is judged against the earlier ones, and a quote may close an earlier cell.
     let may_close_a_cell = |line: &str| has_open_quote(line) && !table.split(line).fits;
-    if table.position(Role::Status).is_none() || text.lines().any(may_close_a_cell) {
+    if table.position(Role::Status).is_none()
+        || table.position(Role::MetricName).is_some()
+        || text.lines().any(may_close_a_cell)
+    {
         return None;
     }
     let blocks = scan(text, lines, Some(table.clone()), warnings, spill);
-    let sections: Vec<_> = blocks.into_iter().map(|block| block.into_section(warnings)).collect();
+    let sections: Vec<_> = blocks.into_iter().flat_map(|block| block.into_sections(warnings)).collect();
     sections
         .iter()
         .all(|section| matches!(&section.form, LogForm::Table(new) if new.marks == table.marks))
@@ -90,7 +86,8 @@ fn scan<'a>(
     spill: Spill,
 ) -> Vec<TableBlock<'a>> {
     let lines: Vec<_> = text.lines().map(|line| line.trim_end_matches(['\r', '\x1a'])).collect();
-    let open = |table| TableBlock { table, records: Vec::new(), stated_direction: None, continues: false };
+    let open =
+        |table| TableBlock { table, records: Vec::new(), stated_direction: None, continues: false, starts_log: false };
     let mut blocks: Vec<_> = table.map(open).into_iter().collect();
     let (mut next, mut stated, mut previous_width, mut held) = (0, None, usize::MAX, 0);
     while let Some(&line) = lines.get(next).filter(|_| !blocks.is_empty() || next < MAX_LINES_BEFORE_HEADER) {
@@ -150,6 +147,7 @@ fn scan<'a>(
             warnings.skipped(number, "it does not have the header's columns", line);
             continue;
         }
+        block.starts_log |= lines_before == 0 && held == 0;
         previous_width = cells.len();
         if fits {
             block.records.push((number, cells));
@@ -164,9 +162,15 @@ fn scan<'a>(
             let (newest, stated_direction) = (block.records.pop(), block.stated_direction.or(stated));
             let continues = !block.records.is_empty();
             block.stated_direction = stated_direction;
-            let sections: Vec<_> = blocks.drain(..).map(|block| block.into_section(warnings)).collect();
+            let sections: Vec<_> = blocks.drain(..).flat_map(|block| block.into_sections(warnings)).collect();
             if let Some(LogForm::Table(table)) = sections.last().map(|section| section.form.clone()) {
-                blocks.push(TableBlock { table, records: Vec::from_iter(newest), stated_direction, continues });
+                blocks.push(TableBlock {
+                    table,
+                    records: Vec::from_iter(newest),
+                    stated_direction,
+                    continues,
+                    starts_log: false,
+                });
             }
             spill(sections, warnings);
             held = 1;
@@ -421,71 +425,19 @@ impl Table {
             }
             surplus = cells.len().saturating_sub(width);
         }
-        if let Some(at) = description.filter(|_| surplus > 0) {
+        // If what follows the description is where it should be, the surplus is at the end.
+        let is_in_place = |at: usize| match status {
+            Some(status) if status > at => self.has_status(&cells),
+            _ => self.columns.get(at + 1).is_some_and(|next| next.role == Role::Number) && is_number(&cells[at + 1]),
+        };
+        if surplus > 0 && description.is_none_or(is_in_place) {
+            warnings.at(number, format_args!("has {surplus} more cells than the header, which are left out"));
+        } else if let Some(at) = description.filter(|_| surplus > 0) {
             let joined = cells[at..=at + surplus].join(separator.glue());
             cells.splice(at..=at + surplus, [joined.into()]);
         }
         cells.resize(width, "".into());
         cells
-    }
-
-    fn row(&mut self, cells: &Cells, number: usize, warnings: &mut Warnings) -> Row {
-        let mut row = Row::default();
-        let (mut id, mut reason, mut crashed) = (None, None, false);
-        let experiment = &mut row.experiment;
-        for (column, cell) in self.columns.iter_mut().zip(cells) {
-            let text = || {
-                if self.separator.is_blank() && cell == "-" { String::new() } else { words::clean(undo_inert(cell)) }
-            };
-            if !cell.is_empty() {
-                row.fingerprint = xxh3_64_with_seed(cell.as_bytes(), row.fingerprint);
-            }
-            match column.role {
-                Role::Commit => {
-                    experiment.commit = if cell.starts_with('`') { text().replace('`', "") } else { text() }
-                }
-                Role::Status => words::set_status(experiment, cell, warnings),
-                Role::Health => crashed = words::outcome(cell).is_some_and(|(status, _)| status == Status::Crash),
-                Role::Description => experiment.description = text(),
-                Role::Category => experiment.category = text(),
-                Role::Id => id = cell.parse::<u32>().ok(),
-                Role::Parent => experiment.parent = cell.parse().ok(),
-                Role::Run => experiment.run = text(),
-                Role::Reason => reason = cell.parse::<Reason>().ok(),
-                Role::Number => match self.marks.parse(cell).or_else(|| numbers::compound(cell)) {
-                    Some((value, unit)) => {
-                        let value = column.in_own_unit(value, unit).unwrap_or_else(|| {
-                            let (cell, name) = (excerpt(cell), &column.name);
-                            warnings
-                                .at(number, format_args!("\"{cell}\" is not in the unit of column {name}; check it"));
-                            value
-                        });
-                        if value.is_finite() && !experiment.metrics.contains_key(&column.name) {
-                            experiment.metrics.insert(column.name.clone(), value);
-                        }
-                    }
-                    None if cell.is_empty() || is_placeholder(cell) => {}
-                    None => warnings.at(
-                        number,
-                        format_args!(
-                            "\"{}\" in column {} is not a number, so it has no value",
-                            excerpt(cell),
-                            column.name
-                        ),
-                    ),
-                },
-                Role::Counter | Role::Timestamp | Role::Other => {}
-            }
-        }
-        if crashed {
-            experiment.status = Status::Crash;
-        }
-        // A status corrected by hand outweighs the reason that was left beside it.
-        experiment.reason = reason.filter(|reason| reason.status() == experiment.status).or(experiment.reason);
-        experiment.id = ExperimentId(id.unwrap_or_default().into());
-        row.numbered = id.is_some() && reason.is_some();
-        row.opens_segment = experiment.reason == Some(Reason::Baseline);
-        row
     }
 }
 
@@ -495,27 +447,4 @@ fn part_shared_cell(shared: &str, like: &str) -> (String, String) {
         || shared.split_at_checked(shared.len().checked_sub(like.len())?).filter(|(_, first)| !first.contains(' '));
     let (end, first) = shared.rsplit_once("\\n").or_else(by_length).unwrap_or((shared, ""));
     (end.trim().into(), first.into())
-}
-
-impl TableBlock<'_> {
-    fn into_section(self, warnings: &mut Warnings) -> Section {
-        let Self { mut table, records, stated_direction, continues } = self;
-        let numeric: Vec<_> = (0..table.columns.len()).filter(|&at| table.columns[at].role == Role::Number).collect();
-        let numbers = || {
-            records.iter().flat_map(|(line, cells)| numeric.iter().filter_map(move |&at| Some((*line, cells.get(at)?))))
-        };
-        numbers().for_each(|(_, cell)| table.marks.observe(cell));
-        if let Some((line, cell)) = numbers().find(|(_, cell)| table.marks.leaves_open(cell)) {
-            warnings.at(
-                line,
-                format_args!(
-                    "the comma in \"{}\" is read as grouping thousands. If it marks decimals, write a point",
-                    excerpt(cell)
-                ),
-            );
-        }
-        let rows = records.into_iter().map(|(number, cells)| table.row(&cells, number, warnings)).collect();
-        let names = numeric.iter().map(|&at| table.columns[at].name.clone()).collect();
-        Section { names, stated_direction, rows, continues, ..Section::new(LogForm::Table(table)) }
-    }
 }
