@@ -97,6 +97,12 @@ impl Domain {
         }
     }
 
+    /// The value of each choice. A range has none.
+    pub fn choices(&self) -> impl Iterator<Item = f64> {
+        let count = if let Self::Choices { literals, .. } = self { literals.len() } else { 0 };
+        (0..count).map(|index| index as f64)
+    }
+
     /// `limit` different values, or all of them if there are fewer.
     pub fn distinct_values(&self, limit: usize) -> Vec<f64> {
         let mut values: Vec<f64> = match self {
@@ -104,7 +110,7 @@ impl Domain {
                 (0..limit).map(|step| range.low + step as f64).take_while(|value| *value <= range.high).collect()
             }
             Self::Range(range) => (0..limit).map(|step| range.value_at(step as f64 / limit as f64)).collect(),
-            Self::Choices { literals, .. } => (0..literals.len().min(limit)).map(|index| index as f64).collect(),
+            Self::Choices { .. } => self.choices().take(limit).collect(),
         };
         values.dedup();
         values

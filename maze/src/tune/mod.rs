@@ -19,7 +19,7 @@ mod tests;
 use std::collections::BTreeMap;
 
 pub use error::KnobError;
-pub use search::propose;
+pub use search::{propose, recommend};
 pub use space::Space;
 
 /// Maps each knob's key (`file:NAME`, then `file:NAME#2` for a repeat) to its literal as written in the source.

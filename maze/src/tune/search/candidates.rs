@@ -1,22 +1,25 @@
-//! Looks for the untried point that is most worth trying, changing only some of the knobs.
+//! Looks for the untried point that is most worth trying for one goal.
 
 use fastrand::Rng;
 
 use super::acquisition::Surrogate;
+use super::goal::Goal;
 use super::history::History;
-use super::{Point, positions};
+use super::Point;
 use crate::tune::domain::Domain;
 use crate::tune::number::round_to_significant;
 use crate::tune::space::Knob;
 
-/// A space with more knobs than this is changed a few knobs at a time.
-const FEW_KNOBS: usize = 6;
+/// A goal with more free knobs than this is sampled a few knobs at a time.
+const FEW_KNOBS: usize = 8;
 const MAX_CHANGES_AMONG_MANY: usize = 3;
-/// In such a space, each change multiplies a point's worth by this.
+/// There, each change multiplies a point's worth by this.
 const CHANGE_DISCOUNT: f64 = 0.8;
+/// The share of its worth that a point loses by moving a knob from the middle of its range to an end.
+const LOSS_AT_AN_END: f64 = 0.85;
 
 const SAMPLES_PER_KNOB: usize = 64;
-const MAX_SAMPLES: usize = 384;
+const MAX_SAMPLES: usize = 256;
 /// So few that the best is still nearly random, yet clear of pending and refused points.
 const WARM_UP_SAMPLES: usize = 3;
 const CLIMBS: usize = 3;
@@ -29,26 +32,20 @@ const MAX_ROUNDING_SHIFT: f64 = 0.03;
 const MAX_SIGNIFICANT_DIGITS: usize = 15;
 
 pub(super) struct PointSearch<'a> {
-    knobs: &'a [Knob],
-    /// The indices of the knobs that may change.
-    free: &'a [usize],
-    history: &'a History,
-    surrogate: &'a Surrogate,
-    incumbent: f64,
+    pub knobs: &'a [Knob],
+    pub history: &'a History,
+    pub surrogate: &'a Surrogate<'a>,
+    pub goal: &'a Goal,
 }
 
-struct RatedPoint {
-    point: Point,
-    worth: f64,
+pub(super) struct RatedPoint {
+    pub point: Point,
+    pub worth: f64,
 }
 
-impl<'a> PointSearch<'a> {
-    pub fn new(knobs: &'a [Knob], free: &'a [usize], history: &'a History, surrogate: &'a Surrogate) -> Self {
-        Self { knobs, free, history, surrogate, incumbent: surrogate.incumbent(free) }
-    }
-
+impl PointSearch<'_> {
     /// `None` only if every combination of the free knobs is taken.
-    pub fn best_point(&self, rng: &mut Rng) -> Option<Point> {
+    pub fn best_point(&self, rng: &mut Rng) -> Option<RatedPoint> {
         let mut candidates = self.sample(rng);
         if candidates.is_empty() {
             candidates = self.enumerate();
@@ -64,44 +61,61 @@ impl<'a> PointSearch<'a> {
     }
 
     fn has_many_knobs(&self) -> bool {
-        self.knobs.len() > FEW_KNOBS
+        self.goal.free.len() > FEW_KNOBS
     }
 
-    fn max_changes(&self) -> usize {
-        if self.has_many_knobs() { self.free.len().min(MAX_CHANGES_AMONG_MANY) } else { self.free.len() }
-    }
-
-    fn changed(&self, point: &[f64]) -> Vec<usize> {
-        self.free.iter().copied().filter(|at| point[*at] != self.history.champion[*at]).collect()
+    fn changed(&self, point: &[f64], from: &[f64]) -> Vec<usize> {
+        self.goal.free.iter().copied().filter(|&at| point[at] != from[at]).collect()
     }
 
     /// `None` for a point that is taken.
     fn assess(&self, point: Point) -> Option<RatedPoint> {
         self.history.is_new(&point).then(|| {
-            let improvement = self.surrogate.expected_improvement(&positions(self.knobs, &point), self.incumbent);
-            let discount =
-                if self.has_many_knobs() { CHANGE_DISCOUNT.powi(self.changed(&point).len() as i32) } else { 1.0 };
-            RatedPoint { point, worth: improvement * discount }
+            let changes = if self.has_many_knobs() { self.changed(&point, &self.goal.anchor).len() } else { 0 };
+            let discount = CHANGE_DISCOUNT.powi(changes as i32) * self.discount_for_ends(&point);
+            RatedPoint { worth: self.goal.worth(self.surrogate, &point) * discount, point }
         })
     }
 
-    /// Half of the samples range over the whole domain, and half stay near the champion.
+    /// The model is least sure at the ends of ranges, where the best values seldom lie. So moving towards one costs.
+    fn discount_for_ends(&self, point: &[f64]) -> f64 {
+        let discount = |(at, knob): (usize, &Knob)| {
+            let appeal = |value: f64| 1.0 - LOSS_AT_AN_END * (2.0 * knob.domain.position(value) - 1.0).powi(4).min(1.0);
+            if knob.domain.is_ordered() { (appeal(point[at]) / appeal(self.goal.anchor[at])).min(1.0) } else { 1.0 }
+        };
+        self.knobs.iter().enumerate().map(discount).product()
+    }
+
+    /// Half of the samples range over the whole domain, and half stay near the anchor.
     fn sample(&self, rng: &mut Rng) -> Vec<RatedPoint> {
         let warming_up = self.surrogate.is_warming_up;
-        let mut order = self.free.to_vec();
+        let mut order = self.goal.free.clone();
+        let most_changes = if self.has_many_knobs() { MAX_CHANGES_AMONG_MANY } else { order.len() };
         let draw = |attempt: usize| {
             let reach = (!warming_up && attempt % 2 == 1).then(|| random_reach(rng));
             let changes_all = reach.is_none() && !self.has_many_knobs();
-            let count = if changes_all { order.len() } else { rng.usize(1..=self.max_changes()) };
+            let count = if changes_all { order.len() } else { rng.usize(1..=most_changes) };
             rng.shuffle(&mut order);
-            let mut point = self.history.champion.clone();
+            let mut point = self.goal.anchor.clone();
             for &at in &order[..count] {
-                point[at] = vary(&self.knobs[at].domain, point[at], reach, rng);
+                let domain = &self.knobs[at].domain;
+                point[at] = if warming_up && !domain.is_ordered() {
+                    self.least_tried_choice(at, rng)
+                } else {
+                    vary(domain, point[at], reach, rng)
+                };
             }
             self.assess(point)
         };
-        let attempts = (SAMPLES_PER_KNOB * self.free.len()).min(MAX_SAMPLES);
+        let attempts = (SAMPLES_PER_KNOB * self.goal.free.len()).min(MAX_SAMPLES);
         (0..attempts).filter_map(draw).take(if warming_up { WARM_UP_SAMPLES } else { attempts }).collect()
+    }
+
+    fn least_tried_choice(&self, at: usize, rng: &mut Rng) -> f64 {
+        let mut choices = Vec::from_iter(self.knobs[at].domain.choices());
+        rng.shuffle(&mut choices);
+        let tries = |choice: &f64| self.history.trials.iter().filter(|trial| trial.point[at] == *choice).count();
+        choices.into_iter().min_by_key(tries).unwrap_or(self.goal.anchor[at])
     }
 
     /// Counts through the combinations like an odometer. Each is distinct, so one more than are taken finds a new one
@@ -109,13 +123,13 @@ impl<'a> PointSearch<'a> {
     fn enumerate(&self) -> Vec<RatedPoint> {
         let limit = self.history.taken_count() + 1;
         let wheel = |&at: &usize| {
-            let current = self.history.champion[at];
+            let current = self.goal.anchor[at];
             let others = self.knobs[at].domain.distinct_values(limit).into_iter().filter(|value| *value != current);
             (at, [current].into_iter().chain(others).collect::<Vec<_>>())
         };
-        let wheels: Vec<_> = self.free.iter().map(wheel).collect();
+        let wheels: Vec<_> = self.goal.free.iter().map(wheel).collect();
         let combination = |mut count: usize| {
-            let mut point = self.history.champion.clone();
+            let mut point = self.goal.anchor.clone();
             for (at, values) in &wheels {
                 point[*at] = values[count % values.len()];
                 count /= values.len();
@@ -126,10 +140,8 @@ impl<'a> PointSearch<'a> {
     }
 
     fn climb(&self, mut best: RatedPoint, rng: &mut Rng) -> RatedPoint {
-        for _ in 0..CLIMB_STEPS_PER_KNOB * self.max_changes() {
-            let changed = self.changed(&best.point);
-            let movable = if changed.len() < self.max_changes() { self.free } else { &changed };
-            let Some(&at) = rng.choice(movable) else { break };
+        for _ in 0..CLIMB_STEPS_PER_KNOB * self.goal.free.len().min(FEW_KNOBS) {
+            let Some(&at) = rng.choice(&self.goal.free) else { break };
             let mut point = best.point.clone();
             point[at] = vary(&self.knobs[at].domain, point[at], Some(random_reach(rng)), rng);
             if let Some(better) = self.assess(point).filter(|next| next.worth > best.worth) {
@@ -140,9 +152,9 @@ impl<'a> PointSearch<'a> {
     }
 
     /// Undoes the changes that add little, and rounds the others as far as their worth allows.
-    fn tidy(&self, mut best: RatedPoint) -> Point {
+    fn tidy(&self, mut best: RatedPoint) -> RatedPoint {
         let min_worth = TIDY_WORTH * best.worth;
-        for at in self.changed(&best.point) {
+        for at in self.changed(&best.point, &self.history.champion) {
             // While warming up, the model cannot tell which changes add little.
             let undone = (!self.surrogate.is_warming_up).then_some(self.history.champion[at]);
             let mut simpler = undone.into_iter().chain(roundings(&self.knobs[at].domain, best.point[at]));
@@ -155,7 +167,7 @@ impl<'a> PointSearch<'a> {
                 best = tidier;
             }
         }
-        best.point
+        best
     }
 }
 

@@ -1,13 +1,13 @@
-//! Gaussian process regression with a mean of zero.
+//! Gaussian process regression.
 
 use super::cholesky::{Cholesky, dot};
-use super::kernel::Kernel;
+use super::kernel::{Features, Kernel};
 
 pub(super) struct GaussianProcess {
     kernel: Kernel,
-    inputs: Vec<Vec<f64>>,
+    known: Vec<Features>,
     factor: Cholesky,
-    /// The costs, multiplied by the inverse of the factor.
+    /// The scores, multiplied by the inverse of the factor.
     whitened: Vec<f64>,
     /// Inputs from this index on are fantasies.
     real_count: usize,
@@ -21,46 +21,33 @@ pub(super) struct Prediction {
 }
 
 impl GaussianProcess {
-    pub fn new(kernel: Kernel, inputs: Vec<Vec<f64>>, costs: Vec<f64>) -> Self {
-        let mut process = Self {
-            kernel,
-            inputs: Vec::new(),
-            factor: Cholesky::default(),
-            whitened: Vec::new(),
-            real_count: inputs.len(),
-        };
-        for input in inputs {
-            process.add_input(input);
-        }
-        process.whitened = process.factor.solve(costs);
+    pub fn new(kernel: Kernel, inputs: &[Vec<f64>], scores: Vec<f64>) -> Self {
+        let mut process =
+            Self { kernel, known: Vec::new(), factor: Cholesky::default(), whitened: Vec::new(), real_count: inputs.len() };
+        inputs.iter().for_each(|input| process.add_input(input));
+        process.whitened = process.factor.solve(scores);
         process
     }
 
     /// Pretends that `input` came out exactly as predicted. No mean changes, but the doubt around it goes, which sends
     /// the rest of a batch elsewhere.
-    pub fn add_fantasy(&mut self, input: Vec<f64>) {
+    pub fn add_fantasy(&mut self, input: &[f64]) {
         self.add_input(input);
         self.whitened.push(0.0);
     }
 
-    pub fn inputs(&self) -> &[Vec<f64>] {
-        &self.inputs
-    }
-
     pub fn predict(&self, input: &[f64]) -> Prediction {
-        let covariances = self.covariances(input);
+        let features = self.kernel.features(input);
+        let covariances = self.kernel.covariances(&self.known, &features);
         let nearest = (0..self.real_count).max_by(|a, b| covariances[*a].total_cmp(&covariances[*b]));
         let projection = self.factor.solve(covariances);
-        let variance = self.kernel.signal - dot(&projection, &projection);
+        let variance = self.kernel.variance(&features) - dot(&projection, &projection);
         Prediction { mean: dot(&projection, &self.whitened), deviation: variance.max(1e-12).sqrt(), nearest }
     }
 
-    fn add_input(&mut self, input: Vec<f64>) {
-        self.factor.push(self.covariances(&input), self.kernel.signal + self.kernel.noise);
-        self.inputs.push(input);
-    }
-
-    fn covariances(&self, input: &[f64]) -> Vec<f64> {
-        self.inputs.iter().map(|known| self.kernel.covariance(known, input)).collect()
+    fn add_input(&mut self, input: &[f64]) {
+        let features = self.kernel.features(input);
+        self.factor.push(self.kernel.covariances(&self.known, &features), self.kernel.variance(&features) + self.kernel.noise());
+        self.known.push(features);
     }
 }
