@@ -14,6 +14,60 @@ fn the_tuner_finds_the_optimum_and_never_repeats_itself() {
     assert!(project.rows().iter().any(|row| row["description"] == "B 2 -> 0" && row["category"] == "loss"));
 }
 
+/// Sets `$noise` to a number from -3 to 3, which differs from one run to the next.
+const NOISE: &str = r#". parts/knobs; echo >> "$SCRATCH/runs"; set -- 3 -3 0 2 -2 1 -1
+    shift $(($(wc -l < "$SCRATCH/runs") % 7)); noise=$1"#;
+
+/// One tuner, for an `X` from 0 to 100 that starts at 0.
+fn tuned(bench: &str, settings: &str, experiments: usize) -> Project {
+    let project = Project::new("", bench, &format!("workers.agent = 'tune'\nworkers.count = 1\n{settings}"));
+    project.write("parts/knobs", "X=0  # maze: 0..100\n");
+    project.commit();
+    project.run(experiments);
+    project
+}
+
+fn landed_value(project: &Project) -> u32 {
+    project.git(&["show", "maze/main:parts/knobs"]).split(['=', ' ']).nth(1).unwrap().parse().unwrap()
+}
+
+fn has_verdict(project: &Project, words: &str) -> bool {
+    (1..project.rows().len()).any(|id| project.why(id).contains(words))
+}
+
+#[test]
+fn under_noise_only_the_best_of_a_round_lands_even_if_the_budget_cuts_the_round_short() {
+    let bench = format!("{NOISE}; echo METRIC loss=$((100 + (X - 70) * (X - 70) / 10 + noise))");
+    for (experiments, best_values) in [(34, 62..=78), (12, 50..=90)] {
+        let project = tuned(&bench, "", experiments);
+        let reasons = project.reasons();
+        assert_eq!(reasons.iter().position(|reason| reason == "improved"), Some(experiments.min(32)), "{reasons:?}");
+        assert!(best_values.contains(&landed_value(&project)), "{}", landed_value(&project));
+    }
+}
+
+#[test]
+fn a_value_that_is_only_tuned_to_noise_does_not_land() {
+    // X does nothing, but each value over 50 is lucky in its first run.
+    let luck = r#"[ $X -gt 50 ] && mkdir "$SCRATCH/seen$X" 2> /dev/null && noise=-20"#;
+    let project = tuned(&format!("{NOISE}; {luck}; echo METRIC loss=$((100 + noise))"), "", 34);
+    assert!(has_verdict(&project, "fresh pair"));
+    assert_eq!(landed_value(&project), 0);
+}
+
+#[test]
+fn a_value_that_is_only_tuned_to_the_validation_rows_does_not_land() {
+    // X moves error from the even rows to the odd ones, and this sample has one even row more.
+    let bench = r#". parts/knobs; awk -v x=$X 'BEGIN {
+        for (row = 0; row <= 40; row++) { error = 200 + (row % 2 ? x : -x); total += error; print "CASE r" row "=" error }
+        print "METRIC loss=" total / 41 }'"#;
+    assert!(landed_value(&tuned(bench, "", 6)) > 0);
+    let sampled = tuned(bench, "metric.sampled = true", 6);
+    assert!(landed_value(&sampled) == 0 && has_verdict(&sampled, "may only suit these 41 cases"));
+    let held_out = tuned(bench, "benchmark.holdout = '. parts/knobs; echo METRIC loss=$((200 + X))'", 6);
+    assert!(landed_value(&held_out) == 0 && held_out.reasons().contains(&"overfit".into()));
+}
+
 #[test]
 fn the_demo_improves_the_model_and_refuses_the_cheat() {
     let mut project = Project::empty();

@@ -79,7 +79,7 @@ pub struct Launch {
     /// The idea from the backlog that its worker was given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub idea: Option<Idea>,
-    /// The near misses that it bundles, and what they promise together.
+    /// The near misses that it bundles, and what they promise together. The best of a tuner's round has a promise too.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub members: Vec<ExperimentId>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::judging;
 use super::ledger::Ledger;
 use super::lines::{self, Line};
 use super::protocol::{Effect, Work};
@@ -9,6 +10,7 @@ use crate::knowledge::advice::Advisor;
 use crate::model::event::{Event, Idea, Launch};
 use crate::model::experiment::ExperimentId;
 use crate::model::ids::CommitId;
+use crate::model::scale::Gain;
 use crate::tune::{self, Space};
 
 /// Steps that are written on the same tip cannot build on each other, so only this many are under way at once.
@@ -107,13 +109,20 @@ impl Assigning {
         let Knobs::Ready(space) = knobs else { return None };
         // A tuner has only the categories of its knobs, and cannot make the shift that convergence calls for.
         let category = least_taken(ledger, launch.worker?, advisor(ledger).rank(space.categories()), |_| false)?;
-        let Some(tune::Proposal { config, category }) = tune::propose(space, &category, &tuning.observations, seed)
+        let (history, noise) = (&tuning.observations, ledger.segment().noise().run_sd());
+        let provable =
+            judging::provable_gain(ledger, judging::effort(ledger, &launch.proposer, false).for_last_hearing());
+        let ends_round = launch.line.is_none() && judging::tunes_in_rounds(ledger) && tuning.has_finished_round();
+        let best = ends_round.then(|| tune::recommend(space, history, noise, seed)).flatten();
+        let (best, promise) = best.map(|(best, gain)| (best, Gain(gain))).filter(|(_, gain)| *gain >= provable).unzip();
+        let Some(tune::Proposal { config, category }) =
+            best.or_else(|| tune::propose(space, &category, history, noise, seed))
         else {
             *knobs = Knobs::UsedUp;
             return None;
         };
         let work = Work::Write { files: space.apply(&config), description: space.describe(&config) };
-        let id = ledger.launch(Launch { category, ..launch });
+        let id = ledger.launch(Launch { category, promise, ..launch });
         ledger.record(Event::Tuned { id, from: space.current(), to: config });
         Some((id, work))
     }

@@ -59,8 +59,9 @@ impl Candidate {
         self.screen.is_none() && self.phase() != Phase::Paused
     }
 
-    pub fn is_bundle(&self) -> bool {
-        !self.launch.members.is_empty()
+    /// Whether the tuner chose its values, on the main line.
+    pub fn tunes_champion(&self) -> bool {
+        self.observation.is_some() && self.launch.line.is_none()
     }
 
     /// Whether a worker wrote its change, for this experiment or for the one that it retries.

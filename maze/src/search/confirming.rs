@@ -129,8 +129,9 @@ impl Confirming {
             return;
         }
         let effort = judging::effort(ledger, &candidate.launch.proposer, in_a_hurry);
-        // A bundle, a retry or the user's own change.
-        let effort = if candidate.launch.worker.is_none() { effort.for_last_hearing() } else { effort };
+        // A bundle, a retry, the user's own change or the best of the tuner's round.
+        let is_last_hearing = candidate.launch.worker.is_none() || candidate.launch.promise.is_some();
+        let effort = if is_last_hearing { effort.for_last_hearing() } else { effort };
         let outlook = judging::outlook(ledger, candidate, effort);
         let stacking = self
             .contenders

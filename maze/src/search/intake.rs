@@ -118,8 +118,8 @@ fn draft(ledger: &Ledger, candidate: &Candidate, submission: &mut Submission) ->
 }
 
 fn refusal(ledger: &Ledger, candidate: &Candidate, change: &Change) -> Option<Verdict> {
-    if candidate.is_bundle() || candidate.launch.retry_of.is_some() {
-        // Its parts have been through these guards already.
+    if candidate.launch.promise.is_some() || candidate.launch.retry_of.is_some() {
+        // It is made of earlier changes, which have been through these guards already.
         return None;
     }
     let earlier = ledger.segment().first_with(candidate.launch.parent, &change.tree).filter(|&id| id != candidate.id());

@@ -62,6 +62,22 @@ pub fn standard(ledger: &Ledger, effort: Effort) -> Standard {
     }
 }
 
+/// The smallest gain that this effort can be expected to keep.
+pub fn provable_gain(ledger: &Ledger, effort: Effort) -> Gain {
+    let standard = standard(ledger, effort);
+    Gain(standard.provable_gain(standard.noise.pair_sd, effort.reach).0.max(standard.min_gain.0))
+}
+
+/// Whether the tuner's tries on the champion get one run each, and only the best of a round gets pairs.
+pub fn tunes_in_rounds(ledger: &Ledger) -> bool {
+    ledger.settings.promotion.confirm && !ledger.segment().noise().is_exact()
+}
+
+fn is_part_of_round(ledger: &Ledger, candidate: &Candidate) -> bool {
+    let is_only_screened = candidate.launch.promise.is_none() && candidate.pairs.is_empty();
+    tunes_in_rounds(ledger) && candidate.tunes_champion() && is_only_screened
+}
+
 pub fn outlook(ledger: &Ledger, candidate: &Candidate, effort: Effort) -> Outlook {
     let (scale, champion) = (ledger.segment().scale, ledger.champion().id);
     let left_behind =
@@ -81,7 +97,9 @@ pub fn outlook(ledger: &Ledger, candidate: &Candidate, effort: Effort) -> Outloo
         tie_wins: candidate.admitted().is_some_and(|proposal| proposal.tie_wins),
     };
     let standard = standard(ledger, effort);
-    if ledger.settings.promotion.confirm {
+    if is_part_of_round(ledger, candidate) {
+        Outlook { step: Step::GiveUp, ..trial.outlook(&standard) }
+    } else if ledger.settings.promotion.confirm {
         trial.outlook(&standard)
     } else {
         trial.unconfirmed_outlook(standard.min_gain, candidate.launch.parent == champion)
@@ -138,6 +156,8 @@ pub fn give_up(ledger: &mut Ledger, id: ExperimentId, outlook: &Outlook, effort:
         Verdict::new(Reason::Outranked, why)
     } else if gain <= -margin {
         Verdict::new(Reason::Worse, format!("no better: {comparison}"))
+    } else if gain > 0.0 && is_part_of_round(ledger, candidate) {
+        Verdict::new(Reason::Unproven, format!("ahead, but only the best of the tuner's round is tested: {comparison}"))
     } else if gain > margin && outlook.estimate.gain < standard(ledger, effort).min_gain {
         Verdict::new(Reason::Unproven, format!("under promotion.min_gain: {comparison}"))
     } else if gain > margin {

@@ -3,11 +3,10 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use super::intake::Submission;
-use super::judging;
+use super::judging::{self, provable_gain};
 use super::ledger::Ledger;
 use super::protocol::{Change, Combination, CombineOrder, Effect, Reply, Retry};
 use super::segment::NearMiss;
-use crate::gate::Effort;
 use crate::model::event::Launch;
 use crate::model::experiment::{ExperimentId, Reason, Verdict};
 use crate::model::scale::Gain;
@@ -74,6 +73,14 @@ impl SecondChances {
         let mut members: Vec<&NearMiss> =
             ledger.segment().near_misses.iter().filter(|miss| !self.set_aside.contains(&miss.id)).collect();
         members.sort_by(|a, b| b.promise.0.total_cmp(&a.promise.0));
+        // The tuner has its own best tested. Only if it has ended in the middle of a round is that done for it.
+        let (tuned, mut members): (Vec<_>, Vec<_>) = members.into_iter().partition(|miss| miss.is_tuned);
+        if let Some(&best) = tuned.first()
+            && moment == Moment::LastChance
+            && is_worth_bundling(ledger, &[best], moment)
+        {
+            return self.combine(ledger, Plan::Bundle(vec![best.clone()], moment));
+        }
         // One may have come within reach by itself: the slots were crowded at the time, or the noise has fallen since.
         let slots_are_free = ledger.candidates().all(|candidate| candidate.screen.is_none());
         let within_reach = provable_gain(ledger, judging::effort(ledger, RETRY, false));
@@ -148,12 +155,6 @@ fn is_worth_bundling(ledger: &Ledger, members: &[&NearMiss], moment: Moment) -> 
         Moment::LastChance => provable_gain(ledger, effort.for_last_hearing()).0,
     };
     !members.is_empty() && promise(members).0 >= needed
-}
-
-/// The smallest gain that this effort can be expected to keep.
-fn provable_gain(ledger: &Ledger, effort: Effort) -> Gain {
-    let standard = judging::standard(ledger, effort);
-    Gain(standard.provable_gain(standard.noise.pair_sd, effort.reach).0.max(standard.min_gain.0))
 }
 
 /// A bundle of one is a retry.

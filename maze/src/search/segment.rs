@@ -15,6 +15,7 @@ use crate::model::ids::{CommitId, TreeId};
 use crate::model::measurement::Sample;
 use crate::model::metric::Metric;
 use crate::model::scale::{Cost, Gain, Scale, Value};
+use crate::stats;
 use crate::tune::{Config, Outcome};
 
 /// The latest are kept rather than the best, so that old ones which no longer apply make way.
@@ -58,6 +59,8 @@ pub struct NearMiss {
     pub id: ExperimentId,
     pub commit: CommitId,
     pub promise: Gain,
+    /// Whether it is one of the tuner's tries. Those are alternatives to each other, so their gains do not add up.
+    pub is_tuned: bool,
     pub category: String,
     pub description: String,
 }
@@ -130,7 +133,10 @@ impl Segment {
         let tip = candidate.line.as_ref().map(|line| line.tip());
         let cost = self.scale.cost(parent.sample.value) - tip.map_or(Gain(0.0), |tip| tip.lead);
         let start = tip.map_or(parent.id, |tip| tip.id);
-        Some(self.tuning_of(candidate)?.observe(start, from, Outcome::Cost(cost.0), to))
+        let pair_sd = self.noise().pair_sd;
+        let tuning = self.tuning_of(candidate)?;
+        tuning.start_from(start, from, cost, pair_sd);
+        Some(tuning.launch(to, candidate.launch.promise.is_some()))
     }
 
     fn tuning_of(&mut self, candidate: &Candidate) -> Option<&mut Tuning> {
@@ -150,7 +156,7 @@ impl Segment {
             self.screened_as_baseline += usize::from(is_as_baseline);
         }
         self.holdout.absorb(&Vec::from_iter(finish.holdout.iter().map(|&signed| Cost(signed))), kept);
-        self.update_near_misses(finish);
+        self.update_near_misses(finish, candidate.is_some_and(Candidate::tunes_champion));
         if let Some(candidate) = candidate {
             self.tested_in_vain += usize::from(!candidate.pairs.is_empty());
             self.teach_tuner(candidate, finish);
@@ -185,15 +191,26 @@ impl Segment {
         self.tested_in_vain = 0;
     }
 
-    fn update_near_misses(&mut self, finish: &Finish) {
+    fn update_near_misses(&mut self, finish: &Finish, is_tuned: bool) {
         let experiment = &finish.experiment;
         let Some(detail) = experiment.detail.as_ref().filter(|_| experiment.is_informative()) else { return };
+        let retries_tuned = self.near_misses.iter().any(|miss| miss.is_tuned && detail.retry_of == Some(miss.id));
+        if experiment.status == Status::Keep && (is_tuned || retries_tuned) {
+            self.near_misses.retain(|miss| !miss.is_tuned);
+        }
         self.near_misses.retain(|miss| !detail.members.contains(&miss.id) && detail.retry_of != Some(miss.id));
         // Format 1 has the gain only in the metric's units.
         let in_format_1 = || Some(self.scale.gain_of(self.golden_path.last()?.sample.value, detail.gain?.value));
         if let Some(promise) = finish.gain.or_else(in_format_1).filter(|_| finish.near_miss) {
             let Experiment { id, commit, category, description, .. } = experiment.clone();
-            self.near_misses.push(NearMiss { id, commit: CommitId::new(commit), promise, category, description });
+            self.near_misses.push(NearMiss {
+                id,
+                commit: CommitId::new(commit),
+                promise,
+                is_tuned,
+                category,
+                description,
+            });
             self.near_misses.drain(..self.near_misses.len().saturating_sub(NEAR_MISSES_KEPT));
         }
     }
@@ -204,12 +221,15 @@ impl Segment {
             !experiment.is_informative() || matches!(experiment.reason, Some(Reason::Duplicate | Reason::NoChange));
         let outcome = match finish.screened {
             _ if is_unmeasured => Outcome::Unknown,
-            Some(value) if experiment.valid_value().is_some() => Outcome::Cost(self.scale.cost(value).0),
+            Some(screened) if experiment.valid_value().is_some() => {
+                let repeats = candidate.pairs_against(candidate.launch.parent).map(|pair| pair.candidate.value);
+                let costs = Vec::from_iter(repeats.chain([screened]).map(|value| self.scale.cost(value).0));
+                Outcome::Cost(stats::central_mean(&costs))
+            }
             _ => Outcome::Refused,
         };
-        let index_and_tuning = candidate.observation.zip(self.tuning_of(candidate));
-        if let Some(observation) = index_and_tuning.and_then(|(index, tuning)| tuning.observations.get_mut(index)) {
-            observation.outcome = outcome;
+        if let Some((index, tuning)) = candidate.observation.zip(self.tuning_of(candidate)) {
+            tuning.learn(index, outcome, candidate.launch.promise.is_some());
         }
     }
 

@@ -46,7 +46,7 @@ pub fn output(bytes: &[u8]) {
 
 pub fn knobs(bytes: &[u8]) {
     let Ok(space) = Space::parse(&[("f".into(), String::from_utf8_lossy(bytes).into())]) else { return };
-    let Some(proposal) = tune::propose(&space, "hyperparameters", &[], 1) else { return };
+    let Some(proposal) = tune::propose(&space, "hyperparameters", &[], 0.0, 1) else { return };
     // A line with unbalanced quotes may be refused once it is edited, but it must never be misread.
     if let Ok(edited) = Space::parse(&space.apply(&proposal.config)) {
         assert_eq!(edited.current(), proposal.config);

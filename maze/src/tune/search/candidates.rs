@@ -2,15 +2,15 @@
 
 use fastrand::Rng;
 
+use super::Point;
 use super::acquisition::Surrogate;
 use super::goal::Goal;
 use super::history::History;
-use super::Point;
 use crate::tune::domain::Domain;
 use crate::tune::number::round_to_significant;
 use crate::tune::space::Knob;
 
-/// A goal with more free knobs than this is sampled a few knobs at a time.
+/// A goal with more free knobs than this is pursued a few knobs at a time.
 const FEW_KNOBS: usize = 8;
 const MAX_CHANGES_AMONG_MANY: usize = 3;
 /// There, each change multiplies a point's worth by this.
@@ -64,6 +64,10 @@ impl PointSearch<'_> {
         self.goal.free.len() > FEW_KNOBS
     }
 
+    fn max_changes(&self) -> usize {
+        if self.has_many_knobs() { MAX_CHANGES_AMONG_MANY } else { self.goal.free.len() }
+    }
+
     fn changed(&self, point: &[f64], from: &[f64]) -> Vec<usize> {
         self.goal.free.iter().copied().filter(|&at| point[at] != from[at]).collect()
     }
@@ -90,11 +94,10 @@ impl PointSearch<'_> {
     fn sample(&self, rng: &mut Rng) -> Vec<RatedPoint> {
         let warming_up = self.surrogate.is_warming_up;
         let mut order = self.goal.free.clone();
-        let most_changes = if self.has_many_knobs() { MAX_CHANGES_AMONG_MANY } else { order.len() };
         let draw = |attempt: usize| {
             let reach = (!warming_up && attempt % 2 == 1).then(|| random_reach(rng));
             let changes_all = reach.is_none() && !self.has_many_knobs();
-            let count = if changes_all { order.len() } else { rng.usize(1..=most_changes) };
+            let count = if changes_all { order.len() } else { rng.usize(1..=self.max_changes()) };
             rng.shuffle(&mut order);
             let mut point = self.goal.anchor.clone();
             for &at in &order[..count] {
@@ -140,8 +143,10 @@ impl PointSearch<'_> {
     }
 
     fn climb(&self, mut best: RatedPoint, rng: &mut Rng) -> RatedPoint {
-        for _ in 0..CLIMB_STEPS_PER_KNOB * self.goal.free.len().min(FEW_KNOBS) {
-            let Some(&at) = rng.choice(&self.goal.free) else { break };
+        for _ in 0..CLIMB_STEPS_PER_KNOB * self.max_changes() {
+            let changed = self.changed(&best.point, &self.goal.anchor);
+            let movable = if changed.len() < self.max_changes() { &self.goal.free } else { &changed };
+            let Some(&at) = rng.choice(movable) else { break };
             let mut point = best.point.clone();
             point[at] = vary(&self.knobs[at].domain, point[at], Some(random_reach(rng)), rng);
             if let Some(better) = self.assess(point).filter(|next| next.worth > best.worth) {

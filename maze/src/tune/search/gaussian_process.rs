@@ -22,8 +22,13 @@ pub(super) struct Prediction {
 
 impl GaussianProcess {
     pub fn new(kernel: Kernel, inputs: &[Vec<f64>], scores: Vec<f64>) -> Self {
-        let mut process =
-            Self { kernel, known: Vec::new(), factor: Cholesky::default(), whitened: Vec::new(), real_count: inputs.len() };
+        let mut process = Self {
+            kernel,
+            known: Vec::new(),
+            factor: Cholesky::default(),
+            whitened: Vec::new(),
+            real_count: inputs.len(),
+        };
         inputs.iter().for_each(|input| process.add_input(input));
         process.whitened = process.factor.solve(scores);
         process
@@ -47,7 +52,10 @@ impl GaussianProcess {
 
     fn add_input(&mut self, input: &[f64]) {
         let features = self.kernel.features(input);
-        self.factor.push(self.kernel.covariances(&self.known, &features), self.kernel.variance(&features) + self.kernel.noise());
+        self.factor.push(
+            self.kernel.covariances(&self.known, &features),
+            self.kernel.variance(&features) + self.kernel.noise(),
+        );
         self.known.push(features);
     }
 }

@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 
-use super::acquisition::Surrogate;
 use super::Point;
+use super::acquisition::Surrogate;
 use crate::tune::space::Knob;
 
 /// Plain expected improvement keeps nudging a knob that has no effect, as a sure tie outscores a long shot. So most

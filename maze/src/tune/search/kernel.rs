@@ -125,8 +125,11 @@ impl Kernel {
         let points = Vec::from_iter(inputs.iter().map(|input| self.features(input)));
         let (mut factor, mut correlations) = (Cholesky::default(), Vec::new());
         for (i, point) in points.iter().enumerate() {
-            let row = Vec::from_iter(points[..i].iter().map(|other| (matern(other.squared_distance(point)), other.likeness(point))));
-            let covariances = row.iter().map(|((value, _), likeness)| signal * value + trend * likeness + LEVEL_VARIANCE);
+            let row = Vec::from_iter(
+                points[..i].iter().map(|other| (matern(other.squared_distance(point)), other.likeness(point))),
+            );
+            let covariances =
+                row.iter().map(|((value, _), likeness)| signal * value + trend * likeness + LEVEL_VARIANCE);
             factor.push(covariances.collect(), self.variance(point) + noise);
             correlations.push(row);
         }
@@ -153,7 +156,8 @@ impl Kernel {
                     by_place[j][range] += pull;
                 }
                 for chooser in 0..self.choosers.len() {
-                    gradient[FIRST_SCALE + ranges + chooser] -= scaled * slope * points[i].squared_gap(&points[j], chooser);
+                    gradient[FIRST_SCALE + ranges + chooser] -=
+                        scaled * slope * points[i].squared_gap(&points[j], chooser);
                 }
             }
         }
@@ -224,7 +228,8 @@ mod tests {
 
     #[test]
     fn the_gradient_is_that_of_the_likelihood() {
-        let text = "A = 'a' # maze: 'a' | 'b' | 'c'\nX = 0.5 # maze: 0..1\nB = 'a' # maze: 'a' | 'b'\nY = 0.5 # maze: 0..1";
+        let text =
+            "A = 'a' # maze: 'a' | 'b' | 'c'\nX = 0.5 # maze: 0..1\nB = 'a' # maze: 'a' | 'b'\nY = 0.5 # maze: 0..1";
         let mut kernel = Kernel::prior(&Space::parse(&[("f".into(), text.into())]).unwrap().knobs, true);
         let mut rng = Rng::with_seed(1);
         kernel.parameters.iter_mut().for_each(|value| *value += rng.f64() - 0.5);

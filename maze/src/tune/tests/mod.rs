@@ -2,7 +2,7 @@ mod properties;
 mod search;
 mod syntax;
 
-use super::{Config, KnobError, Observation, Outcome, Space, propose};
+use super::{Config, KnobError, Observation, Outcome, Space, propose, recommend};
 
 fn try_space(text: &str) -> Result<Space, KnobError> {
     Space::parse(&[("f".to_owned(), text.to_owned())])
@@ -28,7 +28,7 @@ fn text_with(space: &Space, config: &Config) -> String {
 fn proposals(space: &Space, limit: u64) -> Vec<Config> {
     let mut history = Vec::new();
     for seed in 0..limit {
-        let Some(proposal) = propose(space, "hyperparameters", &history, seed) else { break };
+        let Some(proposal) = propose(space, "hyperparameters", &history, 0.0, seed) else { break };
         history.push(Observation { config: proposal.config, outcome: Outcome::Unknown });
     }
     history.into_iter().map(|observation| observation.config).collect()

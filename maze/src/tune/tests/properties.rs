@@ -63,8 +63,8 @@ proptest! {
         let start = space(&lines.join("\r\n"));
         let mut history = Vec::new();
         for outcome in outcomes {
-            let proposal = propose(&start, "a", &history, seed);
-            prop_assert_eq!(&proposal, &propose(&start, "a", &history, seed));
+            let proposal = propose(&start, "a", &history, 0.0, seed);
+            prop_assert_eq!(&proposal, &propose(&start, "a", &history, 0.0, seed));
             let Some(proposal) = proposal else { break };
             prop_assert!(history.iter().all(|earlier: &Observation| earlier.config != proposal.config));
             prop_assert_eq!(&space(&text_with(&start, &proposal.config)).current(), &proposal.config);
