@@ -19,6 +19,7 @@ const GROUPS: [(&str, &[Entry]); 6] = [
                     "maze init --edit train.py --bench 'python3 evaluate.py' --metric mae --tune",
                 ],
             ),
+            ("doctor", "Try everything once before a night", &["maze doctor"]),
             (
                 "run",
                 "Search for improvements, or resume",
@@ -68,7 +69,6 @@ const GROUPS: [(&str, &[Entry]); 6] = [
     (
         "Look after a project",
         &[
-            ("doctor", "Try everything once before a night", &["maze doctor"]),
             ("sync", "Read a log that another tool wrote", &["maze sync log.tsv --metric score --direction higher"]),
             ("clean", "Remove worktrees and their caches", &["maze clean"]),
         ],

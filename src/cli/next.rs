@@ -10,7 +10,7 @@ use serde_json::json;
 use super::reader::{ReadArgs, Reader};
 use super::{print, status};
 use crate::workers::brief::{Subject, choose_insights};
-use crate::workers::records::NearMissDiff;
+use crate::workers::records;
 
 const TRIES_SHOWN: usize = 3;
 const NEAR_MISSES_SHOWN: usize = 4;
@@ -74,12 +74,12 @@ fn insights(reader: &Reader) -> Result<Briefing> {
 
 async fn brief(reader: &Reader) -> Result<String> {
     let (advisor, backlog) = (reader.advisor(), reader.store.backlog()?);
-    let near_misses = match reader.project.repo() {
-        Ok(repo) => NearMissDiff::of_closest(repo, &advisor).await,
+    let diffs = match reader.project.repo() {
+        Ok(repo) => records::of_near_misses(repo, &advisor).await,
         Err(_) => Vec::new(),
     };
     let category = &advisor.ranking().into_iter().next().unwrap_or_default();
-    let subject = Subject { category, idea: backlog.first(), near_misses: &near_misses, ..Subject::default() };
+    let subject = Subject { category, idea: backlog.first(), diffs: &diffs, ..Subject::default() };
     Ok(reader.project.briefer(reader.categories.clone()).for_worker(&reader.store, &reader.digest, &subject)?.0)
 }
 

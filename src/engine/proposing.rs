@@ -19,8 +19,7 @@ use crate::publish::Database;
 use crate::settings::WorkerSettings;
 use crate::workers::brief::{self, Briefer, Subject};
 use crate::workers::mailbox::Mailbox;
-use crate::workers::records::NearMissDiff;
-use crate::workers::{self, Task, WorkerSummary};
+use crate::workers::{self, Task, WorkerSummary, records};
 
 const BRIEF: &str = "brief.md";
 
@@ -177,14 +176,18 @@ impl Proposers {
 
     /// The brief, and which insights it holds.
     async fn brief(&self, assignment: &Assignment) -> Result<(String, Lessons)> {
-        let near_misses = NearMissDiff::of_closest(&self.pool.repo, &self.briefer.advisor(&assignment.digest)).await;
+        let diffs = match &assignment.redoes {
+            Some(winner) => vec![records::of_stranded_winner(&self.pool.repo, winner).await],
+            None => records::of_near_misses(&self.pool.repo, &self.briefer.advisor(&assignment.digest)).await,
+        };
         let subject = Subject {
             id: Some(assignment.id),
             category: &assignment.category,
             idea: assignment.idea.as_ref(),
             line: assignment.line.as_ref(),
             colleagues: &assignment.colleagues,
-            near_misses: &near_misses,
+            redoes: assignment.redoes.as_ref().map(|winner| winner.id),
+            diffs: &diffs,
             probes: workers::how_to_probe(&self.desks[assignment.worker].0).map(|how| (assignment.probes, how)),
         };
         self.database.read(|store| self.briefer.for_worker(store, &assignment.digest, &subject))

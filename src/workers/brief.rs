@@ -19,7 +19,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use serde_json::{Value, json};
 
-use super::records::{self, NearMissDiff, Record, quote};
+use super::records::{self, Record, quote};
 use super::summary::MAX_IDEAS;
 use crate::settings::{Settings, WorkerSettings};
 
@@ -44,7 +44,9 @@ pub struct Subject<'a> {
     pub idea: Option<&'a Idea>,
     pub line: Option<&'a LineBriefing>,
     pub colleagues: &'a [Colleague],
-    pub near_misses: &'a [NearMissDiff],
+    pub redoes: Option<ExperimentId>,
+    /// The diff to write again, or else those of near misses.
+    pub diffs: &'a [Record],
     /// How many probes its worker has, and a sentence on how to ask for one.
     pub probes: Option<(usize, &'a str)>,
 }
@@ -64,7 +66,7 @@ impl Briefer {
         };
         let mut known = Vec::from_iter(subject.line.map(records::of_line));
         known.extend(records::of_run(store, digest, &advisor)?);
-        known.extend(subject.near_misses.iter().map(NearMissDiff::record));
+        known.extend_from_slice(subject.diffs);
         known.push(Record::new("Insights: advice to weigh", insights.lines()));
         known.push(Record::new(
             "What other workers are doing: stay out of their way",
@@ -78,7 +80,8 @@ impl Briefer {
             "untried": suggestion.untried.join(", "),
             "idea": subject.idea.map(|idea| &idea.text),
             "line": subject.line.map(|line| json!({"gap": text::percent(line.gap)})),
-            "shift": advisor.demand().filter(|_| subject.line.is_none()),
+            "redoes": subject.redoes,
+            "shift": advisor.demand().filter(|_| subject.line.is_none() && subject.redoes.is_none()),
             "probes": probes.map(|(count, _)| text::count(count, "probe")),
             "how_to_probe": probes.map(|(_, how)| how),
             "has_tuner": self.settings.workers.roster().iter().any(WorkerSettings::is_tuner),
@@ -121,6 +124,7 @@ impl Briefer {
             "noise": segment.noise.filter(|&sd| sd > 0.0).map(|sd| text::significant(sd, 2)),
             "min_gain": min_gain.filter(|&gain| gain > 0.0).map(|gain| text::significant(gain, 2)),
             "is_exact": segment.noise == Some(0.0),
+            "is_sampled": self.settings.metric.sampled,
             "provable": segment.provable.filter(|&share| share > 0.0).map(|share| format!("{}%", text::significant(100.0 * share, 2))),
             "categories": self.categories.names().join(", "),
             "packages": self.settings.toolkit.sentence(),

@@ -5,7 +5,7 @@ use maze_core::knowledge::advice::Advisor;
 use maze_core::knowledge::digest::{Digest, Note};
 use maze_core::model::measurement::{CaseResult, Measurement};
 use maze_core::model::metric::Direction;
-use maze_core::search::LineBriefing;
+use maze_core::search::{LineBriefing, NearMiss};
 use maze_core::store::Store;
 use maze_core::text;
 use serde::Serialize;
@@ -16,18 +16,14 @@ const MAX_LINE_CHARS: usize = 640;
 const SECONDARY_METRICS: usize = 12;
 const WORST_CASES: usize = 5;
 const NEAR_MISS_DIFFS: usize = 2;
-const DIFF_BYTES: usize = 3000;
+const DIFF_BYTES: usize = 6000;
+const STRANDED_DIFF_BYTES: usize = 20_000;
 
 /// A titled block of quoted lines.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Record {
     pub title: String,
     pub lines: Vec<String>,
-}
-
-pub struct NearMissDiff {
-    note: Note,
-    diff: String,
 }
 
 impl Record {
@@ -41,26 +37,22 @@ impl Record {
     }
 }
 
-impl NearMissDiff {
-    /// Those of the closest near misses. A log that another tool wrote may name commits that git does not have.
-    pub async fn of_closest(repo: &Repo, advisor: &Advisor<'_>) -> Vec<Self> {
-        let mut misses = advisor.near_misses(NEAR_MISS_DIFFS);
-        misses.retain(|note| note.commit.len() >= 7 && note.commit.bytes().all(|byte| byte.is_ascii_hexdigit()));
-        let commits = Vec::from_iter(misses.iter().map(|note| note.commit.as_str()));
-        let diffs = repo.patches(&commits, DIFF_BYTES).await.unwrap_or_default();
-        misses
-            .iter()
-            .filter_map(|note| Some(Self { diff: diffs.get(&note.commit)?.clone(), note: note.clone() }))
-            .collect()
-    }
+/// The diffs of the closest near misses. A log that another tool wrote may name commits that git does not have.
+pub async fn of_near_misses(repo: &Repo, advisor: &Advisor<'_>) -> Vec<Record> {
+    let mut misses = advisor.near_misses(NEAR_MISS_DIFFS);
+    misses.retain(|note| note.commit.len() >= 7 && note.commit.bytes().all(|byte| byte.is_ascii_hexdigit()));
+    let commits = Vec::from_iter(misses.iter().map(|note| note.commit.as_str()));
+    let diffs = repo.patches(&commits, DIFF_BYTES).await.unwrap_or_default();
+    let record = |Note { id, commit, description, .. }: &Note| {
+        let title = format!("The diff of #{id}, a near miss that was not kept: build on it if it suits your idea");
+        Some(Record::new(&title, [description, diffs.get(commit)?]))
+    };
+    misses.iter().filter_map(record).collect()
+}
 
-    pub fn record(&self) -> Record {
-        let title = format!(
-            "The diff of #{}, a near miss that is not in the code: build on it if it suits your idea",
-            self.note.id
-        );
-        Record::new(&title, [&self.note.description, &self.diff])
-    }
+pub async fn of_stranded_winner(repo: &Repo, NearMiss { id, commit, description, .. }: &NearMiss) -> Record {
+    let diffs = repo.patches(&[commit.as_str()], STRANDED_DIFF_BYTES).await.unwrap_or_default();
+    Record::new(&format!("The diff of #{id}, commit {}", commit.short()), [description].into_iter().chain(diffs.values()))
 }
 
 pub fn of_line(line: &LineBriefing) -> Record {

@@ -160,3 +160,13 @@ fn a_planner_that_hangs_holds_nobody_up() {
     assert!(project.scratch.join("asked").exists());
     assert_eq!(project.rows().len(), 17);
 }
+
+#[test]
+fn a_winner_that_conflicts_with_a_better_one_goes_back_to_a_worker_with_its_diff() {
+    let worker = "if grep -q 'You bring a winner over' \"$MAZE_BRIEF\" && grep -qx -- '+-4' \"$MAZE_BRIEF\"; then echo -4 >> parts/base
+        elif [ $MAZE_ID -le 2 ]; then echo -$((3 + MAZE_ID)) > parts/base; else echo 1 > parts/p$MAZE_ID; fi";
+    let project = Project::new(worker, SUM, "workers.count = 2");
+    project.run(6);
+    assert_eq!(project.reasons(), ["outranked", "improved", "improved", "worse", "worse", "worse"]);
+    assert_eq!(project.git(&["show", "maze/main:parts/base"]), "-5\n-4");
+}

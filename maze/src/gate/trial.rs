@@ -102,8 +102,10 @@ impl Trial {
             return Outlook { step: Step::Keep, estimate: evidence };
         }
         let everything = [&self.hints[..], &self.earlier_pairs, &self.pairs].concat();
-        // Fresh pairs that contradict the hints replace them: the change may work otherwise on this champion.
-        let estimate = match fresh {
+        // Later pairs that contradict the hints replace them: the change may work otherwise on another champion.
+        let earlier =
+            || (!self.earlier_pairs.is_empty()).then(|| Evidence::of(&self.earlier_pairs, standard.noise, standard.dust));
+        let estimate = match fresh.or_else(earlier) {
             Some(evidence) if !self.agrees_with_hints(&evidence, standard) => evidence,
             _ => Evidence::of(&everything, standard.noise, standard.dust),
         };
@@ -205,6 +207,13 @@ mod tests {
         assert_eq!(outcome(exact, 1.0, &[1.0]), (true, 1));
         assert_eq!(outcome(exact, 0.0, &[1.0]), (false, 0));
         assert!(!outcome(exact, 30.0, &[4.0, -20.0]).0);
+    }
+
+    #[test]
+    fn gains_on_two_earlier_champions_do_not_pass_for_noise() {
+        let trial = Trial { hints: vec![Gain(0.19)], earlier_pairs: vec![Gain(0.09)], ..Trial::default() };
+        let Outlook { step, estimate } = trial.outlook(&standard(Noise::default(), Effort::new(0.0)));
+        assert_eq!((step, estimate.gain, estimate.pair_sd), (Step::Measure(1), Gain(0.09), 0.0));
     }
 
     #[test]

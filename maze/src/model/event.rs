@@ -90,6 +90,9 @@ pub struct Launch {
     /// The side line whose tip it is written on. `parent` is then the champion that the line left.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<ExperimentId>,
+    /// The stranded winner that its worker is asked to write again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub redoes: Option<ExperimentId>,
 }
 
 /// An entry of the backlog.
@@ -157,6 +160,9 @@ pub struct Finish {
     /// For a keep, the gain that its pairs showed. For a near miss, the gain that it can be counted on for in a bundle.
     pub gain: Option<Gain>,
     pub near_miss: bool,
+    /// Whether it gained `gain` on its parent, but conflicts with the champion.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_stranded: bool,
     /// Whether a stop kept its finished change from being judged, so that the run retries it when it resumes.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub resumes: bool,

@@ -1,4 +1,5 @@
-//! What a free worker works on: the champion or a side line, and there a category, an idea or the tuner's next values.
+//! What a free worker works on: a stranded winner, a side line or the champion, and there a category, an idea or the
+//! tuner's next values.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -6,6 +7,7 @@ use super::judging;
 use super::ledger::Ledger;
 use super::lines::{self, Line};
 use super::protocol::{Effect, Work};
+use super::segment::NearMiss;
 use crate::knowledge::advice::Advisor;
 use crate::model::event::{Event, Idea, Launch};
 use crate::model::experiment::ExperimentId;
@@ -86,6 +88,10 @@ impl Assigning {
                 self.launch_tuner(ledger, on_champion)
             };
         }
+        if let Some(winner) = worth_redoing(ledger) {
+            let category = least_taken(ledger, worker, ranking(ledger), |name| *name == winner.category)?;
+            return Some((ledger.launch(Launch { redoes: Some(winner.id), category, ..on_champion }), Work::Invent));
+        }
         let share = lines::share_of_proposals(ledger.proposals_in_vain());
         let launch = match on_line.filter(|_| ledger.chance() < share) {
             Some(launch) => Launch { category: least_taken(ledger, worker, ranking(ledger), |_| false)?, ..launch },
@@ -146,6 +152,14 @@ fn category_of(ledger: &Ledger, idea: &Idea) -> Option<String> {
     let categories = &ledger.settings.categories;
     let named = idea.text.split_once(':').and_then(|(name, _)| categories.named(name));
     named.or_else(|| categories.named(&categories.label(&idea.text).category))
+}
+
+/// The best stranded winner, if it promises more than a fresh idea does. That is taken to be the latest keep's gain, shared
+/// among the proposals since, the one that made it, and the next.
+fn worth_redoing(ledger: &Ledger) -> Option<&NearMiss> {
+    let of_a_fresh_idea = ledger.champion().gain.0 / (ledger.proposals_in_vain() + 2) as f64;
+    let best = ledger.segment().stranded.iter().max_by(|a, b| a.promise.0.total_cmp(&b.promise.0));
+    best.filter(|winner| winner.promise.0 >= of_a_fresh_idea)
 }
 
 fn steps_under_way(ledger: &Ledger, line: &Line) -> usize {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::lines::Line;
+use super::segment::NearMiss;
 use crate::gate::CaseCosts;
 use crate::model::event::{Launch, Pair, Proposal, Screen};
 use crate::model::experiment::{ExperimentId, Millis, Phase, Usage};
@@ -24,6 +25,8 @@ pub struct Candidate {
     pub cases_won: Vec<String>,
     /// The side line that it continues, as that was at its launch.
     pub line: Option<Line>,
+    /// The stranded winner that it writes again.
+    pub redoes: Option<NearMiss>,
     /// Whether it is judged without the keeps that came after its parent.
     pub is_unstacked: bool,
     /// Its place among the tuner's observations.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::candidate::Candidate;
-use super::judging::{self, Winner};
+use super::judging::{self, Obstacle, Winner};
 use super::ledger::Ledger;
 use super::protocol::Combination;
 use super::slots::{Job, Role, Slots};
@@ -164,7 +164,8 @@ impl Confirming {
                 contender.stacking = Some((champion, Stacking::begin(ledger, id)));
             }
             match &contender.stacking {
-                Some((_, Stacking::Impossible(why))) => judging::outrank(ledger, id, &contender.outlook, why),
+                Some((_, Stacking::Conflicts)) => judging::outrank(ledger, id, &contender.outlook, Obstacle::Conflict),
+                Some((_, Stacking::AddsNothing)) => judging::outrank(ledger, id, &contender.outlook, Obstacle::SameChange),
                 Some((_, Stacking::Done(stacked))) if contender.outlook.step == Step::Keep => {
                     if let Some(winner) = judging::declare_winner(ledger, id, &contender.outlook, stacked.clone()) {
                         return Some(winner);

@@ -301,6 +301,7 @@ fn assign(ledger: &mut Ledger, id: ExperimentId, worker: usize, work: Work) {
             let behind = segment.scale.in_units(champion, Gain(-line.gap(segment.gained_since(line.base)).0), 0.0);
             LineBriefing { plan: line.plan.clone(), steps: line.steps.clone(), gap: share(-behind.value, champion.0) }
         }),
+        redoes: candidate.redoes.clone(),
         probes: probing::allowance(ledger, worker),
     };
     ledger.request(Effect::Propose(Box::new(assignment)));

@@ -26,6 +26,13 @@ pub struct Winner {
     pub comparison: Comparison,
 }
 
+/// Why a change cannot stand on a champion that it was not written on.
+pub enum Obstacle {
+    Conflict,
+    SameChange,
+    Failure(String),
+}
+
 /// A candidate beside the champion that it was measured against.
 pub struct Comparison {
     pub sample: Sample,
@@ -177,14 +184,25 @@ pub fn give_up(ledger: &mut Ledger, id: ExperimentId, outlook: &Outlook, effort:
 }
 
 /// For a candidate that cannot stand on the champion. Its row keeps the figures on its own parent.
-pub fn outrank(ledger: &mut Ledger, id: ExperimentId, outlook: &Outlook, why: &str) {
+pub fn outrank(ledger: &mut Ledger, id: ExperimentId, outlook: &Outlook, obstacle: Obstacle) {
     if tries_unstacked(ledger, id) {
         return;
     }
     let Some(candidate) = ledger.candidate(id) else { return };
+    let champion = ledger.champion().id;
+    let why = match &obstacle {
+        Obstacle::Conflict => format!("conflicts with the champion, #{champion}"),
+        Obstacle::SameChange => format!("adds nothing to the champion, #{champion}, which already holds the same change"),
+        Obstacle::Failure(why) => format!("fails on top of #{champion}: {why}"),
+    };
+    // The tuner goes on from the new champion by itself.
+    let can_be_redone = !matches!(obstacle, Obstacle::SameChange) && candidate.observation.is_none();
     let conclusion = match beat_its_parent(ledger, candidate) {
         Some(on_parent) => {
-            on_parent.conclusion(Verdict::new(Reason::Outranked, format!("it beat its parent, but {why}")))
+            let gain = ledger.segment().scale.gain(on_parent.rival_value, on_parent.sample.value);
+            let sequel = if can_be_redone { Sequel::Stranded { gain } } else { Sequel::Nothing };
+            let verdict = Verdict::new(Reason::Outranked, format!("it beat its parent, but {why}"));
+            Conclusion { sequel, ..on_parent.conclusion(verdict) }
         }
         None => match Comparison::of(ledger, candidate, candidate.launch.parent, &outlook.estimate) {
             Some(so_far) => {
@@ -198,10 +216,9 @@ pub fn outrank(ledger: &mut Ledger, id: ExperimentId, outlook: &Outlook, why: &s
 
 /// For a candidate whose run in a pair failed, where the champion's did not.
 pub fn fail_in_pair(ledger: &mut Ledger, id: ExperimentId, failure: Verdict) {
-    let champion = ledger.champion().id;
-    if ledger.candidate(id).is_some_and(|candidate| candidate.launch.parent != champion) {
+    if ledger.candidate(id).is_some_and(|candidate| candidate.launch.parent != ledger.champion().id) {
         let outlook = Outlook { step: Step::GiveUp, estimate: Evidence::default() };
-        outrank(ledger, id, &outlook, &format!("fails on top of #{champion}: {}", failure.why));
+        outrank(ledger, id, &outlook, Obstacle::Failure(failure.why));
     } else {
         ledger.conclude(id, failure);
     }

@@ -50,6 +50,10 @@ pub enum Sequel {
     NearMiss {
         promise: Gain,
     },
+    /// It gained this much on its parent, but conflicts with the champion. A worker may write it again.
+    Stranded {
+        gain: Gain,
+    },
     /// It is judged when the run resumes.
     Resumes,
 }
@@ -254,10 +258,11 @@ fn write_up(candidate: &Candidate, segment: &Segment, conclusion: Conclusion, no
         experiment,
         screened: screened.map(|sample| sample.value),
         gain: match sequel {
-            Sequel::Champion { gain, .. } | Sequel::NearMiss { promise: gain } => Some(gain),
+            Sequel::Champion { gain, .. } | Sequel::NearMiss { promise: gain } | Sequel::Stranded { gain } => Some(gain),
             Sequel::Nothing | Sequel::Resumes => None,
         },
         near_miss: matches!(sequel, Sequel::NearMiss { .. }),
+        is_stranded: matches!(sequel, Sequel::Stranded { .. }),
         resumes: matches!(sequel, Sequel::Resumes),
         holdout,
         opens: None,

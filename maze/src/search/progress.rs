@@ -117,8 +117,9 @@ impl Progress {
         run.unjudged.retain(|retry| Some(retry.id) != launch.retry_of);
         let parent_commit = run.segment.kept(launch.parent).map(|parent| parent.commit.clone()).unwrap_or_default();
         run.count_try(launch.line, 1.0);
+        let redoes = run.segment.stranded.extract_if(.., |winner| Some(winner.id) == launch.redoes).next();
         let line = launch.line.and_then(|id| run.segment.lines.get(id)).map(|(line, _)| line.clone());
-        self.open.insert(launch.id, Candidate { launch: launch.clone(), parent_commit, line, ..Candidate::default() });
+        self.open.insert(launch.id, Candidate { launch: launch.clone(), parent_commit, line, redoes, ..Candidate::default() });
     }
 
     fn finish(&mut self, finish: &Finish) {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::lines::LineStep;
+use super::segment::NearMiss;
 use crate::guards::{Patch, RunReport, TouchedFiles};
 use crate::knowledge::digest::Digest;
 use crate::model::event::{Conditions, Event, Idea};
@@ -154,6 +155,8 @@ pub struct Assignment {
     pub work: Work,
     /// The side line that it continues. Its worktree then starts at the line's tip, and not at `parent`.
     pub line: Option<LineBriefing>,
+    /// The stranded winner that it is to write again.
+    pub redoes: Option<NearMiss>,
     pub probes: usize,
 }
 

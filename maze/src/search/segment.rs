@@ -32,6 +32,8 @@ pub struct Segment {
     /// How many candidates have had pairs since the last keep.
     pub tested_in_vain: usize,
     pub near_misses: Vec<NearMiss>,
+    /// Winners that git could not put on the champion, and that no worker has been asked to write again.
+    pub stranded: Vec<NearMiss>,
     pub tuning: Tuning,
     pub lines: Lines,
     /// The cases that the champion fails.
@@ -201,17 +203,11 @@ impl Segment {
         self.near_misses.retain(|miss| !detail.members.contains(&miss.id) && detail.retry_of != Some(miss.id));
         // Format 1 has the gain only in the metric's units.
         let in_format_1 = || Some(self.scale.gain_of(self.golden_path.last()?.sample.value, detail.gain?.value));
-        if let Some(promise) = finish.gain.or_else(in_format_1).filter(|_| finish.near_miss) {
+        if let Some(promise) = finish.gain.or_else(in_format_1).filter(|_| finish.near_miss || finish.is_stranded) {
             let Experiment { id, commit, category, description, .. } = experiment.clone();
-            self.near_misses.push(NearMiss {
-                id,
-                commit: CommitId::new(commit),
-                promise,
-                is_tuned,
-                category,
-                description,
-            });
-            self.near_misses.drain(..self.near_misses.len().saturating_sub(NEAR_MISSES_KEPT));
+            let list = if finish.near_miss { &mut self.near_misses } else { &mut self.stranded };
+            list.push(NearMiss { id, commit: CommitId::new(commit), promise, is_tuned, category, description });
+            list.drain(..list.len().saturating_sub(NEAR_MISSES_KEPT));
         }
     }
 

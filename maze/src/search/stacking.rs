@@ -17,7 +17,7 @@ pub struct Stacked {
     pub replaces: Vec<ExperimentId>,
 }
 
-/// Each state but the last two waits for git.
+/// Each state but the last three waits for git.
 pub enum Stacking {
     Applying,
     /// It conflicts. In a stream the first winner to arrive need not be the best, so it may yet deserve its way.
@@ -26,15 +26,16 @@ pub enum Stacking {
         rivals: Vec<ExperimentId>,
     },
     Done(Stacked),
-    /// The rest of a sentence that says why.
-    Impossible(String),
+    Conflicts,
+    /// The champion already holds the same change.
+    AddsNothing,
 }
 
 impl Stacking {
     pub fn begin(ledger: &mut Ledger, id: ExperimentId) -> Self {
         let Some((candidate, proposal)) = ledger.candidate(id).and_then(|found| Some((found, found.admitted()?)))
         else {
-            return Self::Impossible("has no change".into());
+            return Self::AddsNothing;
         };
         if candidate.launch.parent == ledger.champion().id || candidate.is_unstacked {
             let (commit, tree) = (proposal.commit.clone(), proposal.tree.clone());
@@ -46,13 +47,13 @@ impl Stacking {
     }
 
     pub fn is_waiting(&self) -> bool {
-        !matches!(self, Self::Done(_) | Self::Impossible(_))
+        !matches!(self, Self::Done(_) | Self::Conflicts | Self::AddsNothing)
     }
 
     /// `estimate` is the contender's gain over its own parent.
     pub fn next(self, ledger: &mut Ledger, id: ExperimentId, estimate: &Evidence, found: Combination) -> Self {
         let Some(candidate) = ledger.candidate(id) else { return self };
-        let (champion, keeps) = (ledger.champion().id, ledger.segment().keeps_since(candidate.launch.parent));
+        let keeps = ledger.segment().keeps_since(candidate.launch.parent);
         let done = |replaces| Self::Done(Stacked { commit: found.commit, tree: found.tree, replaces });
         match self {
             Self::Applying if !found.conflicting.is_empty() => {
@@ -66,14 +67,12 @@ impl Stacking {
                 let rivals = keeps.iter().filter(|keep| found.conflicting.contains(&keep.id));
                 let their_gain: Gain = rivals.map(|keep| keep.gain).sum();
                 if found.conflicting.is_empty() || estimate.gain.0 - estimate.margin() <= their_gain.0 {
-                    return Self::Impossible(format!("conflicts with the champion, #{champion}"));
+                    return Self::Conflicts;
                 }
                 ledger.request(Effect::Combine(onto_champion(ledger, candidate, true)));
                 Self::Overriding { rivals: found.conflicting }
             }
-            _ if found.applied.is_empty() => Self::Impossible(format!(
-                "adds nothing to the champion, #{champion}, which already holds the same change"
-            )),
+            _ if found.applied.is_empty() => Self::AddsNothing,
             Self::Overriding { rivals } => done(rivals),
             _ => done(Vec::new()),
         }

@@ -56,6 +56,10 @@ impl<'a> Adapters<'a> {
             let mut mended = self.repository.program(crashed).clone();
             mended.values_mut().for_each(|edit| edit.crashes = false);
             mended
+        } else if let Some(winner) = &assignment.redoes {
+            // It takes the place of a fresh idea.
+            self.turns += 1;
+            self.repository.redo(&winner.commit, assignment.start(), &self.proposer)
         } else {
             self.turns += 1;
             self.proposer.propose(self.repository.program(assignment.start()), self.turns - 1)

@@ -58,8 +58,9 @@ impl History {
     pub(super) fn add(&mut self, experiment: &Experiment, gain: Option<Estimate>, best: Option<f64>) {
         let Experiment { id, category, .. } = experiment;
         let description = text::clip(&experiment.description, DESCRIPTION_CHARS);
-        let effect = gain.zip(best).map(|(gain, best)| effect(gain, best) + ", ").unwrap_or_default();
-        let line = format!("#{id} [{}] {description}: {effect}{}", text::clip(category, 30), outcome(experiment, gain));
+        let effect = gain.zip(best).map(|(gain, best)| format!(" ({})", effect(gain, best))).unwrap_or_default();
+        let result = experiment.value.map(|value| format!("{}{effect}, ", text::number(value))).unwrap_or_default();
+        let line = format!("#{id} [{}] {description}: {result}{}", text::clip(category, 30), outcome(experiment, gain));
         if let Some(detail) = experiment.detail.as_ref().filter(|_| experiment.status == Status::Crash) {
             let crash = format!("#{id} {description}\n{}", text::last_lines(&detail.why, CRASH_LINES));
             push_bounded(&mut self.crashes, crash, CRASHES_KEPT);
@@ -126,15 +127,13 @@ fn outcome(experiment: &Experiment, gain: Option<Estimate>) -> String {
     let (gain, detail) = (gain.map_or(0.0, |gain| gain.value), experiment.detail.as_deref());
     let cause = || text::clip(&detail.map(|detail| text::gist(&detail.why)).unwrap_or_default(), CAUSE_CHARS);
     let words = match (experiment.reason, experiment.status) {
-        (Some(Reason::Baseline), _) => {
-            format!("scored {}", experiment.value.map(text::number).unwrap_or_default())
-        }
+        (Some(Reason::Baseline), _) => "the starting point".into(),
         (_, Status::Keep) => "kept".into(),
         (_, Status::Crash) => format!("crashed. {}", cause()),
         _ if experiment.is_refused() => format!("refused. {}", cause()),
         (Some(Reason::Duplicate), _) => format!("not measured. {}", cause()),
         (Some(Reason::NoChange), _) => "changed nothing".into(),
-        (Some(Reason::Outranked), _) => "a gain on its parent, but not on top of a better change".into(),
+        (Some(Reason::Outranked), _) => format!("not kept: {}", cause()),
         (Some(Reason::Unproven), _) if gain > 0.0 => "not proven".into(),
         (Some(Reason::Unproven), _) => "within noise".into(),
         _ if gain == 0.0 => "no effect".into(),
