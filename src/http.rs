@@ -17,12 +17,14 @@ pub fn host_of(url: &str) -> Option<String> {
 
 /// It follows no redirect, which could take a key elsewhere, and treats no status as an error.
 pub fn agent(host: &str, timeout: Duration) -> ureq::Agent {
+    // ring builds in a fraction of the time that ureq's default provider takes.
+    let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
     let config = ureq::Agent::config_builder()
         .http_status_as_error(false)
         .max_redirects(0)
         .timeout_connect(Some(CONNECT_TIMEOUT))
         .timeout_global(Some(timeout))
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
+        .tls_config(tls.root_certs(RootCerts::PlatformVerifier).build());
     let is_loopback = host.eq_ignore_ascii_case("localhost")
         || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
     if is_loopback { config.proxy(None) } else { config }.build().new_agent()

@@ -1,4 +1,4 @@
-//! The `maze` command: everything with side effects. Decisions live in `maze-core`.
+//! The `maze` command: everything with side effects. Decisions live in `maze-cli-core`.
 
 mod cli;
 mod engine;

@@ -1,6 +1,6 @@
 //! Plays simulated nights with the shipped policy, and prints the tables of `docs/noise.md`.
 //!
-//! `cargo bench -p maze-core --bench promotion [-- NIGHTS [FIRST_SEED [LOG NOISE_SD]]]`. With a log, effects are also
+//! `cargo bench -p maze-cli-core --bench promotion [-- NIGHTS [FIRST_SEED [LOG NOISE_SD]]]`. With a log, effects are also
 //! drawn from its rows.
 
 use std::error::Error;
