@@ -127,6 +127,16 @@ fn other_layouts_are_read_by_name() {
         ("loss=tensor(0.25, grad_fn=<Mean>)", "loss", 0.25),
         ("loss: 0.5 ± 0.1", "loss", 0.5),
         ("[9]\tvalidation_0-rmse:0.31", "rmse", 0.31),
+        (
+            "test a::add ... bench:   1,234.50 ns/iter (+/- 56)\ntest b::add ... bench:  3.10 ns/iter (+/- 1)",
+            "a.add",
+            1234.5,
+        ),
+        (
+            "           precision    recall\n\n      cat       0.50      1.00\nmacro avg       0.40      0.56",
+            "macro_avg.recall",
+            0.56,
+        ),
         ("rows=1,234,567 left", "rows", 1234567.0),
         (
             "Name    Stmts   Miss  Cover\n---------\na.py       10      2    80%\nTOTAL     500    230    54%",
@@ -180,7 +190,16 @@ fn a_missing_metric_is_told_what_there_is() {
         Segment { pattern: Some(pattern), ..Segment::new("n") }.run(Purpose::Baseline, "a=1\n3\n7\n", ""),
         Ok(7.0)
     );
-    for output in ["3\n4", "--loss=3", "+ echo loss=3", "loss=1,200", "loss=1.2.3", "loss=7/10", "x loss=[1. 2. 3.]"] {
+    for output in [
+        "3\n4",
+        "--loss=3",
+        "+ echo loss=3",
+        "loss=1,200",
+        "loss=1\u{202f}200",
+        "loss=1.2.3",
+        "loss=7/10",
+        "x loss=[1. 2. 3.]",
+    ] {
         assert!(read("loss", output).is_err(), "{output}");
     }
 }

@@ -3,10 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use anyhow::Result;
 use maze_core::formats::log::{self, Hints};
 use maze_core::model::metric::Direction;
+use maze_core::{encoding, text};
 
 use super::pi_prompt;
+use crate::error::BadInput;
 use crate::settings::Settings;
 
 /// pi-autoresearch's older and newer file names.
@@ -56,25 +59,27 @@ pub struct Adopted {
 }
 
 fn read(folder: &Path, name: &str) -> Option<String> {
-    std::fs::read(folder.join(name)).ok().map(|bytes| maze_core::encoding::decode(&bytes).0.into_owned())
+    let bytes = std::fs::read(folder.join(name)).ok()?;
+    Some(text::printable(&encoding::decode(&bytes).0).replace('\u{a0}', " "))
 }
 
-fn pi_config(folder: &Path) -> serde_json::Value {
-    PI_LAYOUTS.iter().find_map(|layout| serde_json::from_str(&read(folder, layout.config)?).ok()).unwrap_or_default()
+/// A config that cannot be read may hold the night's limits, so it is an error.
+fn pi_config(folder: &Path) -> Result<serde_json::Value> {
+    let found = PI_LAYOUTS.iter().find_map(|layout| Some((layout.config, read(folder, layout.config)?)));
+    let Some((name, json)) = found.filter(|(_, json)| !json.trim().is_empty()) else { return Ok(Default::default()) };
+    serde_json::from_str(&json)
+        .map_err(|error| BadInput(format!("{name} is not valid JSON ({error}). Correct it, or remove it")).into())
 }
 
 /// Where the project really is: pi-autoresearch's config can point elsewhere.
-pub fn working_folder(here: &Path) -> PathBuf {
-    pi_config(here)["workingDir"]
-        .as_str()
-        .map(|name| here.join(name))
-        .filter(|folder| folder.is_dir())
-        .unwrap_or_else(|| here.into())
+pub fn working_folder(here: &Path) -> Result<PathBuf> {
+    let named = pi_config(here)?["workingDir"].as_str().map(|name| here.join(name));
+    Ok(named.filter(|folder| folder.is_dir()).unwrap_or_else(|| here.into()))
 }
 
-pub fn recognise(here: &Path, folder: &Path) -> Adopted {
+pub fn recognise(here: &Path, folder: &Path) -> Result<Adopted> {
     let mut adopted = match PI_LAYOUTS.iter().find(|layout| folder.join(layout.measure).is_file()) {
-        Some(layout) => pi(layout, folder, &pi_config(here)),
+        Some(layout) => pi(layout, folder, &pi_config(here)?),
         None if folder.join("prepare.py").is_file()
             && read(folder, "train.py").is_some_and(|code| code.contains("val_bpb")) =>
         {
@@ -96,7 +101,7 @@ pub fn recognise(here: &Path, folder: &Path) -> Adopted {
     }) {
         (adopted.settings.metric.name, adopted.settings.metric.direction) = (Some(metric.name), Some(metric.direction));
     }
-    adopted
+    Ok(adopted)
 }
 
 fn karpathy(folder: &Path) -> Adopted {
@@ -115,11 +120,13 @@ fn pi(layout: &PiLayout, folder: &Path, config: &serde_json::Value) -> Adopted {
     let has_checks = folder.join(layout.checks).is_file();
     settings.benchmark.command = format!("bash {}", layout.measure);
     settings.benchmark.checks = has_checks.then(|| format!("bash {}", layout.checks));
-    settings.budget.experiments = config["maxIterations"].as_u64().filter(|&limit| limit > 0);
-    settings.budget.time = config["maxDurationMinutes"]
-        .as_f64()
-        .and_then(|minutes| Duration::try_from_secs_f64(minutes * 60.0).ok())
-        .filter(|time| !time.is_zero());
+    let limit = |key: &str| {
+        let amount = config[key].as_f64().or_else(|| config[key].as_str()?.trim().parse().ok());
+        amount.filter(|&amount| amount > 0.0)
+    };
+    settings.budget.experiments = limit("maxIterations").map(|count| count.ceil() as u64);
+    settings.budget.time =
+        limit("maxDurationMinutes").and_then(|minutes| Duration::try_from_secs_f64(minutes * 60.0).ok());
     if let Some(prompt) = &prompt {
         settings.goal = pi_prompt::goal(prompt);
         settings.edit = pi_prompt::files_in_scope(prompt, folder);

@@ -126,3 +126,18 @@ fn a_run_reuses_the_baseline_that_doctor_has_just_measured_unless_something_chan
     assert!(reused < runs_of_the_baseline(&commit) && reused < runs_of_the_baseline(&change_settings));
     assert_eq!(reused, 0);
 }
+
+#[test]
+fn a_pi_project_with_no_log_is_set_up_from_its_prompt_however_that_was_saved() {
+    let project = stranger("");
+    project.write("autoresearch.sh", "echo METRIC other=1 zeta=$(cut -d' ' -f3 model.py)\n");
+    let prompt = "## Metrics\r- **Primary**: `zeta` (higher is better)\r## Files in Scope\r-\u{a0}`model.py`, `autoresearch.sh`\r";
+    project.write("autoresearch.md", prompt);
+    project.write("autoresearch.config.json", r#"{"maxIterations": 2,}"#);
+    assert!(project.fails(2, &["init"]).contains("autoresearch.config.json is not valid JSON"));
+    project.write("autoresearch.config.json", r#"{"maxIterations": "2"}"#);
+    project.maze(&["init"]);
+    let settings = settings(&project);
+    assert_eq!([&settings["metric"]["name"], &settings["metric"]["direction"]], [&"zeta".into(), &"higher".into()]);
+    assert_eq!((&settings["edit"], &settings["budget"]["experiments"]), (&vec!["model.py"].into(), &2.into()));
+}

@@ -52,9 +52,9 @@ pub async fn execute(args: Args) -> Result<()> {
     if args.skill {
         return SKILL_FILES.iter().try_for_each(|name| create(&here, name, include_str!("../skill.md")));
     }
-    let folder = adopt::working_folder(&here);
+    let folder = adopt::working_folder(&here)?;
     let mut project = Project::at(&folder).await?;
-    let Adopted { origin, settings: adopted, instructions, ideas, scripts } = adopt::recognise(&here, &folder);
+    let Adopted { origin, settings: adopted, instructions, ideas, scripts } = adopt::recognise(&here, &folder)?;
     origin.iter().for_each(|origin| print::out(format!("Found a {origin} project in {}", project.folder.display())));
     let notes = instructions.map(|text| format!("\n# Notes on this project\n\n{text}")).unwrap_or_default();
     let files = |settings: &Settings| {

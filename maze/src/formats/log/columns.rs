@@ -141,6 +141,8 @@ pub fn assign(names: &Cells, sample: &[Cells]) -> Vec<Column> {
         let is_word = |cell: &str| ["pass", "fail"].iter().any(|start| cell.to_lowercase().starts_with(start));
         count(index, &|cell| is_word(cell) && words::outcome(cell).is_some()) * 2 > sample.len()
     };
+    // A note such as `4 threads` reads as a number with a unit.
+    let is_only_a_number = |cell: &str| is_number(cell) && !cell.contains(' ');
     let is_own = OWN_COLUMNS[3..].iter().all(|(name, _)| named(name).is_some());
     for (index, column) in columns.iter_mut().enumerate() {
         let key = keys[index].as_str();
@@ -157,7 +159,9 @@ pub fn assign(names: &Cells, sample: &[Cells]) -> Vec<Column> {
             None if Some(index) == named(words::COMMIT) => Role::Commit,
             None if key == words::CATEGORY => Role::Category,
             None if lists(words::TIMESTAMP, key) && !is_duration => Role::Timestamp,
-            None if is_text(index) || (lists(words::DESCRIPTION, key) && count(index, &is_number) == 0) => Role::Other,
+            None if is_text(index) || (lists(words::DESCRIPTION, key) && count(index, &is_only_a_number) == 0) => {
+                Role::Other
+            }
             None if lists(words::COUNTER, key) || column.name == "#" => Role::Counter,
             None if column.name.is_empty() || lists("parent parent_id parent_commit branch", key) => Role::Other,
             None => Role::Number,

@@ -179,6 +179,12 @@ fn a_row_may_name_a_new_metric() {
 }
 
 #[test]
+fn notes_that_start_with_a_number_are_still_notes() {
+    let reading = plain("loss\tstatus\tnotes\n2\tkeep\t4 threads\n1\tkeep\t8 threads\n");
+    assert_eq!(reading.rows[1].experiment.description, "8 threads");
+}
+
+#[test]
 fn a_p_value_is_never_taken_for_the_metric() {
     assert_eq!(in_short("n|p_value|speedup|status\n1|0.03|2|keep\n"), "2k");
     let only_changes = read(b"n\timprovement_pct\tp-value\tstatus\n1\t2.2\t0.03\tkeep\n", &Hints::default());

@@ -56,7 +56,7 @@ impl Reading {
             let survey = survey.get_or_insert_with(|| Survey::of(&self.transcript));
             let series = match survey.find(name) {
                 Match::One(series) => Some(series),
-                Match::None => survey.only_number().filter(|_| name == primary && self.metrics.is_empty()),
+                Match::None => self.only_number(survey).filter(|_| name == primary),
                 Match::Several(rivals) => {
                     let offers = Vec::from_iter(rivals.iter().take(MOST_OFFERS).map(|series| survey.offer(series)));
                     return Err(format!(
@@ -69,6 +69,10 @@ impl Reading {
             labels.extend(series.map(|series| (name.clone(), series.label.clone())));
         }
         Ok(labels)
+    }
+
+    fn only_number<'a>(&self, survey: &'a Survey) -> Option<&'a Series> {
+        survey.only_number().filter(|_| self.metrics.is_empty())
     }
 
     /// Reads each of these metrics under its label, and nowhere else.
@@ -110,17 +114,15 @@ impl Reading {
             offers.retain(|offer| offer.is_headline);
         } else {
             let survey = Survey::of(&self.transcript);
+            if let Some(only) = self.only_number(&survey).map(|series| survey.offer(series)) {
+                let name = units::what_it_measures(&only.unit);
+                if only.value.is_finite() && survey.fitting(name).is_empty() {
+                    return vec![Offer { name: Some(name.into()), is_headline: true, ..only }];
+                }
+            }
             let mut names = BTreeSet::from_iter(self.metrics.keys().cloned().map(Some));
             let mentioned = survey.candidates().into_iter().take(3 * MOST_OFFERS);
             let named = mentioned.map(|series| (series.is_bare(), survey.offer(series)));
-            if let Some(only) = survey.only_number().filter(|only| offers.is_empty() && only.printed.last.is_finite()) {
-                let offer = survey.offer(only);
-                return vec![Offer {
-                    name: Some(units::what_it_measures(&offer.unit).into()),
-                    is_headline: true,
-                    ..offer
-                }];
-            }
             let usable = named.filter(|(is_bare, offer)| *is_bare || offer.name.is_some()).map(|(_, offer)| offer);
             offers.extend(usable.filter(|offer| names.insert(offer.name.clone())));
         }

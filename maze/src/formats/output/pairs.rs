@@ -6,9 +6,11 @@ use regex::Regex;
 
 use super::mention::Mention;
 use super::quantity::{self, Quantity, pattern};
-use crate::text::lists;
+use crate::formats::units;
+use crate::text::{self, lists};
 
 const MAX_SUBJECT_WORDS: usize = 3;
+const MAX_HEADING_CHARS: usize = 300;
 const MAX_PAIRS_IN_LINE: usize = 200;
 /// Parts of a logger's prefix, which change from line to line and from night to night.
 const PREFIX_WORDS: &str = "trace debug info warn warning error am pm utc mon tue wed thu fri sat sun \
@@ -26,7 +28,7 @@ impl Pairs {
             LazyLock::new(|| pattern(r#"([\w./@-]+)['"]?(?: ?\(([^()]{1,30})\))?[ \t]*[:=][ \t]*"#));
         let is_indented = line.starts_with([' ', '\t']);
         if !is_indented && !line.is_empty() {
-            self.heading = line.into();
+            self.heading = text::clip(line, MAX_HEADING_CHARS);
         }
         let (mut mentions, mut rest, mut gap) = (Vec::<Mention>::new(), line, line);
         // The pairs of a line share a subject, until words between them name another.
@@ -41,7 +43,10 @@ impl Pairs {
             let opens_line = gap.len() == line.len() && before.is_empty();
             let context = if opens_line && is_indented { self.heading.as_str() } else { before };
             let interval = interval(rest);
-            let is_estimate = interval.is_some() || (name == "Time" && !remark.is_empty() && is_indented);
+            // How criterion, hyperfine and Rust's own harness give a benchmark's result.
+            let is_estimate = interval.is_some()
+                || (name == "Time" && !remark.is_empty() && is_indented)
+                || (name == "bench" && before.ends_with("..."));
             let mut subject = subject_words(context, name);
             let Some((mut quantity, after)) = interval.or_else(|| value(rest)) else {
                 subject = if subject.is_empty() { about.subject.clone() } else { subject };
@@ -59,10 +64,10 @@ impl Pairs {
             if rest.starts_with(" …") || (is_estimate && quantity.unit == "%") {
                 break;
             }
-            if quantity.unit.is_empty() && (remark == "%" || crate::formats::units::is_known(remark)) {
+            if quantity.unit.is_empty() && (remark == "%" || units::is_known(remark)) {
                 quantity.unit = remark.into();
             }
-            let is_headline = is_estimate && name.eq_ignore_ascii_case("time");
+            let is_headline = is_estimate && ["time", "Time", "bench"].contains(&name);
             let mut mention = Mention { measure: name.into(), quantity: Some(quantity), is_headline, ..about.clone() };
             // The same name twice in a line is no update, but a second thing.
             let is_twin = |other: &&Mention| {
@@ -97,6 +102,7 @@ fn interval(text: &str) -> Option<(Quantity, &str)> {
 
 /// In `Benchmark 1: ./app $TMPDIR`, only the number is the same in every run.
 fn benchmark_named(title: &str) -> Mention {
+    let title = title.strip_suffix("...").map_or(title, |test| test.trim_start_matches("test "));
     let numbered = title.split_once(": ").filter(|(number, _)| number.starts_with("Benchmark "));
     let (subject, alias) = numbered.unwrap_or((title, ""));
     Mention { alias: alias.into(), ..Mention::new(&[subject.trim()], "", None) }

@@ -10,6 +10,7 @@ use super::{Offer, Printed, Stream, Transcript};
 use crate::model::measurement::Label;
 use crate::text::lists;
 
+const MAX_LABELS: usize = 10_000;
 /// Words that say how far along a run is. `epoch 3 loss` and `final loss` are one number at two times.
 const PROGRESS_WORDS: &str = "epoch step iter iteration batch";
 const CLOSING_WORDS: &str = "final done finished result results metrics summary";
@@ -33,30 +34,7 @@ pub enum Match<'a> {
 
 impl Survey {
     pub fn of(transcript: &Transcript) -> Self {
-        let mut all: Vec<Series> = Vec::new();
-        for stream in [Stream::Stdout, Stream::Stderr] {
-            let (mut pairs, mut tables, mut places) = (Pairs::default(), Tables::default(), HashMap::new());
-            // A shell trace repeats the command that prints a line, and the other two kinds are not metrics.
-            let is_read = |line: &&str| !["+ ", "CASE ", "NOTE:"].iter().any(|start| line.starts_with(start));
-            for (number, line) in transcript.text(stream).lines().map(str::trim_end).filter(is_read).enumerate() {
-                for mention in mentions_in(line, &mut pairs, &mut tables) {
-                    let label = Label { name: mention.label(), on_stderr: stream == Stream::Stderr };
-                    let Some(Quantity { value, unit }) = &mention.quantity else {
-                        places.get(&label).into_iter().for_each(|&at: &usize| all[at].end_in_words());
-                        continue;
-                    };
-                    let at = *places.entry(label.clone()).or_insert_with(|| {
-                        all.push(Series { label, printed: Printed::default(), last: Mention::default(), line: 0 });
-                        all.len() - 1
-                    });
-                    let series: &mut Series = &mut all[at];
-                    series.printed.add(*value, unit);
-                    series.printed.may_repeat |= !mention.is_headline && shows_progress(line);
-                    (series.last, series.line) = (mention, number);
-                }
-            }
-        }
-        Self(all)
+        Self([Stream::Stdout, Stream::Stderr].into_iter().flat_map(|stream| series_in(transcript, stream)).collect())
     }
 
     pub fn labelled(&self, label: &Label) -> Option<&Series> {
@@ -131,6 +109,37 @@ impl Survey {
     }
 }
 
+fn series_in(transcript: &Transcript, stream: Stream) -> Vec<Series> {
+    let (mut pairs, mut tables) = (Pairs::default(), Tables::default());
+    let (mut all, mut places) = (Vec::<Series>::new(), HashMap::<Label, usize>::new());
+    // A shell trace repeats the command that prints a line, and the other two kinds are not metrics.
+    let is_read = |line: &&str| !["+ ", "CASE ", "NOTE:"].iter().any(|start| line.starts_with(start));
+    for (number, line) in transcript.text(stream).lines().map(str::trim_end).filter(is_read).enumerate() {
+        let is_a_step = shows_progress(line);
+        for mention in mentions_in(line, &mut pairs, &mut tables) {
+            let label = Label { name: mention.label(), on_stderr: stream == Stream::Stderr };
+            if mention.quantity.is_some() && !places.contains_key(&label) && all.len() < MAX_LABELS {
+                places.insert(label.clone(), all.len());
+                all.push(Series {
+                    label: label.clone(),
+                    printed: Printed::default(),
+                    last: Mention::default(),
+                    line: 0,
+                });
+            }
+            let Some(series) = places.get(&label).map(|&at| &mut all[at]) else { continue };
+            let Some(Quantity { value, unit }) = &mention.quantity else {
+                series.printed.ends_in_words = true;
+                continue;
+            };
+            series.printed.add(*value, unit);
+            series.printed.may_repeat |= is_a_step && !mention.is_headline;
+            (series.last, series.line) = (mention, number);
+        }
+    }
+    all
+}
+
 fn mentions_in(line: &str, pairs: &mut Pairs, tables: &mut Tables) -> Vec<Mention> {
     let mut mentions = tables.read(line);
     let row = mentions.iter().find(|mention| mention.is_headline).map(|mention| mention.subject.clone());
@@ -153,10 +162,6 @@ enum Fit {
 }
 
 impl Series {
-    fn end_in_words(&mut self) {
-        self.printed.ends_in_words = true;
-    }
-
     pub fn is_bare(&self) -> bool {
         self.last.subject.is_empty() && self.last.measure.is_empty()
     }
@@ -218,5 +223,6 @@ fn shows_progress(line: &str) -> bool {
         .split([']', '/', ' '])
         .next()
         .is_some_and(|first| first.len() < line.trim().len() && first.parse::<u32>().is_ok());
-    is_counted || line.contains("%|") || words(line).iter().any(|word| lists(PROGRESS_WORDS, word))
+    let says_so = |word: &str| PROGRESS_WORDS.split(' ').any(|known| known.eq_ignore_ascii_case(word));
+    is_counted || line.contains("%|") || line.split(|c: char| !c.is_alphabetic()).any(says_so)
 }

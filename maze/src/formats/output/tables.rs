@@ -46,6 +46,12 @@ impl Tables {
             self.header.clear();
             return Vec::new();
         }
+        // pandas and scikit-learn give the column of names no title.
+        let is_left_of =
+            |title: &Cell| cells.first().is_some_and(|cell| cell.end + title.text.chars().count() < title.end);
+        if self.last_row.is_empty() && self.header.first().is_some_and(is_left_of) {
+            self.header.insert(0, Cell::default());
+        }
         let under_header = (is_aligned && has_number && !self.header.is_empty()).then(|| self.align(&cells)).flatten();
         if let Some(row) = under_header.filter(|_| !is_go_row(&cells)) {
             return self.under_header(row);

@@ -38,8 +38,8 @@ impl Transcript {
         &self.streams[stream as usize]
     }
 
-    /// Without colours, and with each state of a progress bar on a line of its own.
+    /// Without colours or no-break spaces, and with each state of a progress bar on a line of its own.
     pub(super) fn text(&self, stream: Stream) -> String {
-        text::printable(self.raw(stream).trim_start_matches('\u{feff}'))
+        text::printable(self.raw(stream).trim_start_matches('\u{feff}')).replace(['\u{a0}', '\u{202f}'], " ")
     }
 }
