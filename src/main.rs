@@ -15,6 +15,7 @@ mod process;
 mod project;
 mod publish;
 mod review;
+mod secrets;
 mod settings;
 mod setup;
 mod workers;

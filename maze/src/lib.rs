@@ -10,10 +10,12 @@ pub mod guards;
 pub mod knowledge;
 pub mod model;
 pub mod search;
+pub mod secrets;
 pub mod sim;
 pub mod stats;
 pub mod store;
 pub mod studies;
+pub mod summary;
 #[cfg(test)]
 mod testing;
 pub mod text;

@@ -10,6 +10,7 @@ use maze_core::knowledge::digest::Digest;
 use maze_core::model::event::Event;
 use maze_core::model::experiment::ExperimentId;
 use maze_core::search::Notice;
+use maze_core::summary::{Summary, Timeline};
 use maze_core::text;
 
 use super::print;
@@ -138,10 +139,11 @@ impl Panel {
     }
 
     fn standing_line(&self, digest: &Digest, proposals: u64) -> String {
-        let (segment, budget) = (&digest.segment, &self.budget);
-        let best = segment.best_value().zip(segment.relative_gain()).map(|(value, gain)| {
-            let best = format!("best {} {}", segment.metric.name, text::number(value));
-            format!("{} ({})", style(best).for_stderr().bold(), text::change(gain))
+        let budget = &self.budget;
+        let best = Summary::of(digest, Timeline::default(), true).headline().map(|total| {
+            let words = total.result.words();
+            let best = format!("best {} {}", total.metric.name, words.after);
+            format!("{} ({})", style(best).for_stderr().bold(), words.change)
         });
         let experiments = budget
             .experiments

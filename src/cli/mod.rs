@@ -27,6 +27,7 @@ mod retry;
 mod run;
 mod show;
 mod status;
+mod summary;
 mod sync;
 mod try_change;
 mod verify;

@@ -5,10 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use comfy_table::{CellAlignment, Table, presets};
 use console::{Style, Term, style, truncate_str};
-use maze_core::gate;
-use maze_core::knowledge::digest::Digest;
 use maze_core::model::experiment::{Experiment, Reason, Status, Usage};
-use maze_core::model::metric::share;
 use maze_core::text;
 use serde::Serialize;
 
@@ -111,35 +108,6 @@ pub fn result_line(experiment: &Experiment) -> String {
     line
 }
 
-/// Baseline, best, gain and counts.
-pub fn standing(digest: &Digest) {
-    let segment = &digest.segment;
-    if let (Some(baseline), Some(best)) = (&segment.baseline, &segment.best) {
-        field("Baseline", format!("{} (#{})", value(baseline.value), baseline.id));
-        field("Best", format!("{} (#{}: {})", value(best.value), best.id, text::clip(&best.description, 80)));
-        let relative = text::change(share(segment.gain.value, baseline.value.unwrap_or(0.0)));
-        let interval = if segment.gain.margin > 0.0 { ", 95% interval" } else { "" };
-        match segment.improvements {
-            0 => field("Gain", "none yet"),
-            steps => {
-                field("Gain", format!("{relative} ({}{interval}) in {}", segment.gain, text::count(steps, "step")))
-            }
-        }
-    } else {
-        field("Best", "nothing has been kept yet");
-    }
-    if let Some(provable) = segment.provable.filter(|&share| share > 0.0) {
-        let advice = gate::advice_on_noise(provable).map(|advice| format!(".\n{advice}")).unwrap_or_default();
-        field(
-            "Provable",
-            format!("gains of about {}% or more, at this noise{advice}", text::significant(100.0 * provable, 2)),
-        );
-    }
-    let Digest { experiments, kept, discarded, crashed, .. } = digest;
-    field("Experiments", format!("{experiments}: {kept} kept, {discarded} discarded, {crashed} crashed"));
-    usage(digest.usage);
-}
-
 /// Warns of the items that a judge never answered usably.
 pub fn unanswered(tally: &JudgeTally, noun: &str, fate: &str) {
     if let Some(fault) = tally.fault.as_ref().filter(|_| tally.unanswered > 0) {
@@ -149,9 +117,5 @@ pub fn unanswered(tally: &JudgeTally, noun: &str, fate: &str) {
 
 /// Tokens and cost, if any model was used.
 pub fn usage(usage: Usage) {
-    if usage != Usage::default() {
-        let cost =
-            usage.usd.map_or("the agent reports no cost".into(), |usd| format!("${}", text::significant(usd, 4)));
-        field("Cost", format!("{cost}, {}", text::count(usage.tokens as usize, "token")));
-    }
+    usage.in_words().into_iter().for_each(|cost| field("Cost", cost));
 }

@@ -7,10 +7,12 @@ use maze_core::knowledge::digest::Digest;
 use maze_core::knowledge::insights::Records;
 use maze_core::model::experiment::{Experiment, ExperimentId};
 use maze_core::store::{Store, Synced};
+use maze_core::summary::{Summary, Timeline};
 
 use super::print;
 use crate::error::{BadInput, refuse};
 use crate::project::Project;
+use crate::publish::Board;
 
 #[derive(clap::Args)]
 pub struct ReadArgs {
@@ -27,6 +29,7 @@ pub struct Reader {
     pub store: Store,
     pub synced: Synced,
     pub digest: Digest,
+    timeline: Timeline,
     pub categories: CategorySet,
 }
 
@@ -80,7 +83,8 @@ impl Reader {
         if let Some(layout) = synced.layout.as_ref().filter(|_| digest.segment.metric.name.is_empty()) {
             digest.segment.metric.clone_from(&layout.metric);
         }
-        Ok(Self { categories: project.categories(&synced), project, store, synced, digest })
+        let timeline = store.timeline(&digest.run)?;
+        Ok(Self { categories: project.categories(&synced), timeline, project, store, synced, digest })
     }
 
     pub fn experiment(&self, id: ExperimentId) -> Result<Experiment> {
@@ -92,6 +96,15 @@ impl Reader {
     pub fn best(&self) -> Result<ExperimentId> {
         let best = self.digest.segment.best.as_ref().map(|best| best.id);
         best.context(BadInput("nothing has been kept yet. Start a search with `maze run`".into()))
+    }
+
+    /// Who is working on this run.
+    pub fn board(&self) -> Board {
+        Board::read_for(&self.project.folders(), &self.digest.run)
+    }
+
+    pub fn summary(&self) -> Summary<'_> {
+        Summary::of(&self.digest, self.timeline.clone(), self.board().run.is_some())
     }
 
     pub fn records(&self) -> Result<Records> {

@@ -2,19 +2,21 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
-use maze_core::text;
+use maze_core::model::event::End;
+use maze_core::model::experiment::branch_name;
+use maze_core::model::metric::Metric;
+use maze_core::summary::{State, Summary};
 use serde_json::json;
 
 use super::flags::{MeasureFlags, RunFlags, set};
 use super::live::Live;
 use super::reader::Reader;
-use super::{print, viz};
-use crate::engine::{self, Ended, Request};
+use super::{print, summary, viz};
+use crate::engine::{self, Request};
 use crate::error::Interrupted;
 use crate::project::Project;
 use crate::settings::{self, Agent, Schedule, Settings};
 use crate::setup::worker_count;
-use maze_core::model::experiment::branch_name;
 
 /// Search for improvements until a budget is spent; run it again to resume
 ///
@@ -96,16 +98,28 @@ pub async fn search(mut project: Project, run: &str, onto: Option<String>, json:
     let ending = engine::run(project, request).await;
     drop(live);
     let ending = ending?;
+    let report = write_report(&folder, run).await;
+    let mut summary = Summary::of(&ending.digest, ending.timeline.clone(), false);
     let stopped = match &ending.stopped {
         Ok(why) => why,
         Err(error) if error.is::<Interrupted>() => "interrupted (run again to resume)",
         Err(_) => "an error, shown below",
     };
-    let report = write_report(&folder, run).await;
+    // An error may have kept the end itself from being recorded.
+    summary.state = State::Finished(End { at: crate::now(), why: stopped.into(), failed: ending.stopped.is_err() });
+    let completed = async { summary::complete(&mut summary, &Project::at_despite_settings(&folder).await?, run).await };
+    completed.await.unwrap_or_else(|error| print::warning(&format!("{error:#}")));
     if json {
-        summarise_as_json(&ending, run, stopped, report)?;
+        let mut fields = summary.fields();
+        let holdout = summary.holdout.map(|holdout| holdout.explained());
+        let own = json!({"branch": branch_name(run), "seconds": ending.seconds, "stopped": stopped, "report": report, "holdout": holdout});
+        fields.extend(own.as_object().cloned().unwrap_or_default());
+        print::json(&fields)?;
     } else {
-        summarise(&ending, run, stopped);
+        let Metric { name, direction } = &ending.digest.segment.metric;
+        print::heading(&format!("Run {run}: {name}, {direction} is better"));
+        summary::show(&summary.private_lines());
+        summary::show(&summary.next_steps());
         report.iter().for_each(|path| print::field("Replay", path));
     }
     ending.stopped.map(drop)
@@ -117,33 +131,4 @@ async fn write_report(folder: &Path, run: &str) -> Option<String> {
         async { viz::write(&Reader::of(Project::at_despite_settings(folder).await?, Some(run))?, None, false).await };
     let path = written.await.inspect_err(|error| print::warning(&format!("{error:#}. Try again with `maze viz`")));
     Some(path.ok()?.to_string_lossy().into())
-}
-
-fn summarise(ending: &Ended, run: &str, stopped: &str) {
-    let (segment, branch) = (&ending.digest.segment, branch_name(run));
-    print::heading(&format!("Run {run}: {}, {} is better", segment.metric.name, segment.metric.direction));
-    print::standing(&ending.digest);
-    if let Some(latest) = segment.refusals.back() {
-        print::field("Refused", format!("{} by the guards; see why with: maze show {}", segment.refused, latest.id));
-    }
-    print::field("Time", text::duration(ending.seconds));
-    print::field("Stopped", stopped);
-    if segment.best.as_ref().is_some_and(|best| best.commit != ending.base.as_str()) {
-        print::field("Review", format!("git log -p {}..{branch}", ending.base.short()));
-        print::field("Merge", format!("git merge {branch}"));
-    }
-}
-
-fn summarise_as_json(ending: &Ended, run: &str, stopped: &str, report: Option<String>) -> Result<()> {
-    let mut summary = ending.digest.headline();
-    summary.extend(
-        [
-            ("branch", json!(branch_name(run))),
-            ("seconds", json!(ending.seconds)),
-            ("stopped", json!(stopped)),
-            ("report", json!(report)),
-        ]
-        .map(|(key, value)| (key.into(), value)),
-    );
-    print::json(&summary)
 }

@@ -59,6 +59,9 @@ fn overview(experiment: &Experiment) {
         print::field("Why", text::printable(&detail.why));
     }
     print::field(&experiment.metric.name, print::value(experiment.value));
+    if let Some(found) = experiment.comparison().filter(|_| experiment.valid_value().is_some()) {
+        print::field("Gain", format!("{found}, beside the champion at the time"));
+    }
     let others: Vec<_> =
         experiment.metrics.iter().map(|(name, &value)| format!("{name} {}", text::number(value))).collect();
     let parent = experiment.parent.map(|id| format!("#{id}")).unwrap_or_default();

@@ -4,13 +4,13 @@ use maze_core::knowledge::detectors::{Alert, AlertKind};
 use maze_core::knowledge::digest::{CategoryDigest, SegmentDigest};
 use maze_core::model::event::Outage;
 use maze_core::model::experiment::LineStatus;
-use maze_core::model::metric::share;
+use maze_core::model::metric::{Metric, share};
 use maze_core::text;
 use serde_json::json;
 
-use super::print;
 use super::reader::{ReadArgs, Reader};
-use crate::publish::{Board, WorkerStatus};
+use super::{print, summary};
+use crate::publish::WorkerStatus;
 
 const MOST_CATEGORIES: usize = 14;
 const MOST_WORKERS: usize = 16;
@@ -25,7 +25,7 @@ pub struct Args {
 pub async fn execute(args: Args) -> Result<()> {
     let reader = Reader::open_quietly(args.read.run.as_deref()).await?;
     let (digest, segment) = (&reader.digest, &reader.digest.segment);
-    let (alerts, board) = (reader.advisor().alerts(), Board::read(&reader.project.folders()));
+    let (alerts, board) = (reader.advisor().alerts(), reader.board());
     if args.read.json {
         return print::json(&as_json(&reader));
     }
@@ -33,19 +33,18 @@ pub async fn execute(args: Args) -> Result<()> {
         print::out("No experiments yet. Start a search with `maze run`.");
         return Ok(());
     }
-    let since =
-        if segment.number > 0 { format!("; figures are for segment {}", segment.number) } else { String::new() };
-    print::field(
-        "Metric",
-        format!("{}, {} is better (run {}{since})", segment.metric.name, segment.metric.direction, digest.run),
-    );
-    // A log of many segments has many of these, and the last are about the segment that is shown.
+    let mut summary = reader.summary();
+    summary::complete(&mut summary, &reader.project, &digest.run).await?;
+    let Metric { name, direction } = &segment.metric;
+    print::field("Metric", format!("{name}, {direction} is better (run {})", digest.run));
+    // A log of many segments has many of these, and the last are about the latest.
     reader.synced.inferred.iter().rev().take(6).rev().for_each(|sentence| print::field("Inferred", sentence));
-    print::standing(digest);
+    summary::show(&summary.private_lines());
     let event = if segment.improvements > 0 { "the last gain" } else { "the baseline" };
     print::field("Since", format!("{} since {event}", text::count(segment.since_improvement, "experiment")));
     segment.lines.iter().rev().take(2).for_each(|line| print::field("Side line", describe_line(line)));
     noise(segment);
+    summary::show(&summary.next_steps());
     categories(segment);
     show_alerts(&alerts);
     board.waiting.iter().for_each(show_outage);
@@ -54,11 +53,11 @@ pub async fn execute(args: Args) -> Result<()> {
 }
 
 pub fn as_json(reader: &Reader) -> serde_json::Value {
-    let mut status = reader.digest.headline();
+    let mut status = reader.summary().fields();
     status.insert("categories".into(), json!(reader.digest.segment.scoreboard()));
     status.insert("inferred".into(), json!(reader.synced.inferred));
     status.insert("alerts".into(), json!(reader.advisor().alerts()));
-    let board = Board::read(&reader.project.folders());
+    let board = reader.board();
     status.insert("workers".into(), json!(board.workers));
     status.insert("waiting".into(), json!(board.waiting));
     status.into()

@@ -1,13 +1,13 @@
 use anyhow::Result;
-use maze_core::model::experiment::Status;
+use maze_core::model::experiment::{Status, branch_name};
 use maze_core::text;
 use serde_json::json;
 
 use super::flags::{MeasureFlags, RunFlags};
 use super::live::Live;
-use super::{notes, print};
+use super::{notes, print, summary};
 use crate::engine::{self, OwnChange, Request, Tried};
-use maze_core::model::experiment::branch_name;
+use crate::secrets;
 
 /// Judge your own working tree against the champion, log the result, and keep it if the gain is real
 ///
@@ -33,18 +33,26 @@ pub struct Args {
 }
 
 pub async fn execute(args: Args) -> Result<()> {
+    let project = args.measure.project().await?;
+    let repo = project.repo()?.clone();
     let category = args.category.as_deref().map(notes::tidy).transpose()?;
-    let change = OwnChange { description: notes::tidy(&args.message)?, category, restore: args.restore };
+    let change =
+        OwnChange { description: notes::tidy(&secrets::hide(&args.message))?, category, restore: args.restore };
     let live = Live::without_panel();
     let request = Request { onto: args.run.onto, ..live.request(&args.run.run)? };
-    let Tried { experiment, restored } = engine::try_change(args.measure.project().await?, request, change).await?;
+    let Tried { experiment, restored } = engine::try_change(project, request, change).await?;
     drop(live);
     let why = experiment.detail.as_ref().map(|detail| text::printable(&detail.why)).unwrap_or_default();
     let mut report = json!(experiment.summary());
     (report["why"], report["restored"]) = (json!(why), json!(restored));
     let branch = branch_name(&args.run.run);
     let aftermath = match experiment.status {
-        Status::Keep => format!("It is on {branch}. Build on it."),
+        Status::Keep => {
+            let merge = summary::merge_command(&repo, &args.run.run).await;
+            report["merge"] = json!(merge);
+            let merge = merge.map(|command| format!(" When you are done: {command}")).unwrap_or_default();
+            format!("It is on {branch}. Build on it.{merge}")
+        }
         _ if restored => format!(
             "Your files are back at the champion. The change is in: git show {}",
             text::short_commit(&experiment.commit)

@@ -1,5 +1,6 @@
 use anyhow::{Result, bail};
 use maze_core::gate::Pairs;
+use maze_core::model::before_after::{BeforeAfter, Words};
 use maze_core::model::experiment::ExperimentId;
 use serde_json::{Value, json};
 
@@ -39,22 +40,20 @@ pub async fn execute(args: Args) -> Result<()> {
     if args.read.json {
         let mut report = json!({"holds": found.faults.is_empty(), "before": before.id, "after": after.id, "recorded": recorded, "faults": found.faults});
         for (name, pairs) in sections {
-            let describe = |pairs: &Pairs| json!({"before": pairs.means()[0], "after": pairs.means()[1], "gain": pairs.gain(), "repeats": pairs.after.len()});
+            let describe = |pairs: &Pairs| json!({"before": pairs.result().before, "after": pairs.result().after, "gain": pairs.gain(), "repeats": pairs.after.len()});
             report[name] = pairs.map_or(Value::Null, describe);
         }
         print::json(&report)?;
     } else {
-        let mut rows = vec![vec![
-            "recorded".into(),
-            print::value(before.value),
-            print::value(after.value),
-            recorded.to_string(),
-            String::new(),
-        ]];
-        rows.extend(sections.into_iter().filter_map(|(name, pairs)| Some((name, pairs?))).map(|(name, pairs)| {
-            let [from, to] = pairs.means().map(|mean| mean.to_string());
-            vec![name.into(), from, to, pairs.gain().to_string(), pairs.after.len().to_string()]
-        }));
+        let row = |name: &str, result: BeforeAfter, runs: String| {
+            let Words { before, after, gain, .. } = result.words();
+            vec![name.into(), before, after, gain, runs]
+        };
+        let as_recorded = BeforeAfter::reaching(after.metric.direction, after.value.unwrap_or_default(), *recorded);
+        let mut rows = vec![row("recorded", as_recorded, String::new())];
+        for (name, pairs) in sections {
+            rows.extend(pairs.map(|pairs| row(name, pairs.result(), pairs.after.len().to_string())));
+        }
         print::table(
             &[&after.metric.name, &format!(">#{}", before.id), &format!(">#{}", after.id), ">gain (95%)", ">runs each"],
             &rows,
@@ -78,7 +77,7 @@ fn claim(reader: &Reader, id: Option<ExperimentId>) -> Result<Claim> {
     let after = reader.experiment(id.map_or_else(|| reader.best(), Ok)?)?;
     let (before, recorded) = match id {
         Some(_) => (after.parent, after.detail.as_ref().and_then(|detail| detail.gain).unwrap_or_default()),
-        None => (segment.baseline.as_ref().map(|baseline| baseline.id), segment.gain),
+        None => segment.outcome().map(|outcome| (Some(outcome.baseline.id), outcome.result.gain())).unwrap_or_default(),
     };
     Ok(Claim { before: reader.experiment(before.unwrap_or(after.id))?, after, recorded })
 }

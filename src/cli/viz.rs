@@ -3,14 +3,16 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::json;
 
-use super::print;
 use super::reader::{ReadArgs, Reader};
+use super::{print, summary};
 use crate::error::refuse;
 use crate::pages::serve::{self, Resource};
-use crate::pages::{self, REPLAY, Replay};
-use crate::publish::Board;
+use crate::pages::{self, REPLAY, Replay, Sources};
+use crate::project::{Project, fingerprint};
 
 const REPORT: &str = "report.html";
+const SHAREABLE: &str = "The page holds the names of the project, metrics, categories and workers, the descriptions, \
+    commit ids, values, times and costs. It holds no diff, log, error, insight or other output.";
 
 /// Write a page that replays the search and works offline, or serve one that follows a live run
 #[derive(clap::Args)]
@@ -27,7 +29,7 @@ pub struct Args {
     /// The port to serve on [default: 6293, or a free one]
     #[arg(long, value_name = "N", requires = "serve")]
     port: Option<u16>,
-    /// Leave out diffs and logs
+    /// Hold only figures and descriptions: no diff, log, error or insight
     #[arg(long)]
     shareable: bool,
     #[command(flatten)]
@@ -37,6 +39,9 @@ pub struct Args {
 pub async fn execute(args: Args) -> Result<()> {
     let reader = Reader::open(args.read.run.as_deref()).await?;
     pages::caveat().into_iter().for_each(print::warning);
+    if args.shareable {
+        print::aside(SHAREABLE);
+    }
     if args.serve {
         return follow(reader, &args).await;
     }
@@ -64,7 +69,17 @@ fn is_stored(reader: &Reader, path: &Path) -> bool {
 }
 
 async fn data(reader: &Reader, replay: &mut Replay) -> Result<String> {
-    replay.json(&reader.project, &reader.store, &reader.digest, reader.advisor().alerts(), &reader.records()?).await
+    let (Reader { project, store, digest, .. }, mut summary) = (reader, reader.summary());
+    summary::check_merge(&mut summary, project, &digest.run).await;
+    let (alerts, records, board) = (reader.advisor().alerts(), &reader.records()?, reader.board());
+    replay.json(Sources { project, store, digest, summary, alerts, records, board }).await
+}
+
+/// Changes whenever the data does. A run that is alive writes to its journal all the time, mostly to no visible effect.
+fn version(project: &Project, is_running: bool) -> String {
+    let journal = (!is_running).then(|| project.folders().journal());
+    let others = fingerprint(journal.into_iter().chain([project.folder.join(crate::settings::FILE_NAME)]));
+    format!("{} {others} {is_running}", project.version())
 }
 
 async fn follow(mut reader: Reader, args: &Args) -> Result<()> {
@@ -78,12 +93,14 @@ async fn follow(mut reader: Reader, args: &Args) -> Result<()> {
     let mut replay = Replay::new(args.shareable, true);
     serve::serve(listener, async |resource| {
         if let Resource::Pulse = resource {
-            let Board { workers, waiting } = Board::read(&reader.project.folders());
-            let pulse = json!({"version": reader.project.version(), "workers": workers, "waiting": waiting.filter(|_| !args.shareable)});
+            let board = reader.board();
+            let version = version(&reader.project, board.run.is_some());
+            let mut pulse = json!(replay.activity(board));
+            pulse["version"] = version.into();
             return Ok(pulse.to_string());
         }
         // The settings, the log's name and even the database may have been replaced since the last request.
-        reader = Reader::of(crate::project::Project::at_despite_settings(&reader.project.folder).await?, args.read.run.as_deref())?;
+        reader = Reader::of(Project::at_despite_settings(&reader.project.folder).await?, args.read.run.as_deref())?;
         let data = data(&reader, &mut replay).await?;
         if let Resource::Page = resource { REPLAY.render(&data) } else { Ok(data) }
     })

@@ -20,8 +20,8 @@ use std::time::Instant;
 use anyhow::{Context, Result, anyhow};
 use maze_core::knowledge::digest::Digest;
 use maze_core::model::experiment::Experiment;
-use maze_core::model::ids::CommitId;
 use maze_core::search::{Ending, Errand, Retry, Search, Start};
+use maze_core::summary::Timeline;
 use tokio_util::sync::CancellationToken;
 
 use effects::Effects;
@@ -48,8 +48,7 @@ pub struct Request {
 /// How a search that got as far as a baseline ended.
 pub struct Ended {
     pub digest: Digest,
-    /// The commit that the run's gains are on top of.
-    pub base: CommitId,
+    pub timeline: Timeline,
     pub seconds: f64,
     /// Why it stopped, or the error that stopped it.
     pub stopped: Result<String>,
@@ -116,7 +115,7 @@ impl Engine {
         let mut board = Board::default();
         let search = Search::replay(settings, events.into_iter().inspect(|event| board.apply(event)));
         // Whether an outage goes on is for this run to find out.
-        board.waiting = None;
+        (board.waiting, board.run) = (None, Some(run.clone()));
 
         repo.clear_stale_locks(&run);
         let preparation = Preparation { project: &project, run: &run, pool: &pool, bench: &bench, terminal: &terminal };
@@ -154,7 +153,7 @@ impl Engine {
             Err(error) if search.segment().golden_path.is_empty() => Err(error),
             stopped => Ok(Ended {
                 digest: search.digest().clone(),
-                base: search.segment().start.head.clone(),
+                timeline: search.timeline(),
                 seconds: started.elapsed().as_secs_f64(),
                 stopped,
                 last_verdict,

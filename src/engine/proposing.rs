@@ -160,10 +160,21 @@ impl Proposers {
         let (summary, is_repair) = (answer.summary, matches!(assignment.work, Work::Repair { .. }));
         // The last line of a repair says how it went, and not what the change is.
         let description = if is_repair { summary.declared.clone() } else { summary.description().map(Into::into) };
+        let quotes_output = description != summary.declared;
         let (last_words, WorkerSummary { used, observed, category, follow_up, .. }) = (summary.last_words(), summary);
         let lessons = if answer.failure.is_none() { Lessons { used, observed, ..lessons } } else { lessons };
         let (usage, failure) = (answer.usage, answer.failure);
-        Ok(Reply { description, last_words, category, follow_up, lessons, usage, failure, ..Reply::default() })
+        Ok(Reply {
+            description,
+            quotes_output,
+            last_words,
+            category,
+            follow_up,
+            lessons,
+            usage,
+            failure,
+            ..Reply::default()
+        })
     }
 
     async fn probe(&self, assignment: &Assignment, tree: &Worktree) -> Result<ProbeAnswer> {

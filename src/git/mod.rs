@@ -2,6 +2,7 @@
 
 mod checkout;
 mod command;
+mod merging;
 mod patches;
 mod pool;
 mod replay;

@@ -6,6 +6,7 @@ use anyhow::Result;
 use maze_core::model::ids::CommitId;
 
 use super::Repo;
+use crate::secrets;
 
 /// git's whole answer is held in memory, so it is asked for this many at a time.
 const BATCH: usize = 200;
@@ -40,7 +41,8 @@ impl Repo {
         Ok(files)
     }
 
-    /// What each commit changed, cut to `most_bytes`. Unknown commits and those that change nothing are left out.
+    /// What each commit changed, for showing: with secrets hidden, and cut to `most_bytes`.
+    /// Unknown commits and those that change nothing are left out.
     pub async fn patches(&self, commits: &[&str], most_bytes: usize) -> Result<HashMap<String, String>> {
         let mut patches = HashMap::new();
         for batch in commits.chunks(BATCH) {
@@ -54,7 +56,9 @@ impl Repo {
             let mut lines = output.split_inclusive('\n');
             for (commit, _) in found {
                 let patch: String = lines.by_ref().take_while(|line| *line != SEPARATOR).collect();
-                patches.extend((!patch.is_empty()).then(|| (commit.to_string(), cut(patch, most_bytes))));
+                patches.extend(
+                    (!patch.is_empty()).then(|| (commit.to_string(), cut(secrets::hide(&patch).into(), most_bytes))),
+                );
             }
         }
         Ok(patches)

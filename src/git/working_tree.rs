@@ -9,6 +9,10 @@ use super::checkout::Checkout;
 use super::snapshot::{Scope, Snapshot};
 use super::{Repo, anchored, command};
 
+/// Files that usually hold credentials. One that git does not track yet is no part of a change, whatever `edit` says.
+const PRIVATE_FILES: [&str; 9] =
+    [".env", ".env.*", "*.env", ".envrc", ".netrc", ".pgpass", "*.pem", "id_rsa", "id_ed25519"];
+
 pub struct WorkingTree {
     checkout: Checkout,
     prefix: PathBuf,
@@ -34,7 +38,8 @@ impl WorkingTree {
         spared: &[String],
         is_bookkeeping: &dyn Fn(&Path) -> bool,
     ) -> Result<Snapshot> {
-        let spared = spared.iter().map(|path| anchored(&self.prefix.join(path))).collect();
+        let spared = spared.iter().map(|path| anchored(&self.prefix.join(path)));
+        let spared = spared.chain(PRIVATE_FILES.map(Into::into)).collect();
         self.checkout
             .snapshot(&Scope { folder: self.checkout.root.join(&self.prefix), edit, spared, skip: is_bookkeeping })
             .await

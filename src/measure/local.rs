@@ -155,10 +155,10 @@ impl Local {
         let clearance = if purpose == Purpose::Holdout { Clearance::Holdout } else { Clearance::Ordinary };
         let job = self.job(&run.record.command.clone(), tree, &purpose.to_string(), run, slot, clearance);
         let scan = |lines: &str, stream| {
-            run.scanner.lines(lines, stream);
+            run.scan(lines, stream);
             ControlFlow::Continue(())
         };
-        let outcome = job.watch(&self.cancel, scan).await?;
+        let outcome = job.watch_verbatim(&self.cancel, scan).await?;
         run.record.seconds = outcome.seconds;
         Ok(success(run.subject(), outcome))
     }

@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use maze_core::formats::output::{Pattern, Scanner};
+use maze_core::formats::output::{Pattern, Scanner, Stream};
 use maze_core::guards::{GARBAGE, RunFailure, RunReport};
 use maze_core::model::experiment::ExperimentId;
 use maze_core::model::ids::CommitId;
@@ -30,6 +30,7 @@ use crate::folders::Folders;
 use crate::git::{Pool, Repo};
 use crate::mutex::locked;
 use crate::process::{Exit, Outcome};
+use crate::secrets;
 use crate::settings::{BenchmarkSettings, Runner, Settings};
 
 /// Hears of delays that the user should know about.
@@ -203,8 +204,11 @@ impl Bench {
         };
         let (tail, failure) =
             result.map_or_else(|failure| (String::new(), Some(failure)), |outcome| (outcome.tail, None));
-        let record = Measurement { place, slot_seconds: started.elapsed().as_secs_f64(), ..run.record };
-        Ok(RunReport { record, failure, reading: run.scanner.finish(), tail, rewritten: run.rewritten })
+        let (command, slot_seconds) = (secrets::hide(&run.record.command).into(), started.elapsed().as_secs_f64());
+        let record = Measurement { place, slot_seconds, command, ..run.record };
+        let mut reading = run.scanner.finish();
+        reading.cases = reading.cases.into_iter().map(|(name, result)| (secrets::hide(&name).into(), result)).collect();
+        Ok(RunReport { record, failure, reading, tail, rewritten: run.rewritten })
     }
 
     /// Garbage can make a benchmark loop for ever, and then it has noticed.
@@ -265,6 +269,19 @@ pub fn lone_order(id: ExperimentId, purpose: Purpose, commit: &CommitId) -> RunO
 }
 
 impl Run<'_> {
+    /// Numbers are read as they were printed. Only what is kept as words has its secrets hidden.
+    fn scan(&mut self, lines: &str, stream: Stream) {
+        // Looking for one byte first is much quicker on a flood.
+        let has_note = |text: &str| text.as_bytes().contains(&b':') && text.contains("NOTE:");
+        let is_words = |text: &str| self.record.purpose == Purpose::Profile || has_note(text);
+        if !is_words(lines) {
+            return self.scanner.lines(lines, stream);
+        }
+        for line in lines.split_inclusive(['\n', '\r']) {
+            self.scanner.lines(&if is_words(line) { secrets::hide(line) } else { line.into() }, stream);
+        }
+    }
+
     /// A new log for a step, which the record then names.
     fn log(&mut self, step: &str) -> PathBuf {
         let Measurement { id, purpose, .. } = self.record;

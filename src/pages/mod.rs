@@ -11,7 +11,7 @@ use maze_core::files::{self, Durability};
 use minijinja::value::Serde;
 use serde_json::{Map, Value, json};
 
-pub use replay::Replay;
+pub use replay::{Replay, Sources};
 
 const MODULES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
 /// Later rules prevail, so the order matters.

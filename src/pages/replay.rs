@@ -5,19 +5,25 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::Result;
 use maze_core::knowledge::detectors::Alert;
 use maze_core::knowledge::digest::{CategoryScore, Digest};
-use maze_core::knowledge::graph::Graph;
+use maze_core::knowledge::graph::{Graph, Node};
 use maze_core::knowledge::insights::evidence::EvidenceLink;
 use maze_core::knowledge::insights::health::{Health, HealthAnswer};
 use maze_core::knowledge::insights::standing::Standing;
 use maze_core::knowledge::insights::{Change, Records};
+use maze_core::model::before_after::Words;
+use maze_core::model::event::Outage;
 use maze_core::model::experiment::{Detail, Experiment, ExperimentId, Status};
 use maze_core::model::measurement::{Measurement, Purpose};
+use maze_core::model::metric::share;
 use maze_core::store::Store;
+use maze_core::studies::sharing;
+use maze_core::summary::{Stretch, Summary};
 use serde::Serialize;
 
 use crate::evidence::{self, LogTail};
 use crate::project::Project;
 use crate::publish::{Board, WorkerStatus};
+use crate::secrets;
 
 /// Past this, the oldest experiments that were not kept are counted but not drawn.
 const MOST_NODES: usize = 20_000;
@@ -30,10 +36,28 @@ const MOST_DIFF_BYTES: usize = 12_000;
 /// Gathers the data. It remembers diffs and logs, so that following a live run reads each only once.
 #[derive(Default)]
 pub struct Replay {
-    /// Leave out diffs, logs and whatever quotes them.
-    pub shareable: bool,
-    pub live: bool,
+    /// Leave out all but figures and descriptions.
+    shareable: bool,
+    live: bool,
     files: HashMap<(ExperimentId, String), Files>,
+}
+
+/// What a page is made from.
+pub struct Sources<'a> {
+    pub project: &'a Project,
+    pub store: &'a Store,
+    pub digest: &'a Digest,
+    pub summary: Summary<'a>,
+    pub alerts: Vec<Alert>,
+    pub records: &'a Records,
+    pub board: Board,
+}
+
+/// Who is at work, and on what.
+#[derive(Serialize)]
+pub struct Activity {
+    workers: Vec<WorkerStatus>,
+    waiting: Option<Outage>,
 }
 
 #[derive(Default, Serialize)]
@@ -47,6 +71,12 @@ struct Data<'a> {
     project: String,
     live: bool,
     shareable: bool,
+    /// Why `maze.toml` cannot be read, on a live page.
+    settings_error: Option<&'a str>,
+    summary: serde_json::Value,
+    /// The headline after each experiment that became the best, and each experiment against the best before it.
+    totals: BTreeMap<ExperimentId, Stretch>,
+    comparisons: BTreeMap<ExperimentId, Comparison>,
     graph: Graph,
     omitted: Omitted,
     details: BTreeMap<ExperimentId, Detail>,
@@ -55,8 +85,19 @@ struct Data<'a> {
     alerts: Vec<Alert>,
     scoreboard: Vec<CategoryScore>,
     insights: Vec<Lesson<'a>>,
+    /// The text of each insight that has no room among `insights`.
+    other_insights: BTreeMap<String, String>,
     health: Vec<HealthAnswer>,
-    workers: Vec<WorkerStatus>,
+    #[serde(flatten)]
+    activity: Activity,
+}
+
+#[derive(Serialize)]
+struct Comparison {
+    /// For sorting and for the size of a mark.
+    share: f64,
+    #[serde(flatten)]
+    words: Words,
 }
 
 #[derive(Default, Serialize)]
@@ -86,16 +127,18 @@ impl Replay {
         Self { shareable, live, ..Self::default() }
     }
 
-    pub async fn json(
-        &mut self,
-        project: &Project,
-        store: &Store,
-        digest: &Digest,
-        alerts: Vec<Alert>,
-        records: &Records,
-    ) -> Result<String> {
-        let Health { answers, insights, .. } = Health::of(records, None);
+    pub async fn json(&mut self, sources: Sources<'_>) -> Result<String> {
+        let Sources { project, store, digest, mut summary, mut alerts, records, board } = sources;
+        let Health { answers: mut health, mut insights, .. } = Health::of(records, None);
         let mut experiments = store.experiments(&digest.run)?;
+        // Rows that others wrote have passed through nothing that hides secrets.
+        for foreign in experiments.iter_mut().filter(|experiment| experiment.detail.is_none()) {
+            foreign.description = secrets::hide(&foreign.description).into();
+        }
+        if self.shareable {
+            sharing::strip(&mut experiments);
+            (summary, alerts, insights, health) = (summary.without_quotations(), Vec::new(), Vec::new(), Vec::new());
+        }
         let omitted = thin_out(&mut experiments);
         let with_files = if self.shareable { Vec::new() } else { most_wanted(&experiments) };
         self.read_files(project, store, &with_files).await?;
@@ -103,35 +146,38 @@ impl Replay {
         for experiment in experiments.iter().filter(|experiment| experiment.detail.is_some()) {
             measurements.insert(experiment.id, store.measurements(experiment.id)?.iter().map(Reading::of).collect());
         }
-        let detail = |experiment: &Experiment| Some((experiment.id, self.shown(experiment.detail.as_deref()?)));
+        let detail = |experiment: &Experiment| Some((experiment.id, *experiment.detail.clone()?));
+        let graph = Graph::of(&digest.run, &experiments);
+        let others = insights.split_off(insights.len().min(MOST_INSIGHTS));
+        let settings_error = project.settings_error.as_deref().filter(|_| self.live);
         Ok(serde_json::to_string(&Data {
             project: project.folder.file_name().unwrap_or_default().to_string_lossy().into(),
             live: self.live,
             shareable: self.shareable,
-            graph: Graph::of(&digest.run, &experiments),
+            settings_error: settings_error.map(|error| if self.shareable { "" } else { error }),
+            summary: summary.to_json(),
+            totals: summary.over_time(&experiments),
+            comparisons: graph.nodes.iter().filter_map(Comparison::of).collect(),
+            graph,
             omitted,
             details: experiments.iter().filter_map(detail).collect(),
             measurements,
             files: with_files.iter().map(|experiment| (experiment.id, &self.files[&key(experiment)])).collect(),
             alerts,
             scoreboard: digest.segment.scoreboard(),
-            insights: insights
-                .into_iter()
-                .take(MOST_INSIGHTS)
-                .map(|standing| Lesson::of(standing, store))
-                .collect::<Result<_>>()?,
-            health: answers,
-            workers: if self.live { Board::read(&project.folders()).workers } else { Vec::new() },
+            insights: insights.into_iter().map(|standing| Lesson::of(standing, store)).collect::<Result<_>>()?,
+            other_insights: others.iter().map(|it| (it.insight.id.clone(), it.insight.text.clone())).collect(),
+            health,
+            activity: self.activity(if self.live { board } else { Board::default() }),
         })?)
     }
 
-    /// After its first line, an explanation quotes the log, and so may a note.
-    fn shown(&self, detail: &Detail) -> Detail {
-        if !self.shareable {
-            return detail.clone();
+    pub fn activity(&self, Board { mut workers, mut waiting, .. }: Board) -> Activity {
+        if self.shareable {
+            workers.iter_mut().for_each(|worker| worker.description.clear());
+            waiting.iter_mut().for_each(|outage| outage.why.clear());
         }
-        let why = detail.why.lines().next().unwrap_or_default().trim_end_matches(':').into();
-        Detail { why, notes: Vec::new(), ..detail.clone() }
+        Activity { workers, waiting }
     }
 
     async fn read_files(&mut self, project: &Project, store: &Store, wanted: &[&Experiment]) -> Result<()> {
@@ -148,6 +194,13 @@ impl Replay {
             self.files.insert(key(experiment), Files { diff, log });
         }
         Ok(())
+    }
+}
+
+impl Comparison {
+    fn of(node: &Node) -> Option<(ExperimentId, Self)> {
+        let found = node.comparison?;
+        Some((node.experiment.id, Self { share: share(found.gain().value, found.before), words: found.words() }))
     }
 }
 

@@ -1,11 +1,14 @@
-//! Turns a job's output into whole lines and a log file of bounded size, with secrets removed.
+//! Turns a job's output into whole lines and a log file of bounded size, with secrets hidden.
 
-use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
-use std::sync::LazyLock;
+
+use maze_core::formats::output::Stream;
+use maze_core::text;
+
+use crate::secrets;
 
 /// A log keeps this much of the start of the output, and as much of the end.
 const KEPT_BYTES: usize = 256 << 10;
@@ -13,25 +16,8 @@ const MAX_LINE_BYTES: usize = 2 << 20;
 /// The end of an overlong line is carried over, since a metric may follow a bar that never ended its line.
 const CARRIED_BYTES: usize = 4 << 10;
 const TAIL_BYTES: usize = 8 << 10;
-
-/// The values of environment variables whose names say that they are credentials.
-static SECRETS: LazyLock<Vec<String>> = LazyLock::new(|| {
-    let is_secret = |name: &str| {
-        name.split('_').any(|word| ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PAT"].contains(&word))
-    };
-    let variables =
-        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    variables
-        .filter(|(name, value)| is_secret(&name.to_uppercase()) && value.len() >= 8)
-        .map(|(_, value)| value)
-        .collect()
-});
-
-pub fn redact(text: Cow<'_, str>) -> Cow<'_, str> {
-    SECRETS
-        .iter()
-        .fold(text, |text, secret| if text.contains(secret) { text.replace(secret, "[redacted]").into() } else { text })
-}
+const TAIL_LINES: usize = 15;
+const LONGEST_SECRET: usize = 256;
 
 /// Holds back the unfinished last line of a stream.
 #[derive(Default)]
@@ -50,7 +36,7 @@ impl Lines {
             None if self.pending.len() > MAX_LINE_BYTES => self.pending.len() - CARRIED_BYTES,
             None => 0,
         };
-        let text = redact(String::from_utf8_lossy(&self.pending[..complete])).into_owned();
+        let text = String::from_utf8_lossy(&self.pending[..complete]).into_owned();
         self.pending.drain(..complete);
         text
     }
@@ -58,33 +44,79 @@ impl Lines {
 
 pub struct CappedLog {
     file: File,
+    written: usize,
+    /// What came after the start that is already in the file.
+    rest: End<KEPT_BYTES>,
+    stdout: End<TAIL_BYTES>,
+    stderr: End<TAIL_BYTES>,
+    latest: End<TAIL_BYTES>,
+}
+
+/// The last bytes of some output. Secrets are looked for only in what is left at the end, so a flood costs little.
+#[derive(Default)]
+struct End<const BYTES: usize> {
+    bytes: VecDeque<u8>,
     total: usize,
-    latest: VecDeque<u8>,
+}
+
+impl<const BYTES: usize> End<BYTES> {
+    fn push(&mut self, bytes: &[u8]) {
+        self.total += bytes.len();
+        self.bytes.extend(&bytes[bytes.len().saturating_sub(BYTES)..]);
+        self.bytes.drain(..self.bytes.len().saturating_sub(BYTES));
+    }
+
+    fn text(&mut self) -> String {
+        let text = secrets::hide(&String::from_utf8_lossy(self.bytes.make_contiguous())).into_owned();
+        if self.total <= BYTES {
+            return text;
+        }
+        // The first word was cut, and half a secret would not have been recognised.
+        let cut_word = text.chars().take(LONGEST_SECRET).take_while(|c| !c.is_whitespace());
+        text[cut_word.map(char::len_utf8).sum()..].into()
+    }
+
+    fn last_lines(&mut self) -> String {
+        text::last_lines(&self.text(), TAIL_LINES)
+    }
 }
 
 impl CappedLog {
     pub fn create(path: &Path) -> io::Result<Self> {
         path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-        Ok(Self { file: File::create(path)?, total: 0, latest: VecDeque::new() })
+        let (rest, stdout, stderr, latest) = Default::default();
+        Ok(Self { file: File::create(path)?, written: 0, rest, stdout, stderr, latest })
     }
 
-    pub fn write(&mut self, text: &str) -> io::Result<()> {
-        let bytes = text.as_bytes();
-        self.file.write_all(&bytes[..bytes.len().min(KEPT_BYTES.saturating_sub(self.total))])?;
-        self.total += bytes.len();
-        self.latest.extend(&bytes[bytes.len().saturating_sub(KEPT_BYTES)..]);
-        self.latest.drain(..self.latest.len().saturating_sub(KEPT_BYTES));
-        Ok(())
+    pub fn write(&mut self, text: &str, stream: Stream) -> io::Result<()> {
+        (if stream == Stream::Stdout { &mut self.stdout } else { &mut self.stderr }).push(text.as_bytes());
+        self.latest.push(text.as_bytes());
+        let room = KEPT_BYTES - self.written;
+        let text = if room > 0 { secrets::hide(text) } else { text.into() };
+        let (start, rest) = text.as_bytes().split_at(room.min(text.len()));
+        self.written += start.len();
+        self.rest.push(rest);
+        self.file.write_all(start)
     }
 
-    /// Writes the end of the output, and returns its last few kilobytes.
-    pub fn close(mut self) -> io::Result<String> {
-        let latest = self.latest.make_contiguous();
-        let unwritten = self.total.saturating_sub(KEPT_BYTES);
-        if unwritten > latest.len() {
-            write!(self.file, "\n[maze left out {} bytes]\n", unwritten - latest.len())?;
+    /// Writes the end of the output, and returns the last lines of each stream, with the likelier cause of a failure last.
+    ///
+    /// The order in which lines arrive says little: a program's buffered progress comes after its traceback.
+    pub fn close(mut self, has_failed: bool) -> io::Result<String> {
+        if self.rest.total > KEPT_BYTES {
+            write!(self.file, "\n[maze left out {} bytes]\n", self.rest.total - KEPT_BYTES)?;
         }
-        self.file.write_all(&latest[latest.len().saturating_sub(unwritten)..])?;
-        Ok(String::from_utf8_lossy(&latest[latest.len().saturating_sub(TAIL_BYTES)..]).into_owned())
+        self.file.write_all(self.rest.text().as_bytes())?;
+        let (stdout, stderr) = (self.stdout.last_lines(), self.stderr.last_lines());
+        let is_pushed_out = stderr.lines().last().is_some_and(|last| !self.latest.last_lines().contains(last));
+        if has_failed && is_pushed_out {
+            writeln!(self.file, "\n[maze repeats the end of stderr]\n{stderr}")?;
+        }
+        // Test runners report on stdout, and leave only warnings on stderr.
+        let names_a_fault =
+            |lines: &str| ["error", "fail", "panic"].iter().any(|word| lines.to_lowercase().contains(word));
+        let ends_on_a_fault = stdout.lines().last().is_some_and(names_a_fault);
+        let ends = if ends_on_a_fault && !names_a_fault(&stderr) { [stderr, stdout] } else { [stdout, stderr] };
+        Ok(ends.join("\n").trim_matches('\n').into())
     }
 }

@@ -28,10 +28,10 @@ use capture::{CappedLog, Lines};
 use supervisor::Report;
 
 use crate::error::Interrupted;
+use crate::secrets;
 
 /// How long output may keep coming after the supervisor has gone. Only a process that escaped it can use this up.
 const DRAIN_TIME: Duration = Duration::from_secs(2);
-const TAIL_LINES: usize = 15;
 
 /// Variables that would point a child's git at the user's repository rather than at its own worktree.
 const REPOSITORY_VARIABLES: [&str; 8] = [
@@ -66,15 +66,11 @@ pub struct Outcome {
     pub exit: Exit,
     /// The job's own run time, without maze's overhead.
     pub seconds: f64,
-    /// The last lines of its output, safe to print.
+    /// The last lines of each of its streams, safe to print.
     pub tail: String,
 }
 
 impl Outcome {
-    pub fn new(exit: Exit, seconds: f64, end_of_output: &str) -> Self {
-        Self { exit, seconds, tail: text::last_lines(end_of_output, TAIL_LINES) }
-    }
-
     pub fn succeeded(&self) -> bool {
         self.exit == Exit::Code(0)
     }
@@ -140,11 +136,21 @@ impl Job {
     }
 
     pub async fn run(self, cancel: &CancellationToken) -> Result<Outcome> {
-        self.watch(cancel, |_, _| ControlFlow::Continue(())).await
+        self.watch_verbatim(cancel, |_, _| ControlFlow::Continue(())).await
     }
 
-    /// Runs the job and every process that it starts to their end. `on_lines` sees its output, and may stop it.
+    /// Runs the job and every process that it starts to their end. `on_lines` sees its output with secrets hidden, and
+    /// may stop it.
     pub async fn watch(
+        self,
+        cancel: &CancellationToken,
+        mut on_lines: impl FnMut(&str, Stream) -> ControlFlow<()>,
+    ) -> Result<Outcome> {
+        self.watch_verbatim(cancel, |lines, stream| on_lines(&secrets::hide(lines), stream)).await
+    }
+
+    /// The same with nothing hidden, for reading a score.
+    pub async fn watch_verbatim(
         self,
         cancel: &CancellationToken,
         mut on_lines: impl FnMut(&str, Stream) -> ControlFlow<()>,
@@ -172,14 +178,15 @@ impl Job {
                 }
                 () = tokio::time::sleep_until(drained_by), if ended.is_some() => break,
             };
-            logged = logged.and_then(|()| log.write(&lines));
+            logged = logged.and_then(|()| log.write(&lines, stream));
             if on_lines(&lines, stream).is_break() || logged.is_err() {
                 stop.cancel();
             }
         }
-        let tail = logged.and_then(|()| log.close()).with_context(cannot_log)?;
+        let has_failed = ended.as_ref().is_none_or(|(exit, _)| *exit != Exit::Code(0));
+        let tail = logged.and_then(|()| log.close(has_failed)).with_context(cannot_log)?;
         match ended {
-            Some((exit, seconds)) if !cancel.is_cancelled() => Ok(Outcome::new(exit, seconds, &tail)),
+            Some((exit, seconds)) if !cancel.is_cancelled() => Ok(Outcome { exit, seconds, tail }),
             _ => Err(Interrupted.into()),
         }
     }

@@ -87,6 +87,7 @@ impl Project {
             Ok(settings) => (settings, None),
             Err(error) => (Settings::default(), Some(format!("{error:#}"))),
         };
+        crate::secrets::learn(&folder, settings.workers.roster().into_iter().filter_map(|worker| worker.key_env));
         let mut project =
             Self { settings, settings_error, log: PathBuf::new(), choices: Choices::default(), repo, folder };
         project.choices = project.remembered();

@@ -22,6 +22,9 @@ pub struct WorkerStatus {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Board {
+    /// The run that is under way.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
     pub workers: Vec<WorkerStatus>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub waiting: Option<Outage>,
@@ -32,6 +35,13 @@ impl Board {
     pub fn read(folders: &Folders) -> Self {
         let json = lock::is_held(folders).then(|| std::fs::read(folders.worker_status()).ok()).flatten();
         json.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
+    }
+
+    /// The same, unless the search that is alive is of another run. An empty name stands for a first run.
+    pub fn read_for(folders: &Folders, run: &str) -> Self {
+        Some(Self::read(folders))
+            .filter(|board| run.is_empty() || board.run.as_deref() == Some(run))
+            .unwrap_or_default()
     }
 
     pub fn apply(&mut self, event: &Event) {
@@ -57,6 +67,7 @@ impl Board {
             Event::Finished(finish) => self.workers.retain(|status| status.id != finish.experiment.id),
             Event::OutageBegan(outage) => self.waiting = Some(outage.clone()),
             Event::OutageEnded { .. } => self.waiting = None,
+            Event::Ended { .. } => *self = Self::default(),
             _ => {}
         }
     }

@@ -10,6 +10,7 @@ use maze_core::knowledge::categories::CategorySet;
 use maze_core::model::event::{Event, Idea};
 use maze_core::model::experiment::ExperimentId;
 use maze_core::store::Store;
+use maze_core::summary::Summary;
 
 use super::{Terminal, notes};
 use crate::mutex::locked;
@@ -149,7 +150,8 @@ impl Database {
             && let Some(digest) = state.store.digest(&self.run)?
         {
             let advisor = Advisor::new(&digest.segment, &self.categories, &self.files.toolkit, &self.files.detectors);
-            notes::write(&self.files.folders, &digest, &advisor, state.store.backlog()?)?;
+            let sentence = Summary::of(&digest, state.store.timeline(&self.run)?, true).sentence();
+            notes::write(&self.files.folders, &digest, &sentence, &advisor, state.store.backlog()?)?;
             state.notes_again_at = started + NOTES_INTERVAL;
         }
         Ok(())

@@ -20,6 +20,7 @@ use hooks::Hooks;
 use log::Log;
 pub use terminal::{Terminal, Update};
 
+use crate::folders::Folders;
 use crate::mutex::locked;
 use crate::project::Project;
 
@@ -29,6 +30,7 @@ pub struct Publishers {
     board: Follower<Arc<[Event]>>,
     hooks: Follower<HookCall>,
     terminal: Terminal,
+    folders: Folders,
     /// Brings the log and then the database level with the journal.
     catch_up: Arc<dyn Fn() -> Result<()> + Send + Sync>,
 }
@@ -65,6 +67,7 @@ impl Publishers {
                 }
             }),
             terminal,
+            folders: project.folders(),
             catch_up,
         };
         publishers.log.send(());
@@ -95,6 +98,8 @@ impl Publishers {
         self.log.finish().await;
         self.database.finish().await;
         self.board.finish().await;
+        // Its follower has reported any failure to write it.
+        let _ = Board::default().save(&self.folders);
         if let Ok(Err(error)) = spawn_blocking(move || (self.catch_up)()).await {
             self.terminal
                 .warn(format!("{error:#}. The journal has every result, and the next run writes what is missing"));

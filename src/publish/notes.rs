@@ -9,7 +9,7 @@ use maze_core::text;
 
 use crate::folders::Folders;
 
-pub fn write(folders: &Folders, digest: &Digest, advisor: &Advisor, backlog: Vec<Idea>) -> Result<()> {
+pub fn write(folders: &Folders, digest: &Digest, sentence: &str, advisor: &Advisor, backlog: Vec<Idea>) -> Result<()> {
     let segment = &digest.segment;
     let line = |note: &Note| format!("#{} {} ({})", note.id, note.description, note.result());
     let barren = segment.scoreboard().into_iter().filter(|score| score.kept == 0 && score.tried >= 3);
@@ -25,7 +25,7 @@ pub fn write(folders: &Folders, digest: &Digest, advisor: &Advisor, backlog: Vec
         ("Dead ends", dead_ends.collect()),
         ("Untried ideas", untried.collect()),
     ];
-    let (run, sentence) = (&digest.run, digest.sentence());
+    let run = &digest.run;
     let mut notes =
         format!("# Run {run}\n\n{sentence}. maze rewrites this file; add to it with `maze insight` and `maze idea`.\n");
     for (title, lines) in sections {

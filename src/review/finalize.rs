@@ -34,19 +34,29 @@ pub struct Group {
     pub faults: Vec<String>,
 }
 
-pub async fn finalize(mut project: Project, request: &Request, champion: &Experiment) -> Result<Vec<Review>> {
+/// `whole_run` is the sentence of the summary.
+pub async fn finalize(
+    mut project: Project,
+    request: &Request,
+    champion: &Experiment,
+    whole_run: &str,
+) -> Result<Vec<Review>> {
     let (mut remeasurer, segment) = Remeasurer::as_for(&mut project, request, champion).await?;
     crate::git::Git::check_version(&project.folder).await?;
     let (repo, folders, base) = (project.repo()?, project.folders(), &segment.head);
-    let mut kept = Vec::new();
-    for commit in repo.commits_between(&[base], &CommitId::new(&champion.commit)).await? {
+    let (mut kept, tip) = (Vec::new(), CommitId::new(&champion.commit));
+    let replaced = repo.overwritten(base, &tip).await?;
+    for commit in repo.commits_between(&[base], &tip).await? {
         let (message, files) = (repo.message(&commit).await?, repo.changed_by(&commit).await?);
-        kept.push(KeptCommit { order: kept.len(), commit, message, files });
-    }
-    if kept.is_empty() {
-        refuse!("run {} has kept no change, so there is nothing to review", champion.run);
+        kept.push(KeptCommit { order: kept.len(), is_replaced: replaced.contains(&commit), commit, message, files });
     }
     let (mut waiting, mut done) = (review::group_by_files(kept), Vec::<Group>::new());
+    // Later keeps may have undone all that a group did.
+    let changed = repo.changed_between(Some(base), &tip, &[]).await?;
+    waiting.retain(|group| group.iter().any(|commit| !commit.files.is_disjoint(&changed)));
+    if waiting.is_empty() {
+        refuse!("run {} has kept no change, so there is nothing to review", champion.run);
+    }
     while !waiting.is_empty() {
         waiting[0].sort_by_key(|commit| commit.order);
         request.terminal.note(format!("Measuring {} on its own", review::slug(&waiting[0])));
@@ -60,16 +70,14 @@ pub async fn finalize(mut project: Project, request: &Request, champion: &Experi
             waiting.insert(0, group.commits);
         }
     }
-    let mut reviews = Vec::new();
+    let (mut reviews, context) =
+        (Vec::new(), review::Context { metric: &champion.metric, base: base.short(), whole_run });
     for (number, group) in (1..).zip(done) {
         let name = format!("{}-{}/{number}-{}", champion.run, champion.id, review::slug(&group.commits));
         let (branch, path) = (format!("maze-review/{name}"), folders.readable().join(format!("review/{name}.md")));
         repo.create_branch(&branch, &group.tip).await?;
         path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-        std::fs::write(
-            &path,
-            review::pull_request(&group.commits, &champion.metric, &group.pairs, &group.faults, base.short()),
-        )?;
+        std::fs::write(&path, review::pull_request(&group.commits, &group.pairs, &group.faults, &context))?;
         reviews.push(Review { branch, group, text: folders.shorten(&path).into() });
     }
     Ok(reviews)

@@ -18,7 +18,7 @@ use maze_core::model::scale::{Scale, Value};
 use maze_core::search::{RunOrder, is_timing};
 
 pub use finalize::{Review, finalize};
-pub use recorded::Recorded;
+pub use recorded::{Recorded, holdout_result};
 pub use verify::{Claim, verify};
 
 use crate::engine::Request;
@@ -78,9 +78,12 @@ impl Remeasurer {
     async fn measure(&mut self, order: RunOrder) -> Result<Result<Measurement, Verdict>> {
         let mut report = self.bench.run(&RunOrder { is_fresh: true, warms_up: self.start.warms_up, ..order }).await?;
         let read = report.read(&self.start.conditions.metric.name, &mut self.start.usual);
-        let event = Event::Measured(report.record.clone());
-        self.journal.append(&[event], Durability::Cached).context("cannot write the journal")?;
+        self.record(Event::Measured(report.record.clone()))?;
         Ok(read.map(|_| report.record))
+    }
+
+    fn record(&mut self, event: Event) -> Result<()> {
+        self.journal.append(&[event], Durability::Cached).context("cannot write the journal")
     }
 
     /// Why the commit fails the checks, if there are any and it does.

@@ -2,8 +2,11 @@
 
 use anyhow::Result;
 use maze_core::formats::journal;
+use maze_core::gate::Holdout;
+use maze_core::model::before_after::BeforeAfter;
 use maze_core::model::event::{Conditions, Event, Finish, SegmentStart};
-use maze_core::model::experiment::{Experiment, ExperimentId, Reason};
+use maze_core::model::experiment::{Experiment, ExperimentId, Reason, Status};
+use maze_core::model::scale::Cost;
 
 use crate::project::Project;
 
@@ -32,4 +35,21 @@ impl Recorded {
     pub fn conditions(&self, experiment: &Experiment) -> Option<&Conditions> {
         self.segment(experiment).map(|start| &start.conditions)
     }
+}
+
+/// The run's champion against its baseline on the holdout. Only the journal has those values, out of workers' sight.
+pub fn holdout_result(project: &Project, run: &str) -> Result<Option<BeforeAfter>> {
+    let (mut holdout, mut result) = (Holdout::default(), None);
+    journal::read(&project.folders().journal(), 0, |event| {
+        let Event::Finished(finish) = event else { return };
+        let Finish { experiment, opens, holdout: signed, .. } = *finish;
+        if experiment.run == run {
+            if opens.is_some() {
+                holdout = Holdout::default();
+            }
+            holdout.absorb(&Vec::from_iter(signed.into_iter().map(Cost)), experiment.status == Status::Keep);
+            result = holdout.result(experiment.metric.direction);
+        }
+    })?;
+    Ok(result)
 }

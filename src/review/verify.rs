@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use maze_core::gate::Pairs;
-use maze_core::model::experiment::Experiment;
+use maze_core::model::event::{self, Event};
+use maze_core::model::experiment::{Experiment, Reason};
 use maze_core::model::ids::CommitId;
 use maze_core::model::measurement::Purpose;
 use maze_core::stats::Estimate;
@@ -32,6 +33,12 @@ pub async fn verify(mut project: Project, request: &Request, claim: &Claim, most
     let benchmark = remeasurer.pairs(sides, Purpose::Verify, most_pairs, &mut faults).await?;
     if faults.is_empty() && !benchmark.bears_out(claim.recorded) {
         faults.push(format!("the gain now measures {}, against {} recorded", benchmark.gain(), claim.recorded));
+    }
+    if claim.before.reason == Some(Reason::Baseline) && !benchmark.after.is_empty() {
+        let (baseline, champion) = (claim.before.id, claim.after.id);
+        let verification =
+            event::Verification { baseline, champion, result: benchmark.result(), pairs: benchmark.after.len() };
+        remeasurer.record(Event::Verified { run: claim.after.run.clone(), verification })?;
     }
     let mut holdout = None;
     if project.settings.benchmark.holdout.is_some() {

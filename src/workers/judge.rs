@@ -19,7 +19,8 @@ use super::agents::{self, Answer, Role};
 use super::api::client::{Client, Message};
 use super::{WorkerFailure, api};
 use crate::error::refuse;
-use crate::process::{Job, capture};
+use crate::process::Job;
+use crate::secrets;
 use crate::settings::{Agent, WorkerSettings};
 
 /// Items without a usable answer are asked again in smaller batches, which also cures a reply that was too long.
@@ -149,13 +150,13 @@ impl Judge {
             .await
             .unwrap_or_else(Ok)?;
         answer.usage += spent_on_earlier_tries;
-        Ok(Answer { text: capture::redact(answer.text.into()).into_owned(), ..answer })
+        Ok(Answer { text: secrets::hide(&answer.text).into(), ..answer })
     }
 
     /// Asks once. A command runs in `folder`, and any program under what `enclose` gives for the folder that it runs in.
     pub async fn ask_enclosed(&self, prompt: &str, folder: &Path, enclose: Enclose<'_>) -> Result<Answer> {
         let answer = self.ask(prompt, Some(folder), enclose).await?;
-        Ok(Answer { text: capture::redact(answer.text.into()).into_owned(), ..answer })
+        Ok(Answer { text: secrets::hide(&answer.text).into(), ..answer })
     }
 
     async fn ask(&self, prompt: &str, command_folder: Option<&Path>, enclose: Enclose<'_>) -> Result<Answer> {

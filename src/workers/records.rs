@@ -52,7 +52,10 @@ pub async fn of_near_misses(repo: &Repo, advisor: &Advisor<'_>) -> Vec<Record> {
 
 pub async fn of_stranded_winner(repo: &Repo, NearMiss { id, commit, description, .. }: &NearMiss) -> Record {
     let diffs = repo.patches(&[commit.as_str()], STRANDED_DIFF_BYTES).await.unwrap_or_default();
-    Record::new(&format!("The diff of #{id}, commit {}", commit.short()), [description].into_iter().chain(diffs.values()))
+    Record::new(
+        &format!("The diff of #{id}, commit {}", commit.short()),
+        [description].into_iter().chain(diffs.values()),
+    )
 }
 
 pub fn of_line(line: &LineBriefing) -> Record {

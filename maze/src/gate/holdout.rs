@@ -2,6 +2,8 @@
 
 use super::noise::{Noise, steps_between};
 use super::repeats_exactly;
+use crate::model::before_after::BeforeAfter;
+use crate::model::metric::Direction;
 use crate::model::scale::Cost;
 use crate::stats;
 
@@ -35,6 +37,15 @@ impl Holdout {
                 self.baseline = runs.to_vec();
             }
         }
+    }
+
+    /// From the baseline to the champion, once they differ.
+    pub fn result(&self, direction: Direction) -> Option<BeforeAfter> {
+        let (noise, sides) = (Noise::of_steps(&self.steps), [&self.baseline, &self.champion]);
+        let error = noise.run_sd() * sides.iter().map(|runs| 1.0 / runs.len() as f64).sum::<f64>().sqrt();
+        let [before, after] = sides.map(|runs| direction.signed(mean(runs).0));
+        let margin = error * stats::t_95(noise.degrees_of_freedom);
+        (self.baseline != self.champion).then_some(BeforeAfter { direction, before, after, margin })
     }
 
     /// Whether a candidate with these costs passes, or `None` if it needs another run.

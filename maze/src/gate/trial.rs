@@ -103,8 +103,9 @@ impl Trial {
         }
         let everything = [&self.hints[..], &self.earlier_pairs, &self.pairs].concat();
         // Later pairs that contradict the hints replace them: the change may work otherwise on another champion.
-        let earlier =
-            || (!self.earlier_pairs.is_empty()).then(|| Evidence::of(&self.earlier_pairs, standard.noise, standard.dust));
+        let earlier = || {
+            (!self.earlier_pairs.is_empty()).then(|| Evidence::of(&self.earlier_pairs, standard.noise, standard.dust))
+        };
         let estimate = match fresh.or_else(earlier) {
             Some(evidence) if !self.agrees_with_hints(&evidence, standard) => evidence,
             _ => Evidence::of(&everything, standard.noise, standard.dust),

@@ -1,6 +1,7 @@
 //! Judges a recorded gain against fresh pairs, by the same test as the gate.
 
 use super::{Evidence, Noise};
+use crate::model::before_after::BeforeAfter;
 use crate::model::scale::{Cost, Gain, Scale, Value};
 use crate::stats::{self, Estimate};
 
@@ -20,16 +21,32 @@ pub struct Pairs {
 }
 
 impl Pairs {
-    /// The mean of each side.
-    pub fn means(&self) -> [Value; 2] {
-        let mean = |values: &Vec<Value>| stats::tidy_mean(&Vec::from_iter(values.iter().map(|value| value.0)));
-        [&self.before, &self.after].map(|values| Value(mean(values)))
+    /// The fewest pairs that say anything about a gain.
+    pub fn fewest(is_exact: bool) -> usize {
+        if is_exact { EXACT_PAIRS } else { NOISY_PAIRS }
     }
 
-    /// In the metric's units. Zero without a pair.
+    /// The mean of the earlier commit, and where the pairs put the later one. All is zero without a pair.
+    pub fn result(&self) -> BeforeAfter {
+        let Some(evidence) = self.evidence() else { return BeforeAfter::default() };
+        let mean = |values: &[Value]| stats::tidy_mean(&Vec::from_iter(values.iter().map(|value| value.0)));
+        let (direction, before) = (self.scale.direction, mean(&self.before));
+        let gain = self.scale.in_units(Value(before), evidence.gain, evidence.margin());
+        let after = match gain.margin {
+            0.0 => mean(&self.after),
+            margin => stats::tidy(before - direction.signed(gain.value), margin),
+        };
+        BeforeAfter { direction, before, after, margin: gain.margin }
+    }
+
+    /// In the metric's units.
     pub fn gain(&self) -> Estimate {
-        let in_units = |found: Evidence| self.scale.in_units(self.means()[0], found.gain, found.margin());
-        self.evidence().map(in_units).unwrap_or_default()
+        self.result().gain()
+    }
+
+    /// Whether every pair has given the same gain.
+    pub fn is_exact(&self) -> bool {
+        self.evidence().is_some_and(|evidence| evidence.pairs >= EXACT_PAIRS && evidence.pair_sd == 0.0)
     }
 
     /// More pairs are taken, up to `most`, while the sign of the gain is in doubt.
@@ -43,7 +60,7 @@ impl Pairs {
     /// A recorded gain holds if it is proven again, and is not clearly smaller than recorded.
     pub fn bears_out(&self, recorded: Estimate) -> bool {
         let fresh = self.gain();
-        let tolerance = fresh.margin.hypot(recorded.margin) + RECORDED_TOLERANCE * self.means()[0].0.abs();
+        let tolerance = fresh.margin.hypot(recorded.margin) + RECORDED_TOLERANCE * self.result().before.abs();
         let is_proven = self.evidence().is_some_and(|evidence| evidence.proves_gain(ODDS));
         (recorded.value <= 0.0 || is_proven) && recorded.value - fresh.value <= tolerance
     }

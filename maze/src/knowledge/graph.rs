@@ -7,6 +7,7 @@ use petgraph::visit::{Dfs, Reversed, Walker};
 use serde::Serialize;
 
 use crate::knowledge::digest::Digest;
+use crate::model::before_after::BeforeAfter;
 use crate::model::experiment::{Experiment, ExperimentId, Status};
 use crate::model::metric::Metric;
 use crate::stats::Estimate;
@@ -29,6 +30,9 @@ pub struct Node {
     pub experiment: Experiment,
     /// Over the best before it, in the metric's units: positive is better.
     pub gain: Option<Estimate>,
+    /// The two values that `gain` lies between.
+    #[serde(skip)]
+    pub comparison: Option<BeforeAfter>,
     /// Over the baseline, for an experiment that became the best.
     pub total_gain: Option<Estimate>,
     pub golden: bool,
@@ -103,7 +107,7 @@ impl Graph {
                 lineage.add_edge(parent, experiment.id, ());
                 self.links.push(Link { source: parent, target: experiment.id });
             }
-            let gain = digest.segment.gain_of(experiment);
+            let (gain, comparison) = (digest.segment.gain_of(experiment), digest.segment.comparison(experiment));
             // Only keeps move the best, and folding the rest would cost most of the time.
             if experiment.status == Status::Keep {
                 digest.add(experiment, None);
@@ -112,7 +116,8 @@ impl Graph {
             self.nodes.push(Node {
                 experiment: Experiment { detail: None, ..experiment.clone() },
                 gain,
-                total_gain: is_best.then_some(digest.segment.gain),
+                comparison,
+                total_gain: is_best.then(|| digest.segment.outcome()).flatten().map(|outcome| outcome.result.gain()),
                 golden: false,
                 side_line: experiment.side_line(),
             });

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::before_after::BeforeAfter;
 use super::experiment::{Experiment, ExperimentId, Lessons, Millis, Phase, Usage};
 use super::ids::{CommitId, TreeId};
 use super::measurement::{Form, Labels, Measurement, Place, Sample, Units};
@@ -16,6 +17,19 @@ pub enum Event {
     /// The events after this line have this format.
     Format {
         version: u32,
+    },
+    /// `maze run` has its baseline. It was started at `at`.
+    Began {
+        run: String,
+        at: Millis,
+    },
+    Ended {
+        run: String,
+        end: End,
+    },
+    Verified {
+        run: String,
+        verification: Verification,
     },
     Launched(Launch),
     Entered {
@@ -95,6 +109,23 @@ pub struct Launch {
     pub redoes: Option<ExperimentId>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct End {
+    pub at: Millis,
+    pub why: String,
+    /// Whether an error ended it. `why` may then quote a command's output.
+    pub failed: bool,
+}
+
+/// A champion against its baseline, on pairs that played no part in choosing it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verification {
+    pub baseline: ExperimentId,
+    pub champion: ExperimentId,
+    pub result: BeforeAfter,
+    pub pairs: usize,
+}
+
 /// An entry of the backlog.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Idea {
@@ -110,6 +141,8 @@ pub struct Proposal {
     pub commit: CommitId,
     pub tree: TreeId,
     pub description: String,
+    /// Whether the description was meant as one, and is not just the last line of the worker's output.
+    pub is_described: bool,
     /// Whether its worker finished and the guards let it through. Only then may it be measured after a restart.
     pub admitted: bool,
     /// Whether being no worse is enough, because the change only deletes code.

@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr};
 
+use crate::model::before_after::BeforeAfter;
 use crate::model::metric::{Metric, Metrics};
 use crate::stats::Estimate;
+use crate::text;
 
 pub use super::ids::ExperimentId;
 
@@ -85,7 +87,7 @@ impl Verdict {
     }
 
     pub fn gist(&self) -> String {
-        crate::text::gist(&self.why)
+        text::gist(&self.why)
     }
 }
 
@@ -133,6 +135,11 @@ impl Experiment {
         self.value.filter(|_| self.status != Status::Crash && !self.is_refused())
     }
 
+    /// Its value beside that of the champion that maze measured it against, at the time.
+    pub fn comparison(&self) -> Option<BeforeAfter> {
+        Some(BeforeAfter::reaching(self.metric.direction, self.value?, self.detail.as_ref()?.gain?))
+    }
+
     /// The fields that commands print as JSON.
     pub fn summary(&self) -> impl Serialize + use<> {
         #[derive(Serialize)]
@@ -168,6 +175,9 @@ pub struct Detail {
     /// The slot that worked on it, and the kind of worker in that slot.
     pub worker: Option<usize>,
     pub proposer: String,
+    /// Whether the description was meant as one, and is not just the last line of the worker's output.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_described: bool,
     /// The champion that it was written against. It differs from the parent when the change was stacked.
     pub proposed_on: Option<ExperimentId>,
     /// The near misses that a bundle combines.
@@ -254,6 +264,14 @@ pub enum Phase {
 pub struct Usage {
     pub tokens: u64,
     pub usd: Option<f64>,
+}
+
+impl Usage {
+    /// `None` if no model was used.
+    pub fn in_words(self) -> Option<String> {
+        let cost = self.usd.map_or("the agent reports no cost".into(), |usd| format!("${}", text::significant(usd, 4)));
+        (self != Self::default()).then(|| format!("{cost}, {}", text::count(self.tokens as usize, "token")))
+    }
 }
 
 impl std::ops::AddAssign for Usage {

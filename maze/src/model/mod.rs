@@ -1,5 +1,6 @@
 //! The vocabulary: ids, values, experiments, verdicts and events.
 
+pub mod before_after;
 pub mod event;
 pub mod experiment;
 pub mod ids;

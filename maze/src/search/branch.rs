@@ -52,7 +52,7 @@ impl Branch {
         self.is_moving = false;
         let (name, champion) = (branch_name(&ledger.settings.run), ledger.champion().clone());
         if std::mem::take(&mut self.has_news) {
-            let message = format!("Kept #{}: {}. {}", champion.id, champion.description, ledger.digest().sentence());
+            let message = format!("Kept #{}: {}. {}", champion.id, champion.description, ledger.summary().sentence());
             ledger.call_hook(Hook::Keep, message);
         }
         match outcome {

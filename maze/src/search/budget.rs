@@ -17,6 +17,14 @@ impl Budget {
         self.started_at = now;
     }
 
+    pub fn started_at(&self) -> Millis {
+        self.started_at
+    }
+
+    pub fn is_stop_requested(&self) -> bool {
+        self.stop_requested
+    }
+
     pub fn request_stop(&mut self) {
         self.stop_requested = true;
     }

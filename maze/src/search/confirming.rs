@@ -165,7 +165,9 @@ impl Confirming {
             }
             match &contender.stacking {
                 Some((_, Stacking::Conflicts)) => judging::outrank(ledger, id, &contender.outlook, Obstacle::Conflict),
-                Some((_, Stacking::AddsNothing)) => judging::outrank(ledger, id, &contender.outlook, Obstacle::SameChange),
+                Some((_, Stacking::AddsNothing)) => {
+                    judging::outrank(ledger, id, &contender.outlook, Obstacle::SameChange)
+                }
                 Some((_, Stacking::Done(stacked))) if contender.outlook.step == Step::Keep => {
                     if let Some(winner) = judging::declare_winner(ledger, id, &contender.outlook, stacked.clone()) {
                         return Some(winner);

@@ -29,6 +29,6 @@ pub fn caveat(ledger: &Ledger, id: ExperimentId) -> Option<String> {
 }
 
 /// Until there has been a fresh build, the baseline's first is the best guess.
-fn build_seconds(ledger: &Ledger) -> f64 {
+pub fn build_seconds(ledger: &Ledger) -> f64 {
     ledger.run().pace.fresh_build_seconds.unwrap_or(ledger.segment().start.first_build_seconds)
 }

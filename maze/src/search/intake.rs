@@ -85,9 +85,11 @@ impl Intake {
 fn draft(ledger: &Ledger, candidate: &Candidate, submission: &mut Submission) -> Proposal {
     let (earlier, reply) = (candidate.proposal.clone().unwrap_or_default(), &mut submission.reply);
     let files = &reply.change.files;
+    let keeps_description = reply.description.is_none() && submission.repairs.is_some();
+    let is_described = if keeps_description { earlier.is_described } else { !reply.quotes_output };
     let description = match reply.description.take() {
         Some(description) => description,
-        None if submission.repairs.is_some() => earlier.description,
+        None if keeps_description => earlier.description,
         None if files.changed.is_empty() => "no description".into(),
         None => format!("edit {}", text::paths(&files.changed)),
     };
@@ -102,6 +104,7 @@ fn draft(ledger: &Ledger, candidate: &Candidate, submission: &mut Submission) ->
         id: submission.id,
         tree: reply.change.tree.clone(),
         description,
+        is_described,
         category: reply.category.take().and_then(|name| ledger.settings.categories.named(&name)).or(earlier.category),
         follow_up: reply.follow_up.take().or(earlier.follow_up),
         lines_changed: reply.change.patch.lines_changed(),

@@ -6,6 +6,7 @@ use super::ledger::{Conclusion, Ledger, Sequel};
 use super::settings::SlotKind;
 use super::stacking::Stacked;
 use crate::gate::{Effort, Evidence, Outlook, Standard, Step, Trial};
+use crate::model::before_after::{BeforeAfter, Words};
 use crate::model::event::{Event, Pair};
 use crate::model::experiment::{ExperimentId, Reason, Verdict};
 use crate::model::measurement::Sample;
@@ -37,7 +38,7 @@ pub enum Obstacle {
 pub struct Comparison {
     pub sample: Sample,
     pub rival: ExperimentId,
-    pub rival_value: Value,
+    pub result: BeforeAfter,
     /// In the metric's units.
     pub gain: Estimate,
     pub pairs: usize,
@@ -192,14 +193,16 @@ pub fn outrank(ledger: &mut Ledger, id: ExperimentId, outlook: &Outlook, obstacl
     let champion = ledger.champion().id;
     let why = match &obstacle {
         Obstacle::Conflict => format!("conflicts with the champion, #{champion}"),
-        Obstacle::SameChange => format!("adds nothing to the champion, #{champion}, which already holds the same change"),
+        Obstacle::SameChange => {
+            format!("adds nothing to the champion, #{champion}, which already holds the same change")
+        }
         Obstacle::Failure(why) => format!("fails on top of #{champion}: {why}"),
     };
     // The tuner goes on from the new champion by itself.
     let can_be_redone = !matches!(obstacle, Obstacle::SameChange) && candidate.observation.is_none();
     let conclusion = match beat_its_parent(ledger, candidate) {
         Some(on_parent) => {
-            let gain = ledger.segment().scale.gain(on_parent.rival_value, on_parent.sample.value);
+            let gain = ledger.segment().scale.gain(Value(on_parent.result.before), on_parent.sample.value);
             let sequel = if can_be_redone { Sequel::Stranded { gain } } else { Sequel::Nothing };
             let verdict = Verdict::new(Reason::Outranked, format!("it beat its parent, but {why}"));
             Conclusion { sequel, ..on_parent.conclusion(verdict) }
@@ -250,7 +253,8 @@ impl Comparison {
         let gain = scale.in_units(rival_value, estimate.gain, estimate.margin());
         let standard = standard(ledger, effort(ledger, &candidate.launch.proposer, false));
         let provable = standard.provable_share(scale, ledger.champion().sample.value);
-        Some(Self { sample, rival, rival_value, gain, pairs: pairs.len(), provable })
+        let result = BeforeAfter::reaching(scale.direction, sample.value.0, gain);
+        Some(Self { sample, rival, result, gain, pairs: pairs.len(), provable })
     }
 
     pub fn conclusion(&self, verdict: Verdict) -> Conclusion {
@@ -265,8 +269,8 @@ impl Comparison {
 
 impl std::fmt::Display for Comparison {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { sample, rival, rival_value, gain, pairs, .. } = self;
+        let (Self { rival, pairs, .. }, Words { before, after, gain, .. }) = (self, self.result.words());
         let runs = if *pairs == 0 { "one run".into() } else { text::count(*pairs, "fresh pair") };
-        write!(f, "{} against {rival_value} for #{rival}, a gain of {gain} on {runs}", sample.value)
+        write!(f, "{after} against {before} for #{rival}, a gain of {gain} on {runs}")
     }
 }

@@ -6,10 +6,10 @@ use super::ledger::{Conclusion, Ledger, Sequel};
 use super::protocol::{CommitRole, Effect, NewCommit};
 use super::slots::{Job, Slots};
 use crate::formats::commit_message;
+use crate::model::before_after::Words;
 use crate::model::experiment::{ExperimentId, Phase, Reason, Verdict};
 use crate::model::ids::CommitId;
 use crate::model::measurement::{Purpose, Sample};
-use crate::model::metric::share;
 use crate::model::scale::Cost;
 use crate::text;
 
@@ -124,10 +124,9 @@ impl Landing {
     fn request_commit(&self, ledger: &mut Ledger) {
         let Winner { id, stacked, comparison, .. } = &self.winner;
         let Some(candidate) = ledger.candidate(*id) else { return };
-        let (before, after, gain) = (comparison.rival_value, comparison.sample.value, comparison.gain);
-        let change = text::change(share(gain.value, before.0));
+        let Words { before, after, gain, change } = comparison.result.words();
         let mut body = format!("{}: {before} -> {after} ({change})", ledger.segment().metric().name);
-        if gain.margin > 0.0 {
+        if comparison.gain.margin > 0.0 {
             body += &format!("\nGain with its 95% interval: {gain}");
         }
         if let Some(line) = &candidate.line {

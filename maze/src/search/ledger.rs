@@ -15,12 +15,14 @@ use crate::model::ids::CommitId;
 use crate::model::measurement::Sample;
 use crate::model::scale::Gain;
 use crate::stats::Estimate;
+use crate::summary::{Summary, Timeline, Timelines};
 
 pub struct Ledger {
     pub settings: Settings,
     /// The time of the input that is being handled.
     pub now: Millis,
     progress: Progress,
+    timelines: Timelines,
     digest: Arc<Digest>,
     reaction: Reaction,
     rng: fastrand::Rng,
@@ -77,11 +79,13 @@ impl Ledger {
         let mut progress = Progress::default();
         progress.runs.insert(settings.run.clone(), Run::default());
         let rng = fastrand::Rng::with_seed(settings.seed);
-        Self { settings, now: 0, progress, digest: Arc::default(), reaction: Reaction::default(), rng }
+        let (timelines, digest, reaction) = Default::default();
+        Self { settings, now: 0, progress, timelines, digest, reaction, rng }
     }
 
     pub fn apply(&mut self, event: &Event) {
         self.progress.apply(event);
+        self.timelines.apply(event);
     }
 
     /// Takes in the log as it is at the start of a run.
@@ -126,6 +130,14 @@ impl Ledger {
         &self.digest
     }
 
+    pub fn timeline(&self) -> Timeline {
+        self.timelines.of(&self.settings.run)
+    }
+
+    pub fn summary(&self) -> Summary<'_> {
+        Summary::of(&self.digest, self.timeline(), false)
+    }
+
     pub fn candidate(&self, id: ExperimentId) -> Option<&Candidate> {
         self.progress.open.get(&id)
     }
@@ -150,7 +162,7 @@ impl Ledger {
     }
 
     pub fn record(&mut self, event: Event) {
-        self.progress.apply(&event);
+        self.apply(&event);
         self.reaction.events.push(event);
     }
 
@@ -221,6 +233,7 @@ fn write_up(candidate: &Candidate, segment: &Segment, conclusion: Conclusion, no
         why: verdict.why,
         worker: launch.worker,
         proposer: launch.proposer,
+        is_described: proposal.is_described,
         proposed_on: Some(written_on),
         members: launch.members,
         retry_of: launch.retry_of,
@@ -258,7 +271,9 @@ fn write_up(candidate: &Candidate, segment: &Segment, conclusion: Conclusion, no
         experiment,
         screened: screened.map(|sample| sample.value),
         gain: match sequel {
-            Sequel::Champion { gain, .. } | Sequel::NearMiss { promise: gain } | Sequel::Stranded { gain } => Some(gain),
+            Sequel::Champion { gain, .. } | Sequel::NearMiss { promise: gain } | Sequel::Stranded { gain } => {
+                Some(gain)
+            }
             Sequel::Nothing | Sequel::Resumes => None,
         },
         near_miss: matches!(sequel, Sequel::NearMiss { .. }),

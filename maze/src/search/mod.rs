@@ -38,6 +38,7 @@ mod settings;
 mod slots;
 mod stacking;
 mod tuning;
+mod verifying;
 
 pub use judging::OWN_CHANGE;
 pub use lines::LineStep;
@@ -46,8 +47,9 @@ pub use segment::{Champion, NearMiss, Segment, is_timing};
 pub use settings::*;
 
 use crate::knowledge::digest::Digest;
-use crate::model::event::Event;
+use crate::model::event::{End, Event};
 use crate::model::experiment::{ExperimentId, Millis};
+use crate::summary::Timeline;
 use crate::text;
 use branch::Branch;
 use budget::Budget;
@@ -57,6 +59,7 @@ use closing::Closing;
 use exploration::{Course, Exploration};
 use ledger::Ledger;
 use slots::Slots;
+use verifying::Verifying;
 
 pub struct Search {
     ledger: Ledger,
@@ -76,6 +79,7 @@ enum Stage {
     Exploring,
     /// Someone has committed to the branch. What is under way finishes, and then a new segment opens.
     Draining(Opening),
+    Verifying(Box<Verifying>, Ending),
     Halting(Ending),
     Finished,
 }
@@ -116,6 +120,10 @@ impl Search {
         self.ledger.digest()
     }
 
+    pub fn timeline(&self) -> Timeline {
+        self.ledger.timeline()
+    }
+
     /// How much of the budget of experiments the run has used.
     pub fn proposals(&self) -> u64 {
         self.ledger.run().proposals
@@ -154,6 +162,9 @@ impl Search {
                 {
                     self.abort(ending);
                 }
+            }
+            (Input::Measured { slot, report }, Stage::Verifying(verifying, _)) => {
+                verifying.measured(ledger, slot, *report)
             }
             (input, _) => {
                 if let Err(why) = self.exploration.take(ledger, &mut self.budget, &mut self.branch, input) {
@@ -210,12 +221,16 @@ impl Search {
                 match self.exploration.advance(ledger, &self.budget, !self.branch.is_moving()) {
                     Course::GoOn => None,
                     Course::End(_) if self.branch.is_moving() => None,
-                    Course::End(ending) => Some(self.close(AfterClosing::Finish(ending))),
+                    Course::End(ending) => Some(self.verify_or_close(ending)),
                     Course::Abort(ending) => {
                         self.abort(ending);
                         None
                     }
                 }
+            }
+            Stage::Verifying(verifying, ending) => {
+                let ending = verifying.advance(ledger, self.budget.is_stop_requested()).then(|| ending.clone())?;
+                Some(self.close(AfterClosing::Finish(ending)))
             }
             Stage::Draining(opening) => {
                 self.exploration.drain(ledger);
@@ -237,9 +252,22 @@ impl Search {
     }
 
     fn explore(&mut self, has_fresh_baseline: bool) -> Stage {
-        self.has_explored = true;
+        if !std::mem::replace(&mut self.has_explored, true) && matches!(self.ledger.settings.errand, Errand::Explore) {
+            self.ledger.record(Event::Began { run: self.ledger.settings.run.clone(), at: self.budget.started_at() });
+        }
         self.exploration.begin(&mut self.ledger, has_fresh_baseline);
         Stage::Exploring
+    }
+
+    /// Only a run that has come to its planned end verifies itself.
+    fn verify_or_close(&mut self, ending: Ending) -> Stage {
+        let seconds = (self.ledger.now - self.budget.started_at()) as f64 / 1e3;
+        let is_planned = matches!((&ending, &self.ledger.settings.errand), (Ending::Stopped(_), Errand::Explore));
+        let may_verify = is_planned && !self.budget.is_stop_requested();
+        match may_verify.then(|| Verifying::begin(&mut self.ledger, seconds)).flatten() {
+            Some(verifying) => Stage::Verifying(Box::new(verifying), ending),
+            None => self.close(AfterClosing::Finish(ending)),
+        }
     }
 
     fn finish(&mut self, ending: Ending) -> Option<Stage> {
@@ -252,9 +280,13 @@ impl Search {
         if self.has_explored && matches!(self.ledger.settings.errand, Errand::Explore) {
             let why = match &ending {
                 Ending::Stopped(why) | Ending::Failed(why) | Ending::BaselineFailed { why, .. } => text::gist(why),
-                Ending::Interrupted => "interrupted".into(),
+                Ending::Interrupted => "interrupted (run again to resume)".into(),
             };
-            self.ledger.call_hook(Hook::End, format!("{}. Stopped: {why}", self.digest().sentence()));
+            let message = format!("{}. Stopped: {why}", self.ledger.summary().sentence());
+            let failed = matches!(ending, Ending::Failed(_) | Ending::BaselineFailed { .. });
+            let (run, end) = (self.ledger.settings.run.clone(), End { at: self.ledger.now, why, failed });
+            self.ledger.record(Event::Ended { run, end });
+            self.ledger.call_hook(Hook::End, message);
         }
         self.ledger.request(Effect::Finish(ending));
         Some(Stage::Finished)

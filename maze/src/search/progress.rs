@@ -92,6 +92,7 @@ impl Progress {
             }
             Event::Screened(screen) => self.update(screen.id, |candidate, _| candidate.screen = Some(screen.clone())),
             Event::Paired(pair) => self.update(pair.id, |candidate, _| candidate.pairs.push(pair.clone())),
+            Event::Began { .. } | Event::Ended { .. } | Event::Verified { .. } => {}
             Event::Format { .. } | Event::OutageBegan(_) | Event::OutageEnded { .. } | Event::Rechecked {} => {}
         }
     }
@@ -119,7 +120,10 @@ impl Progress {
         run.count_try(launch.line, 1.0);
         let redoes = run.segment.stranded.extract_if(.., |winner| Some(winner.id) == launch.redoes).next();
         let line = launch.line.and_then(|id| run.segment.lines.get(id)).map(|(line, _)| line.clone());
-        self.open.insert(launch.id, Candidate { launch: launch.clone(), parent_commit, line, redoes, ..Candidate::default() });
+        self.open.insert(
+            launch.id,
+            Candidate { launch: launch.clone(), parent_commit, line, redoes, ..Candidate::default() },
+        );
     }
 
     fn finish(&mut self, finish: &Finish) {

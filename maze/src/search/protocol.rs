@@ -204,6 +204,8 @@ pub struct WorkerTree {
 #[derive(Default)]
 pub struct Reply {
     pub description: Option<String>,
+    /// Whether the description is only the last line of its output.
+    pub quotes_output: bool,
     /// The end of its output, which may say why it changed nothing.
     pub last_words: Option<String>,
     pub category: Option<String>,

@@ -3,6 +3,7 @@
 use super::freshness;
 use super::ledger::Ledger;
 use super::protocol::{Effect, RunOrder};
+use super::settings::Rebuild;
 use crate::model::experiment::{ExperimentId, Millis, SCRATCH_ID, Verdict};
 use crate::model::ids::CommitId;
 use crate::model::measurement::{Place, Purpose, Sample};
@@ -103,8 +104,13 @@ impl Slots {
             node: if let Place::Node(node) = &job.place { Some(node.clone()) } else { None },
             watches: is_unconfirmed || matches!(job.purpose, Purpose::Baseline | Purpose::Confirm),
             garbled,
-            is_fresh: matches!(job.purpose, Purpose::Confirm | Purpose::Champion | Purpose::Checks | Purpose::Holdout)
-                && freshness::rebuilds_for(ledger, job.id),
+            is_fresh: match job.purpose {
+                Purpose::Confirm | Purpose::Champion | Purpose::Checks | Purpose::Holdout => {
+                    freshness::rebuilds_for(ledger, job.id)
+                }
+                Purpose::Verify => ledger.settings.promotion.rebuild != Rebuild::Never,
+                _ => false,
+            },
             warms_up: job.purpose != Purpose::Baseline && ledger.segment().start.warms_up,
         }));
         self.jobs[slot] = Some(Job { seed: Some(seed), started_at: ledger.now, ..job });

@@ -25,6 +25,7 @@ pub use sync::{Sources, Synced, read_log};
 use crate::formats::log::LogError;
 use crate::knowledge::digest::Digest;
 use crate::model::experiment::{Experiment, ExperimentId};
+use crate::summary::{Timeline, Timelines};
 
 /// Each entry takes the database from the version that is its index to the next.
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
@@ -126,6 +127,10 @@ impl Store {
 
     pub fn digest(&self, run: &str) -> Result<Option<Digest>> {
         state(&self.db, &digest_key(run))
+    }
+
+    pub fn timeline(&self, run: &str) -> Result<Timeline> {
+        Ok(state::<Timelines>(&self.db, "timelines")?.unwrap_or_default().of(run))
     }
 
     pub fn experiments(&self, run: &str) -> Result<Vec<Experiment>> {

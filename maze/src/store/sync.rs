@@ -17,11 +17,12 @@ use crate::files;
 use crate::formats::journal;
 use crate::formats::log::{self, Hints, Layout, LogError, Reading, Row};
 use crate::knowledge::categories::CategorySet;
-use crate::knowledge::digest::Digest;
+use crate::knowledge::digest::{self, Digest};
 use crate::model::event::Event;
 use crate::model::experiment::{DEFAULT_RUN, ExperimentId};
 use crate::model::measurement::Purpose;
 use crate::model::metric::Metric;
+use crate::summary::Timelines;
 use crate::text;
 
 /// Below this many rows, more rows may change what is inferred from a log, so it is read whole each time.
@@ -77,7 +78,7 @@ type Stamp = [i64; 4];
 
 impl Store {
     pub fn sync(&mut self, sources: &Sources) -> Result<Synced> {
-        let terms = format!("{} {sources:?}", env!("CARGO_PKG_VERSION"));
+        let terms = format!("{} {} {sources:?}", env!("CARGO_PKG_VERSION"), digest::REVISION);
         let stamp = stamp(sources.log)?;
         let journal_bytes = sources.journal.and_then(|path| fs::metadata(path).ok()).map_or(0, |file| file.len());
         // A cursor from another version may not parse; everything is then read again.
@@ -212,8 +213,9 @@ impl Syncing<'_> {
 
     /// Reads everything again. A long log is stored piece by piece, up to the first piece that cannot stand alone.
     fn rebuild(&mut self, bytes: &[u8]) -> Result<Vec<String>> {
-        self.db
-            .execute_batch("DELETE FROM measurements; DELETE FROM state WHERE key LIKE 'digest %' OR key = 'runs'")?;
+        self.db.execute_batch(
+            "DELETE FROM measurements; DELETE FROM state WHERE key LIKE 'digest %' OR key IN ('runs', 'timelines')",
+        )?;
         let (journaled, mut ids) = self.read_journal(0)?;
         ids.taken = rows::ids(self.db, "true")?;
         ids.own.extend(rows::ids(self.db, "detail IS NOT NULL")?);
@@ -291,7 +293,8 @@ impl Syncing<'_> {
         let Some(path) = self.sources.journal else { return Ok((own, ids)) };
         let mut insert = self.db.prepare_cached("INSERT INTO measurements VALUES (?, ?, ?, ?, ?)")?;
         let mut failure = None;
-        self.cursor.journal_bytes = journal::read(path, offset, |event| match event {
+        let mut timelines: Timelines = state(self.db, "timelines")?.unwrap_or_default();
+        let mut take = |event| match event {
             Event::Launched(launch) => drop(ids.launched.insert(launch.id)),
             Event::Finished(finish) => {
                 let (experiment, opens_segment) = (finish.experiment, finish.opens.is_some());
@@ -314,7 +317,12 @@ impl Syncing<'_> {
                     .err());
             }
             _ => {}
+        };
+        self.cursor.journal_bytes = journal::read(path, offset, |event| {
+            timelines.apply(&event);
+            take(event);
         })?;
+        set_state(self.db, "timelines", &timelines)?;
         failure.map_or(Ok((own, ids)), |error| Err(error.into()))
     }
 

@@ -3,3 +3,4 @@
 pub mod analysis;
 pub mod compare;
 pub mod review;
+pub mod sharing;

@@ -2,11 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 
 use crate::formats::commit_message;
 use crate::gate::Pairs;
+use crate::model::before_after::Words;
 use crate::model::ids::CommitId;
-use crate::model::metric::{Metric, share};
+use crate::model::metric::Metric;
 use crate::text;
 
 /// One commit of the golden path.
@@ -16,6 +20,8 @@ pub struct KeptCommit {
     pub commit: CommitId,
     pub message: String,
     pub files: BTreeSet<PathBuf>,
+    /// Whether later keeps have rewritten or removed every line that it added.
+    pub is_replaced: bool,
 }
 
 impl KeptCommit {
@@ -38,6 +44,11 @@ pub fn group_by_files(commits: Vec<KeptCommit>) -> Vec<Vec<KeptCommit>> {
     groups
 }
 
+/// The commits that still have a part in the result.
+pub fn standing(commits: &[KeptCommit]) -> Vec<&KeptCommit> {
+    commits.iter().filter(|commit| !commit.is_replaced).collect()
+}
+
 /// A few words for a branch name: a lone change's subject, or else the first file.
 pub fn slug(commits: &[KeptCommit]) -> String {
     let file = || {
@@ -48,7 +59,7 @@ pub fn slug(commits: &[KeptCommit]) -> String {
             .unwrap_or_default()
             .to_string_lossy()
     };
-    let source = if let [only] = commits { only.subject().to_lowercase() } else { file().to_lowercase() };
+    let source = if let [only] = standing(commits)[..] { only.subject().to_lowercase() } else { file().to_lowercase() };
     let words: Vec<_> = source
         .split(|c: char| !c.is_ascii_alphanumeric())
         .filter(|word| (1..20).contains(&word.len()))
@@ -62,44 +73,75 @@ pub fn effect(metric: &Metric, pairs: &Pairs) -> String {
     if pairs.after.is_empty() {
         return "could not be measured".into();
     }
-    let [before, after] = pairs.means();
-    let gain = pairs.gain();
-    let change = if gain.margin > 0.0 && gain.value.abs() <= gain.margin {
-        "within noise".into()
-    } else {
-        text::change(share(gain.value, before.0))
-    };
+    let Words { before, after, change, .. } = pairs.result().words();
+    let change = if pairs.result().is_within_noise() { "within noise".into() } else { change };
     format!("{} {before} -> {after} ({change})", metric.name)
 }
 
-pub fn pull_request(commits: &[KeptCommit], metric: &Metric, pairs: &Pairs, faults: &[String], base: &str) -> String {
-    let title = if let [only] = commits {
+/// What a pull request is measured against.
+pub struct Context<'a> {
+    pub metric: &'a Metric,
+    pub base: &'a str,
+    /// The summary's sentence.
+    pub whole_run: &'a str,
+}
+
+pub fn pull_request(commits: &[KeptCommit], pairs: &Pairs, faults: &[String], context: &Context) -> String {
+    let (Context { metric, base, whole_run }, standing) = (context, standing(commits));
+    let title = if let [only] = standing[..] {
         only.subject().into()
     } else {
-        format!("Improve {} with {}", metric.name, text::count(commits.len(), "change"))
+        format!("Improve {} with {}", metric.name, text::count(standing.len(), "change"))
     };
-    let mut page =
-        format!("# {}\n\nOn its own, against `{base}`: {}.\n", text::markdown(&title), effect(metric, pairs));
+    let mut page = format!("# {}\n\nOn its own, against `{base}`: {}.\n", inert(&title), inert(&effect(metric, pairs)));
     if !pairs.after.is_empty() {
-        let (runs, gain) = (pairs.after.len(), pairs.gain());
+        let (runs, gain) = (pairs.after.len(), pairs.result().words().gain);
         page += &format!(
             "The gain is {gain} (95% interval), from {runs} interleaved runs of each side in clean checkouts.\n"
         );
-        if gain.value <= gain.margin {
+        if pairs.gain().value <= pairs.gain().margin {
             page += "\nIt shows no gain alone. It was kept for what it adds to the other branches, so merge it with them or not at all.\n";
         }
     }
-    page.extend(faults.iter().map(|fault| format!("\n**Fault:** {}\n", text::markdown(&text::gist(fault)))));
+    page += &format!("\nThe whole run: {}.\n", inert(whole_run));
+    page.extend(faults.iter().map(|fault| format!("\n**Fault:** {}\n", inert(&text::gist(fault)))));
     page += "\n## Changes, each with its gain during the search\n\n";
-    for commit in commits {
-        let result = commit_message::result(&commit.message);
-        page += &format!(
-            "- {}{}\n",
-            text::markdown(commit.subject()),
-            result.map(|line| format!(". {line}")).unwrap_or_default()
-        );
+    for commit in &standing {
+        let result = commit_message::result(&commit.message).map(|line| format!(". {line}")).unwrap_or_default();
+        page += &format!("- {}\n", inert(&format!("{}{result}", commit.subject())));
+    }
+    if let replaced @ 1.. = commits.len() - standing.len() {
+        let replaced = text::count(replaced, "earlier commit");
+        page += &format!("\nThe branch also has {replaced}, whose lines later ones replaced.\n");
     }
     let files: BTreeSet<_> =
-        commits.iter().flat_map(|commit| &commit.files).map(|file| text::markdown(&file.to_string_lossy())).collect();
+        commits.iter().flat_map(|commit| &commit.files).map(|file| inert(&file.to_string_lossy())).collect();
     page + &format!("\nFiles: {}\n", text::some_of(&Vec::from_iter(files), 20))
+}
+
+/// One line that a forge shows as it is: with no markup, and no link, mention or reference that could close an issue.
+fn inert(text: &str) -> String {
+    static MARKUP: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^[-+=>]|^(?<number>\d+)(?<dot>[.)])|[~$#]|\b_+|_+\b").expect("a valid pattern"));
+    static REFERENCE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)(@|#|www|gh-|:)([\w/.])").expect("a valid pattern"));
+    let escape = |found: &Captures| match found.name("dot") {
+        Some(dot) => format!("{}\\{}", &found["number"], dot.as_str()),
+        None => found[0].chars().flat_map(|mark| ['\\', mark]).collect(),
+    };
+    // A backslash does not stop a forge from linking these. A space of no width does.
+    REFERENCE.replace_all(&MARKUP.replace_all(&text::markdown(text), escape), "$1&#8203;$2").into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::inert;
+
+    #[test]
+    fn a_description_cannot_format_link_mention_or_close() {
+        assert_eq!(inert("lr 0.1 -> 0.2 in val_bpb (3% better)"), "lr 0.1 -> 0.2 in val_bpb (3% better)");
+        assert_eq!(inert("# _a_ ~~b~~ ![c](d) <e>"), r"\# \_a\_ \~\~b\~\~ !\[c\](d) \<e>");
+        assert_eq!([inert("1. a"), inert("> a")], [r"1\. a", r"\> a"]);
+        assert_eq!(inert("fixes #1 @all http://a"), r"fixes \#&#8203;1 @&#8203;all http:&#8203;//a");
+    }
 }

@@ -1,5 +1,6 @@
 //! The shipped policy, on simulated nights. Every world is seeded, so a failure repeats.
 
+mod morning;
 mod noise;
 mod properties;
 mod scheduling;

@@ -92,10 +92,11 @@ pub async fn execute(args: Args) -> Result<()> {
     if args.json {
         return print::json(&json!({"runs": runs, "max_ideas": limit, "notes": notes, "usage": usage}));
     }
+    report::findings(&runs, rubric.as_ref()).iter().for_each(|finding| print::out(text::one_line(&finding.text)));
+    print::out("");
     print::table(&report::TITLES, &runs.iter().map(report::row).collect::<Vec<_>>());
     print::out("");
-    let findings = report::findings(&runs, rubric.as_ref()).into_iter().map(|finding| finding.text);
-    findings.chain([String::new()]).chain(notes).for_each(|line| print::out(text::one_line(&line)));
+    notes.iter().for_each(|note| print::out(text::one_line(note)));
     print::usage(usage);
     args.output.iter().for_each(|folder| print::field("Report", folder.join("report.html").to_string_lossy()));
     Ok(())

@@ -32,7 +32,7 @@ use crate::folders::Folders;
 use crate::git::{Pool, SETUP_TIMEOUT};
 use crate::mutex::locked;
 use crate::process::Outcome;
-use crate::process::capture::{CappedLog, redact};
+use crate::process::capture::CappedLog;
 use crate::settings::{Runner, Settings};
 
 const TRIES: usize = 3;
@@ -275,12 +275,12 @@ fn read(run: &mut Run, report: JobReport) -> Result<RunResult> {
         let (is_last, path) = (index + 1 == planned.len(), run.log(&step.name));
         let mut log = CappedLog::create(&path).with_context(|| format!("cannot write {}", path.display()))?;
         for (output, stream) in [(ran.stdout, Stream::Stdout), (ran.stderr, Stream::Stderr)] {
-            let output = redact(output.into());
-            log.write(&output)?;
-            run.scanner.lines(if is_last { &output } else { "" }, stream);
+            log.write(&output, stream)?;
+            run.scan(if is_last { &output } else { "" }, stream);
         }
         run.record.seconds = ran.seconds;
-        let outcome = Outcome::new(ran.exit, ran.seconds, &log.close()?);
+        let mut outcome = Outcome { exit: ran.exit, seconds: ran.seconds, tail: String::new() };
+        outcome.tail = log.close(!outcome.succeeded())?;
         if is_last || !outcome.succeeded() {
             return Ok(success(&if is_last { run.subject().into() } else { format!("the {}", step.name) }, outcome));
         }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::usage;
 use crate::error::refuse;
 use crate::http;
-use crate::process::capture;
+use crate::secrets;
 use crate::settings::WorkerSettings;
 
 /// Three pauses, of about 12 seconds in all. Jitter keeps workers that failed together from returning together.
@@ -141,7 +141,7 @@ impl Client {
     /// Hides the key, whatever its variable is called, and other credentials from the environment.
     pub fn redact(&self, text: &str) -> String {
         let key = self.key.as_ref().filter(|key| key.len() >= SHORTEST_SECRET);
-        capture::redact(key.map_or(text.into(), |key| text.replace(key, "[redacted]").into())).into_owned()
+        secrets::hide(&key.map_or(text.into(), |key| text.replace(key, "[redacted]"))).into()
     }
 
     async fn send(&self, path: &str, body: &Value) -> Result<Response, ApiError> {

@@ -49,7 +49,7 @@ pub async fn propose(task: &Task<'_>) -> Result<WorkerReply> {
         }
         failure = conversation.run() => failure?,
     };
-    conversation.log.close()?;
+    conversation.log.close(false)?;
     Ok(WorkerReply { failure, ..conversation.reply })
 }
 
@@ -138,7 +138,9 @@ impl Conversation {
     fn write(&mut self, edited: &Files) -> Result<Option<WorkerFailure>> {
         if self.reply.summary.description().is_none() && !edited.is_empty() {
             let names: Vec<_> = edited.keys().collect();
-            self.reply.summary.read(&self.client.redact(&format!("edit {}", text::some_of(&names, 3))), Stream::Stdout);
+            self.reply
+                .summary
+                .read(&self.client.redact(&format!("DESCRIPTION: edit {}", text::some_of(&names, 3))), Stream::Stdout);
         }
         match files::write(&self.folder, edited).context("cannot write the model's edit") {
             Ok(()) => Ok(None),
@@ -149,7 +151,7 @@ impl Conversation {
 
     fn note(&mut self, speaker: &str, text: &str) -> Result<()> {
         self.log
-            .write(&format!("--- {speaker}\n{}\n", self.client.redact(text)))
+            .write(&format!("--- {speaker}\n{}\n", self.client.redact(text)), Stream::Stdout)
             .context("cannot write the worker's log")
     }
 }

@@ -4,6 +4,7 @@
 
 mod history;
 mod implausible;
+mod outcome;
 #[cfg(test)]
 mod tests;
 pub mod trend;
@@ -11,17 +12,22 @@ pub mod trend;
 use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use history::History;
+pub use outcome::{Basis, SegmentOutcome};
 use trend::{Trend, TrendPoint};
 
 use crate::knowledge::categories::{self, CategorySet};
+use crate::model::before_after::BeforeAfter;
 use crate::model::experiment::{Experiment, ExperimentId, LineStatus, Millis, Reason, Status, Usage};
 use crate::model::metric::{Metric, Metrics, share};
 use crate::stats::{self, Estimate};
 use crate::text;
 
+/// Raise it when a digest learns something new, so that stored ones are folded again.
+pub const REVISION: u32 = 2;
+
+const SEGMENTS_KEPT: usize = 50;
 const WINS_KEPT: usize = 12;
 const TRIES_KEPT: usize = 8;
 const REFUSALS_KEPT: usize = 6;
@@ -52,12 +58,17 @@ pub struct Digest {
     pub run: String,
     pub experiments: usize,
     pub kept: usize,
+    /// They count among the experiments, and among those kept.
+    #[serde(default)]
+    pub baselines: usize,
     pub discarded: usize,
     pub crashed: usize,
     pub usage: Usage,
     pub finished_at: Option<Millis>,
     #[serde(default)]
     pub history: History,
+    #[serde(default)]
+    pub earlier_segments: VecDeque<SegmentOutcome>,
     /// The latest segment. Numbers from earlier ones are not comparable with it.
     pub segment: SegmentDigest,
 }
@@ -75,7 +86,7 @@ pub struct SegmentDigest {
     /// Experiments that say something about their idea, and how many of them came after the last gain.
     pub informative: usize,
     pub since_improvement: usize,
-    /// The whole gain along the golden path, in the metric's units.
+    /// The gains along the golden path added up, in the metric's units. [`Self::outcome`] has the figure to show.
     pub gain: Estimate,
     pub noise: Option<f64>,
     /// The smallest gain that the gate can prove, as a share of the best.
@@ -149,54 +160,6 @@ impl Note {
 }
 
 impl Digest {
-    /// Where the run stands, for a notification.
-    pub fn sentence(&self) -> String {
-        let (segment, experiments) = (&self.segment, text::count(self.experiments, "experiment"));
-        match segment.baseline_value().zip(segment.best_value()).zip(segment.relative_gain()) {
-            Some(((baseline, best), gain)) => {
-                format!(
-                    "{} went from {} to {} ({}) in {experiments}",
-                    segment.metric.name,
-                    text::number(baseline),
-                    text::number(best),
-                    text::change(gain)
-                )
-            }
-            None => format!("Nothing has been kept in {experiments}"),
-        }
-    }
-
-    /// The JSON fields that `maze status` and the summary of a run have in common.
-    pub fn headline(&self) -> serde_json::Map<String, serde_json::Value> {
-        let segment = &self.segment;
-        let mark = |note: &Option<Note>| {
-            note.as_ref().map(|note| json!({"id": note.id, "value": note.value, "commit": note.commit}))
-        };
-        let gain = segment
-            .relative_gain()
-            .map(|relative| json!({"value": segment.gain.value, "margin": segment.gain.margin, "relative": relative}));
-        let fields = [
-            ("run", json!(self.run)),
-            ("metric", json!(segment.metric.name)),
-            ("direction", json!(segment.metric.direction)),
-            ("experiments", json!(self.experiments)),
-            ("kept", json!(self.kept)),
-            ("discarded", json!(self.discarded)),
-            ("crashed", json!(self.crashed)),
-            ("segment", json!(segment.number)),
-            ("baseline", json!(mark(&segment.baseline))),
-            ("best", json!(mark(&segment.best))),
-            ("gain", json!(gain)),
-            ("noise", json!(segment.noise)),
-            ("provable_gain", json!(segment.provable)),
-            ("confidence", json!(segment.mad_confidence())),
-            ("since_improvement", json!(segment.since_improvement)),
-            ("side_lines", json!(segment.lines)),
-            ("usage", json!(self.usage)),
-        ];
-        fields.into_iter().map(|(key, value)| (key.into(), value)).collect()
-    }
-
     /// Fills in what follows from being the next experiment of this run: segment, parent, category and techniques.
     /// Call it before `add`. A category that was stated, by the log or by maze, is left as it is.
     pub fn place(
@@ -228,6 +191,9 @@ impl Digest {
     pub fn add(&mut self, experiment: &Experiment, unfiltered: Option<&str>) {
         if self.experiments == 0 || experiment.segment != self.segment.number {
             self.run.clone_from(&experiment.run);
+            if let Some(outcome) = self.segment.outcome() {
+                push_bounded(&mut self.earlier_segments, outcome, SEGMENTS_KEPT);
+            }
             self.segment =
                 SegmentDigest { number: experiment.segment, metric: experiment.metric.clone(), ..Default::default() };
         }
@@ -251,7 +217,9 @@ impl Digest {
             self.history.tuners_misses += 1;
         } else if experiment.is_informative() {
             self.history.add(experiment, self.segment.gain_of(experiment), self.segment.best_value());
+            let had_baseline = self.segment.baseline.is_some();
             self.segment.add(experiment, unfiltered);
+            self.baselines += usize::from(!had_baseline && self.segment.baseline.is_some());
         }
     }
 }
@@ -310,7 +278,7 @@ impl SegmentDigest {
             category: experiment.category.clone(),
             description: text::clip(&experiment.description, 160),
             outcome: text::clip(experiment.outcome(), 24),
-            gain: gain.zip(self.best_value()).map(|(gain, best)| share(gain.value, best)),
+            gain: self.comparison(experiment).map(|found| share(found.gain().value, found.before)),
             why: detail.map(|detail| text::gist(&detail.why)).unwrap_or_default(),
         };
         self.informative += 1;
@@ -398,6 +366,12 @@ impl SegmentDigest {
         let against_best =
             self.best_value().map(|best| Estimate { value: self.metric.direction.gain(best, value), margin: 0.0 });
         experiment.detail.as_ref().and_then(|detail| detail.gain).or(against_best)
+    }
+
+    /// The same gain, with the two values that it lies between.
+    pub fn comparison(&self, experiment: &Experiment) -> Option<BeforeAfter> {
+        let (after, before) = (experiment.valid_value()?, self.best_value()?);
+        experiment.comparison().or(Some(BeforeAfter { direction: self.metric.direction, before, after, margin: 0.0 }))
     }
 
     /// Keeps the discards that came closest. A tie changed nothing, and so is no near miss.

@@ -101,16 +101,18 @@ impl RunAnalysis {
     pub fn of(name: String, attempts: &[Experiment]) -> Self {
         let first_kept = attempts.iter().find(|attempt| attempt.status == Status::Keep && attempt.value.is_some());
         let idea = |attempt: &Experiment| {
+            let value = attempt.valid_value()?;
+            let change = approach::without_outcome(&attempt.description, &attempt.metric.name, value);
             Some(Idea {
                 id: attempt.id,
-                value: attempt.valid_value()?,
+                value,
                 description: attempt.description.clone(),
                 outcome: attempt.outcome().into(),
                 kept: attempt.status == Status::Keep,
                 baseline: first_kept.is_some_and(|baseline| baseline.id == attempt.id),
                 techniques: attempt.techniques.clone(),
                 components: vec![attempt.category.clone()],
-                approaches: vec![approach::guess(&attempt.description).into()],
+                approaches: vec![approach::guess(&change).into()],
                 rating: None,
             })
         };

@@ -2,7 +2,7 @@
 
 use super::rubric::Rubric;
 use super::{Idea, RunAnalysis};
-use crate::model::metric::share;
+use crate::model::before_after::{BeforeAfter, Words};
 use crate::text::{self, count, markdown, number, percent, significant};
 
 const LISTED: usize = 5;
@@ -24,7 +24,31 @@ pub fn findings(runs: &[RunAnalysis], rubric: Option<&Rubric>) -> Vec<Finding> {
         ))
     });
     let each = runs.iter().flat_map(|run| [progress(run), rubric.and_then(|rubric| novelty(run, rubric))]).flatten();
-    leaders.chain(each).map(|(text, figure)| Finding { text, figure }).collect()
+    leaders.chain(variety(runs)).chain(each).map(|(text, figure)| Finding { text, figure }).collect()
+}
+
+/// By the entropy of their techniques, which counts both how many were tried and how evenly.
+fn variety(runs: &[RunAnalysis]) -> Option<(String, u8)> {
+    let bits = |run: &RunAnalysis| format!("{:.2}", run.diversity.technique_entropy);
+    let spread = |run: &RunAnalysis| {
+        format!("{}, with an entropy of {} bits", count(run.diversity.unique_technique_count, "technique"), bits(run))
+    };
+    let mut ranked = Vec::from_iter(runs.iter().filter(|run| run.diversity.tagged > 0));
+    ranked.sort_by(|a, b| b.diversity.technique_entropy.total_cmp(&a.diversity.technique_entropy));
+    let (most, least) = (*ranked.first()?, *ranked.last()?);
+    let leaders = Vec::from_iter(ranked.iter().filter(|run| bits(run) == bits(most)).map(|run| run.name.as_str()));
+    let claim = match leaders.len() {
+        _ if ranked.len() == 1 => format!("{} tried {}.", most.name, spread(most)),
+        1 => format!(
+            "{} was the most varied: {}. {} was the least: {}.",
+            most.name,
+            spread(most),
+            least.name,
+            spread(least)
+        ),
+        _ => format!("{} were equally the most varied, with an entropy of {} bits.", leaders.join(" and "), bits(most)),
+    };
+    Some((claim, 4))
 }
 
 fn progress(run: &RunAnalysis) -> Option<(String, u8)> {
@@ -40,12 +64,11 @@ fn progress(run: &RunAnalysis) -> Option<(String, u8)> {
             6,
         ));
     }
+    let result = BeforeAfter { direction: run.metric.direction, before: baseline, after: best.value, margin: 0.0 };
+    let Words { before, after, change, .. } = result.words();
     let claim = format!(
-        "{} went from {} to {} ({}) at #{}{}, attempt {} of {}.",
+        "{} went from {before} to {after} ({change}) at #{}{}, attempt {} of {}.",
         run.name,
-        number(baseline),
-        number(best.value),
-        text::change(share(gain, baseline)),
         best.id,
         if best.kept { "" } else { " (not kept)" },
         run.efficiency.attempts_to_best?,

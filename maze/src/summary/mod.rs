@@ -1,0 +1,238 @@
+//! What a run came to: what was gained, how sure that is, what it cost, and what to do next.
+//!
+//! The end of `maze run`, `status`, `finalize`, the hooks and the page all show this, and work nothing out themselves.
+
+#[cfg(test)]
+mod tests;
+mod timeline;
+mod words;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+pub use timeline::{Losses, Timeline, Timelines};
+pub use words::Line;
+
+use crate::knowledge::digest::{Basis, Digest, Note, SegmentOutcome};
+use crate::model::before_after::BeforeAfter;
+use crate::model::event::End;
+use crate::model::experiment::{Experiment, ExperimentId, Millis, Status, branch_name};
+use crate::model::metric::Metric;
+
+/// A new baseline within this many standard deviations of the last best was measured in the same way.
+const SAME_SCORER_SDS: f64 = 2.0;
+
+pub struct Summary<'a> {
+    digest: &'a Digest,
+    timeline: Timeline,
+    pub state: State,
+    /// Each segment by itself, oldest first.
+    pub segments: Vec<Stretch>,
+    /// The same, with segments joined wherever their numbers can be compared. The last is the headline.
+    pub totals: Vec<Stretch>,
+    /// The latest segment on the holdout. Only a command that prints to the user's terminal may fill it in.
+    pub holdout: Option<BeforeAfter>,
+    /// How to bring the keeps into the user's checkout. `None` if they are there, or there are none.
+    pub merge: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "is", rename_all = "snake_case")]
+pub enum State {
+    NotBegun,
+    Running,
+    Finished(End),
+    /// It was killed, or its machine went down, some time after `at`.
+    Died {
+        at: Millis,
+    },
+    /// The results are from a log, from `maze try`, or from a maze that did not record its end.
+    Idle {
+        at: Option<Millis>,
+    },
+}
+
+/// From a baseline to a best, over one segment or several.
+#[derive(Clone, Debug, Serialize)]
+pub struct Stretch {
+    pub first_segment: u32,
+    pub last_segment: u32,
+    #[serde(flatten)]
+    pub metric: Metric,
+    pub baseline: ExperimentId,
+    pub best: ExperimentId,
+    pub steps: usize,
+    #[serde(flatten, serialize_with = "explained")]
+    pub result: BeforeAfter,
+    pub basis: Basis,
+    /// How many fresh pairs verified it.
+    pub pairs: usize,
+}
+
+fn explained<S: serde::Serializer>(result: &BeforeAfter, serializer: S) -> Result<S::Ok, S::Error> {
+    result.explained().serialize(serializer)
+}
+
+impl<'a> Summary<'a> {
+    /// `is_running` is whether a maze is at work on this run now.
+    pub fn of(digest: &'a Digest, timeline: Timeline, is_running: bool) -> Self {
+        let state = match (&timeline.end, timeline.last_seen) {
+            _ if is_running => State::Running,
+            (Some(end), _) => State::Finished(end.clone()),
+            (None, Some(at)) => State::Died { at },
+            (None, None) if digest.experiments == 0 => State::NotBegun,
+            (None, None) => State::Idle { at: digest.finished_at },
+        };
+        let outcomes = Vec::from_iter(digest.earlier_segments.iter().cloned().chain(digest.segment.outcome()));
+        let segments = Vec::from_iter(outcomes.iter().map(|outcome| Stretch::of(outcome, &timeline)));
+        let mut totals: Vec<Stretch> = Vec::new();
+        for (index, (segment, outcome)) in segments.iter().zip(&outcomes).enumerate() {
+            match totals.last_mut().filter(|_| goes_on_from(&outcomes[index - 1], outcome)) {
+                Some(total) => total.extend(segment, outcome.by_ratio),
+                None => totals.push(segment.clone()),
+            }
+        }
+        let has_keeps = timeline.base.as_ref().is_some_and(|base| {
+            digest.segment.best.as_ref().is_some_and(|best| !best.commit.is_empty() && best.commit != base.as_str())
+        });
+        let merge = has_keeps.then(|| format!("git merge {}", branch_name(&digest.run)));
+        Self { digest, timeline, state, segments, totals, holdout: None, merge }
+    }
+
+    pub fn headline(&self) -> Option<&Stretch> {
+        self.totals.last()
+    }
+
+    pub fn has_holdout(&self) -> bool {
+        self.timeline.has_holdout
+    }
+
+    /// The headline as it stood after each of these experiments that became the best.
+    pub fn over_time(&self, experiments: &[Experiment]) -> BTreeMap<ExperimentId, Stretch> {
+        let mut digest = Digest::default();
+        // Only keeps move the best, and folding the rest would cost most of the time.
+        let keeps = experiments.iter().filter(|experiment| experiment.status == Status::Keep);
+        let headlines = keeps.filter_map(|keep| {
+            digest.add(keep, None);
+            let is_best = digest.segment.best.as_ref().is_some_and(|best| best.id == keep.id);
+            let headline = is_best.then(|| Summary::of(&digest, self.timeline.clone(), false).totals.pop());
+            Some((keep.id, headline??))
+        });
+        headlines.collect()
+    }
+
+    /// For a page that is to be passed on. An error may quote a command's output, and a merge name files.
+    pub fn without_quotations(mut self) -> Self {
+        if let State::Finished(end @ End { failed: true, .. }) = &mut self.state {
+            end.why = "an error".into();
+        }
+        self.merge = None;
+        self
+    }
+
+    /// The JSON fields that `maze status` and the end of a run have in common. `baseline`, `best` and `gain` are the
+    /// latest segment's rows, and `summary` is the whole run.
+    pub fn fields(&self) -> Map<String, Value> {
+        let (digest, segment) = (self.digest, &self.digest.segment);
+        let mark = |note: &Option<Note>| {
+            note.as_ref().map(|note| json!({"id": note.id, "value": note.value, "commit": note.commit}))
+        };
+        let gain = segment.outcome().map(|SegmentOutcome { result, .. }| {
+            json!({"value": result.gain().value, "margin": result.margin, "relative": result.relative()})
+        });
+        let fields = [
+            ("run", json!(digest.run)),
+            ("metric", json!(segment.metric.name)),
+            ("direction", json!(segment.metric.direction)),
+            ("experiments", json!(digest.experiments)),
+            ("kept", json!(digest.kept)),
+            ("discarded", json!(digest.discarded)),
+            ("crashed", json!(digest.crashed)),
+            ("segment", json!(segment.number)),
+            ("baseline", json!(mark(&segment.baseline))),
+            ("best", json!(mark(&segment.best))),
+            ("gain", json!(gain)),
+            ("noise", json!(segment.noise)),
+            ("provable_gain", json!(segment.provable)),
+            ("confidence", json!(segment.mad_confidence())),
+            ("since_improvement", json!(segment.since_improvement)),
+            ("side_lines", json!(segment.lines)),
+            ("usage", json!(digest.usage)),
+            ("summary", self.to_json()),
+        ];
+        fields.into_iter().map(|(key, value)| (key.into(), value)).collect()
+    }
+
+    /// It never holds the holdout, since agents and pages get it.
+    pub fn to_json(&self) -> Value {
+        json!({
+            "sentence": self.sentence(),
+            "state": self.state,
+            "result": self.headline(),
+            "totals": self.totals,
+            "segments": self.segments,
+            "attempts": self.attempts(),
+            "keeps": self.keeps(),
+            "seconds": self.seconds(),
+            "losses": self.timeline.losses,
+            "lines": self.lines(),
+            "next": self.next_steps(),
+        })
+    }
+
+    /// Baselines are neither attempts nor keeps.
+    fn attempts(&self) -> usize {
+        self.digest.experiments - self.digest.baselines
+    }
+
+    fn keeps(&self) -> usize {
+        self.digest.kept - self.digest.baselines
+    }
+
+    fn seconds(&self) -> f64 {
+        self.timeline.millis as f64 / 1e3
+    }
+}
+
+/// A segment opens whenever the scorer may have changed. If the last best scores as before, it has not.
+fn goes_on_from(earlier: &SegmentOutcome, later: &SegmentOutcome) -> bool {
+    let tolerance = SAME_SCORER_SDS * earlier.noise.max(later.noise);
+    let values = earlier.best.value.zip(later.baseline.value);
+    earlier.metric == later.metric && values.is_some_and(|(best, baseline)| (best - baseline).abs() <= tolerance)
+}
+
+impl Stretch {
+    fn of(outcome: &SegmentOutcome, timeline: &Timeline) -> Self {
+        let (baseline, best) = (outcome.baseline.id, outcome.best.id);
+        let verified =
+            timeline.verifications.iter().rfind(|found| (found.baseline, found.champion) == (baseline, best));
+        Self {
+            first_segment: outcome.number,
+            last_segment: outcome.number,
+            metric: outcome.metric.clone(),
+            baseline,
+            best,
+            steps: outcome.steps,
+            result: verified.map_or(outcome.result, |found| found.result),
+            basis: verified.map_or(outcome.basis, |_| Basis::Verified),
+            pairs: verified.map_or(0, |found| found.pairs),
+        }
+    }
+
+    /// Adds the later segment's gain, so that the noise between a best and the next baseline counts for nothing.
+    fn extend(&mut self, later: &Self, by_ratio: bool) {
+        self.last_segment = later.last_segment;
+        if later.best == later.baseline {
+            return;
+        }
+        let (so_far, next) = (self.result, later.result);
+        let scale = if by_ratio && next.before > 0.0 { so_far.after / next.before } else { 1.0 };
+        let after =
+            if so_far.after == next.before { next.after } else { so_far.after + scale * (next.after - next.before) };
+        self.result = BeforeAfter { after, margin: so_far.margin.hypot(scale * next.margin), ..so_far };
+        self.basis = if self.best == self.baseline { later.basis } else { self.basis.min(later.basis) };
+        (self.best, self.steps, self.pairs) = (later.best, self.steps + later.steps, self.pairs + later.pairs);
+    }
+}

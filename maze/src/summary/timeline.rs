@@ -1,0 +1,128 @@
+//! What the journal says about each run beyond its verdicts: how long it took, how it ended, and what it verified.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde::{Deserialize, Serialize};
+
+use crate::knowledge::digest::push_bounded;
+use crate::model::event::{End, Event, Finish, Verification};
+use crate::model::experiment::{Millis, Reason, Usage};
+use crate::model::ids::CommitId;
+
+const VERIFICATIONS_KEPT: usize = 50;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Timelines {
+    by_run: BTreeMap<String, Timeline>,
+    /// The run that began last. Outages name none.
+    latest: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Timeline {
+    /// The user's commit that the run's keeps are on top of.
+    pub base: Option<CommitId>,
+    pub has_holdout: bool,
+    /// Over every time that it was started.
+    pub millis: Millis,
+    /// The last sign of life of a run that has begun, and has not ended since.
+    pub last_seen: Option<Millis>,
+    pub end: Option<End>,
+    pub verifications: VecDeque<Verification>,
+    pub losses: Losses,
+    outage_since: Option<Millis>,
+}
+
+/// What went to faults, and so says nothing about any idea.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Losses {
+    pub workers_failed: usize,
+    pub interrupted: usize,
+    pub usage: Usage,
+    pub outage_seconds: f64,
+}
+
+impl Timelines {
+    pub fn of(&self, run: &str) -> Timeline {
+        self.by_run.get(run).cloned().unwrap_or_default()
+    }
+
+    pub fn apply(&mut self, event: &Event) {
+        match event {
+            Event::Began { run, at } => {
+                self.latest.clone_from(run);
+                let timeline = self.run(run);
+                timeline.end_outage();
+                (timeline.last_seen, timeline.end) = (Some(*at), None);
+            }
+            Event::Ended { run, end } => {
+                let timeline = self.run(run);
+                timeline.see(end.at);
+                timeline.end_outage();
+                (timeline.last_seen, timeline.end) = (None, Some(end.clone()));
+            }
+            Event::Verified { run, verification } => {
+                push_bounded(&mut self.run(run).verifications, *verification, VERIFICATIONS_KEPT);
+            }
+            // Without a worker it may be a `maze try`, long after the run died.
+            Event::Launched(launch) if launch.worker.is_some() => self.run(&launch.run).see(launch.at),
+            Event::Finished(finish) => self.run(&finish.experiment.run).finish(finish),
+            Event::OutageBegan(outage) => {
+                if let Some(timeline) = self.running() {
+                    timeline.see(outage.since);
+                    timeline.outage_since.get_or_insert(outage.since);
+                }
+            }
+            Event::OutageEnded { at } => {
+                if let Some(timeline) = self.running() {
+                    timeline.see(*at);
+                    timeline.end_outage();
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn run(&mut self, name: &str) -> &mut Timeline {
+        self.by_run.entry(name.into()).or_default()
+    }
+
+    fn running(&mut self) -> Option<&mut Timeline> {
+        self.by_run.get_mut(&self.latest).filter(|timeline| timeline.last_seen.is_some())
+    }
+}
+
+impl Timeline {
+    fn see(&mut self, now: Millis) {
+        if let Some(last) = self.last_seen.as_mut().filter(|last| now > **last) {
+            self.millis = self.millis.saturating_add(now.saturating_sub(*last));
+            *last = now;
+        }
+    }
+
+    fn end_outage(&mut self) {
+        if let Some((since, until)) = self.outage_since.take().zip(self.last_seen) {
+            self.losses.outage_seconds += until.saturating_sub(since).max(0) as f64 / 1e3;
+        }
+    }
+
+    fn finish(&mut self, Finish { experiment, opens, resumes, .. }: &Finish) {
+        if let Some(start) = opens {
+            (self.base, self.has_holdout) = (Some(start.head.clone()), start.conditions.holdout.is_some());
+        }
+        let Some(detail) = &experiment.detail else { return };
+        match experiment.reason {
+            Some(Reason::WorkerFailed) => self.losses.workers_failed += 1,
+            // The next start gives these their rows, so their time is no sign of life.
+            Some(Reason::Interrupted) => self.losses.interrupted += usize::from(!resumes),
+            _ if detail.worker.is_some() => self.see(detail.finished_at),
+            _ => {}
+        }
+        if !experiment.is_informative() && !resumes {
+            self.losses.usage += detail.usage;
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! What a merge of the run's branch would meet, and which of its commits still have lines in it.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use maze_core::model::ids::CommitId;
+
+use super::{Git, Repo, command};
+
+impl Repo {
+    /// The files that `branch` would change and that hold uncommitted work, from the top of the repository. `None` if
+    /// it would change no file.
+    pub async fn in_the_way_of(&self, branch: &str) -> Result<Option<Vec<PathBuf>>> {
+        let range = format!("HEAD...refs/heads/{branch}");
+        let at_root = |verb| Git::new(&self.root, verb).args(["-z", "--no-renames"]);
+        let (incoming, status) = tokio::try_join!(
+            at_root("diff").args(["--name-only", &range, "--"]).bytes(),
+            at_root("status").args(["--porcelain", "-uall"]).bytes()
+        )?;
+        let incoming: HashSet<&[u8]> = command::records(&incoming).collect();
+        let in_the_way = command::records(&status).filter_map(|line| incoming.get(line.get(3..)?));
+        Ok((!incoming.is_empty()).then(|| in_the_way.map(|name| command::path(name).into()).collect()))
+    }
+
+    /// The commits after `base` that added lines, of which `tip` has none left.
+    pub async fn overwritten(&self, base: &CommitId, tip: &CommitId) -> Result<HashSet<CommitId>> {
+        let range = format!("{base}..{tip}");
+        let log = Git::new(&self.root, "log").args(["--format=%H", "--numstat", &range, "--"]).text().await?;
+        let (mut overwritten, mut commit) = (HashSet::new(), "");
+        for line in log.lines().filter(|line| !line.is_empty()) {
+            match line.split_once('\t') {
+                None => commit = line,
+                Some(("0" | "-", _)) => {}
+                Some(_) => drop(overwritten.insert(CommitId::new(commit))),
+            }
+        }
+        let list = ["-z", "--name-only", "--diff-filter=d", base.as_str(), tip.as_str(), "--"];
+        for file in command::records(&Git::new(&self.root, "diff").args(list).bytes().await?) {
+            let blame = Git::new(&self.root, "blame").args(["--incremental", &range, "--"]);
+            let blame = blame.args([command::path(file)]).text().await?;
+            blame.lines().filter_map(|line| line.split(' ').next()).for_each(|hash| {
+                overwritten.remove(&CommitId::new(hash));
+            });
+        }
+        Ok(overwritten)
+    }
+}
