@@ -17,7 +17,7 @@ pub fn host_of(url: &str) -> Option<String> {
 
 /// It follows no redirect, which could take a key elsewhere, and treats no status as an error.
 pub fn agent(host: &str, timeout: Duration) -> ureq::Agent {
-    // ring builds in a fraction of the time that ureq's default provider takes.
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds in a fraction of aws-lc's time")]
     let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
     let config = ureq::Agent::config_builder()
         .http_status_as_error(false)

@@ -20,7 +20,8 @@ struct Cell {
     /// What follows it in brackets.
     remark: String,
     quantity: Option<Quantity>,
-    /// The column of the screen at which it ends. Numbers are aligned there.
+    /// The columns of the screen at which it starts and ends. Numbers are aligned at the end.
+    start: usize,
     end: usize,
 }
 
@@ -47,8 +48,7 @@ impl Tables {
             return Vec::new();
         }
         // pandas and scikit-learn give the column of names no title.
-        let is_left_of =
-            |title: &Cell| cells.first().is_some_and(|cell| cell.end + title.text.chars().count() < title.end);
+        let is_left_of = |title: &Cell| cells.first().is_some_and(|cell| cell.end < title.start);
         if self.last_row.is_empty() && self.header.first().is_some_and(is_left_of) {
             self.header.insert(0, Cell::default());
         }
@@ -164,7 +164,7 @@ fn between_bars(line: &str) -> Vec<Cell> {
         let (title, remark) = text.split_once(['(', '[']).filter(|_| text.ends_with([')', ']'])).unzip();
         let remark = remark.map(|remark| remark.trim_end_matches([')', ']'])).filter(|&unit| units::is_known(unit));
         let text = remark.and(title).unwrap_or(text).trim_end().into();
-        Cell { text, remark: remark.unwrap_or_default().into(), quantity, end: 0 }
+        Cell { text, remark: remark.unwrap_or_default().into(), quantity, ..Cell::default() }
     };
     inside.split(BARS).take(MAX_COLUMNS + 1).map(cell).collect()
 }
@@ -179,8 +179,8 @@ fn between_spaces(line: &str) -> Vec<Cell> {
         let (remark, after) = after.strip_prefix(" (").and_then(|open| open.split_once(')')).unwrap_or(("", after));
         // A trailing `name=value` is read as a pair.
         if text != "±" && (cells.is_empty() || !text.contains('=')) {
-            let end = line[..line.len() - after.len()].chars().count();
-            cells.push(Cell { text: text.into(), remark: remark.into(), quantity, end });
+            let [start, end] = [rest, after].map(|tail| line[..line.len() - tail.len()].chars().count());
+            cells.push(Cell { text: text.into(), remark: remark.into(), quantity, start, end });
         }
         rest = after.trim_start();
     }
