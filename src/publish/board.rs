@@ -78,6 +78,12 @@ impl Board {
         }
     }
 
+    /// Whoever holds the lock without searching calls this, or the status that a killed run left would pass for its own.
+    pub fn clear(folders: &Folders) {
+        // A stale status is no reason to fail.
+        let _ = folders.worker_status().exists().then(|| Self::default().save(folders));
+    }
+
     pub(super) fn save(&self, folders: &Folders) -> Result<()> {
         let path = folders.worker_status();
         // One fixed name, so that a killed run leaves nothing that git would list.

@@ -98,8 +98,7 @@ impl Publishers {
         self.log.finish().await;
         self.database.finish().await;
         self.board.finish().await;
-        // Its follower has reported any failure to write it.
-        let _ = Board::default().save(&self.folders);
+        Board::clear(&self.folders);
         if let Ok(Err(error)) = spawn_blocking(move || (self.catch_up)()).await {
             self.terminal
                 .warn(format!("{error:#}. The journal has every result, and the next run writes what is missing"));

@@ -26,6 +26,7 @@ use crate::error::refuse;
 use crate::lock;
 use crate::measure::{Bench, lone_order};
 use crate::project::Project;
+use crate::publish::Board;
 
 /// A commit, and the experiment on whose behalf it is measured.
 pub type Side<'a> = (ExperimentId, &'a CommitId);
@@ -55,6 +56,7 @@ impl Remeasurer {
     async fn open(project: &mut Project, request: &Request) -> Result<Self> {
         project.settings.promotion.rebuild = Some(true);
         let lock = lock::acquire(&project.folders()).await?;
+        Board::clear(&project.folders());
         let pool = project.pool(&request.cancel).await?;
         Ok(Self {
             bench: project.bench(&pool, &request.cancel, request.terminal.notifier()).await?,

@@ -89,6 +89,22 @@ fn a_killed_run_says_so_and_how_to_go_on() {
 }
 
 #[test]
+fn a_killed_run_does_not_seem_alive_while_it_is_verified() {
+    let hold = "test -e \"$SCRATCH/hold\" && touch \"$SCRATCH/held\" && sleep 100\n";
+    let worker = by_id(&["echo -1 > parts/a", "sleep 100"]);
+    let project = Project::new(&worker, &format!("{hold}{SUM}"), "workers.count = 1");
+    project.run(1);
+    let run = project.start(&["run", "--experiments", "2"]);
+    wait_for("the worker", || project.json(&["status"])["workers"][0]["id"] == 2);
+    drop(run);
+    std::fs::write(project.scratch.join("hold"), "").unwrap();
+    let _verify = project.start(&["verify"]);
+    wait_for("the benchmark", || project.scratch.join("held").exists());
+    let status = project.json(&["status"]);
+    assert_eq!([&status["summary"]["state"]["is"], &status["workers"]], [&json!("died"), &json!([])]);
+}
+
+#[test]
 fn the_merge_that_is_advised_after_a_try_works() {
     let project = Project::new("", SUM, "");
     project.write("parts/base", "-1\n");

@@ -101,6 +101,10 @@ impl History {
     }
 
     fn summarise(&mut self, attempt: Attempt) {
+        // A baseline is neither an attempt nor a keep.
+        if attempt.category == crate::knowledge::categories::BASELINE {
+            return;
+        }
         let count =
             |tally: &mut Tally| *tally = Tally { tried: tally.tried + 1, kept: tally.kept + usize::from(attempt.kept) };
         let has_room = self.older.len() < MOST_CATEGORIES || self.older.contains_key(&attempt.category);
