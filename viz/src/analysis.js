@@ -5,7 +5,7 @@ import { byId, fill, html, onResize, table } from "./dom.js";
 import { count } from "./format.js";
 import { glyph } from "./marks.js";
 import { colourAt } from "./model.js";
-import { noveltyLevels, qualityAgainstNovelty } from "./novelty-figures.js";
+import { noveltyLevels, paretoTable, qualityAgainstNovelty } from "./novelty-figures.js";
 import { saveSvg } from "./save.js";
 import { distribution, runningBest } from "./score-figures.js";
 import { sharingAxes } from "./study.js";
@@ -13,7 +13,7 @@ import { mountTheme } from "./theme.js";
 import { distances, heatMaps, ideaMap } from "./variety-figures.js";
 
 const GAP = 24;
-const ON_A_PHONE = ["run", ">best", ">valid"];
+const ON_A_PHONE = ["run", ">best", ">entropy"];
 
 /** @type {Study} */
 const study = JSON.parse(byId("data").textContent ?? "");
@@ -27,6 +27,7 @@ const rated = runs.filter((run) => run.novelty);
  * @property {string} caption
  * @property {(width: number) => SVGSVGElement[]} draw Each panel, at the given width.
  * @property {number} panelWidth The least that a panel needs, to stand beside others.
+ * @property {HTMLElement | null} [below]
  * @property {string} [absent] Why there may be nothing to draw.
  */
 
@@ -50,6 +51,7 @@ const FIGURES = [
     caption: "The Pareto set is those of a run's ten best ideas that are on the novel side.",
     draw: (width) => (rubric ? sharingAxes(rated).map((group) => qualityAgainstNovelty(group, rubric, width)) : []),
     absent: "Novelty was not rated.",
+    below: rubric && rated.length ? paretoTable(rated, rubric) : null,
     panelWidth: sharingAxes(rated).length > 1 ? 330 : 1000,
   },
   {
@@ -72,21 +74,18 @@ const FIGURES = [
   },
 ];
 
-const key = () =>
-  html(
-    "p",
-    { class: "runs-key" },
-    runs.map(({ name, colour }) => html("span", {}, glyph({ kind: "keep", colour }), name)),
-  );
+const legend = () => runs.map(({ name, colour }) => ({ key: glyph({ kind: "keep", colour }), label: name }));
 
 /**
  * @param {Figure} figure
  * @param {number} index
  */
-function card({ title, caption, draw, panelWidth, absent }, index) {
+function card({ title, caption, draw, panelWidth, absent, below }, index) {
   const [panels, ruler, name] = [html("div", { class: "panels" }), html("div"), `figure-${index + 1}`];
   const save = () =>
-    panels.querySelectorAll("svg").forEach((panel, at) => saveSvg(panel, `maze-${name}${at ? `-${at + 1}` : ""}`));
+    panels
+      .querySelectorAll("svg")
+      .forEach((panel, at) => saveSvg(panel, `maze-${name}${at ? `-${at + 1}` : ""}`, legend()));
   const button = html("button", { type: "button", onclick: save }, "Save SVG");
   const paint = () => {
     const across = Math.max(1, Math.floor((ruler.clientWidth + GAP) / (panelWidth + GAP)));
@@ -100,13 +99,13 @@ function card({ title, caption, draw, panelWidth, absent }, index) {
     html("div", {}, html("h2", {}, `Figure ${index + 1}. ${title}`), html("p", { class: "muted" }, caption)),
     button,
   );
-  const element = html("figure", { id: name, class: "card" }, heading, ruler, panels);
+  const element = html("figure", { id: name, class: "card" }, heading, ruler, panels, below);
   return { element, ruler, paint };
 }
 
 const columns = study.titles.map((title, index) => ({
   title: title.replace(">", ""),
-  class: `${title.startsWith(">") ? "number" : ""} ${ON_A_PHONE.includes(title) ? "" : "optional"}`,
+  class: `${title.startsWith(">") ? "number" : index ? "" : "name"} ${ON_A_PHONE.includes(title) ? "" : "optional"}`,
   cell: (/** @type {string[]} */ row) => row[index],
 }));
 const findings = study.findings.map(({ text, figure }) =>
@@ -123,8 +122,12 @@ fill(
     "section",
     {},
     html("h1", {}, `Analysis of ${count(runs.length, "run")}`),
-    key(),
     html("ul", {}, findings),
+    html(
+      "p",
+      { class: "runs-key" },
+      legend().map(({ key, label }) => html("span", {}, key, label)),
+    ),
     html("p", { class: "muted" }, study.notes.join(" ")),
   ),
   html("section", { class: "card" }, table(columns, study.rows)),

@@ -1,6 +1,6 @@
 // Every result in order, with the running best and its noise.
 
-/** @import {Step} from "./model.js" */
+/** @import {Model, Step} from "./model.js" */
 /** @import {Place} from "./layout.js" */
 /** @import {Stroke} from "./marks.js" */
 /** @import {Store} from "./state.js" */
@@ -8,7 +8,8 @@ import { d3 } from "./d3.js";
 import { byId, fill, html, onResize, set, svg } from "./dom.js";
 import { clip, whole } from "./format.js";
 import { textWidth } from "./labels.js";
-import { Layer, lineKey, markOf, merged, round } from "./marks.js";
+import { KIND_NAMES, Layer, glyph, lineKey, markOf, merged, round } from "./marks.js";
+import { stretchOf } from "./model.js";
 import { followPointer, rings } from "./pointing.js";
 import { savePng, saveSvg } from "./save.js";
 import { robustRange, valueAxis } from "./scale.js";
@@ -19,6 +20,7 @@ const MARGIN = { top: 26, right: 14, bottom: 22 };
 const LANE = 14;
 const PADDING = 9;
 const NOISE_SDS = 2;
+const MOST_IN_LEGEND = 24;
 
 /** @param {Step} step */
 const measured = (step) => (step.kind === "crash" ? null : step.value);
@@ -34,16 +36,17 @@ function stretches(steps, key) {
 }
 
 /**
- * Each metric gets a scale of its own.
- * @param {Step[]} steps
+ * Segments that cannot be compared get scales of their own. Every baseline and every best is on its scale.
+ * @param {Model} model
  * @param {number} width
  * @param {number} height
  */
-function plan(steps, width, height) {
+function plan(model, width, height) {
+  const { steps } = model;
   const values = (/** @type {Step[]} */ some) => some.map(measured).filter((value) => value !== null);
-  const parts = stretches(steps, (step) => step.metric + step.direction).map((part) => ({
+  const parts = stretches(steps, (step) => `${step.metric} ${stretchOf(model, step)?.first_segment}`).map((part) => ({
     part,
-    range: robustRange(values(part), values(part.filter((step) => step.total_gain))),
+    range: robustRange(values(part), values(part.filter((step) => step.standing.best === step))),
   }));
   const has = (/** @type {(value: number, range: number[]) => boolean} */ test) =>
     parts.some(({ part, range }) => values(part).some((value) => test(value, range)));
@@ -139,6 +142,28 @@ function runningBest({ x, y, within }, steps) {
   });
 }
 
+/** @param {Step[]} steps */
+function lineKeys(steps) {
+  const band = svg("svg", { class: "line-key" }, svg("rect", { class: "band", width: 20, height: 10 }));
+  const noise = steps.some((step) => step.standing.noise) ? [{ key: band, label: `noise (± ${NOISE_SDS} sd)` }] : [];
+  return [{ key: lineKey("best"), label: "best so far" }, ...noise];
+}
+
+/**
+ * All that a reader needs who has the chart without the page.
+ * @param {Model} model
+ */
+function legend({ steps, colours }) {
+  const kinds = [...new Set(steps.map((step) => step.kind))];
+  return [
+    ...lineKeys(steps),
+    ...kinds.map((kind) => ({ key: glyph({ kind, golden: kind === "keep" }), label: KIND_NAMES[kind] })),
+    ...[...colours]
+      .slice(0, MOST_IN_LEGEND)
+      .map(([name, colour]) => ({ key: glyph({ kind: "keep", colour }), label: clip(name, 24) })),
+  ];
+}
+
 /** @param {Store} store */
 export function mountChart(store) {
   const container = byId("chart");
@@ -181,7 +206,7 @@ export function mountChart(store) {
     const [{ steps }, isBright] = [store.state.model, highlighter(store.state)];
     byId("progress").hidden = !steps.length && !store.state.model.data.live;
     if (!steps.length) return;
-    const layout = plan(steps, container.clientWidth, container.clientHeight);
+    const layout = plan(store.state.model, container.clientWidth, container.clientHeight);
     const size = Math.max(1.3, Math.min(3.4, 1.4 * Math.sqrt(container.clientWidth / steps.length)));
     const radius = (/** @type {Step} */ step) =>
       step.kind === "keep" || step.kind === "gaming" ? size * 1.25 + 0.5 : size;
@@ -193,14 +218,8 @@ export function mountChart(store) {
     fill(line, merged(runningBest(layout, steps)));
     marks.load(strokes(false));
     keeps.load(strokes(true));
-    const band = svg("svg", { class: "line-key" }, svg("rect", { class: "band", width: 20, height: 10 }));
-    const isNoisy = steps.some((step) => step.standing.noise);
-    fill(
-      byId("chart-key"),
-      html("span", {}, "Experiments in order"),
-      html("span", {}, lineKey("best"), "best so far"),
-      isNoisy && html("span", {}, band, `noise (± ${NOISE_SDS} sd)`),
-    );
+    const keys = lineKeys(steps).map(({ key, label }) => html("span", {}, key, label));
+    fill(byId("chart-key"), html("span", {}, "Experiments in order"), keys);
     reveal();
   };
 
@@ -208,6 +227,6 @@ export function mountChart(store) {
   store.onChange(["shown", "selected", "hovered"], reveal);
   onResize(container, draw);
   followPointer(container, store, () => places);
-  byId("save-svg").addEventListener("click", () => saveSvg(picture, "maze-progress"));
-  byId("save-png").addEventListener("click", () => savePng(picture, "maze-progress"));
+  byId("save-svg").addEventListener("click", () => saveSvg(picture, "maze-progress", legend(store.state.model)));
+  byId("save-png").addEventListener("click", () => savePng(picture, "maze-progress", legend(store.state.model)));
 }

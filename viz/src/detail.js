@@ -3,15 +3,15 @@
 /** @import {Model, Step} from "./model.js" */
 /** @import {Store} from "./state.js" */
 /** @import {Measurement} from "./types.js" */
-import { byId, facts, fill, html, table } from "./dom.js";
-import { change, count, dollars, duration, interval, number } from "./format.js";
+import { byId, facts, html, refresh, table } from "./dom.js";
+import { count, dollars, duration, number } from "./format.js";
+import { insightLink, linkTo } from "./links.js";
 import { KIND_NAMES, glyph } from "./marks.js";
+import { isBaseline } from "./model.js";
+import { followAddress, followFocus } from "./selection.js";
 
 /** @type {Record<string, string | undefined>} */
 const LINE_LOOKS = { "+": "added", "-": "removed", "@": "hunk" };
-
-/** @param {number} id */
-export const linkTo = (id) => html("a", { href: `#${id}` }, `#${id} `);
 
 /** @param {string} diff */
 function colouredDiff(diff) {
@@ -32,17 +32,18 @@ function colouredDiff(diff) {
  * @param {Step} step
  * @param {Model} model
  */
-function overview(step, { data }) {
-  const { detail, gain, share } = step;
+function overview(step, model) {
+  const [{ detail, gain, comparison }, { data }] = [step, model];
+  const insights = (/** @type {string[]} */ ids = []) => ids.map((id) => html("div", {}, insightLink(model, id)));
   const origins = (/** @type {string} */ kind) =>
     data.graph.origins
       .filter((origin) => origin.target === step.id && origin.kind === kind)
       .map((origin) => linkTo(origin.source));
   const { tokens = 0, usd = null } = detail?.usage ?? {};
   return facts([
-    [step.metric, step.value !== null && html("b", {}, number(step.value, 8))],
-    ["Against the best", share !== null && change(share)],
-    ["Gain, 95%", gain?.margin ? interval(gain) : null],
+    [step.metric, step.value !== null && html("b", {}, step.printed)],
+    ["Against the best", comparison && `${comparison.before} → ${comparison.after} (${comparison.change})`],
+    ["Gain, 95%", gain?.margin ? comparison?.gain : null],
     ["Category", step.category],
     ["Techniques", step.techniques.join(", ")],
     ["Parent", step.from && linkTo(step.from.id)],
@@ -60,9 +61,9 @@ function overview(step, { data }) {
     ["Worker", detail && detail.worker !== null && `${detail.worker} (${detail.proposer})`],
     ["Time", detail && duration((detail.finished_at - detail.started_at) / 1000)],
     ["Cost", [usd !== null && dollars(usd), tokens > 0 && count(tokens, "token")].filter(Boolean).join(", ")],
-    ["Insights shown", detail?.insights?.shown.join(", ")],
-    ["Withheld", detail?.insights?.withheld.join(", ")],
-    ["Used", detail?.insights?.used.join(", ")],
+    ["Insights shown", insights(detail?.insights?.shown)],
+    ["Withheld", insights(detail?.insights?.withheld)],
+    ["Used", insights(detail?.insights?.used)],
     ["Observed", detail?.insights?.observed.join(" ")],
     ["Notes", detail?.notes.join("; ")],
   ]);
@@ -88,7 +89,7 @@ function evidence(step, { data }) {
   const [runs = [], files] = [data.measurements[step.id], data.files[step.id]];
   const metrics = Object.entries(step.metrics);
   const absent = data.shareable
-    ? "Diffs and logs were left out of this page."
+    ? "Diffs, logs and errors were left out of this page."
     : !files && ["For the diff and the log: ", html("code", {}, `maze show ${step.id}`)];
   return [
     files?.diff && [html("h3", {}, "Diff"), colouredDiff(files.diff)],
@@ -109,17 +110,11 @@ function evidence(step, { data }) {
   ].flat();
 }
 
-/**
- * The address names the selection, so that a link can point to one experiment.
- * @param {Store} store
- */
-function followAddress(store) {
-  const read = () => store.update({ selected: /^#\d+$/.test(location.hash) ? Number(location.hash.slice(1)) : null });
-  read();
-  addEventListener("hashchange", read);
-  store.onChange(["selected"], ({ selected }) =>
-    history.replaceState(null, "", selected === null ? location.pathname + location.search : `#${selected}`),
-  );
+/** @param {Step} step */
+function verdictOf(step) {
+  const { outcome, status, kind } = step;
+  if (isBaseline(step)) return outcome;
+  return outcome === status || kind === "gaming" ? KIND_NAMES[kind] : `${KIND_NAMES[kind]}: ${outcome}`;
 }
 
 /** @param {Store} store */
@@ -131,35 +126,26 @@ export function mountDetail(store) {
     panel.hidden = !step;
     byId("story").inert = Boolean(step) && getComputedStyle(panel).position !== "fixed";
     if (!step) return;
-    const verdict =
-      step.outcome === step.status || step.kind === "gaming"
-        ? KIND_NAMES[step.kind]
-        : `${KIND_NAMES[step.kind]}: ${step.outcome}`;
     const tone = step.golden ? "gold" : step.kind === "keep" ? "good" : step.kind === "discard" ? "" : "bad";
     const close = html(
       "button",
       { type: "button", title: "Close (Esc)", onclick: () => store.update({ selected: null }) },
       "Close",
     );
-    fill(
+    refresh(
       panel,
       html(
         "header",
         {},
         html("b", {}, glyph(step), `#${step.id}`),
-        html("span", { class: `badge clipped ${tone}` }, verdict),
+        html("span", { class: `badge clipped ${tone}` }, verdictOf(step)),
         close,
       ),
       html("h2", {}, step.description || "no description"),
-      step.detail && html("p", { class: "why" }, step.detail.why),
+      step.detail?.why ? html("p", { class: "why" }, step.detail.why) : null,
       overview(step, model),
       evidence(step, model),
     );
   });
-  store.onChange(["selected"], ({ selected }) => {
-    panel.scrollTop = 0;
-    if (selected === null || document.activeElement === byId("maze")) return;
-    panel.focus({ preventScroll: true });
-    if (panel.getBoundingClientRect().top < 0) panel.scrollIntoView();
-  });
+  followFocus(store, panel);
 }

@@ -4,8 +4,9 @@
 /** @import {Store} from "./state.js" */
 /** @import {Kind} from "./types.js" */
 import { d3 } from "./d3.js";
-import { byId, fill, html, set } from "./dom.js";
+import { byId, fill, html, refresh, set } from "./dom.js";
 import { KIND_NAMES, glyph, lineKey } from "./marks.js";
+import { isBaseline } from "./model.js";
 import { NO_FILTER } from "./state.js";
 
 /** Rarer categories are found by searching. */
@@ -46,13 +47,20 @@ export function mountFilters(store) {
   const chip = (facet, name, content, onclick) =>
     html(
       "button",
-      { class: "chip clipped", type: "button", [`data-${facet}`]: name, title: "Show only these", onclick },
+      {
+        class: "chip clipped",
+        type: "button",
+        [`data-${facet}`]: name,
+        "data-key": facet + name,
+        title: "Show only these",
+        onclick,
+      },
       content,
     );
 
-  store.watch(["model"], ({ model: { steps, colours, data } }) => {
+  store.watch(["model"], ({ model: { steps, colours, corridors, data } }) => {
     bar.hidden = !steps.length;
-    const present = new Set(steps.map((step) => step.kind));
+    const present = new Set(steps.filter((step) => !isBaseline(step)).map((step) => step.kind));
     const kinds = /** @type {Kind[]} */ (Object.keys(KIND_NAMES)).filter((kind) => present.has(kind));
     const common = d3
       .groupSort(
@@ -62,7 +70,7 @@ export function mountFilters(store) {
       )
       .slice(0, MOST_CHIPS);
     const categories = [...colours].filter(([name]) => name !== "baseline" && common.includes(name));
-    fill(
+    refresh(
       chips,
       kinds.map((kind) =>
         chip("kind", kind, [glyph({ kind, golden: kind === "keep" }), KIND_NAMES[kind]], () =>

@@ -1,12 +1,10 @@
-// Numbers and words, as the command line writes them.
-
-/** @import {Estimate} from "./types.js" */
+// Numbers and words, as the command line writes them. Gains come from maze ready-made.
 
 /**
  * Rounds the fraction to `digits` significant digits. The whole part is never rounded.
  * @param {number | null | undefined} value
  */
-export function number(value, digits = 6) {
+export function number(value, digits = 7) {
   if (value === null || value === undefined || !Number.isFinite(value)) return "–";
   const size = Math.abs(value);
   const rounded = Number(value.toPrecision(digits));
@@ -17,24 +15,6 @@ export function number(value, digits = 6) {
 /** @param {number} share */
 export const percent = (share) => `${number(share * 100, Math.abs(share) < 0.01 ? 2 : 3)}%`;
 
-/**
- * `amount` as a share of the size of `whole`, finite even when `whole` is zero.
- * @param {number} amount
- * @param {number} whole
- */
-export const shareOf = (amount, whole) => (whole === 0 ? Math.sign(amount) : amount / Math.abs(whole));
-
-/**
- * A relative gain in words, since a sign would be ambiguous between the two directions.
- * @param {number} gain
- */
-export const change = (gain) =>
-  gain === 0 ? "no change" : `${percent(Math.abs(gain))} ${gain > 0 ? "better" : "worse"}`;
-
-/** @param {Estimate} estimate */
-export const interval = ({ value, margin }) =>
-  margin ? `${number(value, 3)} ± ${number(margin, 2)}` : number(value, 4);
-
 /** @param {number} seconds */
 export function duration(seconds) {
   const whole = Math.round(seconds);
@@ -42,6 +22,20 @@ export function duration(seconds) {
   if (whole < 60) return `${whole < 10 ? number(seconds, 2) : whole}s`;
   if (whole < 3600) return `${Math.floor(whole / 60)}m ${pad(whole % 60)}s`;
   return `${Math.floor(whole / 3600)}h ${pad(Math.floor((whole % 3600) / 60))}m`;
+}
+
+/**
+ * A time of day, with its date unless that is today's.
+ * @param {number} millis
+ */
+export function moment(millis) {
+  const date = new Date(millis);
+  const isToday = date.toDateString() === new Date().toDateString();
+  return date.toLocaleString([], {
+    ...(!isToday && { month: "short", day: "numeric" }),
+    hour: "2-digit",
+    minute: "2-digit",
+  });
 }
 
 /** @param {number} amount */

@@ -1,14 +1,19 @@
 // Where the run stood at the playhead, and what needs attention now.
 
 /** @import {Child} from "./dom.js" */
-/** @import {Standing} from "./model.js" */
 /** @import {State, Store} from "./state.js" */
-import { byId, fill, html } from "./dom.js";
-import { change, count, dollars, duration, interval, number, whole } from "./format.js";
-import { totalShare } from "./model.js";
+/** @import {Line, Total} from "./types.js" */
+import { byId, html, refresh } from "./dom.js";
+import { count, dollars, duration, whole } from "./format.js";
+import { attemptsOf, standingAt } from "./model.js";
 
 /** @type {Record<string, string | undefined>} */
 const ALERT_TITLES = { gaming: "Gaming", convergence: "Converged", diminishing_returns: "Diminishing returns" };
+
+/** @type {Record<string, string | undefined>} */
+const BASES = { logged: ", as logged", verified: ", verified" };
+/** The lines of the summary that have tiles of their own. */
+const IN_TILES = ["Gain", "Experiments", "Time", "Cost"];
 
 /**
  * @param {string} label
@@ -18,33 +23,33 @@ const ALERT_TITLES = { gaming: "Gaming", convergence: "Converged", diminishing_r
 const tile = (label, value, note) =>
   html("div", {}, html("dt", {}, label), html("dd", {}, value, html("small", {}, note || "\u00a0")));
 
-/** @param {Standing} standing */
-function gainTile(standing) {
-  const gain = standing.best?.total_gain;
-  if (!gain) return null;
-  if (!gain.value) return tile("Gain", "none yet", "");
-  const size = html("span", { class: gain.value > 0 ? "good" : "bad" }, change(totalShare(standing)));
-  const basis = gain.margin ? ", 95% interval" : standing.best?.detail ? "" : ", as logged";
-  return tile("Gain", size, `by ${interval(gain)}${basis}`);
+/** @param {Total} total */
+function gainTile({ steps, gain, margin, basis, words }) {
+  if (!steps) return tile("Gain", "none yet", "");
+  const tone = gain > margin ? "good" : gain < -margin ? "bad" : "";
+  const note = `by ${words.gain}${BASES[basis] ?? ""}${tone ? "" : ", within noise"}`;
+  return tile("Gain", html("span", { class: tone }, words.change), note);
 }
 
 /** @param {State} state */
 function drawHeadline({ model, shown }) {
   const step = model.steps[shown - 1];
-  const standing = step?.standing ?? model.start;
-  const { baseline, best, keep, discard, crash, seconds, tokens, usd } = standing;
-  const { metric, direction, segment } = step ?? model.steps[0] ?? {};
-  const subject = metric ? `${metric}, ${direction} is better${segment ? ` · segment ${segment}` : ""}` : "\u00a0";
-  const title = !best
+  const standing = standingAt(model, shown);
+  const { total, keep, discard, crash, seconds, tokens, usd } = standing;
+  const { metric, direction } = model.byId.get(total?.best ?? NaN) ?? model.steps[0] ?? {};
+  const since =
+    total && total.first_segment !== model.data.summary.totals[0]?.first_segment
+      ? ` · from segment ${total.first_segment}`
+      : "";
+  const subject = metric ? `${metric}, ${direction} is better${since}` : "\u00a0";
+  const title = !total
     ? [step ? "Nothing kept" : model.steps.length ? "Before the baseline" : "Nothing measured yet"]
-    : best === baseline
-      ? [html("span", { class: "from" }, "Baseline "), number(best.value)]
-      : [html("span", { class: "from" }, `${number(baseline?.value)} → `), number(best.value)];
+    : [html("span", { class: "from" }, total.steps ? `${total.words.before} → ` : "Baseline "), total.words.after];
   const tiles = [
-    gainTile(standing),
+    total && gainTile(total),
     tile(
       "Experiments",
-      whole(keep + discard + crash),
+      whole(attemptsOf(standing)),
       `${whole(keep)}\u00a0kept, ${whole(discard)}\u00a0discarded, ${whole(crash)}\u00a0crashed`,
     ),
     seconds > 0 && tile("Time", duration(seconds), ""),
@@ -56,15 +61,14 @@ function drawHeadline({ model, shown }) {
     html("span", { class: "eyebrow clipped" }, subject),
     html("h1", {}, title),
   );
-  fill(byId("headline"), lead, html("dl", { class: "tiles" }, tiles));
+  refresh(byId("headline"), lead, html("dl", { class: "tiles" }, tiles));
 }
 
 /** @param {State} state */
 function drawAlerts({ model }) {
   const alerts = model.data.alerts.toSorted((a, b) => Number(b.kind === "gaming") - Number(a.kind === "gaming"));
   const title = (/** @type {string} */ kind) => ALERT_TITLES[kind] ?? kind;
-  const open = Boolean(byId("alerts").querySelector("[open]"));
-  if (!alerts.length) return void fill(byId("alerts"));
+  if (!alerts.length) return void refresh(byId("alerts"));
   const more = alerts.length > 1 ? ` (+${alerts.length - 1} more)` : "";
   const summary = html(
     "summary",
@@ -73,7 +77,25 @@ function drawAlerts({ model }) {
     html("span", { class: "preview" }, ` — ${alerts[0].message.split("\n")[0].replace(/:$/, ".")}`),
   );
   const items = alerts.map(({ kind, message }) => html("li", {}, html("b", {}, `${title(kind)}: `), message));
-  fill(byId("alerts"), html("details", { class: alerts[0].kind, open }, summary, html("ul", {}, items)));
+  refresh(byId("alerts"), html("details", { class: alerts[0].kind }, summary, html("ul", {}, items)));
+}
+
+/**
+ * The end of the run, in the words of `maze status`.
+ * @param {State} state
+ */
+function drawSummary({ model: { data } }) {
+  const entry = (/** @type {Line} */ { label, text }, isCommand = false) =>
+    html(
+      "div",
+      { "data-key": label },
+      html("dt", {}, label),
+      html("dd", {}, isCommand ? html("code", {}, text) : text),
+    );
+  const lines = data.summary.lines.filter((line) => !IN_TILES.includes(line.label)).map((line) => entry(line));
+  const commands = data.shareable ? [] : data.summary.next.map((line) => entry(line, true));
+  const contents = "Figures and descriptions only: no diff, log, error or insight";
+  refresh(byId("summary"), lines, commands, data.shareable && entry({ label: "This page", text: contents }));
 }
 
 /** @param {Store} store */
@@ -83,6 +105,7 @@ export function mountHeadline(store) {
     const { project, graph } = state.model.data;
     byId("subject").textContent = graph.run ? `${project} · run ${graph.run}` : project;
     document.title = `${project} · maze`;
+    drawSummary(state);
     drawAlerts(state);
   });
 }

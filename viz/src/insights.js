@@ -1,10 +1,11 @@
 // The health of the insights, with each one's evidence and changelog.
 
+/** @import {Model} from "./model.js" */
 /** @import {Store} from "./state.js" */
 /** @import {Answer, Effect, Insight, Measure} from "./types.js" */
-import { linkTo } from "./detail.js";
-import { byId, facts, fill, html, table } from "./dom.js";
-import { number, percent } from "./format.js";
+import { byId, facts, html, refresh, table } from "./dom.js";
+import { number, percent, whole } from "./format.js";
+import { describedLink, insightLink, withLinks } from "./links.js";
 
 /** @param {Effect | null} effect */
 function comparison(effect) {
@@ -16,11 +17,21 @@ function comparison(effect) {
   );
 }
 
-/** @param {Insight} insight */
-function dossier(insight) {
+/**
+ * @param {Insight} insight
+ * @param {Model} model
+ */
+function dossier(insight, model) {
   const evidence = table(
     [
-      { title: "Id", cell: (link) => linkTo(link.experiment) },
+      {
+        title: "Experiment",
+        class: "wide",
+        cell: ({ experiment, text }) => [
+          describedLink(model, experiment),
+          text !== model.byId.get(experiment)?.description && html("div", { class: "muted" }, text),
+        ],
+      },
       { title: "Stance", cell: (link) => link.stance },
       { title: "Strength", class: "number", cell: (link) => link.strength.toFixed(2) },
       {
@@ -29,7 +40,6 @@ function dossier(insight) {
         cell: ({ relation, basis, kept }) =>
           relation ? `${relation} (${basis}), ${kept ? "kept" : "not kept"}` : basis,
       },
-      { title: "What", class: "wide", cell: (link) => link.text },
     ],
     insight.evidence,
   );
@@ -53,8 +63,8 @@ function dossier(insight) {
   return [
     facts([
       ["Source", insight.source],
-      ["Reason", insight.reason],
-      ["Replaced by", insight.superseded_by],
+      ["Reason", insight.reason && withLinks(model, insight.reason)],
+      ["Replaced by", insight.superseded_by && insightLink(model, insight.superseded_by)],
       ["Followed", comparison(insight.usage) ?? "Never, so its use is unknown."],
       ["Test", comparison(insight.test)],
     ]),
@@ -66,37 +76,36 @@ function dossier(insight) {
 
 /**
  * @param {Insight} insight
- * @param {boolean} open
+ * @param {Model} model
  */
-function entry(insight, open) {
+function entry(insight, model) {
   const { id, text, status, verdict, testing } = insight;
   const badges = [verdict !== "untested" && verdict, status !== "active" && status, testing && "under test"];
   const badge = (/** @type {string | false} */ word) =>
     word && html("span", { class: `badge ${word === "helps" ? "good" : word === "harms" ? "bad" : ""}` }, word);
-  const body = html("div");
-  const ontoggle = () => body.hasChildNodes() || fill(body, dossier(insight));
+  // A dossier is made only once it is asked for.
+  const name = `insight-${id}`;
+  const ontoggle = () => refresh(byId(`${name}-body`), dossier(insight, model));
+  const isOpen = document.getElementById(name)?.hasAttribute("open");
   return html(
     "details",
-    { id: `insight-${id}`, open, ontoggle },
+    { id: name, ontoggle },
     html("summary", {}, html("b", {}, `${id} `), text, badges.map(badge)),
-    body,
+    html("div", { id: `${name}-body` }, isOpen && dossier(insight, model)),
   );
 }
 
-/** @param {Answer} answer */
-function card({ question, summary, items, command }) {
-  const reveal = (/** @type {string} */ id) => {
-    const found = document.getElementById(`insight-${id}`);
-    found?.setAttribute("open", "");
-    found?.querySelector("summary")?.focus();
-  };
+/**
+ * @param {Answer} answer
+ * @param {Model} model
+ */
+function card({ question, summary, items, command }, model) {
   const lines = items.map(({ insight, finding, command }) =>
     html(
       "li",
       {},
-      html("button", { type: "button", onclick: () => reveal(insight) }, insight),
-      ` ${finding}: `,
-      html("code", {}, command),
+      insightLink(model, insight),
+      html("div", { class: "muted" }, withLinks(model, finding), " ", html("code", {}, command)),
     ),
   );
   return html(
@@ -111,17 +120,23 @@ function card({ question, summary, items, command }) {
 /** @param {Store} store */
 export function mountInsights(store) {
   const panel = byId("insights");
-  store.watch(["model"], ({ model: { data } }) => {
-    if (!data.insights.length)
-      return void fill(
-        panel,
-        html("p", { class: "empty" }, "No insights yet. Add one with ", html("code", {}, 'maze insight "..."')),
-      );
-    const opened = [...panel.querySelectorAll("details[open]")].map((element) => element.id);
-    fill(
+  const note = (/** @type {string} */ words, command = "") =>
+    html("p", { class: "empty" }, words, command ? html("code", {}, command) : null);
+  store.watch(["model"], ({ model }) => {
+    const { insights, other_insights, health, shareable } = model.data;
+    if (shareable) return void refresh(panel, note("Insights were left out of this page."));
+    if (!insights.length) return void refresh(panel, note("No insights yet. Add one with ", 'maze insight "..."'));
+    const all = insights.length + Object.keys(other_insights).length;
+    refresh(
       panel,
-      html("div", { class: "health" }, data.health.map(card)),
-      data.insights.map((insight) => entry(insight, opened.includes(`insight-${insight.id}`))),
+      html(
+        "div",
+        { class: "health" },
+        health.map((answer) => card(answer, model)),
+      ),
+      all > insights.length &&
+        note(`These are ${insights.length} of ${whole(all)} insights. For the rest: `, "maze insights --all"),
+      insights.map((insight) => entry(insight, model)),
     );
   });
 }

@@ -4,7 +4,7 @@
 /** @import {Place} from "./layout.js" */
 import { d3 } from "./d3.js";
 import { svg } from "./dom.js";
-import { change, clip, count, number } from "./format.js";
+import { clip, count } from "./format.js";
 import { isBaseline } from "./model.js";
 
 const CELL = 4;
@@ -105,9 +105,9 @@ function pathWishes(golden, places, limit) {
   const rank = (/** @type {Step} */ step) =>
     isLast(step) ? 3e9 : isBaseline(step) ? 2e9 - step.index : (step.share ?? 0);
   const wording = (/** @type {Step} */ step) => {
-    if (isBaseline(step)) return [step.segment ? `Baseline, segment ${step.segment}` : "Baseline", number(step.value)];
+    if (isBaseline(step)) return [step.segment ? `Baseline, segment ${step.segment}` : "Baseline", step.printed];
     return [
-      isLast(step) ? `Best: ${number(step.value)}` : `#${step.id} · ${change(step.share ?? 0)}`,
+      isLast(step) ? `Best: ${step.printed}` : `#${step.id} · ${step.comparison?.change}`,
       clip(step.description, limit),
     ];
   };

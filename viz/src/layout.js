@@ -1,7 +1,8 @@
 // Where each experiment sits in the maze. Nothing here is random, so the same data gives the same picture.
 //
-// Experiments that others build on are hubs. They wind from left to right without touching, each with its dead ends
-// around it, sorted by category. That gives every node an anchor, and a force simulation settles the rest.
+// Experiments that others build on are hubs. The keeps wind from left to right without touching, and the steps of a side
+// line stand beside them. Each hub has its dead ends around it, sorted by category. That gives every node an anchor, and
+// a force simulation settles the rest.
 
 /** @import {Step} from "./model.js" */
 import { d3 } from "./d3.js";
@@ -9,6 +10,11 @@ import { d3 } from "./d3.js";
 /** The room that one dead end takes, as a radius. */
 const LEAF_ROOM = 5.6;
 const CORRIDOR = 9;
+/** The room around a step of a side line, and how far from its ideal spot it may stand. */
+const ASIDE_GAP = 10;
+const ASIDE_RANGE = 320;
+/** More around one hub would leave its dead ends no room. */
+const MOST_CORRIDORS = 4;
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
 /** The simulation gets this many node updates, so that a large graph opens as quickly as a small one. */
 const FORCE_BUDGET = 20_000;
@@ -113,6 +119,53 @@ function placeHubs(hubs, aspect) {
 }
 
 /**
+ * How far a point is from the line between two others.
+ * @param {{x: number, y: number}} point
+ * @param {Hub} from
+ * @param {Hub} to
+ */
+function distanceToPath({ x, y }, from, to) {
+  const [dx, dy] = [to.x - from.x, to.y - from.y];
+  const along = Math.max(0, Math.min(1, ((x - from.x) * dx + (y - from.y) * dy) / (dx * dx + dy * dy || 1)));
+  return Math.hypot(from.x + along * dx - x, from.y + along * dy - y);
+}
+
+/**
+ * Puts each step of a side line at the free spot nearest to where its corridor is heading: towards the keep that it
+ * becomes, or else on and away from the path.
+ * @param {Hub[]} asides
+ * @param {Hub[]} path
+ * @param {Map<Step | undefined, Hub>} hubOf
+ */
+function placeAsides(asides, path, hubOf) {
+  const placed = [...path];
+  for (const hub of asides) {
+    const [line, parent] = [hub.step?.side_line, hubOf.get(hub.step?.from) ?? path[0]];
+    const landing = path.find(({ step }) => line !== undefined && step?.side_line === line);
+    const left = asides.filter(
+      ({ step }) => step?.side_line === line && (step?.index ?? 0) >= (hub.step?.index ?? 0),
+    ).length;
+    const stride = parent.reach + hub.reach + ASIDE_GAP;
+    const [x, y] = landing
+      ? [parent.x + (landing.x - parent.x) / (left + 1), parent.y + (landing.y - parent.y) / (left + 1)]
+      : [parent.x + stride * 0.6, parent.y + stride * 0.8 * (parent.y < 0 ? -1 : 1)];
+    const isNear = (/** @type {Hub} */ other) => Math.abs(other.x - x) < ASIDE_RANGE + other.reach + hub.reach;
+    const [others, stretch] = [placed.filter(isNear), path.filter(isNear)];
+    const isFree = (/** @type {{x: number, y: number}} */ spot) =>
+      others.every((other) => Math.hypot(other.x - spot.x, other.y - spot.y) > other.reach + hub.reach + ASIDE_GAP) &&
+      d3.pairs(stretch).every(([from, to]) => distanceToPath(spot, from, to) > hub.reach + ASIDE_GAP);
+    const spots = d3.range(0, ASIDE_RANGE, 8).flatMap((distance) =>
+      d3.range(12).map((turn) => ({
+        x: x + distance * Math.sin((turn * Math.PI) / 6),
+        y: y - distance * Math.cos((turn * Math.PI) / 6),
+      })),
+    );
+    const below = { x, y: (d3.max(others, (other) => other.y + other.reach) ?? y) + hub.reach + ASIDE_GAP };
+    placed.push(Object.assign(hub, spots.find(isFree) ?? below));
+  }
+}
+
+/**
  * A sunflower's pattern around the hub, leaving corridors for the paths to its neighbours.
  * @param {Hub} hub
  * @param {Hub[]} neighbours
@@ -138,13 +191,29 @@ export function layOut(steps, aspect) {
   if (!steps.length) return [];
   const sizes = radii(steps);
   const hubs = findHubs(steps, sizes);
-  placeHubs(hubs, aspect);
+  const isAside = (/** @type {Hub} */ { step }) =>
+    step?.side_line !== undefined && step.kind !== "keep" && Boolean(step.from);
+  const [path, asides] = [hubs.filter((hub) => !isAside(hub)), hubs.filter(isAside)];
+  const hubOf = new Map(hubs.map((hub) => [hub.step, hub]));
+  placeHubs(path, aspect);
+  placeAsides(asides, path, hubOf);
+  const joins = [...d3.pairs(path), ...asides.map((hub) => [hubOf.get(hub.step?.from) ?? path[0], hub])];
+  const neighbours = d3.group(
+    joins.flatMap(([a, b]) => [
+      [a, b],
+      [b, a],
+    ]),
+    ([hub]) => hub,
+  );
 
   /** @type {Place[]} */
   const anchors = [];
-  hubs.forEach((hub, index) => {
+  hubs.forEach((hub) => {
     if (hub.step) anchors[hub.step.index] = hub;
-    const slots = slotsAround(hub, hub.step ? [hubs[index - 1], hubs[index + 1]].filter(Boolean) : []);
+    const slots = slotsAround(
+      hub,
+      hub.step ? (neighbours.get(hub) ?? []).slice(0, MOST_CORRIDORS).map(([, other]) => other) : [],
+    );
     d3.sort(hub.leaves, (leaf) => leaf.category).forEach((leaf, slot) => {
       anchors[leaf.index] = { x: hub.x + slots[slot].dx, y: hub.y + slots[slot].dy, r: sizes[leaf.index] };
     });

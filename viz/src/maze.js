@@ -150,12 +150,18 @@ export function mountMaze(store) {
     marks.load(model.steps.map((step) => [markOf(step, view.places[step.index], isBright(step))]));
   };
   const arrange = () => {
+    // The layout shifts as a run grows. Whatever is in the middle of the reader's view stays where it is.
+    const [middleX, middleY] = [container.clientWidth / 2, container.clientHeight / 2];
+    const anchor = d3.minIndex(view.onScreen, ({ x, y }) => Math.hypot(x - middleX, y - middleY));
+    const before = view.places[anchor];
     view.narrow = container.clientWidth < NARROW;
     view.places = layOut(store.state.model.steps, view.narrow ? 1.25 : 2.9);
+    const after = view.places[anchor] ?? before;
     container.querySelector(".empty")?.remove();
     container.append(emptyNote(store.state.model) || "");
     paint();
-    if (view.moved) zoom.transform(surface, d3.zoomTransform(picture));
+    if (view.moved && before)
+      zoom.transform(surface, d3.zoomTransform(picture).translate(before.x - after.x, before.y - after.y));
     else fit();
   };
 

@@ -1,7 +1,7 @@
 // Turns the page's data into what the views need at any point of the replay.
 
-/** @import {Data, Detail, GraphNode, Kind} from "./types.js" */
-import { shareOf } from "./format.js";
+/** @import {Comparison, Data, Detail, GraphNode, Kind, Total} from "./types.js" */
+import { number } from "./format.js";
 
 const PALETTE_SIZE = 11;
 const REFUSALS = ["out_of_scope", "limit", "overfit"];
@@ -13,6 +13,7 @@ const LONGEST_GAP_MS = 10_000;
  * @typedef {object} Standing
  * @property {Step | undefined} baseline
  * @property {Step | undefined} best
+ * @property {Total | undefined} total
  * @property {number} keep
  * @property {number} discard
  * @property {number} crash
@@ -30,7 +31,10 @@ const LONGEST_GAP_MS = 10_000;
  * @property {Kind} kind
  * @property {string} outcome
  * @property {string} colour
+ * @property {Comparison | undefined} comparison
  * @property {number | null} share Its gain, relative to the best before it.
+ * @property {string} printed Its value, with enough digits to tell it from the best before it.
+ * @property {boolean} isGain Whether it counts as a step of the golden path.
  * @property {Detail | undefined} detail
  * @property {Step | undefined} from Its parent.
  * @property {Standing} standing
@@ -77,6 +81,7 @@ export function buildModel(data) {
   const start = {
     baseline: undefined,
     best: undefined,
+    total: undefined,
     keep: 0,
     ...data.omitted,
     seconds: 0,
@@ -87,8 +92,8 @@ export function buildModel(data) {
   let [standing, segment, clock] = [start, -1, -Infinity];
 
   const steps = data.graph.nodes.map((node, index) => {
-    standing =
-      node.segment === segment ? { ...standing } : { ...standing, baseline: undefined, best: undefined, noise: 0 };
+    const [total, comparison] = [data.totals[node.id], data.comparisons[node.id]];
+    standing = { ...standing, ...(node.segment !== segment && { baseline: undefined, best: undefined, noise: 0 }) };
     segment = node.segment;
     const detail = data.details[node.id];
     /** @type {Step} */
@@ -97,25 +102,37 @@ export function buildModel(data) {
       kind: kindOf(node),
       outcome: outcomeOf(node),
       colour: colours.get(node.category) ?? "",
-      share: node.gain && standing.best ? shareOf(node.gain.value, standing.best.value ?? 0) : null,
+      comparison,
+      share: comparison?.share ?? null,
+      printed:
+        comparison && number(node.value) === number(standing.best?.value) ? comparison.after : number(node.value),
+      isGain: Boolean(total && standing.best && total.steps > (standing.total?.steps ?? 0)),
       detail,
       from: byId.get(parents.get(node.id) ?? NaN),
       standing,
     });
     byId.set(node.id, step);
-    standing[node.status] += 1;
-    if (node.total_gain) [standing.baseline, standing.best] = [standing.baseline ?? step, step];
+    if (total) Object.assign(standing, { baseline: standing.baseline ?? step, best: step, total });
+    if (isBaseline(step)) step.outcome = "baseline";
+    else standing[node.status] += 1;
     if (detail) {
       // An interrupted experiment gets its verdict whenever the run is resumed.
       const end = node.reason === "interrupted" ? detail.started_at : detail.finished_at;
       const since = detail.started_at - clock > LONGEST_GAP_MS ? detail.started_at : clock;
       standing.seconds += Math.max(0, end - since) / 1000;
       clock = Math.max(clock, end);
-      standing.tokens += detail.usage.tokens;
-      standing.usd = detail.usage.usd === null ? standing.usd : (standing.usd ?? 0) + detail.usage.usd;
+      for (const { tokens, usd } of [detail.usage, detail.planner_usage ?? []].flat()) {
+        standing.tokens += tokens;
+        standing.usd = usd === null ? standing.usd : (standing.usd ?? 0) + usd;
+      }
       standing.noise = detail.noise ?? standing.noise;
     }
     return step;
+  });
+  // The summary has the last word: it also knows the time that went to no experiment.
+  Object.assign(standing, {
+    total: data.summary.result ?? undefined,
+    seconds: data.summary.seconds || standing.seconds,
   });
   const golden = steps.filter((step) => step.golden);
   return { data, steps, byId, colours, start, golden, corridors: corridorsOf(steps, data) };
@@ -127,16 +144,30 @@ export function buildModel(data) {
  * @param {Data} data
  */
 function corridorsOf(steps, data) {
-  const passed = steps.flatMap(({ side_line, kind, from }) => (side_line && kind !== "keep" && from ? [from] : []));
+  const passed = steps.flatMap(({ side_line, kind, from }) =>
+    side_line !== undefined && kind !== "keep" && from ? [from] : [],
+  );
   const landed = data.graph.origins.filter((origin) => origin.kind === "line").map((origin) => origin.source);
   return new Set([...passed.filter((step) => step.kind !== "keep").map((step) => step.id), ...landed]);
 }
 
 /**
- * The whole gain over the baseline, as a share of it.
- * @param {Standing} standing
+ * The stretch of comparable segments that a step is in, as it ended.
+ * @param {Model} model
+ * @param {Step} step
  */
-export const totalShare = ({ baseline, best }) => shareOf(best?.total_gain?.value ?? 0, baseline?.value ?? 0);
+export const stretchOf = ({ data }, { segment }) =>
+  data.summary.totals.findLast((total) => total.first_segment <= segment);
 
 /** @param {Step} step */
 export const isBaseline = (step) => step.standing.baseline === step;
+
+/** @param {Standing} standing */
+export const attemptsOf = ({ keep, discard, crash }) => keep + discard + crash;
+
+/**
+ * Where the run stood after this many of its rows.
+ * @param {Model} model
+ * @param {number} shown
+ */
+export const standingAt = ({ steps, start }, shown) => steps[shown - 1]?.standing ?? start;

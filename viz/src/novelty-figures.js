@@ -2,8 +2,9 @@
 
 /** @import {Rubric, Run} from "./study.js" */
 import { d3 } from "./d3.js";
-import { svg } from "./dom.js";
-import { whole } from "./format.js";
+import { html, svg, table } from "./dom.js";
+import { clip, number, whole } from "./format.js";
+import { glyph } from "./marks.js";
 import { dot, fitted, leftAxis, plot, runTitle, scatter, text } from "./plot.js";
 import { ideaTip, levelsOf, metricTitle, scoreRange } from "./study.js";
 
@@ -85,15 +86,19 @@ export function noveltyLevels(runs, rubric, width) {
  * @param {number} width
  */
 export function qualityAgainstNovelty(runs, rubric, width) {
-  const [range, bottom] = [scoreRange(runs), 280];
+  const pareto = runs.flatMap((run) => run.ideas.filter((idea) => run.novelty?.pareto.includes(idea.id)));
+  const [low = 0, high = 1] = d3.extent([...scoreRange(runs), ...pareto.map((idea) => idea.value)]);
+  /** @type {[[number, number], number]} */
+  const [range, bottom] = [[low, high], 280];
   const { y, left, marks } = leftAxis(range, width, [30, bottom - 10], metricTitle(runs[0]));
   const columns = levelColumns(rubric, [left, width], 18, bottom);
   const novelScores = levelsOf(rubric)
     .filter((level) => level.novel)
     .map((level) => level.score);
+  const isOffScale = (/** @type {{value: number}} */ { value }) => value < range[0] || value > range[1];
   const dots = runs.flatMap((run) =>
     run.ideas.flatMap((idea, index) => {
-      if (!idea.rating || idea.value < range[0] || idea.value > range[1]) return [];
+      if (!idea.rating || isOffScale(idea)) return [];
       const [cx, cy] = [columns.centre(idea.rating.score) + scatter(index) * columns.width * 0.36, y(idea.value)];
       const isVerified = idea.rating.verification && novelScores.includes(idea.rating.score);
       const ring = run.novelty?.pareto.includes(idea.id) && svg("circle", { class: "pareto", cx, cy, r: 7.5 });
@@ -116,6 +121,43 @@ export function qualityAgainstNovelty(runs, rubric, width) {
     marks,
     dots,
     key,
-    runs.flatMap((run, row) => runTitle(run, bottom + 84 + row * 18, width)),
+    runs.flatMap((run, row) => {
+      const [line, trimmed] = [
+        bottom + 84 + row * 18,
+        run.ideas.filter((idea) => idea.rating && isOffScale(idea)).length,
+      ];
+      const note = trimmed > 0 && text(width, line, `${whole(trimmed)} worse, not shown`, { "text-anchor": "end" });
+      return [...runTitle(run, line, width - 130), note];
+    }),
+  );
+}
+
+/**
+ * The ringed ideas of that figure, in words.
+ * @param {Run[]} runs
+ * @param {Rubric} rubric
+ */
+export function paretoTable(runs, rubric) {
+  const rows = runs.flatMap((run) =>
+    (run.novelty?.pareto ?? [])
+      .flatMap((id) => run.ideas.filter((idea) => idea.id === id))
+      .map((idea) => ({ run, idea })),
+  );
+  if (!rows.length) return html("p", { class: "muted" }, "No idea is both among its run's ten best and novel.");
+  return table(
+    [
+      {
+        title: "The Pareto set",
+        class: "wide",
+        cell: ({ run, idea }) => [
+          glyph({ kind: "keep", colour: run.colour }),
+          html("b", {}, `${run.name} #${idea.id} `),
+          clip(idea.description, 200),
+          html("div", { class: "muted" }, `Rated ${idea.rating?.score}, ${rubric.levels[idea.rating?.score ?? 0]}`),
+        ],
+      },
+      { title: "Score", class: "number", cell: ({ idea }) => number(idea.value) },
+    ],
+    rows,
   );
 }

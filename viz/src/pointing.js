@@ -5,7 +5,7 @@
 /** @import {State, Store} from "./state.js" */
 import { d3 } from "./d3.js";
 import { html, svg } from "./dom.js";
-import { change, clip, number } from "./format.js";
+import { clip } from "./format.js";
 import { glyph } from "./marks.js";
 import { highlighter } from "./state.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
@@ -46,7 +46,7 @@ export function followPointer(container, store, places) {
 
 /** @param {Step} step */
 function summary(step) {
-  const result = [step.category, step.value !== null && number(step.value), step.share !== null && change(step.share)];
+  const result = [step.category, step.value !== null && step.printed, step.comparison?.change];
   return [
     html("b", {}, glyph(step), `#${step.id} ${step.outcome}`),
     html("div", {}, clip(step.description, 200)),

@@ -1,10 +1,10 @@
 // Moves the playhead: play, pause, scrub, step, and the walk along the golden path.
 
-/** @import {Step} from "./model.js" */
+/** @import {Model, Step} from "./model.js" */
 /** @import {State, Store} from "./state.js" */
-import { byId, fill, html, set } from "./dom.js";
-import { change, clip, interval, number, whole } from "./format.js";
-import { isBaseline, totalShare } from "./model.js";
+import { byId, fill, html, refresh, set } from "./dom.js";
+import { clip, whole } from "./format.js";
+import { attemptsOf, isBaseline, standingAt, stretchOf } from "./model.js";
 
 /** A whole replay takes about this long, but a short run is not slowed to fill it. */
 const REPLAY_SECONDS = 25;
@@ -27,28 +27,19 @@ function stepped({ model, shown, goldenOnly }, way) {
 /**
  * What one step of the golden path changed and gained.
  * @param {Step} step
- * @param {Step[]} golden
+ * @param {Model} model
  */
-function narration(step, golden) {
-  if (isBaseline(step))
-    return [
-      html("b", {}, `Baseline: ${step.metric} ${number(step.value)}`),
-      html("div", {}, clip(step.description, 200)),
-    ];
-  const path = golden.filter((other) => other.segment === step.segment);
-  const margin = step.gain?.margin ? `, a gain of ${interval(step.gain)}` : "";
-  const result = `${number(step.from?.value)} → ${number(step.value)} (${change(step.share ?? 0)}${margin})`;
-  return [
-    html("b", {}, `Step ${path.indexOf(step)} of ${path.length - 1}: ${clip(step.description, 200)}`),
-    html(
-      "div",
-      {},
-      `#${step.id}, ${step.category}: ${result}. In all, ${change(totalShare(step.standing))} than the baseline.`.replace(
-        "no change than",
-        "no change from",
-      ),
-    ),
-  ];
+function narration(step, model) {
+  const [{ comparison, standing }, what] = [step, clip(step.description, 200)];
+  if (isBaseline(step)) return [html("b", {}, `Baseline: ${step.metric} ${step.printed}`), html("div", {}, what)];
+  const place = step.isGain
+    ? `Step ${standing.total?.steps} of ${stretchOf(model, step)?.steps}`
+    : "Kept without a gain";
+  const margin = step.gain?.margin ? `, a gain of ${comparison?.gain}` : "";
+  const result = comparison ? `: ${comparison.before} → ${comparison.after} (${comparison.change}${margin})` : "";
+  const all = standing.total?.words;
+  const inAll = all ? ` In all, ${all.before} → ${all.after} (${all.change}).` : "";
+  return [html("b", {}, `${place}: ${what}`), html("div", {}, `#${step.id}, ${step.category}${result}.${inAll}`)];
 }
 
 /**
@@ -103,11 +94,11 @@ export function mountReplay(store) {
 
   store.watch(["playing"], ({ playing }) => fill(byId("play"), playing ? "Pause" : "Play"));
   store.watch(["model", "shown", "goldenOnly"], ({ model, shown, goldenOnly }) => {
-    const total = whole(model.steps.length);
+    const [done, total] = [shown, model.steps.length].map((rows) => whole(attemptsOf(standingAt(model, rows))));
     Object.assign(scrub, { max: model.steps.length, value: shown });
-    fill(byId("position"), `${whole(shown)} of ${total}`).style.minWidth = `${2 * total.length + 4}ch`;
+    fill(byId("position"), `${done} of ${total}`).style.minWidth = `${2 * total.length + 4}ch`;
     set(byId("golden-only"), { "aria-pressed": String(goldenOnly), disabled: !model.golden.length });
     const current = model.golden.findLast((step) => step.index < shown);
-    fill(byId("caption"), goldenOnly && current && narration(current, model.golden)).hidden = !goldenOnly;
+    refresh(byId("caption"), goldenOnly && current && narration(current, model)).hidden = !goldenOnly;
   });
 }

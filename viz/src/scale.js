@@ -26,18 +26,18 @@ function withoutWildEnds(sorted) {
 }
 
 /**
- * The range that shows the bulk of `values`, and all of `essential` but wild ones.
+ * The range that shows the bulk of `values`, and all of `essential`.
  * @param {number[]} values
  * @param {number[]} essential
  * @returns {[number, number]}
  */
 export function robustRange(values, essential) {
-  const sorted = d3.sort(values);
+  const sorted = d3.sort([...values, ...essential]);
   if (!sorted.length) return [0, 1];
   const [lower, upper] = [sorted[Math.ceil((sorted.length - 1) * 0.2)], sorted[Math.floor((sorted.length - 1) * 0.8)]];
   const reach = 1.5 * Math.abs(upper - lower);
   const bulk = sorted.length < 8 ? sorted : sorted.filter((value) => value >= lower - reach && value <= upper + reach);
-  const core = withoutWildEnds(d3.sort([...bulk, ...essential]));
+  const core = d3.sort([...withoutWildEnds(d3.sort([...bulk, ...essential])), ...essential]);
   const [low, high] = [core[0], core[core.length - 1]];
   const slack = (high - low) * 0.3 || Infinity;
   const [from = low, to = high] = d3.extent(sorted.filter((value) => value >= low - slack && value <= high + slack));
@@ -53,16 +53,12 @@ export function valueAxis(domain, pixels, pixelsPerTick = 42) {
   const isLog = domain[0] > 0 && domain[1] / domain[0] > LOG_RATIO;
   const scale = (isLog ? d3.scaleLog() : d3.scaleLinear()).domain(domain).range(pixels);
   const wanted = Math.max(2, Math.round(Math.abs(pixels[1] - pixels[0]) / pixelsPerTick));
-  const labelled = (/** @type {number} */ tick) => !isLog || scale.tickFormat(wanted)(tick) !== "";
-  const label = (/** @type {number} */ tick) =>
+  const round = scale.ticks(wanted).filter((tick) => !isLog || scale.tickFormat(wanted)(tick) !== "");
+  // One tick gives no scale.
+  const values =
+    [round, scale.ticks(2 * wanted)].find((ticks) => new Set(ticks).size > 1 && ticks.length <= 3 * wanted) ?? domain;
+  const short = (/** @type {number} */ tick) =>
     Math.abs(tick) >= 1e5 && Math.abs(tick) < 1e15 ? d3.format(".6~s")(tick) : number(tick, 9);
-  return {
-    scale,
-    domain,
-    isLog,
-    ticks: scale
-      .ticks(wanted)
-      .filter(labelled)
-      .map((tick) => ({ at: scale(tick), label: label(tick) })),
-  };
+  const label = new Set(values.map(short)).size === values.length ? short : String;
+  return { scale, domain, isLog, ticks: values.map((tick) => ({ at: scale(tick), label: label(tick) })) };
 }

@@ -2,7 +2,7 @@
 
 /** @import {Store} from "./state.js" */
 import { d3 } from "./d3.js";
-import { byId, fill, html, table } from "./dom.js";
+import { byId, html, refresh, table } from "./dom.js";
 import { clip, percent, whole } from "./format.js";
 import { glyph } from "./marks.js";
 
@@ -10,7 +10,7 @@ import { glyph } from "./marks.js";
 export function mountScoreboard(store) {
   store.watch(["model"], ({ model: { data, colours } }) => {
     if (!data.scoreboard.length)
-      return void fill(byId("scoreboard"), html("p", { class: "empty" }, "No category has been tried yet."));
+      return void refresh(byId("scoreboard"), html("p", { class: "empty" }, "No category has been tried yet."));
     const total = d3.sum(data.scoreboard, (score) => Math.max(0, score.gain));
     const colour = (/** @type {string} */ name) => colours.get(name) ?? "var(--c-rest)";
     const bar = (/** @type {string} */ name, /** @type {number} */ share) => [
@@ -34,6 +34,6 @@ export function mountScoreboard(store) {
       ],
       data.scoreboard,
     );
-    fill(byId("scoreboard"), grid);
+    refresh(byId("scoreboard"), grid);
   });
 }

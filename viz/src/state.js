@@ -2,6 +2,8 @@
 
 /** @import {Model, Step} from "./model.js" */
 /** @import {Kind, Worker} from "./types.js" */
+import { KIND_NAMES } from "./marks.js";
+import { isBaseline } from "./model.js";
 
 /**
  * @typedef {object} State
@@ -13,7 +15,7 @@
  * @property {number | null} selected An id.
  * @property {number | null} hovered An id.
  * @property {Filter} filter
- * @property {Worker[]} workers Those running now, on a live page.
+ * @property {Worker[] | null} workers Those running now, on a live page. Null while the server does not say.
  */
 
 /** @typedef {{categories: string[], kinds: Kind[], query: string}} Filter Empty lists let everything through. */
@@ -68,19 +70,25 @@ export function createStore(model) {
 }
 
 /**
+ * A baseline is no keep, here as in every count.
  * @param {Filter} filter
  * @returns {(step: Step) => boolean}
  */
 export function matcher({ categories, kinds, query }) {
   const words = query.toLowerCase().split(/\s+/).filter(Boolean);
   const mentions = (/** @type {Step} */ step) => {
-    const text =
-      `#${step.id} ${step.description} ${step.category} ${step.outcome} ${step.techniques.join(" ")} ${step.commit}`.toLowerCase();
-    return words.every((word) => text.includes(word));
+    const { description, category, outcome, kind, status, techniques, commit, value, printed } = step;
+    const verdict = isBaseline(step) ? ["baseline"] : [outcome, KIND_NAMES[kind], KIND_NAMES[status], status];
+    const facts = [description, category, ...verdict, ...techniques, value ?? "", printed];
+    const text = facts.join(" ").toLowerCase();
+    // "#12" is not #120, and digits within a hash mean nothing.
+    const isNamed = (/** @type {string} */ word) =>
+      word === String(step.id) || (word.length > 3 && commit.startsWith(word));
+    return words.every((word) => (/^#\d+$/.test(word) ? word === `#${step.id}` : text.includes(word) || isNamed(word)));
   };
   return (step) =>
     (!categories.length || categories.includes(step.category)) &&
-    (!kinds.length || kinds.includes(step.kind)) &&
+    (!kinds.length || (kinds.includes(step.kind) && !isBaseline(step))) &&
     (!words.length || mentions(step));
 }
 

@@ -2,8 +2,8 @@
 
 /** @import {Step} from "./model.js" */
 /** @import {Store} from "./state.js" */
-import { byId, fill, html } from "./dom.js";
-import { change, count, number } from "./format.js";
+import { byId, html, refresh } from "./dom.js";
+import { count } from "./format.js";
 import { glyph } from "./marks.js";
 import { isBaseline } from "./model.js";
 
@@ -19,7 +19,7 @@ function entry(step, store) {
   const gain = html(
     "small",
     { class: (step.share ?? 0) > 0 && "good" },
-    isBaseline(step) ? start : step.share !== null && change(step.share),
+    isBaseline(step) ? start : step.comparison?.change,
   );
   const link = html(
     "a",
@@ -35,41 +35,38 @@ function entry(step, store) {
       html("span", { class: "what" }, step.description || "no description"),
       html("small", { class: "clipped" }, `#${step.id} · ${step.category}`),
     ),
-    html("span", { class: "result" }, number(step.value), gain),
+    html("span", { class: "result" }, step.printed, gain),
   );
-  return html("li", {}, link);
+  return html("li", { "data-key": step.id }, link);
 }
 
 /** @param {Store} store */
 export function mountStory(store) {
   const panel = byId("story");
-  /** @type {{step: Step, element: HTMLElement}[]} */
-  let entries = [];
-  store.watch(["model"], ({ model: { golden } }) => {
-    entries = golden.slice(-MOST_STEPS).map((step) => ({ step, element: entry(step, store) }));
-    const steps = golden.filter((step) => !isBaseline(step)).length;
+  /** @type {Step[]} */
+  let listed = [];
+  /** @type {number | undefined} */
+  let followed;
+  store.watch(["model"], ({ model: { golden, data } }) => {
+    listed = golden.slice(-MOST_STEPS);
+    const { result, totals } = data.summary;
+    const start = totals.length > 1 ? `the baseline of segment ${result?.first_segment}` : "the baseline";
     const rest = golden.length > MOST_STEPS ? ` These are the last ${MOST_STEPS}.` : "";
-    const summary = steps
-      ? `${count(steps, "kept change")} from the baseline to the best.${rest}`
-      : "Each change that is kept will be listed here.";
-    fill(
-      panel,
-      html("h2", {}, "The golden path"),
-      html("p", { class: "muted" }, summary),
-      html(
-        "ol",
-        {},
-        entries.map(({ element }) => element),
-      ),
-    );
+    const summary = result?.steps
+      ? `${count(result.steps, "step")} from ${start} to the best.${rest}`
+      : listed.length > 1
+        ? `No gain since ${start}.`
+        : "Each change that is kept will be listed here.";
+    const entries = listed.map((step) => entry(step, store));
+    refresh(panel, html("h2", {}, "The golden path"), html("p", { class: "muted" }, summary), html("ol", {}, entries));
   });
   store.watch(["model", "shown"], ({ model, shown }) => {
-    const current = shown < model.steps.length ? entries.findLast(({ step }) => step.index < shown) : undefined;
-    const moved = current && current.element.className !== "current";
-    for (const item of entries) {
-      const look = item === current ? "current" : item.step.index >= shown ? "ahead" : "";
-      if (item.element.className !== look) item.element.className = look;
-    }
-    if (moved) panel.scrollTop = current.element.offsetTop - panel.clientHeight / 2;
+    const current = shown < model.steps.length ? listed.findLast((step) => step.index < shown) : undefined;
+    panel.querySelectorAll("li").forEach((element, index) => {
+      const look = listed[index] === current ? "current" : listed[index].index >= shown ? "ahead" : "";
+      if (element.className !== look) element.className = look;
+      if (look === "current" && current?.id !== followed) panel.scrollTop = element.offsetTop - panel.clientHeight / 2;
+    });
+    followed = current?.id;
   });
 }

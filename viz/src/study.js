@@ -5,8 +5,6 @@ import { html } from "./dom.js";
 import { clip, number } from "./format.js";
 import { robustRange } from "./scale.js";
 
-const LEAST_SHARE = 0.15;
-
 /** @typedef {{score: number, explanation: string, verification: {claimed: number} | null}} Rating */
 
 /**
@@ -51,20 +49,16 @@ const LEAST_SHARE = 0.15;
 export const metricTitle = ({ metric, direction }) => `${clip(metric, 30)}, ${direction} is better`;
 
 /**
- * A range that holds every baseline and every best, and trims outliers on the bad side only.
+ * A range that holds every baseline and every best, so it trims outliers on the bad side only.
  * @param {Run[]} runs Of one metric.
  * @returns {[number, number]}
  */
 export function scoreRange(runs) {
-  const [bests, baselines] = [
-    runs.map((run) => run.quality.best ?? 0),
-    runs.flatMap((run) => run.quality.baseline ?? []),
-  ];
-  const [low, high] = robustRange(
-    runs.flatMap((run) => run.ideas.map((idea) => idea.value)),
-    [...bests, ...baselines],
+  const values = runs.flatMap((run) => run.ideas.map((idea) => idea.value));
+  return robustRange(
+    values,
+    runs.flatMap(({ quality }) => [quality.baseline ?? [], quality.best ?? []].flat()),
   );
-  return [Math.min(low, ...bests), Math.max(high, ...bests)];
 }
 
 /**
@@ -93,19 +87,12 @@ export const ideaTip = (run, { id, value, description, rating }) => [
 ];
 
 /**
- * Runs share an axis if they have one metric, and none would be squashed by the others.
+ * Runs of one metric share an axis, or they could not be compared by eye.
  * @param {Run[]} runs
  */
-export function sharingAxes(runs) {
-  const span = (/** @type {Run[]} */ some) => scoreRange(some).reduce((low, high) => high - low);
-  const fits = (/** @type {Run[]} */ group) =>
-    group.every((run) => metricTitle(run) === metricTitle(group[0]) && span([run]) > LEAST_SHARE * span(group));
-  /** @type {Run[][]} */
-  const groups = [];
-  for (const run of runs.filter(({ ideas }) => ideas.length)) {
-    const group = groups.find((others) => fits([...others, run]));
-    if (group) group.push(run);
-    else groups.push([run]);
-  }
-  return groups;
-}
+export const sharingAxes = (runs) => [
+  ...Map.groupBy(
+    runs.filter(({ ideas }) => ideas.length),
+    metricTitle,
+  ).values(),
+];

@@ -3,13 +3,15 @@
 /** @import {Column} from "./dom.js" */
 /** @import {Step} from "./model.js" */
 /** @import {Store} from "./state.js" */
-import { linkTo } from "./detail.js";
-import { byId, fill, html, set, table } from "./dom.js";
-import { change, clip, count, number, whole } from "./format.js";
+import { byId, fill, html, refresh, set, table } from "./dom.js";
+import { clip, count, whole } from "./format.js";
+import { linkTo } from "./links.js";
 import { glyph } from "./marks.js";
 import { matcher } from "./state.js";
 
 const PAGE = 25;
+/** Sorting a long run at every frame of a replay would slow it. */
+const REDRAW_MS = 300;
 
 /** @type {(Column<Step> & {key: (step: Step) => string | number | null})[]} */
 const COLUMNS = [
@@ -19,13 +21,13 @@ const COLUMNS = [
     key: (step) => step.outcome,
     cell: (step) => [glyph(step), html("span", { class: "optional" }, clip(step.outcome, 20))],
   },
-  { title: "Value", class: "number", key: (step) => step.value, cell: (step) => number(step.value) },
+  { title: "Value", class: "number", key: (step) => step.value, cell: (step) => step.printed },
   {
     title: "Against the best",
     class: "number optional",
     key: (step) => step.share,
-    cell: ({ share, kind }) =>
-      share !== null && html("span", { class: kind === "keep" && share > 0 ? "good" : "muted" }, change(share)),
+    cell: ({ comparison, isGain }) =>
+      comparison && html("span", { class: isGain ? "good" : "muted" }, comparison.change),
   },
   { title: "Category", class: "optional", key: (step) => step.category, cell: (step) => clip(step.category, 24) },
   {
@@ -40,38 +42,37 @@ const COLUMNS = [
 export function mountTable(store) {
   const panel = byId("table");
   const view = { column: 0, ascending: true, page: 0 };
+  let drawnAt = 0;
 
-  /**
-   * @param {Partial<typeof view>} changes
-   * @param {string} control What keeps the keyboard's focus.
-   */
-  const turn = (changes, control) => {
+  /** @param {Partial<typeof view>} changes */
+  const turn = (changes) => {
     Object.assign(view, changes);
     draw();
-    panel
-      .querySelectorAll("button")
-      .forEach((button) => button.textContent === control && button.focus({ preventScroll: true }));
   };
 
   function draw() {
-    const { model, filter, selected } = store.state;
+    const { model, filter, selected, shown: reached } = store.state;
+    drawnAt = performance.now();
     const { key } = COLUMNS[view.column];
-    const rows = model.steps.filter(matcher(filter)).sort((a, b) => {
-      const [first, second] = [key(a), key(b)];
-      if (first === null || second === null) return Number(first === null) - Number(second === null);
-      return (first < second ? -1 : Number(first > second)) * (view.ascending ? 1 : -1);
-    });
+    const rows = model.steps
+      .slice(0, reached)
+      .filter(matcher(filter))
+      .sort((a, b) => {
+        const [first, second] = [key(a), key(b)];
+        if (first === null || second === null) return Number(first === null) - Number(second === null);
+        return (first < second ? -1 : Number(first > second)) * (view.ascending ? 1 : -1);
+      });
     if (!rows.length)
-      return void fill(
+      return void refresh(
         panel,
-        html("p", { class: "empty" }, model.steps.length ? "No experiment matches the filter." : "No experiments yet."),
+        html("p", { class: "empty" }, reached ? "No experiment matches the filter." : "No experiments yet."),
       );
     const start = PAGE * Math.min(view.page, Math.ceil(rows.length / PAGE) - 1);
     const shown = rows.slice(start, start + PAGE);
     const grid = table(COLUMNS, shown);
     grid.querySelectorAll("th").forEach((heading, column) => {
       const [isSorted, { title }] = [column === view.column, COLUMNS[column]];
-      const onclick = () => turn({ column, ascending: !isSorted || !view.ascending, page: 0 }, title);
+      const onclick = () => turn({ column, ascending: !isSorted || !view.ascending, page: 0 });
       fill(
         set(heading, { "aria-sort": isSorted && (view.ascending ? "ascending" : "descending") }),
         html("button", { type: "button", onclick }, title),
@@ -79,6 +80,7 @@ export function mountTable(store) {
     });
     grid.querySelectorAll("tbody tr").forEach((row, index) => {
       set(row, {
+        "data-key": shown[index].id,
         class: shown[index].id === selected && "selected",
         onclick: () => store.update({ selected: shown[index].id }),
       });
@@ -89,14 +91,14 @@ export function mountTable(store) {
         {
           type: "button",
           disabled: first < 0 || first >= rows.length,
-          onclick: () => turn({ page: first / PAGE }, name),
+          onclick: () => turn({ page: first / PAGE }),
         },
         name,
       );
     const omitted = model.data.omitted.discard + model.data.omitted.crash;
-    const extent = `${whole(start + 1)}–${whole(start + shown.length)} of ${count(rows.length, "experiment")}`;
+    const extent = `${whole(start + 1)}–${whole(start + shown.length)} of ${count(rows.length, "row")}${reached < model.steps.length ? " up to the playhead" : ""}`;
     const note = omitted ? `. ${whole(omitted)} early ones that were not kept are counted but not shown` : "";
-    fill(
+    refresh(
       panel,
       grid,
       html(
@@ -109,5 +111,6 @@ export function mountTable(store) {
   }
 
   store.onChange(["filter"], () => void (view.page = 0));
-  store.watch(["model", "filter", "selected"], draw);
+  store.watch(["model", "filter", "selected", "playing"], draw);
+  store.onChange(["shown"], ({ playing }) => void ((!playing || performance.now() - drawnAt > REDRAW_MS) && draw()));
 }

@@ -2,13 +2,34 @@
 
 import { byId, fill } from "./dom.js";
 
+const KEY = "maze-theme";
+
+/**
+ * A browser may refuse a page its storage. The choice then lasts as long as the page.
+ * @template T
+ * @param {(storage: Storage) => T} use
+ */
+function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null;
+  }
+}
+
 export function mountTheme() {
   const system = matchMedia("(prefers-color-scheme: dark)");
-  const apply = (/** @type {boolean} */ dark) => {
-    document.documentElement.dataset.theme = dark ? "dark" : "light";
-    fill(byId("theme"), dark ? "Light" : "Dark");
+  let chosen = withStorage((storage) => storage.getItem(KEY));
+  const isDark = () => (chosen ? chosen === "dark" : system.matches);
+  const apply = () => {
+    document.documentElement.dataset.theme = isDark() ? "dark" : "light";
+    fill(byId("theme"), isDark() ? "Light" : "Dark");
   };
-  apply(system.matches);
-  system.addEventListener("change", () => apply(system.matches));
-  byId("theme").addEventListener("click", () => apply(document.documentElement.dataset.theme !== "dark"));
+  apply();
+  system.addEventListener("change", apply);
+  byId("theme").addEventListener("click", () => {
+    const other = (chosen = isDark() ? "light" : "dark");
+    withStorage((storage) => storage.setItem(KEY, other));
+    apply();
+  });
 }

@@ -21,7 +21,6 @@
  * @property {Record<string, number>} metrics
  * @property {string[]} techniques
  * @property {Estimate | null} gain
- * @property {Estimate | null} total_gain
  * @property {boolean} golden
  * @property {number} [side_line] The first step of the side line that it is part of.
  */
@@ -38,8 +37,31 @@
  * @property {[string, number][]} phases
  * @property {number} finished_at
  * @property {Usage} usage
+ * @property {Usage} [planner_usage]
  * @property {{shown: string[], withheld: string[], used: string[], observed: string[]}} [insights]
  */
+
+/** @typedef {{before: string, after: string, gain: string, change: string}} Words Two values, as maze prints them. */
+/** @typedef {Words & {share: number}} Comparison An experiment against the best before it. */
+
+/**
+ * From a baseline to a best, over segments whose numbers can be compared.
+ * @typedef {object} Total
+ * @property {number} first_segment
+ * @property {number} last_segment
+ * @property {number} baseline
+ * @property {number} best
+ * @property {number} steps
+ * @property {number} gain
+ * @property {number} margin
+ * @property {string} basis
+ * @property {Words} words
+ */
+
+/** @typedef {{label: string, text: string}} Line */
+/** @typedef {{is: "not_begun" | "running" | "finished" | "died" | "idle", at?: number | null, why?: string, failed?: boolean}} RunState */
+/** @typedef {{result: Total | null, totals: Total[], state: RunState, seconds: number, lines: Line[], next: Line[]}} Summary */
+/** @typedef {{why: string, since: number}} Outage */
 
 /** @typedef {{source: number, target: number}} Link */
 /** @typedef {Link & {kind: "stacked" | "bundled" | "line"}} Origin */
@@ -72,6 +94,10 @@
  * @property {string} project
  * @property {boolean} live
  * @property {boolean} shareable
+ * @property {string | null} settings_error
+ * @property {Summary} summary
+ * @property {Record<number, Total | undefined>} totals As it stood after each experiment that became the best.
+ * @property {Record<number, Comparison | undefined>} comparisons
  * @property {{run: string, nodes: GraphNode[], links: Link[], origins: Origin[]}} graph
  * @property {{discard: number, crash: number}} omitted
  * @property {Record<number, Detail | undefined>} details
@@ -80,6 +106,7 @@
  * @property {{kind: string, message: string}[]} alerts
  * @property {Score[]} scoreboard
  * @property {Insight[]} insights
+ * @property {Record<string, string | undefined>} other_insights
  * @property {Answer[]} health
  * @property {Worker[]} workers
  */

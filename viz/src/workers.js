@@ -3,7 +3,7 @@
 /** @import {Model} from "./model.js" */
 /** @import {Store} from "./state.js" */
 /** @import {Worker} from "./types.js" */
-import { byId, fill, html } from "./dom.js";
+import { byId, html, refresh } from "./dom.js";
 
 /** How far past the playhead an experiment that is under way can have its verdict. */
 const LOOK_AHEAD = 1000;
@@ -36,11 +36,17 @@ const rosterOf = ({ steps }) =>
 /** @param {Store} store */
 export function mountWorkers(store) {
   let [roster, drawn] = [rosterOf(store.state.model), ""];
-  store.onChange(["model"], ({ model }) => void (roster = rosterOf(model)));
+  /** A worker that has no result yet keeps its card while the server is silent. */
+  const seen = new Set(roster.keys());
+  store.onChange(["model"], ({ model }) => {
+    [roster, drawn] = [rosterOf(model), ""];
+    seen.clear();
+  });
   store.watch(["model", "playhead", "workers"], ({ model, playhead, workers }) => {
     const isAtEnd = playhead === model.steps.length;
     const working = isAtEnd ? workers : workingAt(model, playhead);
-    const slots = [...new Set([...roster.keys(), ...working.map((busy) => busy.worker)])].sort((a, b) => a - b);
+    for (const slot of [...roster.keys(), ...(workers ?? []).map((busy) => busy.worker)]) seen.add(slot);
+    const slots = [...seen].sort((a, b) => a - b);
     const content = JSON.stringify([slots, working, isAtEnd && model.steps.length]);
     if (content === drawn) return;
     drawn = content;
@@ -49,27 +55,29 @@ export function mountWorkers(store) {
       return `${own.length} tried, ${own.filter((step) => step.kind === "keep").length} kept`;
     };
     const card = (/** @type {number} */ slot) => {
-      const busy = working.findLast((other) => other.worker === slot);
+      // In a stream, a worker starts on its next change while its last is still being measured.
+      const [busy, ...earlier] = (working ?? []).filter((other) => other.worker === slot).sort((a, b) => b.id - a.id);
       const name = html(
         "span",
         { class: "clipped" },
         html("b", {}, `Worker ${slot} `),
         html("span", { class: "muted" }, roster.get(slot)),
       );
-      const task = busy
-        ? `#${busy.id} ${busy.category}${busy.description && `: ${busy.description}`}`
-        : isAtEnd
-          ? record(slot)
-          : "\u00a0";
+      const task = (/** @type {Worker} */ { description, category }) =>
+        `${category}${description && `: ${description}`}`;
+      const lines = [
+        busy ? `#${busy.id} ${task(busy)}` : isAtEnd ? record(slot) : "\u00a0",
+        ...earlier.map((other) => `#${other.id} ${other.phase} · ${task(other)}`),
+      ];
       const style = busy && `--c:${model.colours.get(busy.category) ?? "var(--muted)"}`;
-      const phase = html("span", { class: busy ? "phase" : "muted" }, busy?.phase ?? "idle");
+      const phase = html("span", { class: busy ? "phase" : "muted" }, busy?.phase ?? (working ? "idle" : "unknown"));
       return html(
         "div",
         { class: "worker", role: "listitem", style },
         html("div", {}, name, phase),
-        html("div", { class: "clipped muted", title: task }, task),
+        lines.map((line) => html("div", { class: "clipped muted", title: line }, line)),
       );
     };
-    fill(byId("workers"), slots.map(card));
+    refresh(byId("workers"), slots.map(card));
   });
 }

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { Project, launch, searchRows, visit } from "./harness.js";
+import { Project, launch, saved, searchRows, text, visit } from "./harness.js";
 
 const HOSTILE = "</script><img src=x onerror=alert(1)>";
 const JUDGE = `const items = require("fs").readFileSync(0, "utf8").split("<items>")[1].split("\\n").filter((line) => line[0] === "{");
@@ -18,7 +18,7 @@ function report(project, ...args) {
 }
 
 test("a rated report has six figures, which fit a phone", () => {
-  const project = Project.withLog([...searchRows(40, 0.2), [1e9, "discard", HOSTILE]]);
+  const project = Project.withLog([...searchRows(40, 0.2), [77.3, "discard", HOSTILE]]);
   project.write("judge.cjs", JUDGE);
   project.write("maze.toml", `judge.command = "node ${join(project.folder, "judge.cjs")}"`);
   const url = report(project, "results.tsv", Project.withLog(searchRows(60, 0.1)).folder, "--rubric", "prior-art");
@@ -28,7 +28,11 @@ test("a rated report has six figures, which fit a phone", () => {
     async (page) => {
       assert.equal(await page.locator("figure:has(svg)").count(), 6);
       assert.match(await page.locator("#figure-1").textContent(), /1 worse, not shown/);
-      assert.ok((await page.locator("#figure-3 .pareto").count()) > 1);
+      assert.match(await page.locator("#figure-3").textContent(), /1 worse, not shown/);
+      // One ring is the key's.
+      const front = await page.locator("#figure-3 td.wide").allInnerTexts();
+      assert.equal(front.length + 1, await page.locator("#figure-3 .pareto").count());
+      assert.match(front[0], /#\d+ \w+[^]*Rated [12], /);
       await page.locator("#figure-3 .mark.discard").last().hover({ force: true });
       assert.ok((await page.locator("#tooltip").innerText()).includes(HOSTILE));
       assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 375);
@@ -42,5 +46,29 @@ test("a report without ratings, or without ideas, says so", () => {
   return visit(browser, report(baseline, ".", crashed.folder), async (page) => {
     assert.match(await page.locator("#figure-2").innerText(), /Novelty was not rated/);
     assert.doesNotMatch(await page.locator("main").innerHTML(), /NaN|undefined/);
+  });
+});
+
+test("the report begins with findings, names the most varied search, and keeps that column on a phone", () => {
+  const narrow = Project.withLog([
+    [200, "keep", "baseline"],
+    ...[1, 2, 3, 4, 5].map((step) => [200 - step, "keep", `add dropout, loss ${201 - step} → ${200 - step}`]),
+  ]);
+  narrow.shell("cp results.tsv narrow.tsv");
+  narrow.write("varied.tsv", Project.withLog(searchRows(30, 0.2)).shell("cat results.tsv"));
+  const use = async (page) => {
+    assert.match(
+      await text(page, "main > :first-child ul"),
+      /varied\S* was the most varied[^]*narrow\S* was the least/,
+    );
+    assert.ok(await page.getByRole("columnheader", { name: "entropy" }).isVisible());
+    // The searches lie far apart, and share one axis all the same.
+    assert.equal(await page.locator("#figure-1 .panels > svg").count(), 1);
+    const approaches = await page.locator("#figure-4 .panels > svg").first().locator("text").allTextContents();
+    assert.ok(approaches.includes("add") && !approaches.includes("decrease"), `${approaches}`);
+    assert.match((await saved(page, "#figure-1 button")).toString(), />narrow[^]*>varied[^]*>narrow[^]*>varied/);
+  };
+  return visit(browser, report(narrow, "narrow.tsv", "varied.tsv", "--no-balance"), use, {
+    viewport: { width: 375, height: 720 },
   });
 });

@@ -8,12 +8,13 @@ globalThis.d3 = await import("d3");
 const { layOut } = await import("../src/layout.js");
 const { robustRange } = await import("../src/scale.js");
 
-test("a wild value on either side, even a kept one, stays outside the range", () => {
+test("a wild value on either side stays outside the range, unless it is essential", () => {
   const random = seeded(3);
   for (let round = 0; round < 300; round++) {
     const tame = Array.from({ length: 4 + Math.floor(random() * 60) }, () => 1 + random());
     const wild = random() < 0.5 ? 1e6 : -1e6;
-    const [low, high] = robustRange([...tame, wild], random() < 0.5 ? [wild] : []);
+    const [low, high] = robustRange([...tame, wild], []);
+    assert.ok(robustRange([...tame, wild], [wild]).includes(wild));
     assert.ok(low >= 0.9 && high <= 2.1 && low < high, `${low} to ${high}`);
   }
 });

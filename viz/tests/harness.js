@@ -1,22 +1,33 @@
-// Real projects, the real binary, and Chromium with no network.
+// Real projects, the real binary, and a browser with no network: Chromium, or Firefox with MAZE_BROWSER=firefox.
 
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 const MAZE = process.env.MAZE ?? fileURLToPath(new URL("../../target/debug/maze", import.meta.url));
 const root = mkdtempSync(join(tmpdir(), "maze-viz-"));
 process.on("exit", () => rmSync(root, { recursive: true, force: true }));
 
+const onPath = (names) =>
+  execFileSync("sh", ["-c", names.map((name) => `command -v ${name}`).join(" || ")], { encoding: "utf8" }).trim();
+
 export function launch() {
-  const executablePath =
-    process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
+  if (process.env.MAZE_BROWSER === "firefox") {
+    // This channel drives an ordinary Firefox, over WebDriver BiDi.
+    return firefox.launch({
+      channel: "moz-firefox",
+      executablePath: onPath(["firefox-esr", "firefox"]),
+      env: { PATH: process.env.PATH, HOME: mkdtempSync(join(root, "home-")) },
+      firefoxUserPrefs: { "network.dns.disabled": true, "network.proxy.type": 0 },
+    });
+  }
   return chromium.launch({
-    executablePath,
+    executablePath: process.env.CHROMIUM ?? onPath(["chromium"]),
     args: [
       "--disable-quic",
       "--disable-background-networking",
@@ -42,19 +53,25 @@ export class Project {
   }
 
   /** The loss is 100 plus the numbers in parts/. */
-  static withWorker(worker, count) {
+  static withWorker(worker, count, files = {}) {
     const project = new Project({
       "maze.toml": `edit = ["parts"]\nmetric = { name = "loss", direction = "lower" }\nbenchmark.command = "sh bench.sh"\nworkers = { command = "sh worker.sh", count = ${count}, repair = false }\n`,
       "bench.sh": `cat parts/* >&2; ! grep -q crash parts/* && cat parts/* | awk '{s += $1} END {print "METRIC loss=" 100 + s; print "METRIC size=" NR}'`,
       "worker.sh": worker,
       "parts/base": "0\n",
+      ...files,
     });
-    execFileSync(
-      "sh",
-      ["-c", "git init -q && git add -A && git -c user.name=T -c user.email=t@example.com commit -qm Start"],
-      project.options,
-    );
+    project.shell("git init -q");
+    project.commit();
     return project;
+  }
+
+  shell(command) {
+    return execFileSync("sh", ["-c", command], this.options);
+  }
+
+  commit() {
+    this.shell("git add '*.sh' maze.toml parts && git -c user.name=T -c user.email=t@example.com commit -qm Edit");
   }
 
   write(name, content) {
@@ -66,8 +83,16 @@ export class Project {
     return execFileSync(MAZE, args, this.options);
   }
 
-  start(...args) {
-    return spawn(MAZE, args, this.options);
+  /** The process ends with the test `t`, at the latest. */
+  start(t, ...args) {
+    const child = spawn(MAZE, args, this.options);
+    t.after(() => child.kill("SIGKILL"));
+    return child;
+  }
+
+  async serve(t, ...flags) {
+    const server = this.start(t, "viz", "--serve", ...(flags.includes("--port") ? flags : ["--port", "0", ...flags]));
+    return { server, url: (await once(server.stdout, "data")).toString().trim() };
   }
 
   page(...flags) {
@@ -75,8 +100,8 @@ export class Project {
   }
 }
 
-/** Runs `use` on the page, then fails if it logged an error or asked for anything from elsewhere. */
-export async function visit(browser, url, use, options = {}) {
+/** Runs `use` on the page, then fails if it logged an error or asked for anything from elsewhere. `tolerated` matches errors that are expected. */
+export async function visit(browser, url, use, { tolerated, ...options } = {}) {
   const context = await browser.newContext({
     viewport: { width: 1440, height: 900 },
     reducedMotion: "reduce",
@@ -93,7 +118,13 @@ export async function visit(browser, url, use, options = {}) {
   );
   const page = await context.newPage();
   page.setDefaultTimeout(30_000);
-  page.on("console", (message) => ["error", "warning"].includes(message.type()) && problems.push(message.text()));
+  page.on(
+    "console",
+    (message) =>
+      ["error", "warning"].includes(message.type()) &&
+      !tolerated?.test(message.text()) &&
+      problems.push(message.text()),
+  );
   page.on("pageerror", (error) => problems.push(error.stack));
   page.on("dialog", (dialog) => problems.push(`dialog: ${dialog.message()}`) && dialog.dismiss());
   try {
@@ -105,6 +136,23 @@ export async function visit(browser, url, use, options = {}) {
   } finally {
     await context.close();
   }
+}
+
+export const text = (page, selector) => page.locator(selector).first().innerText();
+
+/** Waits until the element holds `hasText`, a string or a pattern. */
+export const shows = (page, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
+
+/** How many marks of the maze are at full strength. */
+export const marks = (page) =>
+  page
+    .locator("#maze .mark:not(.dimmed)")
+    .evaluateAll((paths) => paths.flatMap((path) => path.getAttribute("d").match(/M/g)).length);
+
+/** Presses a button that saves a file, and returns the file. */
+export async function saved(page, button) {
+  const [download] = await Promise.all([page.waitForEvent("download"), page.click(button)]);
+  return readFileSync(await download.path());
 }
 
 /** A repeatable stream of numbers from 0 to 1. */

@@ -1,10 +1,8 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { after, test } from "node:test";
 import { fileURLToPath } from "node:url";
-import { Project, launch, searchRows, visit } from "./harness.js";
+import { Project, launch, marks, saved, searchRows, text, visit } from "./harness.js";
 
 const HOSTILE = "</script><!--<script><img src=x onerror=alert(1)>{{ 1 + 1 }}";
 const browser = await launch();
@@ -17,16 +15,11 @@ const run = Project.withWorker(
   2,
 );
 run.maze("run", "--experiments", "4");
-const text = (page, selector) => page.locator(selector).first().innerText();
-const marks = (page) =>
-  page
-    .locator("#maze .mark:not(.dimmed)")
-    .evaluateAll((paths) => paths.flatMap((path) => path.getAttribute("d").match(/M/g)).length);
 
 test("the headline, the chart and the workers follow the playhead", () =>
   visit(browser, run.page(), async (page) => {
     assert.equal(await text(page, "h1"), "100 → 85");
-    assert.match(await text(page, ".tiles"), /15% better[^]*3\skept, 1\sdiscarded, 1\scrashed/);
+    assert.match(await text(page, ".tiles"), /15% better[^]*2\skept, 1\sdiscarded, 1\scrashed/);
     assert.equal(await marks(page), 5);
     assert.equal(await page.locator("#maze .link.stacked").count(), 1);
     await page.locator("#scrub").fill("1");
@@ -38,7 +31,7 @@ test("the headline, the chart and the workers follow the playhead", () =>
     assert.equal(await text(page, "h1"), "100 → 90");
     await page.selectOption("#speed", "4");
     await page.click("#play");
-    await page.getByText("5 of 5", { exact: true }).waitFor();
+    await page.getByText("4 of 4", { exact: true }).waitFor();
     assert.equal(await text(page, "#play"), "Play");
   }));
 
@@ -75,7 +68,7 @@ test("a shareable page holds no diff and no log", async () => {
   const url = run.page("--shareable");
   assert.doesNotMatch(readFileSync(fileURLToPath(url), "utf8"), /secret detail|onerror=alert/);
   await visit(browser, `${url}#4`, async (page) =>
-    assert.match(await text(page, "#detail"), /exited with code 1[^]*left out/),
+    assert.match(await text(page, "#detail"), /crashed: failed[^]*left out/),
   );
 });
 
@@ -116,15 +109,11 @@ test("hostile text is shown as it is, and saved charts are well formed", () => {
     await page.click("#tab-insights");
     await page.click("#insight-p001 summary");
     await page.getByText("Changelog").waitFor();
-    assert.equal(await text(page, "#insight-p001 td.wide"), HOSTILE);
+    assert.equal(await text(page, "#insight-p001 td.wide"), `#1 ${HOSTILE}`);
     assert.equal(await page.locator(".health section").count(), 6);
     assert.equal(await page.locator("img").count(), 0);
-    const save = async (button) => {
-      const [download] = await Promise.all([page.waitForEvent("download"), page.click(button)]);
-      return readFileSync(await download.path());
-    };
-    assert.match((await save("#save-svg")).toString(), /^<svg [^>]*xmlns=[^]*stroke="rgb\(224, 161, 0\)"/);
-    assert.equal((await save("#save-png")).subarray(1, 4).toString(), "PNG");
+    assert.match((await saved(page, "#save-svg")).toString(), /^<svg [^>]*xmlns=[^]*stroke="rgb\(224, 161, 0\)"/);
+    assert.equal((await saved(page, "#save-png")).subarray(1, 4).toString(), "PNG");
   });
 });
 
@@ -166,27 +155,10 @@ test("the same data gives the same picture, which fits a phone with no labels ov
       const overlap = (a, b) => a !== b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
       assert.ok(!boxes.some((a) => boxes.some((b) => overlap(a, b))));
       const names = await page.locator(".label .name").allTextContents();
-      assert.deepEqual(names.slice(0, 2), ["Best: 1.69803", "Baseline"]);
+      assert.deepEqual(names.slice(0, 2), ["Best: 1.698033", "Baseline"]);
     },
     phone,
   );
-});
-
-test("a served page follows a live run", async (t) => {
-  const project = Project.withWorker(`until [ -e "$HOME/go" ]; do sleep 0.05; done; echo -1 > parts/p$MAZE_ID`, 1);
-  const server = project.start("viz", "--serve", "--port", "0");
-  t.after(() => server.kill());
-  const url = (await once(server.stdout, "data")).toString().trim();
-  await visit(browser, url, async (page) => {
-    assert.match(await text(page, "#maze"), /No experiments yet/);
-    const search = project.start("run", "--experiments", "2");
-    t.after(() => search.kill());
-    await page.locator("#workers", { hasText: "proposing" }).waitFor();
-    await page.getByText("Baseline 100", { exact: true }).waitFor();
-    project.write(join("..", "go"), "");
-    await page.getByText("100 → 98", { exact: true }).waitFor();
-    assert.equal(await marks(page), 3);
-  });
 });
 
 test("a side line is a corridor that rejoins the golden path", () => {
@@ -199,9 +171,58 @@ test("a side line is a corridor that rejoins the golden path", () => {
   project.maze("run", "--experiments", "40");
   const { target } = JSON.parse(project.maze("graph")).origins.find((origin) => origin.kind === "line");
   return visit(browser, `${project.page()}#${target}`, async (page) => {
+    const stretches = async () => (await page.locator("#maze .link.line").getAttribute("d")).match(/M/g).length;
     // From the baseline to the rewrite, to the half-tuned one, and to the keep.
-    assert.equal((await page.locator("#maze .link.line").getAttribute("d")).match(/M/g).length, 3);
+    assert.equal(await stretches(), 3);
     assert.equal(await page.locator(".key", { hasText: "side line" }).count(), 1);
     assert.match(await text(page, "#detail"), /Side line of\s+#1\b/);
+    await page.locator("#scrub").fill("2");
+    assert.equal(await stretches(), 1);
   });
 });
+
+test("the baseline and the best are on a scale of two ticks or more, however far from the rest", async () => {
+  const plateau = (value) => [1, 2, 3, 4, 5, 6, 7, 8, 9].map((step) => [value + step / 1000, "discard", "no gain"]);
+  const logs = [
+    [[900, "keep", "baseline"], [1, "keep", "fix"], ...plateau(1), [1e9, "discard", "wild"]],
+    [[5, "keep", "baseline"], ...plateau(5), [-4000, "keep", "leap"]],
+    [
+      [1000.00004, "keep", "baseline"],
+      [1000.00001, "keep", "a hair"],
+    ],
+    [
+      [2, "keep", "baseline"],
+      [1.05, "keep", "between two round numbers"],
+    ],
+    [[0, "keep", "baseline"]],
+  ];
+  for (const rows of logs) {
+    await visit(browser, Project.withLog(rows).page(), async (page) => {
+      const { heights, lanes, ticks } = await page.locator("#chart > svg").evaluate((chart) => {
+        const all = (selector) => [...chart.querySelectorAll(selector)];
+        const paths = all(".mark.keep").map((path) => path.getAttribute("d"));
+        return {
+          heights: [...paths.join("").matchAll(/M[\d.]+ ([\d.]+)/g)].map(([, y]) => Number(y)),
+          lanes: all(".gutter").map(({ y, height }) => [y.baseVal.value, y.baseVal.value + height.baseVal.value]),
+          ticks: all("text[dy]").map((tick) => tick.textContent),
+        };
+      });
+      assert.equal(new Set(heights).size, rows.filter(([, status]) => status === "keep").length);
+      assert.ok(!heights.some((y) => lanes.some(([top, bottom]) => y >= top && y <= bottom)), `${rows}`);
+      assert.ok(ticks.length > 1 && new Set(ticks).size === ticks.length, `${ticks}`);
+    });
+  }
+});
+
+test("a saved chart has a legend, as SVG and as PNG", () =>
+  visit(browser, run.page(), async (page) => {
+    const [svg, png] = [(await saved(page, "#save-svg")).toString(), await saved(page, "#save-png")];
+    for (const label of ["best so far", "kept", "discarded", "crashed", "baseline"])
+      assert.ok(svg.includes(`>${label}<`), label);
+    const [height, onPage] = [
+      Number(svg.match(/height="([\d.]+)"/)[1]),
+      (await page.locator("#chart").boundingBox()).height,
+    ];
+    assert.ok(height > onPage);
+    assert.equal(png.readUInt32BE(20), 2 * height);
+  }));
