@@ -200,8 +200,8 @@ function label({ x, y, r }, lines, grids, walls) {
  * @returns {{step: Step, element: SVGGElement}[]}
  */
 export function placeLabels(steps, places, width, height) {
-  const grids = [1, 2, 3].map(() => new Occupancy(width, height));
-  const [taken, anyMark, path] = grids;
+  const grids = [1, 2, 3, 4].map(() => new Occupancy(width, height));
+  const [taken, anyMark, path, onlyLabels] = grids;
   for (const grid of grids) grid.take([width - CORNER.width, 0, width, CORNER.height]);
   for (const { kind, from, index } of steps) {
     const { x, y, r } = places[index];
@@ -209,7 +209,8 @@ export function placeLabels(steps, places, width, height) {
     taken.take([x - reach, y - reach, x + reach, y + reach]);
     for (const grid of kind === "keep" ? [anyMark, path] : [anyMark])
       grid.take([x - r * 0.7, y - r * 0.7, x + r * 0.7, y + r * 0.7]);
-    if (from && kind === "keep") for (const grid of grids) grid.takeLine(places[from.index], places[index]);
+    if (from && kind === "keep")
+      for (const grid of [taken, anyMark, path]) grid.takeLine(places[from.index], places[index]);
   }
   const isInView = (/** @type {Place} */ { x, y }) => x > 0 && x < width && y > 0 && y < height;
   const named = pathWishes(
@@ -224,13 +225,14 @@ export function placeLabels(steps, places, width, height) {
   return wishes.flatMap(({ step, place, lines, isEnd }) => {
     const title = lines.slice(0, 1);
     // A leader that passes over a dead end seems to point at it, so that comes late. The two ends of the path are always
-    // named, even if that covers dead ends.
+    // named, even if that covers dead ends or the path.
     const element =
       label(place, lines, grids, anyMark) ??
       label(place, title, grids, anyMark) ??
       label(place, lines, grids, path) ??
       label(place, title, grids, path) ??
-      (isEnd && label(place, title, [path, taken, anyMark], path));
+      (isEnd &&
+        (label(place, title, [path, ...grids], path) ?? label(place, title, [onlyLabels, ...grids], onlyLabels)));
     return element ? [{ step, element }] : [];
   });
 }

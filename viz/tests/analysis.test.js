@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { Project, launch, saved, searchRows, text, visit } from "./harness.js";
+import { Project, fitsTheWindow, launch, saved, searchRows, text, visit } from "./harness.js";
 
 const HOSTILE = "</script><img src=x onerror=alert(1)>";
 const JUDGE = `const items = require("fs").readFileSync(0, "utf8").split("<items>")[1].split("\\n").filter((line) => line[0] === "{");
@@ -35,7 +35,7 @@ test("a rated report has six figures, which fit a phone", () => {
       assert.match(front[0], /#\d+ \w+[^]*Rated [12], /);
       await page.locator("#figure-3 .mark.discard").last().hover({ force: true });
       assert.ok((await page.locator("#tooltip").innerText()).includes(HOSTILE));
-      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 375);
+      assert.ok(await fitsTheWindow(page));
     },
     { viewport: { width: 375, height: 720 } },
   );

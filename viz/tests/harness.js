@@ -3,27 +3,31 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { chromium, firefox } from "playwright-core";
 
 const MAZE = process.env.MAZE ?? fileURLToPath(new URL("../../target/debug/maze", import.meta.url));
+const IS_FIREFOX = process.env.MAZE_BROWSER === "firefox";
 const root = mkdtempSync(join(tmpdir(), "maze-viz-"));
 process.on("exit", () => rmSync(root, { recursive: true, force: true }));
 
 const onPath = (names) =>
   execFileSync("sh", ["-c", names.map((name) => `command -v ${name}`).join(" || ")], { encoding: "utf8" }).trim();
 
+const downloadsPath = mkdtempSync(join(root, "downloads-"));
+
 export function launch() {
-  if (process.env.MAZE_BROWSER === "firefox") {
+  if (IS_FIREFOX) {
     // This channel drives an ordinary Firefox, over WebDriver BiDi.
     return firefox.launch({
       channel: "moz-firefox",
+      downloadsPath,
       executablePath: onPath(["firefox-esr", "firefox"]),
       env: { PATH: process.env.PATH, HOME: mkdtempSync(join(root, "home-")) },
-      firefoxUserPrefs: { "network.dns.disabled": true, "network.proxy.type": 0 },
+      firefoxUserPrefs: { "network.dns.disabled": true, "network.proxy.type": 0, "ui.prefersReducedMotion": 1 },
     });
   }
   return chromium.launch({
@@ -104,8 +108,9 @@ export class Project {
 export async function visit(browser, url, use, { tolerated, ...options } = {}) {
   const context = await browser.newContext({
     viewport: { width: 1440, height: 900 },
-    reducedMotion: "reduce",
     ...options,
+    // Firefox takes these from its preferences alone.
+    ...(IS_FIREFOX ? { colorScheme: null } : { reducedMotion: "reduce" }),
   });
   const problems = [];
   const isOwn = (other) => /^(file|data|blob):/.test(other) || (url.startsWith("http") && other.startsWith(url));
@@ -151,9 +156,24 @@ export const marks = (page) =>
 
 /** Presses a button that saves a file, and returns the file. */
 export async function saved(page, button) {
-  const [download] = await Promise.all([page.waitForEvent("download"), page.click(button)]);
-  return readFileSync(await download.path());
+  if (!IS_FIREFOX) {
+    const [download] = await Promise.all([page.waitForEvent("download"), page.click(button)]);
+    return readFileSync(await download.path());
+  }
+  // Playwright does not hear of Firefox saving a blob, so the folder is watched.
+  const before = readdirSync(downloadsPath);
+  await page.click(button);
+  for (let tries = 0; tries < 600; tries++) {
+    const added = readdirSync(downloadsPath).filter((name) => !before.includes(name));
+    const isDone = added.length === 1 && !added[0].endsWith(".part") && statSync(join(downloadsPath, added[0])).size;
+    if (isDone) return readFileSync(join(downloadsPath, added[0]));
+    await page.waitForTimeout(50);
+  }
+  assert.fail(`${button} saved nothing`);
 }
+
+export const fitsTheWindow = (page) =>
+  page.locator("html").evaluate(({ scrollWidth, clientWidth }) => scrollWidth === clientWidth);
 
 /** A repeatable stream of numbers from 0 to 1. */
 export function seeded(seed) {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { fileURLToPath } from "node:url";
-import { Project, launch, marks, saved, searchRows, text, visit } from "./harness.js";
+import { Project, fitsTheWindow, launch, marks, saved, searchRows, text, visit } from "./harness.js";
 
 const HOSTILE = "</script><!--<script><img src=x onerror=alert(1)>{{ 1 + 1 }}";
 const browser = await launch();
@@ -147,8 +147,9 @@ test("the same data gives the same picture, which fits a phone with no labels ov
     browser,
     url,
     async (page) => {
-      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 375);
-      assert.equal(await page.getAttribute("html", "data-theme"), "dark");
+      assert.ok(await fitsTheWindow(page));
+      const isDark = await page.evaluate(() => matchMedia("(prefers-color-scheme: dark)").matches);
+      assert.equal(await page.getAttribute("html", "data-theme"), isDark ? "dark" : "light");
       const boxes = await page
         .locator(".label rect")
         .evaluateAll((all) => all.map((label) => label.getBoundingClientRect().toJSON()));
