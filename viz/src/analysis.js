@@ -31,6 +31,9 @@ const rated = runs.filter((run) => run.novelty);
  * @property {string} [absent] Why there may be nothing to draw.
  */
 
+/** @param {number} panels */
+const sideBySide = (panels) => Math.max(330, 1000 / Math.max(1, panels));
+
 /** @type {Figure[]} */
 const FIGURES = [
   {
@@ -52,7 +55,7 @@ const FIGURES = [
     draw: (width) => (rubric ? sharingAxes(rated).map((group) => qualityAgainstNovelty(group, rubric, width)) : []),
     absent: "Novelty was not rated.",
     below: rubric && rated.length ? paretoTable(rated, rubric) : null,
-    panelWidth: sharingAxes(rated).length > 1 ? 330 : 1000,
+    panelWidth: sideBySide(sharingAxes(rated).length),
   },
   {
     title: "Component by approach",
@@ -70,7 +73,7 @@ const FIGURES = [
     title: "Running best",
     caption: "The best valid score so far, whether or not it was kept.",
     draw: (width) => sharingAxes(runs).map((group) => runningBest(group, width)),
-    panelWidth: sharingAxes(runs).length > 1 ? 330 : 1000,
+    panelWidth: sideBySide(sharingAxes(runs).length),
   },
 ];
 

@@ -205,6 +205,7 @@ export function mountChart(store) {
   const draw = () => {
     const [{ steps }, isBright] = [store.state.model, highlighter(store.state)];
     byId("progress").hidden = !steps.length && !store.state.model.data.live;
+    for (const id of ["save-svg", "save-png"]) set(byId(id), { disabled: !steps.length });
     if (!steps.length) return;
     const layout = plan(store.state.model, container.clientWidth, container.clientHeight);
     const size = Math.max(1.3, Math.min(3.4, 1.4 * Math.sqrt(container.clientWidth / steps.length)));

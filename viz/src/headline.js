@@ -101,6 +101,10 @@ function drawSummary({ model: { data } }) {
 /** @param {Store} store */
 export function mountHeadline(store) {
   store.watch(["model", "shown"], drawHeadline);
+  // The summary is of the end, and must not seem to vouch for the figures of an earlier moment.
+  store.watch(["model", "shown"], ({ model, shown }) =>
+    byId("summary").classList.toggle("ahead", shown < model.steps.length),
+  );
   store.watch(["model"], (state) => {
     const { project, graph } = state.model.data;
     byId("subject").textContent = graph.run ? `${project} · run ${graph.run}` : project;

@@ -54,7 +54,9 @@ function dossier(insight, model) {
         cell: (change) => [
           change.old !== null && `${change.old} → `,
           change.new ?? "nothing",
-          change.field !== "reason" && change.reason && html("div", { class: "muted" }, change.reason),
+          change.field !== "reason" &&
+            change.reason &&
+            html("div", { class: "muted" }, withLinks(model, change.reason)),
         ],
       },
     ],
@@ -63,6 +65,10 @@ function dossier(insight, model) {
   return [
     facts([
       ["Source", insight.source],
+      [
+        "Cites",
+        [...insight.text.matchAll(/#(\d+)/g)].map(([, id]) => html("div", {}, describedLink(model, Number(id)))),
+      ],
       ["Reason", insight.reason && withLinks(model, insight.reason)],
       ["Replaced by", insight.superseded_by && insightLink(model, insight.superseded_by)],
       ["Followed", comparison(insight.usage) ?? "Never, so its use is unknown."],

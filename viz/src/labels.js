@@ -203,12 +203,13 @@ export function placeLabels(steps, places, width, height) {
   const grids = [1, 2, 3, 4].map(() => new Occupancy(width, height));
   const [taken, anyMark, path, onlyLabels] = grids;
   for (const grid of grids) grid.take([width - CORNER.width, 0, width, CORNER.height]);
-  for (const { kind, from, index } of steps) {
+  for (const { kind, from, index, side_line } of steps) {
     const { x, y, r } = places[index];
     const reach = r + (kind === "keep" ? CLEARANCE : 0);
     taken.take([x - reach, y - reach, x + reach, y + reach]);
     for (const grid of kind === "keep" ? [anyMark, path] : [anyMark])
       grid.take([x - r * 0.7, y - r * 0.7, x + r * 0.7, y + r * 0.7]);
+    if (from && side_line !== undefined) taken.takeLine(places[from.index], places[index]);
     if (from && kind === "keep")
       for (const grid of [taken, anyMark, path]) grid.takeLine(places[from.index], places[index]);
   }

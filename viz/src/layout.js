@@ -121,8 +121,8 @@ function placeHubs(hubs, aspect) {
 /**
  * How far a point is from the line between two others.
  * @param {{x: number, y: number}} point
- * @param {Hub} from
- * @param {Hub} to
+ * @param {{x: number, y: number}} from
+ * @param {{x: number, y: number}} to
  */
 function distanceToPath({ x, y }, from, to) {
   const [dx, dy] = [to.x - from.x, to.y - from.y];
@@ -161,7 +161,11 @@ function placeAsides(asides, path, hubOf) {
       })),
     );
     const below = { x, y: (d3.max(others, (other) => other.y + other.reach) ?? y) + hub.reach + ASIDE_GAP };
-    placed.push(Object.assign(hub, spots.find(isFree) ?? below));
+    const passesNoHub = (/** @type {{x: number, y: number}} */ spot) =>
+      stretch.every((other) => other === parent || distanceToPath(other, parent, spot) > other.reach);
+    placed.push(
+      Object.assign(hub, spots.find((spot) => isFree(spot) && passesNoHub(spot)) ?? spots.find(isFree) ?? below),
+    );
   }
 }
 

@@ -43,7 +43,7 @@ async function load(name, onLate) {
 function statusOf({ summary: { state } }, { workers, waiting }) {
   const time = state.at ? moment(state.at) : "";
   if (waiting) {
-    const detail = `The champion itself cannot be measured, so no worker starts. ${waiting.why}`;
+    const detail = `The champion itself cannot be measured, so no worker starts.\n${waiting.why}`;
     return { badge: `Waiting since ${moment(waiting.since)}`, tone: "bad", detail };
   }
   if (workers.length && workers.every((worker) => worker.phase === "paused"))

@@ -41,7 +41,7 @@ function linksOf({ steps, byId, data, corridors }, places, isBright) {
     if (earlierBest) strokes.push({ classes: "link segment", d: `M${at(places[earlierBest.index])}L${at(to)}` });
     const path = step.golden ? "golden" : step.kind === "keep" ? "kept" : corridors.has(step.id) ? "line" : "";
     if (step.from && (path || steps.length <= MOST_WITH_SPOKES)) {
-      const look = path || (isBright(step) ? "" : "dimmed");
+      const look = step.kind === "keep" || isBright(step) ? path : "dimmed";
       strokes.push({ classes: `link ${look}`, d: `M${at(places[step.from.index])}L${at(to)}` });
     }
     return strokes;

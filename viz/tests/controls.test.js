@@ -89,7 +89,7 @@ test("insights link to experiments by their descriptions, and say how many there
     [2, "keep", "baseline"],
     [1, "keep", "add dropout"],
   ]);
-  project.maze("insight", "Dropout helps");
+  project.maze("insight", "Dropout helps, unlike #0");
   const word = (number) => [...String(number * 7919)].map((digit) => "bcdfghklmn"[digit]).join("a");
   const insights = Array.from({ length: 304 }, (_, index) => ({
     id: `p${100 + index}`,
@@ -105,6 +105,7 @@ test("insights link to experiments by their descriptions, and say how many there
     await page.click("#tab-insights");
     assert.match(await text(page, "#insights .empty"), /300 of 305 insights[^]*maze insights --all/);
     await page.locator(".health a", { hasText: "p001 Dropout helps" }).first().click();
+    await shows(page, "#insight-p001 .facts a", "#0 baseline");
     await page.locator("#insight-p001 a", { hasText: "#1 add dropout" }).click();
     assert.equal(await text(page, "#detail h2"), "add dropout");
   });

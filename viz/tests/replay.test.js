@@ -25,6 +25,7 @@ test("the headline, the chart and the workers follow the playhead", () =>
     await page.locator("#scrub").fill("1");
     assert.equal(await text(page, "h1"), "Baseline 100");
     assert.equal(await marks(page), 1);
+    assert.equal(await page.locator("#summary.ahead").count(), 1);
     assert.equal(await page.locator("#chart .mark").count(), 1);
     assert.match(await text(page, "#workers"), /proposing\s+#1 /);
     await page.click("#forward");
