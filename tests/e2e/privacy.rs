@@ -46,9 +46,10 @@ fn a_shareable_page_holds_only_what_was_meant_as_a_description() {
         "echo acme > parts/a; echo DESCRIPTION: meant; echo INSIGHT: acme pays",
         "echo 2 > parts/a; touch acme.txt; echo DESCRIPTION: rewrite; echo FOLLOW-UP: ask acme",
         "echo acme has nothing to change",
+        "echo 3 > parts/acme",
     ]);
     std::fs::write(project.scratch.join("worker.sh"), worker).unwrap();
-    project.run(5);
+    project.run(6);
     let output = project.attempt(&["viz", "--shareable", "--output", "page.html"]);
     let page = project.read("page.html");
     let data = page.lines().find(|line| line.starts_with("<script id=\"data\"")).unwrap();

@@ -141,7 +141,7 @@ pub struct Proposal {
     pub commit: CommitId,
     pub tree: TreeId,
     pub description: String,
-    /// Whether the description was meant as one, and is not just the last line of the worker's output.
+    /// Whether the description was meant as one, and is not the last line of the worker's output or a list of files.
     pub is_described: bool,
     /// Whether its worker finished and the guards let it through. Only then may it be measured after a restart.
     pub admitted: bool,

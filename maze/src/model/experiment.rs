@@ -175,7 +175,7 @@ pub struct Detail {
     /// The slot that worked on it, and the kind of worker in that slot.
     pub worker: Option<usize>,
     pub proposer: String,
-    /// Whether the description was meant as one, and is not just the last line of the worker's output.
+    /// Whether the description was meant as one, and is not the last line of the worker's output or a list of files.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_described: bool,
     /// The champion that it was written against. It differs from the parent when the change was stacked.

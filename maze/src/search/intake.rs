@@ -86,7 +86,8 @@ fn draft(ledger: &Ledger, candidate: &Candidate, submission: &mut Submission) ->
     let (earlier, reply) = (candidate.proposal.clone().unwrap_or_default(), &mut submission.reply);
     let files = &reply.change.files;
     let keeps_description = reply.description.is_none() && submission.repairs.is_some();
-    let is_described = if keeps_description { earlier.is_described } else { !reply.quotes_output };
+    let describes = reply.description.is_some() && !reply.quotes_output;
+    let is_described = if keeps_description { earlier.is_described } else { describes };
     let description = match reply.description.take() {
         Some(description) => description,
         None if keeps_description => earlier.description,
