@@ -104,11 +104,11 @@ function frame({ axes, lanes, x, left, bottom }, steps, height) {
   const segments = stretches(steps, (step) => step.segment)
     .slice(1)
     .flatMap((part) => {
-      const from = x(part[0].index - 0.5);
-      const fits = x(part[0].index + part.length - 0.5) - from > 76;
+      const [from, to] = [x(part[0].index - 0.5), x(part[0].index + part.length - 0.5)];
       return [
         svg("line", { class: "divider", x1: from, x2: from, y1: MARGIN.top, y2: height - MARGIN.bottom }),
-        fits && svg("text", { x: from + 5, y: bottom - 4 }, `segment ${part[0].segment}`),
+        to - from > 76 &&
+          svg("text", { x: (from + to) / 2, y: bottom - 1, "text-anchor": "middle" }, `segment ${part[0].segment}`),
       ];
     });
   const counts = x

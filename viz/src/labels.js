@@ -1,6 +1,6 @@
 // Names the steps of the golden path, as many as fit without covering anything.
 
-/** @import {Step} from "./model.js" */
+/** @import {Model, Step} from "./model.js" */
 /** @import {Place} from "./layout.js" */
 import { d3 } from "./d3.js";
 import { svg } from "./dom.js";
@@ -193,13 +193,13 @@ function label({ x, y, r }, lines, grids, walls) {
 }
 
 /**
- * @param {Step[]} steps
+ * @param {Model} model
  * @param {Place[]} places On the screen.
  * @param {number} width
  * @param {number} height
  * @returns {{step: Step, element: SVGGElement}[]}
  */
-export function placeLabels(steps, places, width, height) {
+export function placeLabels({ steps, byId, data }, places, width, height) {
   const grids = [1, 2, 3, 4].map(() => new Occupancy(width, height));
   const [taken, anyMark, path, onlyLabels] = grids;
   for (const grid of grids) grid.take([width - CORNER.width, 0, width, CORNER.height]);
@@ -212,6 +212,10 @@ export function placeLabels(steps, places, width, height) {
     if (from && side_line !== undefined) taken.takeLine(places[from.index], places[index]);
     if (from && kind === "keep")
       for (const grid of [taken, anyMark, path]) grid.takeLine(places[from.index], places[index]);
+  }
+  for (const { source, target } of data.graph.origins.filter((origin) => origin.kind === "line")) {
+    const [from, to] = [byId.get(source), byId.get(target)];
+    if (from && to) taken.takeLine(places[from.index], places[to.index]);
   }
   const isInView = (/** @type {Place} */ { x, y }) => x > 0 && x < width && y > 0 && y < height;
   const named = pathWishes(

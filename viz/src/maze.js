@@ -33,6 +33,7 @@ function linksOf({ steps, byId, data, corridors }, places, isBright) {
     const to = places[step.index];
     const strokes = (origins.get(step.id) ?? []).map(({ source, kind }) => {
       const from = places[byId.get(source)?.index ?? step.index];
+      if (kind === "line") return { classes: "link line", d: `M${at(from)}L${at(to)}` };
       const bend = { x: (from.x + to.x) / 2 + (to.y - from.y) / 4, y: (from.y + to.y) / 2 - (to.x - from.x) / 4, r: 0 };
       return { classes: `link ${kind}`, d: `M${at(from)}Q${at(bend)} ${at(to)}` };
     });
@@ -125,7 +126,7 @@ export function mountMaze(store) {
         y: transform.applyY(y),
         r: r * transform.k,
       }));
-      view.labels = placeLabels(store.state.model.steps, view.onScreen, container.clientWidth, container.clientHeight);
+      view.labels = placeLabels(store.state.model, view.onScreen, container.clientWidth, container.clientHeight);
       fill(
         labelGroup,
         view.labels.map((label) => label.element),
