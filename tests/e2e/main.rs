@@ -14,6 +14,7 @@ mod insights;
 mod interface;
 mod knowledge;
 mod machines;
+mod manual;
 mod morning;
 mod night;
 mod outages;
