@@ -51,7 +51,8 @@ impl Repo {
             let found: Vec<_> = batch.iter().zip(ids.lines()).filter(|(_, id)| !id.contains(' ')).collect();
             let request: String = found.iter().map(|(_, id)| format!("{id}\n{SEPARATOR}")).collect();
             let diff = self.git("diff-tree").args(["--stdin", "-p", "-M", "--no-commit-id", "--no-ext-diff"]);
-            let output = diff.input(request).bytes().await?;
+            // A worker's editor may have changed the ending of every line, which would bury its real change.
+            let output = diff.args(["--ignore-cr-at-eol"]).input(request).bytes().await?;
             let output = String::from_utf8_lossy(&output);
             let mut lines = output.split_inclusive('\n');
             for (commit, _) in found {

@@ -39,7 +39,7 @@ impl Record {
 
 /// The diffs of the closest near misses. A log that another tool wrote may name commits that git does not have.
 pub async fn of_near_misses(repo: &Repo, advisor: &Advisor<'_>) -> Vec<Record> {
-    let mut misses = advisor.near_misses(NEAR_MISS_DIFFS);
+    let mut misses = advisor.recent_near_misses(NEAR_MISS_DIFFS);
     misses.retain(|note| note.commit.len() >= 7 && note.commit.bytes().all(|byte| byte.is_ascii_hexdigit()));
     let commits = Vec::from_iter(misses.iter().map(|note| note.commit.as_str()));
     let diffs = repo.patches(&commits, DIFF_BYTES).await.unwrap_or_default();

@@ -170,3 +170,16 @@ fn a_winner_that_conflicts_with_a_better_one_goes_back_to_a_worker_with_its_diff
     assert_eq!(project.reasons(), ["outranked", "improved", "improved", "worse", "worse", "worse"]);
     assert_eq!(project.git(&["show", "maze/main:parts/base"]), "-5\n-4");
 }
+
+#[test]
+fn an_outranked_change_is_shown_against_its_own_parent_and_without_its_new_line_endings() {
+    let worker =
+        r"case $MAZE_ID in 1) printf '0\n0\n-20\n' > parts/base;; 2) printf '0\r\n0\r\n-50\r\n' > parts/base;; esac";
+    let project = Project::new(worker, SUM, "workers.count = 2");
+    project.write("parts/base", "0\r\n0\r\n0\r\n");
+    project.commit();
+    project.run(2);
+    let brief = project.maze(&["next", "--brief"]);
+    assert!(brief.contains("change 1: 80 (+20%), not kept"), "{brief}");
+    assert!(brief.contains("@@\n 0\n 0\n-0\n+-20\n"), "{brief}");
+}

@@ -41,7 +41,8 @@ fn every_link_leads_somewhere_and_the_readme_leads_to_every_page() {
             listed.extend((path == Path::new(ROOT).join("README.md")).then_some(target));
         }
     }
-    let in_docs = pages().into_iter().map(|(path, _)| path).filter(|path| path.starts_with(Path::new(ROOT).join("docs")));
+    let in_docs =
+        pages().into_iter().map(|(path, _)| path).filter(|path| path.starts_with(Path::new(ROOT).join("docs")));
     broken.extend(in_docs.filter(|path| !listed.contains(path)).map(|path| format!("no link to {}", path.display())));
     assert!(broken.is_empty(), "{broken:#?}");
 }
@@ -58,7 +59,8 @@ fn every_command_and_setting_that_is_shown_exists() {
     for (path, page) in pages() {
         for line in code_blocks(&page, "sh").into_iter().flat_map(str::lines).filter(|line| line.starts_with("maze ")) {
             let words = shlex::split(line).unwrap();
-            let words = words.iter().map(String::as_str).skip(1).take_while(|word| !["|", ">", "&", "&&"].contains(word));
+            let words =
+                words.iter().map(String::as_str).skip(1).take_while(|word| !["|", ">", "&", "&&"].contains(word));
             // Arguments are read in order, so a wrong one is refused before the help is reached.
             project.maze(&Vec::from_iter(words.chain(["--help"])));
         }

@@ -88,3 +88,14 @@ fn a_tuner_beside_agents_rests_and_neither_uses_up_their_patience_nor_fills_thei
         "{brief}"
     );
 }
+
+#[test]
+fn an_agent_beside_a_tuner_is_not_asked_for_numbers() {
+    let project = Project::new("echo $MAZE_CATEGORY >> $SCRATCH/asked; echo 1 > parts/p$MAZE_ID", SUM, "");
+    project.write("maze.toml", &format!("categories = 'ml'\nbudget.proposals = 14\n{MIX}"));
+    project.write("parts/knob", "5 # maze: 0.0..10.0\n");
+    project.commit();
+    project.maze(&["run"]);
+    let asked = project.scratched("asked");
+    assert!(asked.lines().count() == 14 && !asked.contains("hyperparameters"), "{asked}");
+}

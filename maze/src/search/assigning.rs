@@ -89,16 +89,18 @@ impl Assigning {
             };
         }
         if let Some(winner) = worth_redoing(ledger) {
-            let category = least_taken(ledger, worker, ranking(ledger), |name| *name == winner.category)?;
+            let category = least_taken(ledger, worker, self.ranking(ledger), |name| *name == winner.category)?;
             return Some((ledger.launch(Launch { redoes: Some(winner.id), category, ..on_champion }), Work::Invent));
         }
         let share = lines::share_of_proposals(ledger.proposals_in_vain());
         let launch = match on_line.filter(|_| ledger.chance() < share) {
-            Some(launch) => Launch { category: least_taken(ledger, worker, ranking(ledger), |_| false)?, ..launch },
+            Some(launch) => {
+                Launch { category: least_taken(ledger, worker, self.ranking(ledger), |_| false)?, ..launch }
+            }
             None => {
                 let has_idea =
                     |name: &String| self.waiting(ledger).any(|(_, category)| category.as_ref() == Some(name));
-                let category = least_taken(ledger, worker, ranking(ledger), has_idea)?;
+                let category = least_taken(ledger, worker, self.ranking(ledger), has_idea)?;
                 Launch { idea: self.idea_for(ledger, worker, &category), category, ..on_champion }
             }
         };
@@ -131,6 +133,16 @@ impl Assigning {
         let id = ledger.launch(Launch { category, promise, ..launch });
         ledger.record(Event::Tuned { id, from: space.current(), to: config });
         Some((id, work))
+    }
+
+    /// The categories for an agent, best first. Numbers are left to the tuner, if it has any to try.
+    fn ranking(&self, ledger: &Ledger) -> Vec<String> {
+        let advisor = advisor(ledger);
+        let mut ranking = advisor.rank(advisor.categories());
+        if matches!(self.knobs.get(&ledger.champion().commit), Some(Knobs::Ready(_))) && ranking.len() > 1 {
+            ranking.retain(|category| category != ledger.settings.categories.tuning());
+        }
+        ranking
     }
 
     fn waiting<'a>(&'a self, ledger: &'a Ledger) -> impl Iterator<Item = &'a (Idea, Option<String>)> {
@@ -169,11 +181,6 @@ fn steps_under_way(ledger: &Ledger, line: &Line) -> usize {
 fn advisor(ledger: &Ledger) -> Advisor<'_> {
     let settings = &ledger.settings;
     Advisor::new(&ledger.digest().segment, &settings.categories, &settings.toolkit, &settings.detectors)
-}
-
-fn ranking(ledger: &Ledger) -> Vec<String> {
-    let advisor = advisor(ledger);
-    advisor.rank(advisor.categories())
 }
 
 /// The first in `ranking` of the categories that the fewest other workers have now. Among those, one with an idea waiting

@@ -200,16 +200,19 @@ pub fn outrank(ledger: &mut Ledger, id: ExperimentId, outlook: &Outlook, obstacl
     };
     // The tuner goes on from the new champion by itself.
     let can_be_redone = !matches!(obstacle, Obstacle::SameChange) && candidate.observation.is_none();
+    let sequel =
+        |gain: Option<Gain>| gain.filter(|_| can_be_redone).map_or(Sequel::Nothing, |gain| Sequel::Stranded { gain });
     let conclusion = match beat_its_parent(ledger, candidate) {
         Some(on_parent) => {
             let gain = ledger.segment().scale.gain(Value(on_parent.result.before), on_parent.sample.value);
-            let sequel = if can_be_redone { Sequel::Stranded { gain } } else { Sequel::Nothing };
             let verdict = Verdict::new(Reason::Outranked, format!("it beat its parent, but {why}"));
-            Conclusion { sequel, ..on_parent.conclusion(verdict) }
+            Conclusion { sequel: sequel(Some(gain)), ..on_parent.conclusion(verdict) }
         }
         None => match Comparison::of(ledger, candidate, candidate.launch.parent, &outlook.estimate) {
             Some(so_far) => {
-                so_far.conclusion(Verdict::new(Reason::Unproven, format!("not yet proven ({so_far}), and it {why}")))
+                let promise = outlook.promise(effort(ledger, &candidate.launch.proposer, false));
+                let verdict = Verdict::new(Reason::Unproven, format!("not yet proven ({so_far}), and it {why}"));
+                Conclusion { sequel: sequel(promise), ..so_far.conclusion(verdict) }
             }
             None => Verdict::new(Reason::Outranked, format!("it {why}")).into(),
         },

@@ -10,6 +10,7 @@ use crate::knowledge::toolkit::Toolkit;
 use crate::model::metric::share;
 use crate::text;
 
+const KEEPS_THAT_OUTDATE_A_DIFF: usize = 3;
 /// One suggestion in this many, and one launch, goes to a category that has waited long.
 const EXPLORE_ONE_IN: usize = 4;
 /// That turn rotates among this many, so that a category in which nothing can be done does not hold it for ever.
@@ -147,6 +148,12 @@ impl<'a> Advisor<'a> {
         misses.sort_by(|a, b| b.gain.unwrap_or(0.0).total_cmp(&a.gain.unwrap_or(0.0)));
         misses.truncate(limit);
         misses
+    }
+
+    /// Those whose diffs still fit the code. Older ones have been redone, or overtaken.
+    pub fn recent_near_misses(&self, limit: usize) -> Vec<Note> {
+        let oldest = self.segment.wins.iter().rev().nth(KEEPS_THAT_OUTDATE_A_DIFF - 1).map(|keep| keep.id);
+        self.near_misses(usize::MAX).into_iter().filter(|miss| Some(miss.id) > oldest).take(limit).collect()
     }
 
     fn record(&self, category: &str) -> Option<&CategoryDigest> {

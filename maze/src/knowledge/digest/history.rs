@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 
 use super::push_bounded;
+use crate::model::before_after::BeforeAfter;
 use crate::model::experiment::{Experiment, Reason, Status};
 use crate::model::metric::share;
 use crate::stats::Estimate;
@@ -54,11 +55,12 @@ struct Tally {
 }
 
 impl History {
-    /// `gain` is over the best before it, whose value was `best`.
-    pub(super) fn add(&mut self, experiment: &Experiment, gain: Option<Estimate>, best: Option<f64>) {
+    /// `comparison` is with what it was measured against, which need not be the latest champion.
+    pub(super) fn add(&mut self, experiment: &Experiment, comparison: Option<BeforeAfter>) {
+        let gain = comparison.map(|comparison| comparison.gain());
         let Experiment { id, category, .. } = experiment;
         let description = text::clip(&experiment.description, DESCRIPTION_CHARS);
-        let effect = gain.zip(best).map(|(gain, best)| format!(" ({})", effect(gain, best))).unwrap_or_default();
+        let effect = comparison.map(|found| format!(" ({})", effect(found.gain(), found.before))).unwrap_or_default();
         let result = experiment.value.map(|value| format!("{}{effect}, ", text::number(value))).unwrap_or_default();
         let line = format!("#{id} [{}] {description}: {result}{}", text::clip(category, 30), outcome(experiment, gain));
         if let Some(detail) = experiment.detail.as_ref().filter(|_| experiment.status == Status::Crash) {
@@ -118,10 +120,10 @@ impl History {
     }
 }
 
-/// Such as "+0.8% ± 0.6%", where plus is better. A best of zero has no percentages.
-fn effect(gain: Estimate, best: f64) -> String {
+/// Such as "+0.8% ± 0.6%", where plus is better. A gain from zero has no percentage.
+fn effect(gain: Estimate, before: f64) -> String {
     let size =
-        |amount: f64| if best == 0.0 { text::significant(amount, 3) } else { text::percent(share(amount, best)) };
+        |amount: f64| if before == 0.0 { text::significant(amount, 3) } else { text::percent(share(amount, before)) };
     let margin = if gain.margin > 0.0 { format!(" ± {}", size(gain.margin)) } else { String::new() };
     format!("{}{}{margin}", if gain.value > 0.0 { "+" } else { "" }, size(gain.value))
 }
@@ -144,6 +146,8 @@ fn outcome(experiment: &Experiment, gain: Option<Estimate>) -> String {
         _ if gain < 0.0 => "worse".into(),
         _ => "not kept".into(),
     };
-    let line = detail.and_then(|detail| detail.line.as_ref()).map(|line| format!(" (side line of #{})", line.id));
+    // Many attempts open a line that is never followed, so only later steps are marked.
+    let line = detail.and_then(|detail| detail.line.as_ref()).filter(|line| line.id != experiment.id);
+    let line = line.map(|line| format!(" (side line of #{})", line.id));
     words.trim_end().to_owned() + &line.unwrap_or_default()
 }

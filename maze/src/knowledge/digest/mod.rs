@@ -216,7 +216,7 @@ impl Digest {
         if is_tuners && experiment.status != Status::Keep {
             self.history.tuners_misses += 1;
         } else if experiment.is_informative() {
-            self.history.add(experiment, self.segment.gain_of(experiment), self.segment.best_value());
+            self.history.add(experiment, self.segment.comparison(experiment));
             let had_baseline = self.segment.baseline.is_some();
             self.segment.add(experiment, unfiltered);
             self.baselines += usize::from(!had_baseline && self.segment.baseline.is_some());
