@@ -2,6 +2,7 @@
 //!
 //! This crate serves the `maze` binary. The binary's commands and files are the stable interface; this API is not.
 
+mod bounded;
 pub mod encoding;
 pub mod files;
 pub mod formats;

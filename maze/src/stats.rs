@@ -79,7 +79,7 @@ pub fn t_95(degrees_of_freedom: f64) -> f64 {
 }
 
 /// The t value with the same tail probability as `z` has under a normal distribution.
-pub fn t_for_z(z: f64, degrees_of_freedom: f64) -> f64 {
+fn t_for_z(z: f64, degrees_of_freedom: f64) -> f64 {
     let probability = Normal::standard().cdf(z).min(1.0 - 1e-12);
     StudentsT::new(0.0, 1.0, degrees_of_freedom.max(1.0)).map_or(z, |t| t.inverse_cdf(probability))
 }

@@ -102,6 +102,11 @@ pub fn paths(paths: &[std::path::PathBuf]) -> String {
     some_of(&Vec::from_iter(paths.iter().map(|path| one_line(&path.to_string_lossy()))), 5)
 }
 
+/// The runs of letters and digits.
+pub(crate) fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
 /// Whether a list of words, separated by spaces, has this one.
 pub(crate) fn lists(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|known| known == word)

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::noise::Noise;
+use crate::bounded::keep_latest;
 use crate::model::measurement::Place;
 use crate::model::scale::Cost;
 use crate::stats;
@@ -76,10 +77,6 @@ impl ChampionRuns {
         let is_noisier = sizes.len() >= NOISIER_STEPS && stats::median(&sizes) > NOISIER_RATIO * inherited_sd;
         is_steadier || is_noisier
     }
-}
-
-fn keep_latest<T>(items: &mut Vec<T>, count: usize) {
-    items.drain(..items.len().saturating_sub(count));
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use super::noise::{Noise, steps_between};
 use super::repeats_exactly;
+use crate::bounded::keep_latest;
 use crate::model::before_after::BeforeAfter;
 use crate::model::metric::Direction;
 use crate::model::scale::Cost;
@@ -30,7 +31,7 @@ impl Holdout {
     /// Learns from a candidate's runs. The first to be kept is the baseline.
     pub fn absorb(&mut self, runs: &[Cost], kept: bool) {
         self.steps.extend(steps_between(runs));
-        self.steps.drain(..self.steps.len().saturating_sub(STEPS_REMEMBERED));
+        keep_latest(&mut self.steps, STEPS_REMEMBERED);
         if kept && !runs.is_empty() {
             self.champion = runs.to_vec();
             if self.baseline.is_empty() {

@@ -34,7 +34,7 @@ impl Pairs {
         let gain = self.scale.in_units(Value(before), evidence.gain, evidence.margin());
         let after = match gain.margin {
             0.0 => mean(&self.after),
-            margin => stats::tidy(before - direction.signed(gain.value), margin),
+            margin => stats::tidy(direction.after_gain(before, gain.value), margin),
         };
         BeforeAfter { direction, before, after, margin: gain.margin }
     }

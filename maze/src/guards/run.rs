@@ -74,7 +74,7 @@ impl RunReport {
         Ok(sample)
     }
 
-    pub fn no_result(&self, why: &str) -> Verdict {
+    fn no_result(&self, why: &str) -> Verdict {
         Verdict::new(Reason::NoMetric, format!("{why}\n{}", self.tail).trim_end())
     }
 

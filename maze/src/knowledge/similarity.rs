@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use rust_stemmers::{Algorithm, Stemmer};
 
+use crate::text;
+
 const FILLER: &str = "a an and are as at be by for from in is it of on or that the this to with";
 
 /// Of length one, or empty. Its components are in order.
@@ -35,9 +37,9 @@ impl Vector {
 /// The words that carry meaning, stemmed so that "clip" meets "clipping".
 pub fn words(text: &str) -> Vec<String> {
     let stemmer = Stemmer::create(Algorithm::English);
-    let stem = |word| stemmer.stem(word).into_owned();
-    let carries_meaning = |word: &&str| word.starts_with(char::is_alphabetic) && !crate::text::lists(FILLER, word);
-    text.to_lowercase().split(|c: char| !c.is_alphanumeric()).filter(carries_meaning).map(stem).collect()
+    let stem = |word: &str| stemmer.stem(word).into_owned();
+    let carries_meaning = |word: &&str| word.starts_with(char::is_alphabetic) && !text::lists(FILLER, word);
+    text::words(&text.to_lowercase()).filter(carries_meaning).map(stem).collect()
 }
 
 /// Weighs each text's words by how rare they are among `texts`.

@@ -32,7 +32,7 @@ pub struct Words {
 impl BeforeAfter {
     /// A result that came to `after` by this gain.
     pub fn reaching(direction: Direction, after: f64, gain: Estimate) -> Self {
-        Self { direction, before: after + direction.signed(gain.value), after, margin: gain.margin }
+        Self { direction, before: direction.before_gain(after, gain.value), after, margin: gain.margin }
     }
 
     pub fn gain(&self) -> Estimate {

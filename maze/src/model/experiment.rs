@@ -16,6 +16,11 @@ pub const SCRATCH_ID: ExperimentId = ExperimentId(-1);
 /// Milliseconds since the Unix epoch.
 pub type Millis = i64;
 
+/// The difference between two times, in seconds.
+pub fn in_seconds(length: Millis) -> f64 {
+    length as f64 / 1e3
+}
+
 pub const DEFAULT_RUN: &str = "main";
 
 /// The branch that holds a run's keeps.

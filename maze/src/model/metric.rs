@@ -7,6 +7,8 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr};
 
+use crate::text;
+
 /// Named values from one benchmark run.
 pub type Metrics = BTreeMap<String, f64>;
 
@@ -34,6 +36,16 @@ impl Direction {
     /// Positive when `to` is better than `from`.
     pub fn gain(self, from: f64, to: f64) -> f64 {
         self.signed(from) - self.signed(to)
+    }
+
+    /// The value that `gain` leads to from this one.
+    pub fn after_gain(self, from: f64, gain: f64) -> f64 {
+        from - self.signed(gain)
+    }
+
+    /// The value from which `gain` led to this one.
+    pub fn before_gain(self, to: f64, gain: f64) -> f64 {
+        to + self.signed(gain)
     }
 
     /// The gain as a share of where it started. Any move away from zero counts as 100%.
@@ -68,7 +80,7 @@ impl Metric {
         static WORD_START: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"\p{Lu}\p{Ll}+|\p{Lu}+\b").expect("a valid pattern"));
         let name = WORD_START.replace_all(&self.name.replace('_', " "), " $0").to_lowercase();
-        name.split(|c: char| !c.is_alphanumeric()).any(|part| crate::text::lists(WORDS, part))
+        text::words(&name).any(|word| text::lists(WORDS, word))
     }
 }
 

@@ -68,9 +68,14 @@ impl Scale {
         Estimate { value: without_dust(self.direction.gain(start.0, end.0)), margin: margin * end.0 }
     }
 
+    /// A standard deviation of costs near `level`, in the metric's own units.
+    pub fn sd_in_units(self, level: Value, sd: f64) -> f64 {
+        self.in_units(level, Gain(0.0), sd).margin
+    }
+
     /// The gain from `start` that improves it by `amount` in the metric's own units.
     pub fn gain_of(self, start: Value, amount: f64) -> Gain {
-        if self.by_ratio { self.gain(start, Value(start.0 - self.direction.signed(amount))) } else { Gain(amount) }
+        if self.by_ratio { self.gain(start, Value(self.direction.after_gain(start.0, amount))) } else { Gain(amount) }
     }
 }
 

@@ -3,8 +3,8 @@
 use super::candidate::Candidate;
 use super::lines::{Line, LineStep};
 use super::segment::Segment;
-use crate::model::experiment::{Experiment, Reason};
-use crate::model::scale::Gain;
+use crate::model::experiment::{Experiment, LineStatus, Reason, Status};
+use crate::model::scale::{Gain, Value};
 use crate::text;
 
 /// A change of this many lines is a new design. It is close if it is behind by less than this share of the value.
@@ -28,6 +28,27 @@ pub fn line_after(segment: &Segment, candidate: &Candidate, experiment: &Experim
         line.extend(&as_launched.steps, step, follow_up, segment.noise().pair_sd);
     }
     Some(line)
+}
+
+/// The same line, as the experiment's record shows it.
+pub fn status_after(segment: &Segment, candidate: &Candidate, experiment: &Experiment) -> Option<LineStatus> {
+    let line = line_after(segment, candidate, experiment)?;
+    let status = line.status(gap_in_units(segment, &line, segment.golden_path.last()?.sample.value));
+    Some(match experiment.status {
+        Status::Keep => {
+            let steps = candidate.line.iter().flat_map(|line| &line.steps).map(|step| step.id).chain([experiment.id]);
+            LineStatus { steps: steps.collect(), gap: 0.0, tries_left: 0, ..status }
+        }
+        // A sibling may have landed the line meanwhile.
+        _ if candidate.line.is_some() && segment.lines.get(line.id).is_none() => LineStatus { tries_left: 0, ..status },
+        _ => status,
+    })
+}
+
+/// What a line has yet to gain on a champion of this value, in the metric's units.
+pub fn gap_in_units(segment: &Segment, line: &Line, champion: Value) -> f64 {
+    let gap = line.gap(segment.gained_since(line.base));
+    -segment.scale.in_units(champion, Gain(-gap.0), 0.0).value
 }
 
 /// Only a change that was measured, passed the guards and was not kept can be built on.

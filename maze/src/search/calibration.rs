@@ -15,7 +15,7 @@ use crate::model::experiment::{Detail, Experiment, ExperimentId, Millis, Reason,
 use crate::model::ids::CommitId;
 use crate::model::measurement::{Measurement, Purpose, Sample};
 use crate::model::metric::WALL_SECONDS;
-use crate::model::scale::{Cost, Gain, Scale, Value};
+use crate::model::scale::{Cost, Scale, Value};
 use crate::{stats, text};
 
 pub struct Calibration {
@@ -160,7 +160,7 @@ impl Calibration {
     fn summary(&self) -> (Sample, f64) {
         let values: Vec<f64> = self.samples.iter().map(|sample| sample.value.0).collect();
         let sample = Sample::summarise(Value(stats::central_mean(&values)), &Vec::from_iter(&self.samples));
-        let run_sd = self.scale().in_units(sample.value, Gain(0.0), Noise::of_runs(&self.costs()).run_sd()).margin;
+        let run_sd = self.scale().sd_in_units(sample.value, Noise::of_runs(&self.costs()).run_sd());
         (sample, run_sd)
     }
 

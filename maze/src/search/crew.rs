@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use super::assigning::Assigning;
+use super::branching;
 use super::budget::Budget;
 use super::health::{Health, Remedy};
 use super::intake::Submission;
@@ -12,9 +13,8 @@ use super::probing;
 use super::protocol::{Assignment, Colleague, Effect, LineBriefing, Reply, Work, WorkerFailure};
 use super::settings::Schedule;
 use crate::model::event::Event;
-use crate::model::experiment::{ExperimentId, Millis, Phase, Reason, Usage, Verdict};
+use crate::model::experiment::{ExperimentId, Millis, Phase, Reason, Usage, Verdict, in_seconds};
 use crate::model::metric::share;
-use crate::model::scale::Gain;
 use crate::text;
 
 /// Pauses for a limit that names no time start here and double.
@@ -249,7 +249,7 @@ impl Crew {
             None => health.note_success(),
             Some(Remedy::Nothing) => {}
             Some(Remedy::Pause(millis)) => {
-                let pause = text::duration(millis as f64 / 1e3);
+                let pause = text::duration(in_seconds(millis));
                 ledger.warn(format!("workers keep failing or changing nothing; waiting {pause} before the next try"));
             }
             Some(Remedy::GiveUp(why)) => self.breakdown = Some(why),
@@ -297,9 +297,9 @@ fn assign(ledger: &mut Ledger, id: ExperimentId, worker: usize, work: Work) {
         digest: ledger.digest().clone(),
         work,
         line: candidate.line.as_ref().map(|line| {
-            let (segment, champion) = (ledger.segment(), ledger.champion().sample.value);
-            let behind = segment.scale.in_units(champion, Gain(-line.gap(segment.gained_since(line.base)).0), 0.0);
-            LineBriefing { plan: line.plan.clone(), steps: line.steps.clone(), gap: share(-behind.value, champion.0) }
+            let champion = ledger.champion().sample.value;
+            let gap = share(branching::gap_in_units(ledger.segment(), line, champion), champion.0);
+            LineBriefing { plan: line.plan.clone(), steps: line.steps.clone(), gap }
         }),
         redoes: candidate.redoes.clone(),
         probes: probing::allowance(ledger, worker),

@@ -13,7 +13,7 @@ use super::referee::Referee;
 use super::second_chances::{Moment, SecondChances};
 use super::settings::Errand;
 use crate::model::event::Launch;
-use crate::model::experiment::{ExperimentId, Millis, Phase};
+use crate::model::experiment::{ExperimentId, Millis, Phase, in_seconds};
 use crate::text;
 
 const NOTHING_LEFT: &str = "the tuner has tried every configuration";
@@ -188,7 +188,7 @@ impl Exploration {
         if budget.has_had_enough(ledger) {
             return budget.why_spent(ledger).map(Ending::Stopped);
         }
-        let length = text::duration((ledger.now - outage.since) as f64 / 1e3);
+        let length = text::duration(in_seconds(ledger.now - outage.since));
         (hurry.is_some() || ledger.now >= outage.gives_up_at).then(|| {
             Ending::Failed(format!(
                 "the champion could not be measured for {length}: {}\n\nSomething outside the repository is at fault. \

@@ -7,7 +7,7 @@ use super::protocol::Hook;
 use super::settings::SlotKind;
 use super::slots::{Job, Role, Suspect};
 use crate::model::event::{Event, Outage};
-use crate::model::experiment::{ExperimentId, Millis, SCRATCH_ID, Verdict};
+use crate::model::experiment::{ExperimentId, Millis, SCRATCH_ID, Verdict, in_seconds};
 use crate::model::measurement::Purpose;
 use crate::text;
 
@@ -67,7 +67,7 @@ impl Faults {
             self.champion_failed(ledger, slot, &job, &verdict.why);
             return None;
         }
-        let seconds = (ledger.now - job.started_at) as f64 / 1e3;
+        let seconds = in_seconds(ledger.now - job.started_at);
         let suspect = Suspect { id: job.id, purpose: job.purpose, verdict, started_at: job.started_at, seconds };
         let needs_control = ledger.candidate(job.id).is_some() && !self.is_down(ledger, slot);
         needs_control.then(|| control(ledger, job.purpose, Some(suspect)))
@@ -118,7 +118,7 @@ impl Faults {
         let message = format!(
             "the champion fails too, so the machine is at fault and no idea is blamed. \
              No worker starts until it works again, for up to {}. Cause: {}",
-            text::duration(PATIENCE as f64 / 1e3),
+            text::duration(in_seconds(PATIENCE)),
             text::gist(why)
         );
         ledger.record(Event::OutageBegan(outage.clone()));
@@ -130,7 +130,7 @@ impl Faults {
     fn recover(&mut self, ledger: &mut Ledger, slot: usize) {
         self.down.remove(&slot);
         if let Some(outage) = self.outage.take() {
-            let length = text::duration((ledger.now - outage.since) as f64 / 1e3);
+            let length = text::duration(in_seconds(ledger.now - outage.since));
             let message = format!("The champion works again after {length}, and the search goes on");
             ledger.record(Event::OutageEnded { at: ledger.now });
             ledger.note(&message);

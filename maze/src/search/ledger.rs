@@ -10,7 +10,7 @@ use super::segment::{Champion, Segment};
 use super::settings::Settings;
 use crate::knowledge::digest::Digest;
 use crate::model::event::{Event, Finish, Launch};
-use crate::model::experiment::{Detail, Experiment, ExperimentId, LineStatus, Millis, Phase, Status, Verdict};
+use crate::model::experiment::{Detail, Experiment, ExperimentId, Millis, Phase, Verdict};
 use crate::model::ids::CommitId;
 use crate::model::measurement::Sample;
 use crate::model::scale::Gain;
@@ -202,7 +202,7 @@ impl Ledger {
         if let Some(candidate) = self.candidate(id) {
             let run = &self.progress.runs[&candidate.launch.run];
             let mut finish = write_up(candidate, &run.segment, conclusion.into(), self.now);
-            let line = line_status(&run.segment, candidate, &finish.experiment);
+            let line = branching::status_after(&run.segment, candidate, &finish.experiment);
             if let Some(detail) = &mut finish.experiment.detail {
                 (detail.line, detail.planner_usage) = (line, run.unrecorded_planner_usage);
                 detail.tuned_beside_agents = candidate.observation.is_some() && self.settings.has_agents();
@@ -282,19 +282,4 @@ fn write_up(candidate: &Candidate, segment: &Segment, conclusion: Conclusion, no
         holdout,
         opens: None,
     }
-}
-
-fn line_status(segment: &Segment, candidate: &Candidate, experiment: &Experiment) -> Option<LineStatus> {
-    let line = branching::line_after(segment, candidate, experiment)?;
-    let (champion, gap) = (segment.golden_path.last()?.sample.value, line.gap(segment.gained_since(line.base)));
-    let status = line.status(-segment.scale.in_units(champion, Gain(-gap.0), 0.0).value);
-    Some(match experiment.status {
-        Status::Keep => {
-            let steps = candidate.line.iter().flat_map(|line| &line.steps).map(|step| step.id).chain([experiment.id]);
-            LineStatus { steps: steps.collect(), gap: 0.0, tries_left: 0, ..status }
-        }
-        // A sibling may have landed the line meanwhile.
-        _ if candidate.line.is_some() && segment.lines.get(line.id).is_none() => LineStatus { tries_left: 0, ..status },
-        _ => status,
-    })
 }

@@ -48,7 +48,7 @@ pub use settings::*;
 
 use crate::knowledge::digest::Digest;
 use crate::model::event::{End, Event};
-use crate::model::experiment::{ExperimentId, Millis};
+use crate::model::experiment::{ExperimentId, Millis, in_seconds};
 use crate::summary::Timeline;
 use crate::text;
 use branch::Branch;
@@ -261,7 +261,7 @@ impl Search {
 
     /// Only a run that has come to its planned end verifies itself.
     fn verify_or_close(&mut self, ending: Ending) -> Stage {
-        let seconds = (self.ledger.now - self.budget.started_at()) as f64 / 1e3;
+        let seconds = in_seconds(self.ledger.now - self.budget.started_at());
         let is_planned = matches!((&ending, &self.ledger.settings.errand), (Ending::Stopped(_), Errand::Explore));
         let may_verify = is_planned && !self.budget.is_stop_requested();
         match may_verify.then(|| Verifying::begin(&mut self.ledger, seconds)).flatten() {

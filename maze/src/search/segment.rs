@@ -7,6 +7,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::candidate::Candidate;
 use super::lines::Lines;
 use super::tuning::Tuning;
+use crate::bounded::keep_latest;
 use crate::formats::units;
 use crate::gate::{ChampionRuns, Holdout, Noise};
 use crate::model::event::{Finish, SegmentStart};
@@ -97,7 +98,7 @@ impl Segment {
 
     /// The standard deviation of one run near `level`, in the metric's units.
     pub fn run_sd_at(&self, level: Value) -> f64 {
-        self.scale.in_units(level, Gain(0.0), self.noise().run_sd()).margin
+        self.scale.sd_in_units(level, self.noise().run_sd())
     }
 
     /// A champion of this segment, past or present.
@@ -207,7 +208,7 @@ impl Segment {
             let Experiment { id, commit, category, description, .. } = experiment.clone();
             let list = if finish.near_miss { &mut self.near_misses } else { &mut self.stranded };
             list.push(NearMiss { id, commit: CommitId::new(commit), promise, is_tuned, category, description });
-            list.drain(..list.len().saturating_sub(NEAR_MISSES_KEPT));
+            keep_latest(list, NEAR_MISSES_KEPT);
         }
     }
 

@@ -130,7 +130,7 @@ pub fn assign(names: &Cells, sample: &[Cells]) -> Vec<Column> {
             // A row that was undone may say so in place of its commit.
             _ if [words::COMMIT, "description"].iter().any(|list| lists(list, &keys[index])) => None,
             _ => {
-                let is_named_alike = keys[index].split('_').any(|word| lists(STATUS_WORDS, word));
+                let is_named_alike = words::has_part(&keys[index], STATUS_WORDS);
                 let is_mostly_known = known.saturating_sub(count(index, &is_number)) * 2 > sample.len();
                 (is_mostly_known && (verdicts > 0 || is_named_alike)).then_some((verdicts, 0, 0))
             }

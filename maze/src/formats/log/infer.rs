@@ -135,7 +135,7 @@ fn choose_name(
 }
 
 fn choose_column(section: &Section) -> Option<(&String, &'static str)> {
-    let has = |name: &str, list: &str| words::key(name).split('_').any(|part| lists(list, part));
+    let has = |name: &str, list: &str| words::has_part(&words::key(name), list);
     // `best_f1` is a running record beside `f1`, but a result where no other column is like it.
     let is_lone_best = |name: &str| {
         let key = words::key(name);

@@ -107,8 +107,8 @@ fn next_object(line: &str) -> usize {
 
 /// Turns what Python and shell scripts write in place of JSON into JSON.
 fn repair(line: &str) -> String {
-    static TOKEN: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|'[^']*'|,\s*\}|:\s*,|[-+\w.]+"#).ok());
+    static TOKEN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|'[^']*'|,\s*\}|:\s*,|[-+\w.]+"#).expect("a valid pattern"));
     let mend = |found: &Captures| match &found[0] {
         token if serde_json::from_str::<Value>(token).is_ok() => token.to_owned(),
         token if token.starts_with(['"', '\'']) => Value::from(&token[1..token.len() - 1]).to_string(),
@@ -118,7 +118,7 @@ fn repair(line: &str) -> String {
         "None" => "null".into(),
         token => token.parse::<f64>().map_or_else(|_| Value::from(token), Value::from).to_string(),
     };
-    TOKEN.as_ref().map_or_else(String::new, |token| token.replace_all(line, mend).into_owned())
+    TOKEN.replace_all(line, mend).into_owned()
 }
 
 /// An object whose keys are matched whatever their spelling.

@@ -49,7 +49,12 @@ pub fn key(name: &str) -> String {
         after_lower = c.is_lowercase();
         spaced.extend(c.to_lowercase());
     }
-    spaced.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_")
+    text::words(&spaced).collect::<Vec<_>>().join("_")
+}
+
+/// Whether any word of a [`key`] is in `list`.
+pub fn has_part(key: &str, list: &str) -> bool {
+    key.split('_').any(|part| lists(list, part))
 }
 
 /// The ASCII form of a full-width character, which East Asian input methods type.
@@ -66,7 +71,7 @@ pub fn direction_of(name: &str) -> Option<Direction> {
     let key = key(name);
     // `mAP` is no two words.
     let key = if name.contains("mAP") { key.replace("m_ap", "map") } else { key };
-    let has = |list: &str| key.split('_').any(|part| lists(list, part));
+    let has = |list: &str| has_part(&key, list);
     let is_rate = (has("per") || name.contains('/') || has("tok tokens req ops")) && has("s sec second");
     let is_time =
         key.rsplit('_').next().is_some_and(|unit| lists("ms us µs μs ns s sec seconds time loss error", unit));
@@ -84,7 +89,7 @@ pub fn direction_of(name: &str) -> Option<Direction> {
 /// The direction that a text spells out, as in `lower_is_better` or `direction: max`.
 pub fn stated_direction(text: &str) -> Option<Direction> {
     let key = key(text);
-    let has = |list: &str| key.split('_').any(|part| lists(list, part));
+    let has = |list: &str| has_part(&key, list);
     let is_statement = has("better direction goal objective minimize minimise maximize maximise");
     let lower = text.contains('↓') || (is_statement && has("lower smaller less min minimize minimise down"));
     let higher = text.contains('↑') || (is_statement && has("higher larger bigger greater max maximize maximise up"));

@@ -8,7 +8,7 @@ use super::quantity::{self, Quantity};
 use super::tables::Tables;
 use super::{Offer, Printed, Stream, Transcript};
 use crate::model::measurement::Label;
-use crate::text::lists;
+use crate::text::{self, lists};
 
 const MAX_LABELS: usize = 10_000;
 /// Words that say how far along a run is. `epoch 3 loss` and `final loss` are one number at two times.
@@ -197,7 +197,7 @@ impl Series {
 }
 
 fn words(text: &str) -> Vec<String> {
-    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+    text::words(text).map(str::to_lowercase).collect()
 }
 
 /// A line that is one number, with at most a word after it: its unit, or the file that was measured.

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::text;
+
 const VERBS: [(&str, &str); 5] = [
     ("remove", "remove drop disable delete no without skip avoid eliminate"),
     ("replace", "replace switch swap instead use rewrite"),
@@ -13,8 +15,9 @@ const VERBS: [(&str, &str); 5] = [
 ];
 
 /// "0.5 to 0.7", "2 -> 16" or "524K→262K".
-static STEP: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"([0-9.]+(?:e-?[0-9]+)?)([a-z%]?) ?(?:to|->|=>|→) ?([0-9.]+(?:e-?[0-9]+)?)([a-z%]?)").ok()
+static STEP: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"([0-9.]+(?:e-?[0-9]+)?)([a-z%]?) ?(?:to|->|=>|→) ?([0-9.]+(?:e-?[0-9]+)?)([a-z%]?)")
+        .expect("a valid pattern")
 });
 
 /// Words that name an outcome in any project.
@@ -24,13 +27,12 @@ const OUTCOMES: &str = "loss score error accuracy acc result best improved impro
 /// the experiment's own `value`.
 pub fn without_outcome(description: &str, metric: &str, value: f64) -> String {
     let (mut text, metric) = (description.to_lowercase(), metric.to_lowercase());
-    let steps =
-        |text: &str| Vec::from_iter(STEP.iter().flat_map(|step| step.find_iter(text)).map(|found| found.range()));
-    for range in steps(&text).into_iter().rev() {
-        let is_filler = |word: &&str| crate::text::lists("from went goes drops dropped fell rose of", word);
-        let mut words = text[..range.start].rsplit(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-        let names_outcome = words.find(|word| !is_filler(word)).is_some_and(|word| {
-            crate::text::lists(OUTCOMES, word) || metric.rsplit(|c: char| !c.is_alphanumeric()).next() == Some(word)
+    let steps = Vec::from_iter(STEP.find_iter(&text).map(|found| found.range()));
+    for range in steps.into_iter().rev() {
+        let is_filler = |word: &&str| text::lists("from went goes drops dropped fell rose of", word);
+        let word_before = text::words(&text[..range.start]).rfind(|word| !is_filler(word));
+        let names_outcome = word_before.is_some_and(|word| {
+            text::lists(OUTCOMES, word) || metric.rsplit(|c: char| !c.is_alphanumeric()).next() == Some(word)
         });
         if names_outcome || ends_at(&text[range.clone()], value) {
             text.replace_range(range, "");
@@ -41,17 +43,12 @@ pub fn without_outcome(description: &str, metric: &str, value: f64) -> String {
 
 pub fn guess(description: &str) -> &'static str {
     let text = description.to_lowercase();
-    let step = STEP.as_ref().and_then(|step| step.captures(&text)).filter(|found| found[2] == found[4]);
+    let step = STEP.captures(&text).filter(|found| found[2] == found[4]);
     let values = step.and_then(|found| found[1].parse::<f64>().ok().zip(found[3].parse::<f64>().ok()));
-    let verb = |word: &str| VERBS.iter().find(|(_, words)| crate::text::lists(words, word));
-    match (values, text.split(|c: char| !c.is_alphanumeric()).find_map(verb)) {
-        (Some((from, to)), _) => {
-            if to > from {
-                "increase"
-            } else {
-                "decrease"
-            }
-        }
+    let verb = |word: &str| VERBS.iter().find(|(_, words)| text::lists(words, word));
+    match (values, text::words(&text).find_map(verb)) {
+        (Some((from, to)), _) if to > from => "increase",
+        (Some(_), _) => "decrease",
         (None, Some((approach, _))) => approach,
         (None, None) if text.contains("->") || text.contains('→') => "replace",
         (None, None) => "other",
@@ -60,7 +57,7 @@ pub fn guess(description: &str) -> &'static str {
 
 /// Whether the step's second number is `value`, to the three or more digits that it gives.
 fn ends_at(step: &str, value: f64) -> bool {
-    let Some(found) = STEP.as_ref().and_then(|pattern| pattern.captures(step)) else { return false };
+    let Some(found) = STEP.captures(step) else { return false };
     let end = found[3].trim_end_matches('.');
     let decimals = end.split_once('.').map_or(0, |(_, fraction)| fraction.len());
     end.trim_start_matches(['0', '.']).replace('.', "").len() >= 3 && format!("{value:.decimals$}") == end

@@ -94,11 +94,6 @@ impl CategorySet {
         self.built_in(category).map(|(_, category)| category.covers)
     }
 
-    /// A category's technique tags, the most promising first.
-    pub fn techniques(&self, category: &str) -> Vec<&'static str> {
-        self.built_in(category).map(|(_, category)| category.techniques.clone()).unwrap_or_default()
-    }
-
     /// The fundamental shifts to demand on convergence.
     pub fn shifts(&self) -> Vec<Shift> {
         const UNTRIED: (&str, &str) = ("new direction", "try an idea unlike any tried in this category so far");

@@ -15,8 +15,9 @@ fn rule_files_load_and_every_tag_finds_itself() {
     for (set, count) in [(Ml, 11), (Performance, 11), (General, 9)] {
         assert_eq!((set.names().len(), set.shifts().len() >= 3), (count, true));
         for name in set.names() {
-            assert!(set.covers(&name).is_some() && !set.techniques(&name).is_empty());
-            for tag in set.techniques(&name) {
+            let (_, category) = set.built_in(&name).unwrap();
+            assert!(set.covers(&name).is_some() && !category.techniques.is_empty());
+            for &tag in &category.techniques {
                 let labels = set.label(tag);
                 assert_eq!((&labels.category, labels.techniques), (&name, vec![tag.to_owned()]));
             }

@@ -85,8 +85,8 @@ pub struct Retired {
 pub fn convergence(segment: &SegmentDigest, thresholds: &Thresholds) -> Option<String> {
     let (latest, window) = (&segment.trend.latest, thresholds.convergence_window);
     let gained: f64 = latest.iter().skip(latest.len().checked_sub(window)?).map(|(_, gain)| gain).sum();
-    let direction = segment.metric.direction;
-    let relative = share(gained, direction.signed(direction.signed(segment.best_value()?) + gained));
+    let best_before = segment.metric.direction.before_gain(segment.best_value()?, gained);
+    let relative = share(gained, best_before);
     let stalled = relative < thresholds.convergence_gain && gained <= thresholds.convergence_share * segment.gain.value;
     let amount = if gained > 0.0 {
         format!("improved the best by only {}", text::percent(relative))

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use super::push_bounded;
+use crate::bounded::push_bounded;
+use crate::knowledge::categories::{BASELINE, OTHER};
 use crate::model::before_after::BeforeAfter;
 use crate::model::experiment::{Experiment, Reason, Status};
 use crate::model::metric::share;
@@ -104,13 +105,13 @@ impl History {
 
     fn summarise(&mut self, attempt: Attempt) {
         // A baseline is neither an attempt nor a keep.
-        if attempt.category == crate::knowledge::categories::BASELINE {
+        if attempt.category == BASELINE {
             return;
         }
         let count =
             |tally: &mut Tally| *tally = Tally { tried: tally.tried + 1, kept: tally.kept + usize::from(attempt.kept) };
         let has_room = self.older.len() < MOST_CATEGORIES || self.older.contains_key(&attempt.category);
-        let summary = self.older.entry(if has_room { attempt.category } else { "other".into() }).or_default();
+        let summary = self.older.entry(if has_room { attempt.category } else { OTHER.into() }).or_default();
         count(&mut summary.all);
         for technique in attempt.techniques {
             if summary.techniques.len() < TECHNIQUES_PER_CATEGORY || summary.techniques.contains_key(&technique) {

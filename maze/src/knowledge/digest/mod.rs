@@ -17,6 +17,7 @@ use history::History;
 pub use outcome::{Basis, SegmentOutcome};
 use trend::{Trend, TrendPoint};
 
+use crate::bounded::push_bounded;
 use crate::knowledge::categories::{self, CategorySet};
 use crate::model::before_after::BeforeAfter;
 use crate::model::experiment::{Experiment, ExperimentId, LineStatus, Millis, Reason, Status, Usage};
@@ -413,11 +414,4 @@ impl SegmentDigest {
         }
         push_bounded(&mut category.latest, note, TRIES_KEPT);
     }
-}
-
-pub(crate) fn push_bounded<T>(queue: &mut VecDeque<T>, item: T, limit: usize) {
-    if queue.len() >= limit {
-        queue.pop_front();
-    }
-    queue.push_back(item);
 }

@@ -63,7 +63,7 @@ impl SegmentDigest {
             _ if !self.is_own || is_off_the_branch => (rows, Basis::Logged),
             None => (rows, Basis::Unconfirmed),
             _ if gap > DRIFT_MARGINS * steps.margin + dust || hides_the_gain => {
-                (BeforeAfter { after: rows.before - direction.signed(steps.value), margin, ..rows }, Basis::Steps)
+                (BeforeAfter { after: direction.after_gain(rows.before, steps.value), margin, ..rows }, Basis::Steps)
             }
             _ if margin > 0.0 => (BeforeAfter { margin: margin.hypot(gap), ..rows }, Basis::Search),
             _ => (rows, Basis::Exact),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use super::push_bounded;
+use crate::bounded::push_bounded;
 use crate::knowledge::categories::Recent;
 use crate::model::experiment::{Experiment, ExperimentId};
 use crate::stats;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::knowledge::categories::approach;
 use crate::knowledge::similarity::words;
-use crate::text::lists;
+use crate::text::{self, lists};
 
 const NEGATIONS: &str = "no not never avoid don doesn didn isn won cannot without stop skip";
 const HARMS: &str = "hurt hurts hurting worse worsens fail fails failed crash crashes crashed harm harms harmful useless \
@@ -23,8 +23,7 @@ impl Claim {
         let (mut is_against, mut rest) = (false, Vec::new());
         let lower = text.to_lowercase();
         for (index, clause) in lower.split([',', ';']).enumerate() {
-            let clause: Vec<&str> =
-                clause.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+            let clause: Vec<&str> = text::words(clause).collect();
             // "Clip inputs, never targets" is for clipping.
             if index > 0 && clause.first().is_some_and(|word| ["not", "never"].contains(word)) {
                 continue;

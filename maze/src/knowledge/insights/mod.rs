@@ -140,15 +140,14 @@ impl TriedIdea {
             .and_then(|detail| detail.gain)
             .zip(experiment.value)
             .filter(|_| experiment.status == Status::Keep);
-        let before = |(gain, value): (crate::stats::Estimate, f64)| {
-            share(gain.value, experiment.metric.direction.signed(value) + gain.value)
-        };
+        let gain = won
+            .map_or(0.0, |(gain, value)| share(gain.value, experiment.metric.direction.before_gain(value, gain.value)));
         (is_attempt && detail.as_ref().is_none_or(|detail| detail.members.is_empty())).then(|| Self {
             id: experiment.id,
             description: experiment.description,
             techniques: experiment.techniques,
             outcome: experiment.status,
-            gain: won.map_or(0.0, before),
+            gain,
             usage: detail.as_ref().map(|detail| detail.usage).unwrap_or_default(),
             finished_at: detail.as_ref().map(|detail| detail.finished_at),
             lessons: detail.map(|detail| detail.insights).unwrap_or_default(),
