@@ -1,8 +1,9 @@
 //! Gives a row to each experiment that a stop or a crash cut short.
 
 use super::candidate::Candidate;
+use super::conclusion::{Conclusion, Sequel};
 use super::intake::{Intake, Submission};
-use super::ledger::{Conclusion, Ledger, Sequel};
+use super::ledger::Ledger;
 use super::protocol::{Effect, Reply, WorkerTree};
 use crate::model::experiment::{ExperimentId, Reason, Verdict};
 use crate::model::ids::CommitId;

@@ -1,8 +1,9 @@
 //! Asks the gate about a screened candidate, and puts its answer into figures and words.
 
 use super::candidate::Candidate;
+use super::conclusion::{Conclusion, Sequel};
 use super::fairness;
-use super::ledger::{Conclusion, Ledger, Sequel};
+use super::ledger::Ledger;
 use super::settings::SlotKind;
 use super::stacking::Stacked;
 use crate::gate::{Effort, Evidence, Outlook, Standard, Step, Trial};

@@ -1,8 +1,9 @@
 //! The last guards on a winner: its checks, the holdout and the data. Then it becomes the champion.
 
+use super::conclusion::{Conclusion, Sequel};
 use super::freshness;
 use super::judging::Winner;
-use super::ledger::{Conclusion, Ledger, Sequel};
+use super::ledger::Ledger;
 use super::protocol::{CommitRole, Effect, NewCommit};
 use super::slots::{Job, Slots};
 use crate::formats::commit_message;

@@ -12,6 +12,7 @@ mod budget;
 mod calibration;
 mod candidate;
 mod closing;
+mod conclusion;
 mod confirming;
 mod crew;
 mod crowding;

@@ -1,12 +1,13 @@
 //! Takes admitted changes to their verdicts. It hands out the slots, and passes each result to the part that asked for it.
 
 use super::blindness::Blindness;
+use super::conclusion::Conclusion;
 use super::confirming::{self, Confirming};
 use super::fairness;
 use super::faults::Faults;
 use super::judging;
 use super::landing::Landing;
-use super::ledger::{Conclusion, Ledger};
+use super::ledger::Ledger;
 use super::probing::Probing;
 use super::protocol::Combination;
 use super::screening::Screening;

@@ -1,28 +1,24 @@
 //! Reads logs that are tables, mending the rows that were written carelessly.
 
+mod header;
+mod ragged;
 mod rows;
 
 use serde::{Deserialize, Serialize};
 
+use self::header::sunken_header;
 use self::rows::TableBlock;
 use super::cells::{Cells, Separator, has_open_quote};
-use super::columns::{self, Column, Role};
+use super::columns::{Column, Role};
 use super::numbers::{Marks, is_number};
 use super::warnings::{Warnings, excerpt};
 use super::{LogError, LogForm, PIECE_ROWS, Section, Spill, words};
 use crate::model::experiment::Reason;
 
-const SAMPLE_LINES: usize = 60;
 const MAX_LINES_BEFORE_HEADER: usize = 500;
 const MAX_LINES_PER_CELL: usize = 30;
 const MAX_COLUMNS: usize = 1000;
 const KARPATHY_HEADER: &str = "commit metric memory_gb status description";
-const USUAL_HEADERS: [&str; 4] = [
-    KARPATHY_HEADER,
-    "commit metric status description",
-    "iteration commit metric delta guard status description",
-    "iteration commit metric delta status description",
-];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Table {
@@ -44,15 +40,6 @@ pub fn read(text: &str, warnings: &mut Warnings, spill: Spill) -> Result<Vec<Sec
         )));
     }
     Ok(blocks.into_iter().flat_map(|block| block.into_sections(warnings)).collect())
-}
-
-/// The header of a log that starts with its rows, as `sort` and `tac` leave it.
-fn sunken_header(text: &str) -> Option<Table> {
-    let top: Vec<_> = text.lines().filter(is_content).take(SAMPLE_LINES).collect();
-    let line = text.lines().find(|line| ["status", "Status", "STATUS"].iter().any(|name| line.contains(name)))?;
-    let table = Table::from_header(line, &top, true)?;
-    let first = table.separator.split(top.first()?);
-    (first.len() == table.columns.len() && table.has_status(&first)).then_some(table)
 }
 
 pub fn read_appended(
@@ -212,65 +199,6 @@ impl Table {
         Self { separator, quote_all: false, marks, columns }
     }
 
-    fn from_header(line: &str, following: &[&str], is_mid_file: bool) -> Option<Self> {
-        let uncommented = line.strip_prefix('#').map(|rest| rest.trim_start_matches(' '));
-        let header = uncommented
-            .filter(|rest| rest.starts_with(char::is_alphabetic) && !line.starts_with("#  "))
-            .unwrap_or(line);
-        let sample_lines = || following.iter().take(SAMPLE_LINES).filter(|line| !is_filler(line) && !is_comment(line));
-        Separator::ALL.into_iter().find_map(|separator| {
-            let names = separator.split(header);
-            let is_data = |name: &str| is_number(name) && !name.contains(char::is_alphabetic);
-            if !(2..=MAX_COLUMNS).contains(&names.len()) || names.iter().any(|name| is_data(name)) {
-                return None;
-            }
-            let familiar = columns::familiar_names(&names);
-            let is_doubtful = is_mid_file || is_comment(line) || separator == Separator::Space;
-            if names.iter().filter(|name| !name.is_empty()).count() < 2 || (is_doubtful && familiar < 2) {
-                return None;
-            }
-            let row = |line| {
-                let mut splits = [separator].into_iter().chain(Separator::ALL).map(|separator| separator.split(line));
-                splits.find(|cells| cells.len() == names.len()).filter(|cells| cells.iter().any(|cell| is_number(cell)))
-            };
-            let sample: Vec<_> = sample_lines().filter_map(|line| row(line)).collect();
-            let mut table = Self::new(separator, columns::assign(&names, &sample));
-            table.quote_all = header.starts_with('"') && header.ends_with('"');
-            let heads_a_row = sample_lines().next().is_some_and(|line| {
-                let cells = separator.split(line);
-                let has_number = cells.iter().any(|cell| is_number(cell));
-                has_number
-                    && (table.has_status(&cells) || (separator != Separator::Space && cells.len() == names.len()))
-            });
-            let is_terse = names.iter().all(|name| name.split(' ').count() <= 4);
-            let is_plain = familiar >= if is_doubtful { 3 } else { 2 }
-                && (separator != Separator::Space || names.len() <= familiar + 1);
-            let has_landmark = familiar > 0 || table.position(Role::Status).is_some() || separator == Separator::Tab;
-            let is_header = (is_plain && (is_terse || familiar > 2)) || (heads_a_row && has_landmark);
-            let is_remark = is_mid_file && is_comment(line) && !line.contains('\t');
-            (is_header && !is_remark).then_some(table)
-        })
-    }
-
-    fn without_header(line: &str) -> Option<Self> {
-        let header = |text| {
-            let mut columns = columns::assign(&Separator::Space.split(text), &[]);
-            columns.iter_mut().filter(|column| column.name == "guard").for_each(|guard| guard.role = Role::Other);
-            columns
-        };
-        let shapes = USUAL_HEADERS.map(header);
-        let tables = shapes
-            .iter()
-            .flat_map(|columns| Separator::ALL[..7].iter().map(|&separator| Self::new(separator, columns.clone())));
-        tables.into_iter().find(|table| {
-            let cells = table.separator.split(line);
-            cells.len() == table.columns.len()
-                && table.position(Role::Number).is_some_and(|metric| is_number(&cells[metric]))
-                && table.has_status(&cells)
-                && !is_number(&cells[cells.len() - 2])
-        })
-    }
-
     pub fn position(&self, role: Role) -> Option<usize> {
         self.columns.iter().position(|column| column.role == role)
     }
@@ -354,97 +282,4 @@ impl Table {
                 _ => false,
             }
     }
-
-    /// Parts rows that were appended without a line ending.
-    fn unglue<'a>(&self, cells: Cells<'a>, number: usize, warnings: &mut Warnings) -> Vec<Cells<'a>> {
-        let (width, mut cells, mut start, mut rows) = (self.columns.len(), cells, 0, Vec::new());
-        let starts_row = |rest: &[_]| {
-            rest.len() + 1 >= width
-                && self.has_status(rest)
-                && self.has_number(&rest.iter().take(width).cloned().collect())
-        };
-        while cells.len() > start + width {
-            let mut row = cells[start..start + width].to_vec();
-            if starts_row(&cells[start + width - 1..]) {
-                start += width - 1;
-                let (end, first) = part_shared_cell(&row[width - 1], &row[0]);
-                (row[width - 1], cells[start]) = (end.into(), first.into());
-            } else if starts_row(&cells[start + width..]) {
-                start += width;
-            } else {
-                break;
-            }
-            rows.push(row);
-        }
-        rows.push(cells.split_off(start));
-        if rows.len() > 1 {
-            warnings
-                .at(number, format_args!("holds {} rows with no line ending between them; all are read", rows.len()));
-        }
-        rows
-    }
-
-    /// Brings a ragged row to the header's width, with the status as the landmark.
-    fn mend<'a>(
-        &self,
-        mut cells: Cells<'a>,
-        separator: Separator,
-        number: usize,
-        warnings: &mut Warnings,
-    ) -> Cells<'a> {
-        let (width, description) = (self.columns.len(), self.position(Role::Description));
-        while cells.len() > width && cells.last().is_some_and(|cell| cell.is_empty()) {
-            cells.pop();
-        }
-        let (found, status) = (self.displaced_status(&cells), self.position(Role::Status));
-        if found.is_some() || (cells.len() < width && !self.has_status(&cells)) {
-            warnings.at(
-                number,
-                format_args!(
-                    "has {} cells that do not line up with the header's {width}; check its values",
-                    cells.len()
-                ),
-            );
-        }
-        let mut surplus = cells.len().saturating_sub(width);
-        if let (Some(found), Some(status)) = (found, status) {
-            if found < status {
-                cells.splice(found..found, vec!["".into(); status - found]);
-            } else if description.is_none_or(|description| description > status) {
-                // Doubled separators explain a shift better than extra values do.
-                let mut before: Cells = cells.drain(..found).collect();
-                while let Some(empty) = before
-                    .iter()
-                    .rposition(|cell| cell.is_empty())
-                    .filter(|_| before.len() > status && found < MAX_COLUMNS)
-                {
-                    before.remove(empty);
-                }
-                before.truncate(status);
-                cells.splice(..0, before);
-            }
-            surplus = cells.len().saturating_sub(width);
-        }
-        // If what follows the description is where it should be, the surplus is at the end.
-        let is_in_place = |at: usize| match status {
-            Some(status) if status > at => self.has_status(&cells),
-            _ => self.columns.get(at + 1).is_some_and(|next| next.role == Role::Number) && is_number(&cells[at + 1]),
-        };
-        if surplus > 0 && description.is_none_or(is_in_place) {
-            warnings.at(number, format_args!("has {surplus} more cells than the header, which are left out"));
-        } else if let Some(at) = description.filter(|_| surplus > 0) {
-            let joined = cells[at..=at + surplus].join(separator.glue());
-            cells.splice(at..=at + surplus, [joined.into()]);
-        }
-        cells.resize(width, "".into());
-        cells
-    }
-}
-
-/// Divides a cell that ends one row and starts the next, taking the next first cell to be as long as `like`.
-fn part_shared_cell(shared: &str, like: &str) -> (String, String) {
-    let by_length =
-        || shared.split_at_checked(shared.len().checked_sub(like.len())?).filter(|(_, first)| !first.contains(' '));
-    let (end, first) = shared.rsplit_once("\\n").or_else(by_length).unwrap_or((shared, ""));
-    (end.trim().into(), first.into())
 }
