@@ -166,11 +166,17 @@ impl Effects {
         if let CommitRole::Repair { crashed } = &new.role {
             self.repo.pin(&new.run, new.id, "-crashed", crashed).await?;
         }
-        let commit = self.repo.commit(&new.tree, &new.parent, &new.message).await?;
         let label = if matches!(new.role, CommitRole::Keep) { "-kept" } else { "" };
-        let (pinned, flushed) =
-            tokio::join!(self.repo.pin(&new.run, new.id, label, &commit), self.repo.flush(&commit, &new.parent));
-        pinned.and(flushed).map(|()| commit)
+        let commit_and_pin = async {
+            let commit = self.repo.commit(&new.tree, &new.parent, &new.message).await?;
+            let (pinned, flushed) =
+                tokio::join!(self.repo.pin(&new.run, new.id, label, &commit), self.repo.flush_commit(&commit));
+            pinned.and(flushed).map(|()| commit)
+        };
+        let (commit, tree_flushed) = tokio::join!(commit_and_pin, self.repo.flush_tree(&new.tree, &new.parent));
+        let commit = commit?;
+        tree_flushed?;
+        Ok(commit)
     }
 
     async fn combine(&self, order: &CombineOrder) -> Result<Combination> {

@@ -79,11 +79,17 @@ impl EventLoop {
                 continue;
             };
             let Reaction { events, effects } = self.search.handle(crate::now(), input);
-            self.record(events).await?;
-            for effect in effects {
-                if let Some(ending) = self.start(effect) {
-                    return Ok(ending);
-                }
+            let events = Arc::<[Event]>::from(events);
+            self.record(&events).await?;
+            let ending = effects.into_iter().find_map(|effect| self.start(effect));
+            // These must survive a power cut too, but nothing lasting follows from them before the next input. So their
+            // effects need not wait for the disk.
+            let is_paid_for = events.iter().any(|event| matches!(event, Event::Spent { .. } | Event::Proposed(_)));
+            if is_paid_for && latest_verdict(&events).is_none() {
+                self.flush_journal().await?;
+            }
+            if let Some(ending) = ending {
+                return Ok(ending);
             }
         }
     }
@@ -118,26 +124,29 @@ impl EventLoop {
         }
     }
 
-    async fn record(&mut self, events: Vec<Event>) -> Result<()> {
+    async fn record(&mut self, events: &Arc<[Event]>) -> Result<()> {
         if events.is_empty() {
             return Ok(());
         }
-        let (journal, events) = (self.journal.clone(), Arc::<[Event]>::from(events));
-        // What was paid for, and what the branch and the log follow from, must survive a power cut.
-        let is_precious =
-            |event: &Event| matches!(event, Event::Spent { .. } | Event::Proposed(_) | Event::Finished(_));
-        let durability = if events.iter().any(is_precious) { Durability::Flushed } else { Durability::Cached };
-        let to_write = events.clone();
-        spawn_blocking(move || patiently(async || Ok(locked(&journal).append(&to_write, durability)?)))
-            .await?
-            .context("cannot write the journal")?;
-        for event in events.iter() {
-            if let Event::Finished(finish) = event {
-                self.last_verdict = Some(finish.experiment.clone());
-            }
+        self.append(events.clone(), Durability::Cached).await?;
+        if let Some(verdict) = latest_verdict(events) {
+            // The branch and the log follow from a verdict, and a power cut must not leave them ahead of the journal.
+            self.flush_journal().await?;
+            self.last_verdict = Some(verdict.clone());
         }
-        self.publishers.publish(&events, &self.search);
+        self.publishers.publish(events, &self.search);
         Ok(())
+    }
+
+    async fn flush_journal(&self) -> Result<()> {
+        self.append(Arc::default(), Durability::Flushed).await
+    }
+
+    async fn append(&self, events: Arc<[Event]>, durability: Durability) -> Result<()> {
+        let journal = self.journal.clone();
+        spawn_blocking(move || run_on_this_thread(async || Ok(locked(&journal).append(&events, durability)?)))
+            .await?
+            .context("cannot write the journal")
     }
 
     /// Returns the ending, if that is what the effect is.
@@ -154,14 +163,21 @@ impl EventLoop {
             effect => {
                 // A thread of its own lets it use the disk and SQLite directly, without holding up this loop.
                 let effects = self.effects.clone();
-                self.tasks.spawn_blocking(move || patiently(async || effects.carry_out(&effect).await));
+                self.tasks.spawn_blocking(move || run_on_this_thread(async || effects.carry_out(&effect).await));
             }
         }
         None
     }
 }
 
+fn latest_verdict(events: &[Event]) -> Option<&Experiment> {
+    events.iter().rev().find_map(|event| match event {
+        Event::Finished(finish) => Some(&finish.experiment),
+        _ => None,
+    })
+}
+
 /// Does some work to its end on this thread, which must not be the loop's own.
-fn patiently<T>(work: impl AsyncFn() -> Result<T>) -> Result<T> {
+fn run_on_this_thread<T>(work: impl AsyncFn() -> Result<T>) -> Result<T> {
     Handle::current().block_on(capacity::outlasting_a_full_disk(work))
 }

@@ -1,15 +1,16 @@
 //! `maze try`: the user's own working tree goes through the same search as a worker's change.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
+use maze_core::guards::TouchedFiles;
 use maze_core::model::experiment::{Experiment, Status, branch_name};
-use maze_core::model::ids::CommitId;
+use maze_core::model::ids::{CommitId, TreeId};
 use maze_core::search::{Change, Errand, OWN_CHANGE, Reply};
 use maze_core::text;
 
 use super::{Engine, Request};
-use crate::git::{Repo, Snapshot, WorkingTree};
+use crate::git::{Repo, WorkingTree};
 use crate::mutex::locked;
 use crate::project::{Bookkeeping, Project};
 
@@ -37,16 +38,16 @@ pub async fn try_change(project: Project, request: Request, change: OwnChange) -
     ended.stopped?;
     let taken = locked(&own_files.taken).take();
     let (experiment, taken) = ended.last_verdict.zip(taken).context("the change got no verdict")?;
-    if !taken.snapshot.files.out_of_scope.is_empty() {
+    if !taken.touched.out_of_scope.is_empty() {
         terminal.note(
             "If you meant to change a frozen file, pass --onto HEAD once it is committed on its own: that measures a new baseline",
         );
     }
     let restored = restore && experiment.status != Status::Keep;
     if restored {
-        let outcome = taken.files.restore(&taken.snapshot, &taken.champion).await;
+        let outcome = taken.files.restore(&taken.tree).await;
         outcome.context("the verdict is logged, but the files were not restored")?;
-        if let oversized @ [_, ..] = &taken.snapshot.files.oversized[..] {
+        if let oversized @ [_, ..] = &taken.touched.oversized[..] {
             let names = text::paths(oversized);
             terminal.warn(format!("{names} is too large to pin, so it was left in place. Move or ignore it"));
         }
@@ -78,13 +79,13 @@ pub struct OwnFiles {
     edit: Vec<String>,
     spared: Vec<String>,
     bookkeeping: Bookkeeping,
-    taken: std::sync::Arc<Mutex<Option<Taken>>>,
+    taken: Arc<Mutex<Option<Taken>>>,
 }
 
 struct Taken {
     files: WorkingTree,
-    snapshot: Snapshot,
-    champion: CommitId,
+    tree: TreeId,
+    touched: TouchedFiles,
 }
 
 impl OwnFiles {
@@ -102,12 +103,10 @@ impl OwnFiles {
 
     pub async fn take(&self, champion: &CommitId) -> Result<Reply> {
         let files = WorkingTree::against(&self.repo, champion).await?;
-        let mut snapshot = files.snapshot(&self.edit, &self.spared, &|path| self.bookkeeping.covers(path)).await?;
+        let mut change = files.change(&self.edit, &self.spared, &|path| self.bookkeeping.covers(path)).await?;
         // A user's checkout is full of untracked files that have nothing to do with the change.
-        snapshot.files.dropped.clear();
-        let patch = self.repo.patch_between(champion, &snapshot.tree).await?;
-        let change = Change { tree: snapshot.tree.clone(), files: snapshot.files.clone(), patch };
-        *locked(&self.taken) = Some(Taken { files, snapshot, champion: champion.clone() });
+        change.files.dropped.clear();
+        *locked(&self.taken) = Some(Taken { files, tree: change.tree.clone(), touched: change.files.clone() });
         Ok(Reply { change, ..Reply::default() })
     }
 }

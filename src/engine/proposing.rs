@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
+use maze_core::guards::TouchedFiles;
 use maze_core::model::experiment::{ExperimentId, Lessons};
 use maze_core::model::ids::CommitId;
 use maze_core::search::{Assignment, Change, ProbeAnswer, Reply, Work, WorkerFailure, WorkerTree};
@@ -13,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::probes::Probes;
 use crate::error::{self, Interrupted};
 use crate::folders::Folders;
-use crate::git::{Pool, Snapshot, Worktree};
+use crate::git::{Pool, Worktree};
 use crate::project::{Bookkeeping, Project};
 use crate::publish::Database;
 use crate::settings::WorkerSettings;
@@ -86,11 +87,13 @@ impl Proposers {
             return Err(Interrupted.into());
         }
         reply.seconds = started.elapsed().as_secs_f64();
-        reply.change = match desk.tree.snapshot(&self.briefer.settings.edit).await {
-            Ok(snapshot) => {
+        let line_tip = assignment.line.as_ref().and_then(|line| line.steps.last());
+        let compared_with = line_tip.map_or(&assignment.parent, |tip| &tip.commit);
+        reply.change = match desk.tree.change(&self.briefer.settings.edit, compared_with).await {
+            Ok(mut change) => {
                 desk.holds = Some(assignment.id);
-                let line_tip = assignment.line.as_ref().and_then(|line| line.steps.last());
-                self.change(snapshot, line_tip.map_or(&assignment.parent, |tip| &tip.commit)).await?
+                self.mark_bookkeeping(&mut change.files);
+                change
             }
             Err(error) if error::is_fatal(&error) => return Err(error),
             Err(error) => {
@@ -179,7 +182,10 @@ impl Proposers {
 
     async fn probe(&self, assignment: &Assignment, tree: &Worktree) -> Result<ProbeAnswer> {
         match tree.peek(&self.briefer.settings.edit).await {
-            Ok(snapshot) => self.probes.ask(assignment.id, assignment.start(), self.with_bookkeeping(snapshot)).await,
+            Ok(mut snapshot) => {
+                self.mark_bookkeeping(&mut snapshot.files);
+                self.probes.ask(assignment.id, assignment.start(), snapshot).await
+            }
             Err(error) if error::is_fatal(&error) => Err(error),
             Err(error) => Ok(ProbeAnswer { error: Some(format!("{error:#}")), ..ProbeAnswer::default() }),
         }
@@ -204,14 +210,8 @@ impl Proposers {
         self.database.read(|store| self.briefer.for_worker(store, &assignment.digest, &subject))
     }
 
-    fn with_bookkeeping(&self, Snapshot { tree, mut files }: Snapshot) -> Snapshot {
+    fn mark_bookkeeping(&self, files: &mut TouchedFiles) {
         files.bookkeeping = files.changed.iter().filter(|path| self.bookkeeping.covers(path)).cloned().collect();
-        Snapshot { tree, files }
-    }
-
-    async fn change(&self, snapshot: Snapshot, parent: &CommitId) -> Result<Change> {
-        let Snapshot { tree, files } = self.with_bookkeeping(snapshot);
-        Ok(Change { patch: self.pool.repo.patch_between(parent, &tree).await?, tree, files })
     }
 
     async fn no_change(&self, parent: &CommitId) -> Result<Change> {

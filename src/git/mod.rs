@@ -2,6 +2,7 @@
 
 mod checkout;
 mod command;
+mod flushing;
 mod merging;
 mod patches;
 mod pool;
@@ -16,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use maze_core::files::{self, Durability};
-use maze_core::guards::Patch;
+
 use maze_core::model::experiment::{ExperimentId, branch_name};
 use maze_core::model::ids::{CommitId, TreeId};
 
@@ -123,19 +124,6 @@ impl Repo {
         Ok(found.map(|base| CommitId::new(command::trimmed(&base))))
     }
 
-    /// Makes the objects that `commit` adds to `parent` survive a power cut. git leaves that to the system, and some of
-    /// them may have been written by a worker's own git.
-    pub async fn flush(&self, commit: &CommitId, parent: &CommitId) -> Result<()> {
-        let list =
-            self.git("rev-list").args(["--objects", "--no-object-names", commit.as_str(), "--not", parent.as_str()]);
-        for (folder, name) in list.text().await?.lines().filter_map(|object| object.split_at_checked(2)) {
-            // An object that has no file of its own is in a pack, which git does flush.
-            let path = self.common_dir.join("objects").join(folder).join(name);
-            files::if_present(std::fs::File::open(path))?.map_or(Ok(()), |object| object.sync_all())?;
-        }
-        Ok(())
-    }
-
     /// Whether one of the user's own branches holds `commit`. After an amend or a rebase, none does.
     pub async fn is_on_a_branch(&self, commit: &CommitId) -> Result<bool> {
         let arguments = ["-1", commit.as_str(), "--not", "--exclude=maze/*", "--exclude=maze-review/*", "--branches"];
@@ -184,13 +172,6 @@ impl Repo {
 
     pub async fn parent_of(&self, commit: &CommitId) -> Result<Option<CommitId>> {
         self.resolve(&format!("{commit}^")).await
-    }
-
-    /// What `to` changes, as a patch without context, and with every file read as text whatever its attributes say.
-    pub async fn patch_between(&self, from: &CommitId, to: &TreeId) -> Result<Patch> {
-        let diff = self.git("diff-tree").args(["-p", "-U0", "--text", "--no-ext-diff", from.as_str(), to.as_str()]);
-        // The guards that read a patch only ever excuse or refuse a change for its lines, so an empty one is harmless.
-        Ok(Patch::parse(&diff.bytes().await?).unwrap_or_default())
     }
 
     pub async fn message(&self, commit: &CommitId) -> Result<String> {

@@ -5,8 +5,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use maze_core::guards::{TouchedFiles, link_escapes};
-use maze_core::model::ids::TreeId;
+use maze_core::guards::{Patch, TouchedFiles, link_escapes};
+use maze_core::model::ids::{CommitId, TreeId};
+use maze_core::search::Change;
 
 use super::checkout::Checkout;
 use super::command;
@@ -17,7 +18,6 @@ const PATHS_AT_ONCE: usize = 200;
 /// Bytecode is never source, and stale bytecode could stand in for a frozen module.
 const NEVER_SOURCE: [&str; 2] = ["__pycache__/", "*.pyc"];
 
-#[derive(Default)]
 pub struct Snapshot {
     pub tree: TreeId,
     pub files: TouchedFiles,
@@ -27,15 +27,25 @@ impl Worktree {
     /// It goes by the files alone, so it makes no difference whether the worker committed, staged or did neither.
     pub async fn snapshot(&self, edit: &[String]) -> Result<Snapshot> {
         self.check_in_place()?;
-        self.checkout.snapshot(&Scope { folder: self.folder(), edit, spared: self.spared(), skip: &|_| false }).await
+        self.checkout.snapshot(&self.scope(edit)).await
     }
 
-    /// The same while its worker is still at work. It leaves no trace, so a later snapshot sees the whole change.
+    /// A snapshot, with its patch against `parent`.
+    pub async fn change(&self, edit: &[String], parent: &CommitId) -> Result<Change> {
+        self.check_in_place()?;
+        self.checkout.change(&self.scope(edit), parent).await
+    }
+
+    /// A snapshot while its worker is still at work. It leaves no trace, so a later snapshot sees the whole change.
     pub async fn peek(&self, edit: &[String]) -> Result<Snapshot> {
         self.check_in_place()?;
         let copy = Checkout { index: self.checkout.index.with_extension("peek.index"), ..self.checkout.clone() };
         copy.copy_index_from(&self.checkout.index)?;
-        copy.snapshot(&Scope { folder: self.folder(), edit, spared: self.spared(), skip: &|_| false }).await
+        copy.snapshot(&self.scope(edit)).await
+    }
+
+    fn scope<'a>(&self, edit: &'a [String]) -> Scope<'a> {
+        Scope { folder: self.folder(), edit, spared: self.spared(), skip: &|_| false }
     }
 
     /// The tracked files that `pathspecs` match, relative to the project's folder.
@@ -57,7 +67,31 @@ pub(super) struct Scope<'a> {
 }
 
 impl Checkout {
-    pub(super) async fn snapshot(&self, scope: &Scope<'_>) -> Result<Snapshot> {
+    async fn snapshot(&self, scope: &Scope<'_>) -> Result<Snapshot> {
+        let files = self.stage_differences(scope).await?;
+        Ok(Snapshot { tree: self.write_tree().await?, files })
+    }
+
+    pub(super) async fn change(&self, scope: &Scope<'_>, parent: &CommitId) -> Result<Change> {
+        let files = self.stage_differences(scope).await?;
+        let (tree, patch) = tokio::join!(self.write_tree(), self.staged_patch(parent));
+        Ok(Change { tree: tree?, files, patch: patch? })
+    }
+
+    async fn write_tree(&self) -> Result<TreeId> {
+        self.git("write-tree").text().await.map(TreeId::new)
+    }
+
+    /// What the index changes, as a patch without context, and with every file read as text whatever its attributes say.
+    async fn staged_patch(&self, parent: &CommitId) -> Result<Patch> {
+        let options = ["--cached", "-p", "-U0", "--text", "--no-ext-diff"];
+        let diff = self.git("diff-index").args(options).args([parent.as_str(), "--"]);
+        // The guards that read a patch only ever excuse or refuse a change for its lines, so an empty one is harmless.
+        Ok(Patch::parse(&diff.bytes().await?).unwrap_or_default())
+    }
+
+    /// Sorts the files that differ from the index, and stages those that are part of the change.
+    async fn stage_differences(&self, scope: &Scope<'_>) -> Result<TouchedFiles> {
         let (all, editable) =
             tokio::join!(self.differences(&self.root, &[], scope), self.differences(&scope.folder, scope.edit, scope));
         let (mut all, editable) = (all?, editable?);
@@ -83,7 +117,7 @@ impl Checkout {
         }
         files.out_of_scope.extend(self.changed_in_submodules().await?);
         self.stage(&files.changed).await?;
-        Ok(Snapshot { tree: TreeId::new(self.git("write-tree").text().await?), files })
+        Ok(files)
     }
 
     async fn differences(

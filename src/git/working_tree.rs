@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use maze_core::model::ids::CommitId;
+use maze_core::model::ids::{CommitId, TreeId};
+use maze_core::search::Change;
 
 use super::checkout::Checkout;
-use super::snapshot::{Scope, Snapshot};
+use super::snapshot::Scope;
 use super::{Repo, anchored, command};
 
 /// Files that usually hold credentials. One that git does not track yet is no part of a change, whatever `edit` says.
@@ -16,6 +17,8 @@ const PRIVATE_FILES: [&str; 9] =
 pub struct WorkingTree {
     checkout: Checkout,
     prefix: PathBuf,
+    /// The commit that the files are compared with.
+    parent: CommitId,
     _index_folder: tempfile::TempDir,
 }
 
@@ -28,28 +31,27 @@ impl WorkingTree {
         // The user's index spares reading every file.
         maze_core::files::if_present(checkout.copy_index_from(&repo.git_dir.join("index")))?;
         checkout.git("read-tree").args(["--reset", commit.as_str()]).bytes().await?;
-        Ok(Self { checkout, prefix: repo.prefix.clone(), _index_folder: folder })
+        Ok(Self { checkout, prefix: repo.prefix.clone(), parent: commit.clone(), _index_folder: folder })
     }
 
     /// `spared` are paths in the project that belong to no change, and so is whatever `is_bookkeeping`.
-    pub async fn snapshot(
+    pub async fn change(
         &self,
         edit: &[String],
         spared: &[String],
         is_bookkeeping: &dyn Fn(&Path) -> bool,
-    ) -> Result<Snapshot> {
+    ) -> Result<Change> {
         let spared = spared.iter().map(|path| anchored(&self.prefix.join(path)));
         let spared = spared.chain(PRIVATE_FILES.map(Into::into)).collect();
-        self.checkout
-            .snapshot(&Scope { folder: self.checkout.root.join(&self.prefix), edit, spared, skip: is_bookkeeping })
-            .await
+        let scope = Scope { folder: self.checkout.root.join(&self.prefix), edit, spared, skip: is_bookkeeping };
+        self.checkout.change(&scope, &self.parent).await
     }
 
-    /// Puts back `commit`'s version of each file in the snapshot. git refuses if one has been edited since.
-    pub async fn restore(&self, snapshot: &Snapshot, commit: &CommitId) -> Result<()> {
+    /// Undoes the change whose tree is `changed`. git refuses if one of its files has been edited since.
+    pub async fn restore(&self, changed: &TreeId) -> Result<()> {
         self.checkout
             .git("read-tree")
-            .args(["-m", "-u", snapshot.tree.as_str(), commit.as_str()])
+            .args(["-m", "-u", changed.as_str(), self.parent.as_str()])
             .bytes()
             .await
             .map(drop)

@@ -40,6 +40,8 @@ struct State {
     /// The planner's ideas and lessons that are yet to be stored.
     plans: Vec<(Vec<String>, Vec<String>)>,
     latest_verdict: ExperimentId,
+    /// How long the journal was when the database last caught up with it.
+    synced_journal_bytes: Option<u64>,
     /// How many experiments there were when the evidence was last weighed.
     learned_up_to: usize,
     sync_again_at: Instant,
@@ -57,6 +59,7 @@ impl Database {
             taken,
             plans: Vec::new(),
             latest_verdict: ExperimentId::default(),
+            synced_journal_bytes: None,
             learned_up_to: 0,
             sync_again_at: now,
             learn_again_at: now,
@@ -92,7 +95,9 @@ impl Database {
     /// Reads the database, up to date if it can be written. If it cannot even be read, an empty one stands in.
     pub fn read<T>(&self, query: impl Fn(&Store) -> Result<T>) -> Result<T> {
         let mut state = locked(&self.state);
-        if Instant::now() >= state.sync_again_at {
+        // The follower, or the brief of another worker of the batch, has usually just caught up.
+        let is_level = self.files.exists() && state.synced_journal_bytes == Some(self.journal_bytes());
+        if !is_level {
             // The follower reports a failure.
             let _ = self.catch_up(&mut state);
         }
@@ -112,7 +117,14 @@ impl Database {
 
     fn catch_up(&self, state: &mut State) -> Result<()> {
         anyhow::ensure!(Instant::now() >= state.sync_again_at, "maze.db is locked or damaged");
-        self.sync_and_learn(state).inspect_err(|_| state.sync_again_at = Instant::now() + PAUSE_AFTER_FAILURE)
+        let journal_bytes = self.journal_bytes();
+        self.sync_and_learn(state).inspect_err(|_| state.sync_again_at = Instant::now() + PAUSE_AFTER_FAILURE)?;
+        state.synced_journal_bytes = Some(journal_bytes);
+        Ok(())
+    }
+
+    fn journal_bytes(&self) -> u64 {
+        self.files.folders.journal().metadata().map_or(0, |journal| journal.len())
     }
 
     fn sync_and_learn(&self, state: &mut State) -> Result<()> {
