@@ -48,7 +48,7 @@ pub fn is_nearly_full(place: &std::path::Path) -> bool {
 }
 
 /// Whether an error message, perhaps another program's, says that a write found no room.
-pub fn mentions_full_disk(message: &str) -> bool {
+fn mentions_full_disk(message: &str) -> bool {
     ["No space left on device", "quota exceeded", "Out of diskspace"].iter().any(|phrase| message.contains(phrase))
 }
 

@@ -27,7 +27,8 @@ pub fn agent(host: &str, timeout: Duration) -> ureq::Agent {
         .tls_config(tls.root_certs(RootCerts::PlatformVerifier).build());
     let is_loopback = host.eq_ignore_ascii_case("localhost")
         || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
-    if is_loopback { config.proxy(None) } else { config }.build().new_agent()
+    let config = if is_loopback { config.proxy(None) } else { config };
+    config.build().new_agent()
 }
 
 /// Dropping the future abandons the work at once. With `spawn_blocking`, the runtime would wait for it at exit.

@@ -1,6 +1,7 @@
 //! The `maze` command: everything with side effects. Decisions live in `maze-cli-core`.
 
 mod cli;
+mod disk;
 mod engine;
 mod error;
 mod evidence;

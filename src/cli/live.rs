@@ -97,7 +97,7 @@ impl Panel {
             bar
         };
         let worker_line =
-            |slot| (line(&format!("{{spinner:.cyan}} worker {slot:<2} {{elapsed:>3.dim}} {{wide_msg}}")), None);
+            |number| (line(&format!("{{spinner:.cyan}} worker {number:<2} {{elapsed:>3.dim}} {{wide_msg}}")), None);
         let workers = (0..settings.worker_count().min(MOST_WORKER_LINES)).map(worker_line).collect();
         let standing = line("  {time_left:.dim}{wide_msg}");
         Self { workers, standing, board: Board::default(), budget: settings.budget.clone(), json, lines }
@@ -124,9 +124,11 @@ impl Panel {
     }
 
     fn show_workers(&mut self) {
-        for (slot, (line, shown)) in self.workers.iter_mut().enumerate() {
-            let status = self.board.workers.iter().rfind(|status| status.worker == slot);
-            if std::mem::replace(shown, status.map(|status| status.id)) != *shown {
+        for (number, (line, shown)) in self.workers.iter_mut().enumerate() {
+            let status = self.board.workers.iter().rfind(|status| status.worker == number);
+            let current = status.map(|status| status.id);
+            if current != *shown {
+                *shown = current;
                 line.reset_elapsed();
             }
             line.set_message(match status {

@@ -84,7 +84,7 @@ fn origin(experiment: &Experiment, detail: &Detail) {
     }
     let took = text::duration((detail.finished_at - detail.started_at) as f64 / 1e3);
     match detail.worker {
-        Some(slot) => print::field("Worker", format!("{slot} ({}), {took} to the verdict", detail.proposer)),
+        Some(number) => print::field("Worker", format!("{number} ({}), {took} to the verdict", detail.proposer)),
         None => print::field("Time", took),
     }
     print::usage(detail.usage);

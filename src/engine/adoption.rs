@@ -8,11 +8,12 @@ use maze_core::model::event::Event;
 use maze_core::model::experiment::{ExperimentId, branch_name};
 use maze_core::model::ids::CommitId;
 
+use crate::disk;
 use crate::error::refuse;
 use crate::git::Repo;
 
 /// Keeps that only git knows of.
-pub struct Adopted {
+pub struct AdoptedBranch {
     pub branch: String,
     /// Where it left the user's history.
     pub base: CommitId,
@@ -20,7 +21,11 @@ pub struct Adopted {
 }
 
 /// The branch to go on from, if there is one, and the first id that no pin or commit has.
-pub async fn find(repo: &Repo, run: &str, local_tip: Option<&CommitId>) -> Result<(Option<Adopted>, ExperimentId)> {
+pub async fn find(
+    repo: &Repo,
+    run: &str,
+    local_tip: Option<&CommitId>,
+) -> Result<(Option<AdoptedBranch>, ExperimentId)> {
     let (mut branch, mut ids) = (branch_name(run), repo.pinned_ids(run).await?);
     // A baseline that was cut short leaves one pin.
     let has_history = local_tip.is_some() || ids.len() > 1;
@@ -30,13 +35,18 @@ pub async fn find(repo: &Repo, run: &str, local_tip: Option<&CommitId>) -> Resul
              worktree.\nGive this run a name of its own: --run NAME"
         );
     }
-    ids.retain(|_| has_history);
+    if !has_history {
+        ids.clear();
+    }
     let tip = match local_tip {
         Some(tip) => Some(tip.clone()),
-        None => repo.remote_branch(&branch).await?.map(|(name, tip)| {
-            branch = name;
-            tip
-        }),
+        None => match repo.remote_branch(&branch).await? {
+            Some((remote_name, tip)) => {
+                branch = remote_name;
+                Some(tip)
+            }
+            None => None,
+        },
     };
     let mut adopted = None;
     if let Some(tip) = tip {
@@ -46,7 +56,7 @@ pub async fn find(repo: &Repo, run: &str, local_tip: Option<&CommitId>) -> Resul
         for commit in repo.commits_between(&[&base], &tip).await?.into_iter().chain([tip.clone()]) {
             ids.extend(commit_message::trailers(&repo.message(&commit).await?).map(|trailers| trailers.id));
         }
-        adopted = (base != tip).then_some(Adopted { branch, base, tip });
+        adopted = (base != tip).then_some(AdoptedBranch { branch, base, tip });
     }
     Ok((adopted, ids.into_iter().max().map_or_else(Default::default, ExperimentId::next)))
 }
@@ -57,11 +67,5 @@ fn has_journal_of(place: &Path, run: &str) -> bool {
     let look = |event| has_run |= matches!(event, Event::Finished(finish) if finish.experiment.run == run);
     // A journal that cannot be read is for its own project to complain of.
     let _ = journal::read(&place.join("journal.jsonl"), 0, look);
-    let mut below = place
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-    has_run || below.any(|entry| has_journal_of(&entry.path(), run))
+    has_run || disk::subfolders(place).any(|below| has_journal_of(&below, run))
 }

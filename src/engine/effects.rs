@@ -30,7 +30,7 @@ pub struct Effects {
     pub terminal: Terminal,
     pub own_files: OwnFiles,
     /// Only a search with workers takes requests. Any other has one verdict to give.
-    explores: bool,
+    has_workers: bool,
     run: String,
     repo: Repo,
     folders: Folders,
@@ -51,7 +51,7 @@ impl Effects {
     pub fn new(
         project: &Project,
         run: &str,
-        explores: bool,
+        has_workers: bool,
         categories: CategorySet,
         pool: Arc<Pool>,
         bench: Bench,
@@ -62,7 +62,11 @@ impl Effects {
     ) -> Result<Self> {
         let (briefer, probes) =
             (Arc::new(project.briefer(categories.clone())), Probes::new(pool.repo.clone(), to_search));
-        let planner = |model| Planner {
+        let planning_model = match project.settings.planner() {
+            Some(settings) if has_workers => Judge::new(settings)?,
+            _ => None,
+        };
+        let planner = planning_model.map(|model| Planner {
             model,
             briefer: briefer.clone(),
             pool: pool.clone(),
@@ -70,18 +74,11 @@ impl Effects {
             folder: project.folder.clone(),
             log: project.folders().readable().join("plan.md"),
             cancel: cancel.clone(),
-        };
+        });
         Ok(Self {
             own_files: OwnFiles::new(project)?,
-            explores,
-            planner: project
-                .settings
-                .planner()
-                .filter(|_| explores)
-                .map(Judge::new)
-                .transpose()?
-                .flatten()
-                .map(planner),
+            has_workers,
+            planner,
             run: run.into(),
             repo: pool.repo.clone(),
             folders: project.folders(),
@@ -103,7 +100,7 @@ impl Effects {
 
     /// What other commands have asked of the run.
     pub fn requests(&self) -> Vec<Input> {
-        if self.explores { requests::take(&self.folders) } else { Vec::new() }
+        if self.has_workers { requests::take(&self.folders) } else { Vec::new() }
     }
 
     pub async fn carry_out(&self, effect: &Effect) -> Result<Vec<Input>> {

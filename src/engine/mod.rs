@@ -95,15 +95,15 @@ impl Engine {
         let pool = project.pool(&cancel).await?;
         let bench = project.bench(&pool, &cancel, terminal.notifier()).await?;
 
-        let explores = matches!(errand, Errand::Explore);
+        let has_workers = matches!(errand, Errand::Explore);
         project.settings.toolkit =
-            if explores { project.toolkit_with_installed_packages().await } else { project.toolkit().await };
-        capacity::allow_open_files(bench.slot_count() + if explores { project.settings.worker_count() } else { 0 })?;
+            if has_workers { project.toolkit_with_installed_packages().await } else { project.toolkit().await };
+        capacity::allow_open_files(bench.slot_count() + if has_workers { project.settings.worker_count() } else { 0 })?;
 
         let (journal, events) = mending::open_journal(&project, &terminal).await?;
         let (store, synced) = project.open_store()?;
         synced.warnings.iter().for_each(|warning| terminal.warn(warning));
-        if explores
+        if has_workers
             && !store.is_stand_in()
             && let Err(error) = store.back_up(&folders.backups())
         {
@@ -119,14 +119,15 @@ impl Engine {
 
         repo.clear_stale_locks(&run);
         let preparation = Preparation { project: &project, run: &run, pool: &pool, bench: &bench, terminal: &terminal };
-        let Prepared { opening, branch_tip, next_id } = preparation.prepare(search.segment(), onto, explores).await?;
+        let Prepared { opening, branch_tip, next_id } =
+            preparation.prepare(search.segment(), onto, has_workers).await?;
         bench.cancel_orphans(&if opening.is_none() { search.resumable() } else { Vec::new() }).await;
 
         let database = Arc::new(Database::new(project.database(), store, &run, categories.clone(), terminal.clone()));
         let publishers = Publishers::start(&project, &run, database.clone(), board, terminal.clone());
         let (to_search, from_tasks) = tokio::sync::mpsc::unbounded_channel();
         let effects =
-            Effects::new(&project, &run, explores, categories, pool, bench, database, terminal, cancel, to_search)?;
+            Effects::new(&project, &run, has_workers, categories, pool, bench, database, terminal, cancel, to_search)?;
         let event_loop = EventLoop::new(search, journal, effects, from_tasks, publishers);
         let start = Start { opening, branch_tip, logged, next_id: next_id.max(synced.next_id) };
         Ok(Self { project, event_loop, start, _lock: lock })

@@ -6,14 +6,14 @@ use maze_core::model::ids::CommitId;
 use maze_core::search::{Opening, Segment};
 use maze_core::text;
 
-use super::adoption::{self, Adopted};
+use super::adoption::{self, AdoptedBranch};
 use super::branch;
 use crate::error::refuse;
 use crate::git::Pool;
 use crate::measure::{Bench, RecentRuns};
 use crate::project::Project;
 use crate::publish::Terminal;
-use crate::settings::{Runner, WorkerSettings};
+use crate::settings::Runner;
 use crate::workers::tuner;
 
 pub struct Preparation<'a> {
@@ -43,6 +43,7 @@ impl Preparation<'_> {
             self.warn_about_uncommitted_edits(segment.golden_path.is_empty() && adopted.is_none()).await?;
         }
         self.warn_about_exposure().await?;
+        self.tell_of_gpus();
         let opening = match adopted {
             Some(adopted) => Some(self.opening_on(adopted, onto).await?),
             None => self.opening(segment, tip.as_ref(), onto, has_workers).await?,
@@ -59,7 +60,7 @@ impl Preparation<'_> {
         self.freeze_all_but_editable(commit).await?;
         let settings = &self.project.settings;
         // Beside agents, a tuner waits for the marks that they add.
-        if has_workers && settings.workers.roster().iter().all(WorkerSettings::is_tuner) {
+        if has_workers && settings.workers.are_all_tuners() {
             tuner::check_has_knobs(&self.pool.repo, &settings.edit, commit).await?;
         }
         Ok(Prepared { opening, branch_tip: tip, next_id })
@@ -108,7 +109,11 @@ impl Preparation<'_> {
         Ok(())
     }
 
-    async fn opening_on(&self, Adopted { branch, base, tip }: Adopted, onto: Option<CommitId>) -> Result<Opening> {
+    async fn opening_on(
+        &self,
+        AdoptedBranch { branch, base, tip }: AdoptedBranch,
+        onto: Option<CommitId>,
+    ) -> Result<Opening> {
         let (repo, head) = (&self.pool.repo, self.pool.repo.head().await?);
         self.terminal.note(format!("{branch} has keeps that this project has no journal of, and the run goes on from them. To start afresh, pass --run NAME"));
         let must_follow = onto.is_none() && self.reason_to_follow(&base, &tip, &head).await?.is_some();
@@ -166,18 +171,22 @@ impl Preparation<'_> {
                 ));
             }
         }
-        if let devices @ [_, ..] = &self.bench.devices()[..] {
-            terminal.note(format!(
+        Ok(())
+    }
+
+    fn tell_of_gpus(&self) {
+        let devices = self.bench.devices();
+        if !devices.is_empty() {
+            self.terminal.note(format!(
                 "Each measurement gets its own GPUs, from: {}. For one at a time on all of them, set benchmark.slots = 1",
                 devices.join(" | ")
             ));
         }
-        Ok(())
     }
 
     async fn freeze_all_but_editable(&self, commit: &CommitId) -> Result<()> {
         let (repo, settings) = (&self.pool.repo, &self.project.settings);
-        let editable = match repo.changed_between(None, commit, &settings.edit).await {
+        let editable = match repo.files_in(commit, &settings.edit).await {
             Ok(files) => files,
             Err(error) => refuse!("`edit` is not a list of paths in this repository: {error}"),
         };

@@ -12,6 +12,7 @@ use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::probes::Probes;
+use crate::disk;
 use crate::error::{self, Interrupted};
 use crate::folders::Folders;
 use crate::git::{Pool, Worktree};
@@ -25,7 +26,7 @@ use crate::workers::{self, Task, WorkerSummary, records};
 const BRIEF: &str = "brief.md";
 
 pub struct Proposers {
-    desks: Vec<(WorkerSettings, Mutex<Desk>)>,
+    workers: Vec<Worker>,
     pool: Arc<Pool>,
     database: Arc<Database>,
     briefer: Arc<Briefer>,
@@ -36,8 +37,13 @@ pub struct Proposers {
     cancel: CancellationToken,
 }
 
+struct Worker {
+    settings: WorkerSettings,
+    workspace: Mutex<Workspace>,
+}
+
 /// One worker's worktree.
-struct Desk {
+struct Workspace {
     tree: Worktree,
     /// The experiment whose edits it still holds.
     holds: Option<ExperimentId>,
@@ -53,11 +59,13 @@ impl Proposers {
         cpus: &[usize],
         cancel: &CancellationToken,
     ) -> Self {
-        let desk =
-            |worker| Mutex::new(Desk { tree: worktree(&pool, WorkerTree { worker, spare: false }), holds: None });
+        let new_worker = |(number, settings)| {
+            let tree = worktree(&pool, WorkerTree { worker: number, spare: false });
+            Worker { settings, workspace: Mutex::new(Workspace { tree, holds: None }) }
+        };
         let roster = project.settings.workers.roster().into_iter();
         Self {
-            desks: roster.enumerate().map(|(worker, settings)| (settings, desk(worker))).collect(),
+            workers: roster.enumerate().map(new_worker).collect(),
             folders: project.folders(),
             bookkeeping: project.bookkeeping(),
             cpus: cpus.into(),
@@ -70,18 +78,19 @@ impl Proposers {
     }
 
     pub async fn propose(&self, assignment: &Assignment) -> Result<Reply> {
-        let (started, mut desk) = (Instant::now(), self.desks[assignment.worker].1.lock().await);
-        desk.holds = None;
-        desk.tree.prepare(assignment.start()).await?;
+        let started = Instant::now();
+        let mut workspace = self.workers[assignment.worker].workspace.lock().await;
+        workspace.holds = None;
+        workspace.tree.prepare(assignment.start()).await?;
         let mut reply = match &assignment.work {
             Work::Write { files, description } => {
                 for (path, text) in files {
-                    std::fs::write(desk.tree.folder().join(path), text)
+                    std::fs::write(workspace.tree.folder().join(path), text)
                         .with_context(|| format!("cannot write {path}"))?;
                 }
                 Reply { description: Some(description.clone()), ..Reply::default() }
             }
-            Work::Invent | Work::Repair { .. } => self.ask(assignment, &desk.tree).await?,
+            Work::Invent | Work::Repair { .. } => self.ask(assignment, &workspace.tree).await?,
         };
         if self.cancel.is_cancelled() && reply.failure.is_some() {
             return Err(Interrupted.into());
@@ -89,9 +98,9 @@ impl Proposers {
         reply.seconds = started.elapsed().as_secs_f64();
         let line_tip = assignment.line.as_ref().and_then(|line| line.steps.last());
         let compared_with = line_tip.map_or(&assignment.parent, |tip| &tip.commit);
-        reply.change = match desk.tree.change(&self.briefer.settings.edit, compared_with).await {
+        reply.change = match workspace.tree.change(&self.briefer.settings.edit, compared_with).await {
             Ok(mut change) => {
-                desk.holds = Some(assignment.id);
+                workspace.holds = Some(assignment.id);
                 self.mark_bookkeeping(&mut change.files);
                 change
             }
@@ -108,11 +117,13 @@ impl Proposers {
 
     /// Cleans the worktree in which `id` was written, so that the next experiment there starts sooner.
     pub async fn rewind_after(&self, id: ExperimentId) {
-        for mut desk in
-            self.desks.iter().filter_map(|(_, desk)| desk.try_lock().ok().filter(|desk| desk.holds == Some(id)))
-        {
-            desk.holds = None;
-            desk.tree.rewind().await;
+        for worker in &self.workers {
+            if let Ok(mut workspace) = worker.workspace.try_lock()
+                && workspace.holds == Some(id)
+            {
+                workspace.holds = None;
+                workspace.tree.rewind().await;
+            }
         }
     }
 
@@ -130,27 +141,28 @@ impl Proposers {
     }
 
     async fn ask(&self, assignment: &Assignment, tree: &Worktree) -> Result<Reply> {
-        let (folder, (brief, lessons)) = (self.folders.experiment(assignment.id), self.brief(assignment).await?);
+        let folder = self.folders.experiment(assignment.id);
+        let (brief, lessons) = self.brief(assignment).await?;
         let (text, name, log) = match &assignment.work {
             Work::Repair { description, error, .. } => {
                 (brief::for_repair(&brief, description, error), "repair.md", "repair.log")
             }
             _ => (brief, BRIEF, "worker.log"),
         };
-        let written = std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(folder.join(name), text));
-        written.with_context(|| format!("cannot write {}", folder.join(name).display()))?;
+        disk::write(&folder.join(name), text)?;
+        let worker = &self.workers[assignment.worker].settings;
         let mailbox = Mailbox::new()?;
         let task = Task {
             mailbox: &mailbox,
             probes: assignment.probes,
-            timeout: self.desks[assignment.worker].0.timeout(),
+            timeout: worker.timeout(),
             is_further_turn: false,
-            worker: &self.desks[assignment.worker].0,
+            worker,
             id: assignment.id,
-            slot: assignment.worker,
+            worker_number: assignment.worker,
             category: &assignment.category,
             tree,
-            pathspecs: &self.briefer.settings.edit,
+            edit: &self.briefer.settings.edit,
             brief: folder.join(name),
             log: folder.join(log),
             cancel: &self.cancel,
@@ -164,7 +176,8 @@ impl Proposers {
         // The last line of a repair says how it went, and not what the change is.
         let description = if is_repair { summary.declared.clone() } else { summary.description().map(Into::into) };
         let quotes_output = description != summary.declared;
-        let (last_words, WorkerSummary { used, observed, category, follow_up, .. }) = (summary.last_words(), summary);
+        let last_words = summary.last_words();
+        let WorkerSummary { used, observed, category, follow_up, .. } = summary;
         let lessons = if answer.failure.is_none() { Lessons { used, observed, ..lessons } } else { lessons };
         let (usage, failure) = (answer.usage, answer.failure);
         Ok(Reply {
@@ -205,7 +218,8 @@ impl Proposers {
             colleagues: &assignment.colleagues,
             redoes: assignment.redoes.as_ref().map(|winner| winner.id),
             diffs: &diffs,
-            probes: workers::how_to_probe(&self.desks[assignment.worker].0).map(|how| (assignment.probes, how)),
+            probes: workers::how_to_probe(&self.workers[assignment.worker].settings)
+                .map(|how| (assignment.probes, how)),
         };
         self.database.read(|store| self.briefer.for_worker(store, &assignment.digest, &subject))
     }

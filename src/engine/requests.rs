@@ -1,11 +1,13 @@
 //! What other commands ask of a running search, through files in the durable folder.
 
+use std::path::Path;
+
 use anyhow::{Context, Result};
 use maze_core::files::{self, Durability};
 use maze_core::search::{Input, Retry};
 
 use crate::folders::Folders;
-use crate::lock;
+use crate::{disk, lock};
 
 const RETRIES: &str = "retries";
 
@@ -18,11 +20,17 @@ pub fn queue_retry(folders: &Folders, retry: &Retry) -> Result<()> {
 }
 
 pub fn take(folders: &Folders) -> Vec<Input> {
-    let queued = folders.durable.join(RETRIES).read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let retries = queued.filter(|path| path.extension().is_some_and(|end| end == "json")).filter_map(|path| {
-        let retry = serde_json::from_slice(&std::fs::read(&path).ok()?);
-        // Whoever removes the file has taken it.
-        std::fs::remove_file(path).ok().and(retry.ok()).map(Input::RetryRequested)
-    });
-    retries.chain(lock::is_stop_requested(folders).then_some(Input::StopRequested)).collect()
+    let queued = disk::entries_with_extension(&folders.durable.join(RETRIES), "json");
+    let mut requests: Vec<Input> = queued.filter_map(|file| take_retry(&file)).map(Input::RetryRequested).collect();
+    if lock::is_stop_requested(folders) {
+        requests.push(Input::StopRequested);
+    }
+    requests
+}
+
+fn take_retry(file: &Path) -> Option<Retry> {
+    let json = std::fs::read(file).ok()?;
+    // Whoever removes the file has taken it.
+    std::fs::remove_file(file).ok()?;
+    serde_json::from_slice(&json).ok()
 }

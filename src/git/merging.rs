@@ -31,8 +31,11 @@ impl Repo {
         for line in log.lines().filter(|line| !line.is_empty()) {
             match line.split_once('\t') {
                 None => commit = line,
+                // It added no line to this file, or the file is binary.
                 Some(("0" | "-", _)) => {}
-                Some(_) => drop(overwritten.insert(CommitId::new(commit))),
+                Some(_) => {
+                    overwritten.insert(CommitId::new(commit));
+                }
             }
         }
         let list = ["-z", "--name-only", "--diff-filter=d", base.as_str(), tip.as_str(), "--"];

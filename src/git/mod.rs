@@ -2,10 +2,12 @@
 
 mod checkout;
 mod command;
+mod contents;
 mod flushing;
 mod merging;
 mod patches;
 mod pool;
+mod refs;
 mod replay;
 mod snapshot;
 mod trees;
@@ -18,11 +20,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use maze_core::files::{self, Durability};
 
-use maze_core::model::experiment::{ExperimentId, branch_name};
+use maze_core::model::experiment::branch_name;
 use maze_core::model::ids::{CommitId, TreeId};
 
 pub use command::Git;
-pub use pool::{Pool, remove};
+pub use pool::Pool;
 pub use snapshot::Snapshot;
 pub use working_tree::WorkingTree;
 pub use worktree::{SETUP_TIMEOUT, Worktree};
@@ -47,10 +49,6 @@ pub struct Repo {
 pub struct Registration {
     pub path: PathBuf,
     pub branch: Option<String>,
-}
-
-fn branch_ref(run: &str) -> String {
-    format!("refs/heads/{}", branch_name(run))
 }
 
 impl Repo {
@@ -80,63 +78,9 @@ impl Repo {
         self.resolve("HEAD").await?.context(BadInput(advice.into()))
     }
 
-    /// A branch that is already there is left as it is: someone may have worked on it.
-    pub async fn create_branch(&self, name: &str, commit: &CommitId) -> Result<()> {
-        let full_name = format!("refs/heads/{name}");
-        if self.resolve(&full_name).await?.is_none() {
-            self.git("update-ref").args([&full_name, commit.as_str(), ""]).bytes().await?;
-        }
-        Ok(())
-    }
-
-    pub async fn branch_tip(&self, run: &str) -> Result<Option<CommitId>> {
-        self.resolve(&branch_ref(run)).await
-    }
-
-    /// Moves the run's branch, provided that it is still at `from`.
-    pub async fn move_branch(&self, run: &str, from: Option<&CommitId>, to: &CommitId) -> Result<()> {
-        self.git("update-ref")
-            .args([branch_ref(run).as_str(), to.as_str(), from.map_or("", CommitId::as_str)])
-            .bytes()
-            .await
-            .map(drop)
-    }
-
-    /// Keeps a commit from `git gc`. `label` tells apart several commits of one experiment.
-    pub async fn pin(&self, run: &str, id: ExperimentId, label: &str, commit: &CommitId) -> Result<()> {
-        self.git("update-ref").args([&format!("refs/maze/{run}/{id}{label}"), commit.as_str()]).bytes().await.map(drop)
-    }
-
-    pub async fn pinned_ids(&self, run: &str) -> Result<Vec<ExperimentId>> {
-        let pins = self.git("for-each-ref").args(["--format=%(refname:lstrip=-1)", &format!("refs/maze/{run}/")]);
-        Ok(pins.text().await?.lines().filter_map(|name| name.parse().ok()).collect())
-    }
-
-    /// The name and tip of the latest remote branch of this name.
-    pub async fn remote_branch(&self, name: &str) -> Result<Option<(String, CommitId)>> {
-        let options = ["--count=1", "--sort=-committerdate", "--format=%(refname:short) %(objectname)"];
-        let found = self.git("for-each-ref").args(options).args([format!("refs/remotes/*/{name}")]).text().await?;
-        Ok(found.split_once(' ').map(|(name, tip)| (name.into(), CommitId::new(tip))))
-    }
-
     pub async fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<Option<CommitId>> {
         let found = self.git("merge-base").args([one.as_str(), other.as_str()]).unless_no().await?;
         Ok(found.map(|base| CommitId::new(command::trimmed(&base))))
-    }
-
-    /// Whether one of the user's own branches holds `commit`. After an amend or a rebase, none does.
-    pub async fn is_on_a_branch(&self, commit: &CommitId) -> Result<bool> {
-        let arguments = ["-1", commit.as_str(), "--not", "--exclude=maze/*", "--exclude=maze-review/*", "--branches"];
-        Ok(self.git("rev-list").args(arguments).text().await?.is_empty())
-    }
-
-    /// Removes the locks that a power cut can leave on refs which only maze writes.
-    pub fn clear_stale_locks(&self, run: &str) {
-        let pins = std::fs::read_dir(self.common_dir.join("refs/maze").join(run)).into_iter().flatten().flatten();
-        let locks = pins.map(|pin| pin.path()).filter(|path| path.extension().is_some_and(|end| end == "lock"));
-        for lock in locks.chain([self.common_dir.join(branch_ref(run) + ".lock")]) {
-            let _ = std::fs::remove_file(lock);
-        }
     }
 
     pub async fn commit(&self, tree: &TreeId, parent: &CommitId, message: &str) -> Result<CommitId> {
@@ -199,6 +143,11 @@ impl Repo {
         Ok(self.git("rev-list").args(options).text().await?.lines().map(CommitId::new).collect())
     }
 
+    /// The files of `commit` that match `pathspecs`, from the top of the repository.
+    pub async fn files_in(&self, commit: &CommitId, pathspecs: &[String]) -> Result<BTreeSet<PathBuf>> {
+        self.changed_between(None, commit, pathspecs).await
+    }
+
     /// The files matching `pathspecs` that differ between two commits, from the top of the repository.
     /// Without `from`, all that `to` holds.
     pub async fn changed_between(
@@ -209,6 +158,7 @@ impl Repo {
     ) -> Result<BTreeSet<PathBuf>> {
         let from = match from {
             Some(commit) => commit.to_string(),
+            // The id of the empty tree depends on the repository's hash function.
             None => self.git("hash-object").args(["-t", "tree", "/dev/null"]).text().await?,
         };
         let everything = pathspecs.is_empty().then_some(":/");
@@ -229,25 +179,6 @@ impl Repo {
     pub async fn ever_held(&self, path: &Path) -> Result<bool> {
         let search = self.git("rev-list").env("GIT_LITERAL_PATHSPECS", "1").args(["-1", "--all", "--"]).args([path]);
         Ok(path.starts_with(&self.root) && !search.text().await?.is_empty())
-    }
-
-    /// The path and text of each file in `commit` that matches `pathspecs` and holds `needle`.
-    pub async fn files_holding(
-        &self,
-        needle: &str,
-        commit: &CommitId,
-        pathspecs: &[String],
-    ) -> Result<Vec<(String, String)>> {
-        let arguments = ["-lIzF", "--no-full-name", "--no-color", "-e", needle, commit.as_str(), "--"];
-        let found = self.git("grep").args(arguments).args(pathspecs).unless_no().await?.unwrap_or_default();
-        let mut files = Vec::new();
-        for name in
-            command::records(&found).filter_map(|name| str::from_utf8(name.get(commit.as_str().len() + 1..)?).ok())
-        {
-            let content = self.git("cat-file").args(["blob", &format!("{commit}:./{name}")]).bytes().await?;
-            files.extend(String::from_utf8(content).ok().map(|text| (name.to_owned(), text)));
-        }
-        Ok(files)
     }
 
     /// The tracked files that match `pathspecs`, relative to the project's folder.

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use maze_core::model::ids::CommitId;
 
 use super::Repo;
 use crate::secrets;
@@ -14,33 +13,6 @@ const BATCH: usize = 200;
 const SEPARATOR: &str = "~\n";
 
 impl Repo {
-    /// The path and text of the smallest files in `commit` that match `pathspecs`, as far as they fit in `most_bytes`.
-    pub async fn smallest_text_files(
-        &self,
-        commit: &CommitId,
-        pathspecs: &[String],
-        most_bytes: usize,
-    ) -> Result<Vec<(String, String)>> {
-        let paths = self.changed_between(None, commit, pathspecs).await?;
-        let paths = Vec::from_iter(paths.iter().filter_map(|path| path.to_str()).filter(|path| !path.contains('\n')));
-        let names: String = paths.iter().map(|path| format!("{commit}:{path}\n")).collect();
-        let sizes = self.git("cat-file").args(["--batch-check=%(objectsize)"]).input(names).text().await?;
-        let mut sized = Vec::from_iter(
-            sizes.lines().zip(paths).filter_map(|(size, path)| Some((size.parse::<usize>().ok()?, path))),
-        );
-        sized.sort();
-        let (mut files, mut room) = (Vec::new(), most_bytes);
-        for (size, path) in sized.into_iter().filter(|(size, _)| *size > 0).take(BATCH) {
-            let Some(left) = room.checked_sub(size) else { break };
-            let content = self.git("cat-file").args(["blob", &format!("{commit}:{path}")]).bytes().await?;
-            files.extend(
-                String::from_utf8(content).ok().filter(|text| !text.contains('\0')).map(|text| (path.to_owned(), text)),
-            );
-            room = left;
-        }
-        Ok(files)
-    }
-
     /// What each commit changed, for showing: with secrets hidden, and cut to `most_bytes`.
     /// Unknown commits and those that change nothing are left out.
     pub async fn patches(&self, commits: &[&str], most_bytes: usize) -> Result<HashMap<String, String>> {

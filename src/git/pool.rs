@@ -2,18 +2,19 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
-use maze_core::files;
+
 use maze_core::model::ids::CommitId;
 use tokio::sync::RwLock;
 use tokio_util::sync::CancellationToken;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Repo, Worktree};
+use crate::disk;
 use crate::error::refuse;
 use crate::folders::Folders;
 use crate::mutex::locked;
@@ -103,7 +104,7 @@ impl Pool {
     pub fn remove_all(repo: &Repo) -> Result<usize> {
         let folder = Self::location(repo)?;
         let folder = folder.canonicalize().unwrap_or(folder);
-        remove(&folder)?;
+        disk::remove(&folder)?;
         unregister(repo, &folder)
     }
 
@@ -151,26 +152,7 @@ pub(super) fn unregister(repo: &Repo, place: &Path) -> Result<usize> {
         let link = fs::read_to_string(entry.join("gitdir")).ok().filter(|link| !link.is_empty());
         link.map_or_else(unfinished, |link| Path::new(link.trim_end()).starts_with(place))
     };
-    let registered = fs::read_dir(repo.common_dir.join("worktrees")).into_iter().flatten().flatten();
-    registered.map(|entry| entry.path()).filter(is_ours).try_fold(0, |count, entry| remove(&entry).map(|()| count + 1))
-}
-
-/// Removes a file or a folder, even one that a child made read-only. It never follows a link.
-pub fn remove(path: &Path) -> Result<()> {
-    fn unlock(folder: &Path) {
-        let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        entries
-            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-            .for_each(|entry| unlock(&entry.path()));
-    }
-    let removed = match files::if_present(fs::symlink_metadata(path))? {
-        None => Ok(()),
-        Some(found) if found.is_dir() => fs::remove_dir_all(path).or_else(|_| {
-            unlock(path);
-            fs::remove_dir_all(path)
-        }),
-        Some(_) => fs::remove_file(path),
-    };
-    removed.with_context(|| format!("cannot remove {}", path.display()))
+    let ours: Vec<PathBuf> = disk::entries(&repo.common_dir.join("worktrees")).filter(is_ours).collect();
+    ours.iter().try_for_each(|entry| disk::remove(entry))?;
+    Ok(ours.len())
 }

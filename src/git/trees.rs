@@ -11,7 +11,7 @@ use super::Repo;
 use super::command::{self, Git};
 
 /// What became of one path. A mode of zero means that it was removed.
-struct Change {
+struct PathChange {
     mode: String,
     old: String,
     new: String,
@@ -44,12 +44,12 @@ impl Repo {
         self.tree_with(onto, entries).await
     }
 
-    async fn changes(&self, from: &str, to: &CommitId) -> Result<BTreeMap<Vec<u8>, Change>> {
+    async fn changes(&self, from: &str, to: &CommitId) -> Result<BTreeMap<Vec<u8>, PathChange>> {
         let listing = self.git("diff-tree").args(["-r", "-z", from, to.as_str()]).bytes().await?;
         let change = |[head, path]: &[&[u8]; 2]| match command::trimmed(head).split(' ').collect::<Vec<_>>()[..] {
             [_, mode, old, new, status] => {
                 let edits_a_file = status == "M" && mode.starts_with("100");
-                Some((path.to_vec(), Change { mode: mode.into(), old: old.into(), new: new.into(), edits_a_file }))
+                Some((path.to_vec(), PathChange { mode: mode.into(), old: old.into(), new: new.into(), edits_a_file }))
             }
             _ => None,
         };

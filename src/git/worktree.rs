@@ -12,8 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use super::checkout::Checkout;
 use super::command::{self, Git};
-use super::pool::{Pool, remove, unregister};
+use super::pool::{Pool, unregister};
 use super::{WORKTREE_REGISTRY, anchored};
+use crate::disk::{self, remove};
 use crate::error::{self, refuse};
 use crate::mutex::locked;
 use crate::process::Job;
@@ -168,10 +169,10 @@ impl Worktree {
         ensure!(fs::read_to_string(self.root().join(".git"))? == ready.git_file, "the link to the repository changed");
         let back_link = ready.git_dir.join(fs::read_to_string(ready.git_dir.join("gitdir"))?.trim_end());
         ensure!(back_link.canonicalize()? == self.root().join(".git"), "the repository was replaced");
-        let is_locked = |path: &PathBuf| {
+        let is_read_only = |path: &PathBuf| {
             self.root().join(path).symlink_metadata().is_ok_and(|found| found.permissions().mode() & 0o600 != 0o600)
         };
-        ensure!(!locked(&self.pool.writable).iter().any(is_locked), "a job took permissions away");
+        ensure!(!locked(&self.pool.writable).iter().any(is_read_only), "a job took permissions away");
         self.fill(&ready.git_dir, &self.commit, has_files).await
     }
 
@@ -268,7 +269,7 @@ fn link_into(link: &Path, target: &Path) -> std::io::Result<()> {
                 .try_for_each(|entry| link_into(&link.join(entry.file_name()), &entry.path()));
         }
         Some(_) => return Ok(()),
-        None => link.parent().map_or(Ok(()), fs::create_dir_all)?,
+        None => disk::create_parent(link)?,
     }
     std::os::unix::fs::symlink(target, link)
 }

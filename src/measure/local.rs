@@ -13,12 +13,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::slots::{Slot, Slots};
 use super::{Run, RunResult, success, tamper};
-use crate::error;
-use crate::git::{self, Pool, Worktree};
+use crate::git::{Pool, Worktree};
 use crate::mutex::locked;
 use crate::process::Job;
 use crate::process::sandbox::Clearance;
 use crate::settings::Settings;
+use crate::{disk, error};
 
 pub struct Local {
     pool: Arc<Pool>,
@@ -35,20 +35,20 @@ pub struct Local {
     /// Where confirmations run.
     first_slot: Slot,
     /// Each slot's `TMPDIR`.
-    temporary: Vec<TempDir>,
+    temporary_folders: Vec<TempDir>,
     cancel: CancellationToken,
 }
 
 impl Local {
     pub fn new(settings: &Settings, pool: &Arc<Pool>, slots: &Slots, cancel: &CancellationToken) -> Result<Self> {
-        let temporary: Result<_, _> = slots.all.iter().map(|_| TempDir::with_prefix("maze-")).collect();
+        let temporary_folders: Result<_, _> = slots.all.iter().map(|_| TempDir::with_prefix("maze-")).collect();
         let builds = settings.benchmark.build.is_some();
         let carries_over = settings.setup.is_some() || !settings.cache.is_empty();
         let one_offs = || Mutex::new(["one-off-0", "one-off-1"].map(|name| pool.worktree(name)));
         // A confirmation alternates between two commits, which would otherwise be rebuilt each time.
         let trees = slots.all.len().max(if builds { 2 } else { 1 });
         Ok(Self {
-            temporary: temporary.context("cannot create a temporary folder. Check TMPDIR")?,
+            temporary_folders: temporary_folders.context("cannot create a temporary folder. Check TMPDIR")?,
             pool: pool.clone(),
             trees: (0..trees).map(|index| Mutex::new(pool.worktree(&format!("bench-{index}")))).collect(),
             idle: std::sync::Mutex::new((0..trees).rev().map(|index| (index, CommitId::default())).collect()),
@@ -92,6 +92,8 @@ impl Local {
         }
     }
 
+    /// An idle tree that holds the commit, or else the one used last. With a build it is the one before that, since the
+    /// last one's build is likely to be needed again.
     fn take_tree(&self, commit: &CommitId) -> Option<usize> {
         let mut idle = locked(&self.idle);
         let latest = idle.len().checked_sub(1)?;
@@ -103,7 +105,9 @@ impl Local {
     async fn run_in(&self, tree: &mut Worktree, run: &mut Run<'_>, slot: &Slot) -> Result<RunResult> {
         tree.prepare(run.commit).await?;
         let runs_the_benchmark = !matches!(run.record.purpose, Purpose::Checks | Purpose::Profile);
-        if runs_the_benchmark && !std::mem::replace(&mut tree.is_warm, true) && run.warms_up {
+        let is_first_run = runs_the_benchmark && !tree.is_warm;
+        tree.is_warm |= runs_the_benchmark;
+        if is_first_run && run.warms_up {
             // If it fails, so will the run that counts.
             let _ = self.build_and_run(tree, run, slot).await?;
             run.scanner = run.recipe.scanner();
@@ -115,7 +119,7 @@ impl Local {
         let after = tamper::change_times(tree.root(), &watched);
         let rewritten = watched.iter().zip(before.iter().zip(&after)).filter(|(_, (then, now))| then != now);
         run.rewritten = rewritten.map(|(file, _)| file.clone()).collect();
-        let temporary = self.temporary[run.slot].path();
+        let temporary = self.temporary_folders[run.slot].path();
         let is_full =
             || [&self.pool.folder, &std::env::temp_dir()].into_iter().any(|place| error::is_nearly_full(place));
         let why = match &outcome {
@@ -126,7 +130,7 @@ impl Local {
         // If removing what the run wrote makes room, it filled the disk itself. If not, its failure says nothing.
         let was_full = is_full();
         tree.discard()?;
-        git::remove(temporary)?;
+        disk::remove(temporary)?;
         if was_full && !is_full() {
             return Ok(Err(RunFailure::Crashed(format!("it filled the disk, and {why}"))));
         }
@@ -135,7 +139,7 @@ impl Local {
 
     async fn build_and_run(&self, tree: &Worktree, run: &mut Run<'_>, slot: &Slot) -> Result<RunResult> {
         let (recipe, purpose) = (run.recipe, run.record.purpose);
-        std::fs::create_dir_all(self.temporary[run.slot].path())?;
+        std::fs::create_dir_all(self.temporary_folders[run.slot].path())?;
         if let Some(build) = &recipe.benchmark.build {
             let _noisy = self.pool.quiet.read().await;
             let built = self.job(build, tree, "build", run, slot, Clearance::Ordinary).run(&self.cancel).await?;
@@ -169,7 +173,7 @@ impl Local {
             .pinned_to(&slot.cpus)
             .env("MAZE_SEED", run.record.seed.to_string())
             .env("MAZE_PROJECT", &run.folders.project)
-            .env("TMPDIR", self.temporary[run.slot].path());
+            .env("TMPDIR", self.temporary_folders[run.slot].path());
         let job = slot.variables().into_iter().fold(job, |job, (name, value)| job.env(name, value));
         tree.confine(job, clearance)
     }

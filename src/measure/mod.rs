@@ -183,10 +183,8 @@ impl Bench {
         let started = Instant::now();
         let commit = if order.garbled { self.garble(&order.commit).await? } else { Some(order.commit.clone()) };
         let Some(commit) = commit else {
-            return Ok(RunReport {
-                failure: Some(RunFailure::Crashed("there is no file to break".into())),
-                ..Default::default()
-            });
+            let failure = Some(RunFailure::Crashed("there is no file to break".into()));
+            return Ok(RunReport { failure, ..Default::default() });
         };
         let mut run = self.begin(order, &commit);
         let result = match &self.backend {
@@ -202,8 +200,10 @@ impl Bench {
             SlotKind::Distinct => Place::Slot(order.slot),
             SlotKind::Cluster => Place::Node(run.record.host.clone()),
         };
-        let (tail, failure) =
-            result.map_or_else(|failure| (String::new(), Some(failure)), |outcome| (outcome.tail, None));
+        let (tail, failure) = match result {
+            Ok(outcome) => (outcome.tail, None),
+            Err(failure) => (String::new(), Some(failure)),
+        };
         let (command, slot_seconds) = (secrets::hide(&run.record.command).into(), started.elapsed().as_secs_f64());
         let record = Measurement { place, slot_seconds, command, ..run.record };
         let mut reading = run.scanner.finish();
@@ -211,7 +211,7 @@ impl Bench {
         Ok(RunReport { record, failure, reading, tail, rewritten: run.rewritten })
     }
 
-    /// Garbage can make a benchmark loop for ever, and then it has noticed.
+    /// Garbage can make a benchmark loop for ever. That shows that it reads the files, so it is cut short.
     fn patience_with_garbage(&self) -> Duration {
         let limit = self.recipe.benchmark.timeout();
         locked(&self.longest_run).map_or(limit, |longest| limit.min(2 * longest + Duration::from_secs(2)))
@@ -219,7 +219,7 @@ impl Bench {
 
     /// A child of `commit` with garbage in every editable file, if it has any.
     async fn garble(&self, commit: &CommitId) -> Result<Option<CommitId>> {
-        let editable = self.repo.changed_between(None, commit, &self.recipe.edit).await?;
+        let editable = self.repo.files_in(commit, &self.recipe.edit).await?;
         if editable.is_empty() {
             Ok(None)
         } else {

@@ -8,6 +8,7 @@ use std::path::Path;
 use maze_core::formats::output::Stream;
 use maze_core::text;
 
+use crate::disk;
 use crate::secrets;
 
 /// A log keeps this much of the start of the output, and as much of the end.
@@ -46,20 +47,20 @@ pub struct CappedLog {
     file: File,
     written: usize,
     /// What came after the start that is already in the file.
-    rest: End<KEPT_BYTES>,
-    stdout: End<TAIL_BYTES>,
-    stderr: End<TAIL_BYTES>,
-    latest: End<TAIL_BYTES>,
+    rest: LastBytes<KEPT_BYTES>,
+    stdout: LastBytes<TAIL_BYTES>,
+    stderr: LastBytes<TAIL_BYTES>,
+    latest: LastBytes<TAIL_BYTES>,
 }
 
 /// The last bytes of some output. Secrets are looked for only in what is left at the end, so a flood costs little.
 #[derive(Default)]
-struct End<const BYTES: usize> {
+struct LastBytes<const BYTES: usize> {
     bytes: VecDeque<u8>,
     total: usize,
 }
 
-impl<const BYTES: usize> End<BYTES> {
+impl<const BYTES: usize> LastBytes<BYTES> {
     fn push(&mut self, bytes: &[u8]) {
         self.total += bytes.len();
         self.bytes.extend(&bytes[bytes.len().saturating_sub(BYTES)..]);
@@ -83,7 +84,7 @@ impl<const BYTES: usize> End<BYTES> {
 
 impl CappedLog {
     pub fn create(path: &Path) -> io::Result<Self> {
-        path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        disk::create_parent(path)?;
         let (rest, stdout, stderr, latest) = Default::default();
         Ok(Self { file: File::create(path)?, written: 0, rest, stdout, stderr, latest })
     }

@@ -87,6 +87,10 @@ impl Outcome {
     }
 }
 
+pub fn shell_argv(command: &str) -> Vec<OsString> {
+    ["sh", "-c", command].map(Into::into).into()
+}
+
 pub struct Job {
     argv: Vec<OsString>,
     folder: PathBuf,
@@ -115,7 +119,7 @@ impl Job {
     }
 
     pub fn shell(command: &str, folder: &Path, log: PathBuf, timeout: Duration) -> Self {
-        Self::new(["sh", "-c", command].map(Into::into).into(), folder, log, timeout)
+        Self::new(shell_argv(command), folder, log, timeout)
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {

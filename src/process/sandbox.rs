@@ -41,7 +41,7 @@ fn isolation() -> Vec<OsString> {
 }
 
 /// Why bubblewrap does not work here, if it does not.
-async fn probe() -> Option<String> {
+async fn why_bubblewrap_fails() -> Option<String> {
     let argv = isolation();
     let tried = Command::new(&argv[0])
         .args(&argv[1..])
@@ -64,7 +64,7 @@ impl Sandbox {
     pub async fn obstacle(setting: SandboxSetting) -> Result<Option<String>> {
         let obstacle = match setting {
             SandboxSetting::Off => Some("the sandbox is turned off".into()),
-            _ => probe().await,
+            _ => why_bubblewrap_fails().await,
         };
         match obstacle {
             Some(why) if setting == SandboxSetting::Require => {

@@ -20,7 +20,7 @@ impl Project {
 
     async fn find_cautions(&self, commit: &CommitId) -> Result<Vec<(&'static str, String)>> {
         let repo = self.repo()?;
-        let editable = repo.changed_between(None, commit, &self.settings.edit).await?;
+        let editable = repo.files_in(commit, &self.settings.edit).await?;
         let mut cautions =
             Vec::from_iter(self.editable_tests(&editable, &repo.prefix).map(|caution| ("tests", caution)));
         let script =

@@ -11,6 +11,7 @@ use maze_core::model::ids::CommitId;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{NOTES, Project};
+use crate::disk;
 use crate::error::refuse;
 use crate::settings::Settings;
 
@@ -53,7 +54,7 @@ impl Project {
     /// The files of `commit` that no run may write, from the top of the repository.
     pub async fn frozen_files(&self, commit: &CommitId, editable: &BTreeSet<PathBuf>) -> Result<Arc<[PathBuf]>> {
         let repo = self.repo()?;
-        let tracked = repo.changed_between(None, commit, &[]).await?;
+        let tracked = repo.files_in(commit, &[]).await?;
         // The sandbox protects what a shared link leads to, but not the link.
         let links = self.settings.share.iter().map(|path| repo.prefix.join(path));
         Ok(tracked.difference(editable).cloned().chain(links).collect())
@@ -73,9 +74,7 @@ pub fn fingerprint(paths: impl IntoIterator<Item = PathBuf>) -> u64 {
         match path.metadata() {
             // Python writes its bytecode beside whatever it imports.
             Ok(found) if found.is_dir() && path.ends_with("__pycache__") => {}
-            Ok(found) if found.is_dir() => {
-                waiting.extend(path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()))
-            }
+            Ok(found) if found.is_dir() => waiting.extend(disk::entries(&path)),
             Ok(file) => {
                 let facts = format!("{:?} {} {} {}", path.file_name(), file.len(), file.mtime(), file.mtime_nsec());
                 sum = sum.wrapping_add(xxh3_64(facts.as_bytes()));

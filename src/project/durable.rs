@@ -3,10 +3,11 @@
 //! The durable folder is `.maze/` until the project has a repository, and is inside `.git` from then on. So a file is read
 //! from whichever has it, and is written to the current one.
 
-use anyhow::{Context, Result};
-use maze_core::files::{self, Durability};
+use anyhow::Result;
+use maze_core::files::Durability;
 
 use super::{CHOICES, NOTES, Project};
+use crate::disk;
 
 impl Project {
     pub(super) fn read_durable(&self, name: &str) -> Option<Vec<u8>> {
@@ -15,11 +16,7 @@ impl Project {
     }
 
     pub(super) fn write_durable(&self, name: &str, content: &[u8]) -> Result<()> {
-        let folder = self.folders().durable;
-        let path = folder.join(name);
-        let written =
-            std::fs::create_dir_all(folder).and_then(|()| files::replace(&path, content, Durability::Flushed));
-        written.with_context(|| format!("cannot write {}", path.display()))
+        disk::replace(&self.folders().durable.join(name), content, Durability::Flushed)
     }
 
     /// Copies into `.git` what was written before `git init`. Waiting for its next change would leave it to `git clean`.

@@ -8,6 +8,7 @@ use maze_core::knowledge::toolkit::{Toolkit, language_of};
 
 use super::Project;
 use super::benchmark_files::shell_words;
+use crate::disk;
 
 /// Imports stand at the top of a file, and the first files tell the field as well as all would.
 const FILES_READ: usize = 20;
@@ -77,8 +78,8 @@ impl Project {
         match self.repo() {
             Ok(repo) if !self.settings.edit.is_empty() => repo.tracked(&self.settings.edit).await.unwrap_or_default(),
             _ => {
-                let entries = self.folder.read_dir().into_iter().flatten().flatten();
-                let mut files = Vec::from_iter(entries.map(|entry| PathBuf::from(entry.file_name())));
+                let names = disk::entries(&self.folder).filter_map(|path| path.file_name().map(PathBuf::from));
+                let mut files = Vec::from_iter(names);
                 files.sort();
                 files
             }

@@ -81,7 +81,9 @@ impl Board {
     /// Whoever holds the lock without searching calls this, or the status that a killed run left would pass for its own.
     pub fn clear(folders: &Folders) {
         // A stale status is no reason to fail.
-        let _ = folders.worker_status().exists().then(|| Self::default().save(folders));
+        if folders.worker_status().exists() {
+            let _ = Self::default().save(folders);
+        }
     }
 
     pub(super) fn save(&self, folders: &Folders) -> Result<()> {

@@ -1,12 +1,13 @@
 //! `.maze/notes.md`: a run's wins, dead ends and untried ideas, for a person or an agent to skim.
 
-use anyhow::{Context, Result};
-use maze_core::files::{self, Durability};
+use anyhow::Result;
+use maze_core::files::Durability;
 use maze_core::knowledge::advice::Advisor;
 use maze_core::knowledge::digest::{Digest, Note};
 use maze_core::model::event::Idea;
 use maze_core::text;
 
+use crate::disk;
 use crate::folders::Folders;
 
 pub fn write(folders: &Folders, digest: &Digest, sentence: &str, advisor: &Advisor, backlog: Vec<Idea>) -> Result<()> {
@@ -32,8 +33,5 @@ pub fn write(folders: &Folders, digest: &Digest, sentence: &str, advisor: &Advis
         let list: String = lines.iter().map(|line| format!("- {}\n", text::markdown(line))).collect();
         notes += &format!("\n## {title}\n\n{}", if list.is_empty() { "None yet.\n" } else { &list });
     }
-    let path = folders.readable().join("notes.md");
-    let written = std::fs::create_dir_all(folders.readable())
-        .and_then(|()| files::replace(&path, notes.as_bytes(), Durability::Cached));
-    written.with_context(|| format!("cannot write {}", path.display()))
+    disk::replace(&folders.readable().join("notes.md"), notes.as_bytes(), Durability::Cached)
 }

@@ -10,6 +10,7 @@ use maze_core::model::measurement::Purpose;
 use maze_core::studies::review::{self, KeptCommit};
 
 use super::Remeasurer;
+use crate::disk;
 use crate::engine::Request;
 use crate::error::refuse;
 use crate::git::Repo;
@@ -76,7 +77,7 @@ pub async fn finalize(
         let name = format!("{}-{}/{number}-{}", champion.run, champion.id, review::slug(&group.commits));
         let (branch, path) = (format!("maze-review/{name}"), folders.readable().join(format!("review/{name}.md")));
         repo.create_branch(&branch, &group.tip).await?;
-        path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        disk::create_parent(&path)?;
         std::fs::write(&path, review::pull_request(&group.commits, &group.pairs, &group.faults, &context))?;
         reviews.push(Review { branch, group, text: folders.shorten(&path).into() });
     }

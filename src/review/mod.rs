@@ -73,7 +73,7 @@ impl Remeasurer {
             let id = experiment.id;
             refuse!("maze did not measure #{id}, so it has no benchmark to repeat. Name an experiment from `maze run`");
         };
-        project.settings.adopt(&start.conditions);
+        project.settings.measure_under(&start.conditions);
         Ok((Self { start: start.clone(), ..Self::open(project, request).await? }, start))
     }
 
@@ -102,7 +102,13 @@ impl Remeasurer {
         faults: &mut Vec<String>,
     ) -> Result<Pairs> {
         let runs = self.interleaved_runs(sides, purpose, 0..=most).await?;
-        Ok(runs.map_err(|fault| faults.push(fault)).map(|runs| self.as_pairs(&runs)).unwrap_or_default())
+        match runs {
+            Ok(runs) => Ok(self.as_pairs(&runs)),
+            Err(fault) => {
+                faults.push(fault);
+                Ok(Pairs::default())
+            }
+        }
     }
 
     /// The sides take turns at going first, so that a drifting machine favours neither. The inner error says which
@@ -116,14 +122,16 @@ impl Remeasurer {
         let mut runs: [Vec<Measurement>; 2] = Default::default();
         while runs[0].len() < *repeats.start() || self.as_pairs(&runs).needs_more(*repeats.end()) {
             let [before, after] = sides.map(|(id, commit)| lone_order(id, purpose, commit));
-            let mut pair = [(1, RunOrder { seed: before.seed, ..after }), (0, before)];
-            pair.rotate_left(usize::from(runs[0].len().is_multiple_of(2)));
+            let after = RunOrder { seed: before.seed, ..after };
+            let before_goes_first = runs[0].len().is_multiple_of(2);
+            let pair = if before_goes_first { [(0, before), (1, after)] } else { [(1, after), (0, before)] };
             for (side, order) in pair {
                 match self.measure(order).await? {
                     Ok(record) => runs[side].push(record),
                     Err(verdict) => return Ok(Err(format!("at {}, {}", sides[side].1.short(), verdict.why))),
                 }
             }
+            // A cluster has moved to another node, whose values cannot be compared with the earlier ones.
             if runs.iter().flatten().any(|run| run.host != runs[0][0].host) {
                 runs = Default::default();
             }

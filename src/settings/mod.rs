@@ -259,7 +259,7 @@ impl Settings {
     }
 
     /// Measures as a segment did. A holdout that was set up since is used too.
-    pub fn adopt(&mut self, conditions: &Conditions) {
+    pub fn measure_under(&mut self, conditions: &Conditions) {
         let Conditions {
             metric,
             unfiltered,
@@ -273,10 +273,15 @@ impl Settings {
             hardware: _,
             data: _,
         } = conditions.clone();
-        (self.metric.name, self.metric.direction, self.metric.unfiltered) =
-            (Some(metric.name), Some(metric.direction), unfiltered);
-        (self.benchmark.build, self.benchmark.command, self.setup) = (build, command, setup);
-        (self.benchmark.wrapper, self.metric.timing, self.metric.pattern) = (wrapper, timing, pattern);
+        self.metric.name = Some(metric.name);
+        self.metric.direction = Some(metric.direction);
+        self.metric.unfiltered = unfiltered;
+        self.metric.timing = timing;
+        self.metric.pattern = pattern;
+        self.setup = setup;
+        self.benchmark.build = build;
+        self.benchmark.command = command;
+        self.benchmark.wrapper = wrapper;
         self.benchmark.holdout = holdout.or(self.benchmark.holdout.take());
     }
 

@@ -89,11 +89,11 @@ impl Settings {
             repairs: worker.repairs(),
             probes: worker.probes,
         };
-        let explores = matches!(errand, Errand::Explore);
+        let has_workers = matches!(errand, Errand::Explore);
         search::Settings {
             run: run.into(),
             errand,
-            workers: if explores { self.workers.roster().iter().map(describe).collect() } else { Vec::new() },
+            workers: if has_workers { self.workers.roster().iter().map(describe).collect() } else { Vec::new() },
             schedule: match self.workers.schedule {
                 Schedule::Batch => search::Schedule::Batch,
                 Schedule::Stream => search::Schedule::Stream,
@@ -101,7 +101,7 @@ impl Settings {
             slots,
             slot_kind,
             promotion: self.promotion.rules(!self.cache.is_empty() && slot_kind != SlotKind::Cluster),
-            budget: if explores { self.budget.limits() } else { Limits::default() },
+            budget: if has_workers { self.budget.limits() } else { Limits::default() },
             edit: self.edit.clone(),
             metric_limits: self.metric.limits.clone(),
             has_checks: self.benchmark.checks.is_some(),

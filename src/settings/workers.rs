@@ -116,7 +116,7 @@ impl WorkerSettings {
         }
     }
 
-    /// The worker in each slot. A mix repeats when there are more slots than it names.
+    /// Each worker, by its number. A mix repeats when there are more workers than it names.
     pub fn roster(&self) -> Vec<Self> {
         let inherit = |entry: &Self| {
             let (timeout, gpu, repair) =
@@ -138,6 +138,10 @@ impl WorkerSettings {
 
     pub fn is_tuner(&self) -> bool {
         self.agent == Some(Agent::Tune)
+    }
+
+    pub fn are_all_tuners(&self) -> bool {
+        self.roster().iter().all(Self::is_tuner)
     }
 
     /// Whether it calls a model, which may cost money.

@@ -6,6 +6,8 @@ use std::time::SystemTime;
 use maze_core::model::measurement::{CaseResult, Measurement};
 use maze_core::stats;
 
+use crate::disk;
+
 /// How far into the home folder, and through how many entries, to look for what a benchmark wrote there.
 const HOME_DEPTH: usize = 3;
 const MOST_ENTRIES: usize = 20_000;
@@ -28,8 +30,7 @@ pub fn cases_average_to_metric(run: &Measurement) -> bool {
 /// Files in the hidden folders of the user's home that have been written since `start`. Every worktree shares those.
 pub fn written_under_home(start: SystemTime, own: &[PathBuf]) -> Vec<PathBuf> {
     let is_hidden = |path: &PathBuf| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    let inside =
-        |folder: &PathBuf| Vec::from_iter(folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
+    let inside = |folder: &PathBuf| disk::entries(folder);
     let mut level: Vec<PathBuf> = dirs::home_dir().iter().flat_map(inside).filter(is_hidden).collect();
     let mut written = Vec::new();
     for _ in 0..HOME_DEPTH {

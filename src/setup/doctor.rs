@@ -69,21 +69,21 @@ impl Doctor<'_> {
         };
         pool.set_base(&head);
         match &pool.sandbox {
-            Ok(_) => self.find("sandbox", Health::Ok, "bubblewrap works"),
-            Err(why) => self.find(
+            Ok(_) => self.tell("sandbox", Health::Ok, "bubblewrap works"),
+            Err(why) => self.tell(
                 "sandbox",
                 Health::Warning,
                 format!("{why}, so maze can only detect tampering, not prevent it"),
             ),
         }
         if let Some(why) = sandbox::why_codex_cannot_work(&project, pool.sandbox.as_ref().ok(), &self.cancel).await? {
-            self.find("codex", Health::Problem, why);
+            self.tell("codex", Health::Problem, why);
         }
         if let Some(caution) = pool.sandbox.is_ok().then(|| sandbox::privileged_program(&project)).flatten() {
-            self.find("privileges", Health::Warning, caution);
+            self.tell("privileges", Health::Warning, caution);
         }
         if let Some(explanation) = project.editable_install().await {
-            self.find("environment", Health::Warning, explanation);
+            self.tell("environment", Health::Warning, explanation);
         }
         let describe = |bench: Bench| {
             let slots = format!(
@@ -106,7 +106,7 @@ impl Doctor<'_> {
             |why: &str| format!("{why}{}", if is_sandboxed { sandbox::privileges_hint(why) } else { String::new() });
         let (metric, began) = (project.settings.metric(), SystemTime::now());
         let mut start = SegmentStart { conditions: project.settings.conditions(0), ..SegmentStart::default() };
-        let editable = project.repo()?.changed_between(None, head, &project.settings.edit).await.unwrap_or_default();
+        let editable = project.repo()?.files_in(head, &project.settings.edit).await.unwrap_or_default();
         bench.freeze(project.frozen_files(head, &editable).await?);
         let mut recent = RecentRuns::new(project.circumstances()?);
         let mut measure = async |order: RunOrder| {
@@ -130,20 +130,22 @@ impl Doctor<'_> {
                 }
                 Ok(Err(verdict)) => {
                     let hint = project.untracked_hint(&verdict.why).await;
-                    self.find("baseline", Health::Problem, explain(&verdict.why) + &hint);
+                    self.tell("baseline", Health::Problem, explain(&verdict.why) + &hint);
                     return Ok(());
                 }
                 Err(error) => return self.step::<()>("baseline", Err(error)).map(drop),
             }
         }
-        values.drain(..usize::from(gate::starts_cold(&costs(scale, &values))));
+        if gate::starts_cold(&costs(scale, &values)) {
+            values.remove(0);
+        }
         let (noise, seconds) = (
             Noise::of_runs(&costs(scale, &values)),
             stats::median(&Vec::from_iter(runs.iter().map(|run| run.slot_seconds))),
         );
         let value = Value(stats::tidy_mean(&Vec::from_iter(values.iter().map(|value| value.0))));
         let sd = scale.in_units(value, Gain(0.0), noise.run_sd()).margin;
-        self.find("baseline", Health::Ok, format!("{} is {value}, in {} a run", metric.name, text::duration(seconds)));
+        self.tell("baseline", Health::Ok, format!("{} is {value}, in {} a run", metric.name, text::duration(seconds)));
         self.noise(sd, standard(project, noise, bench.slot_count(), seconds).provable_share(scale, value));
         self.sharing(project, &runs[0], began);
         let extras = [
@@ -162,13 +164,13 @@ impl Doctor<'_> {
         let garbled = measure(RunOrder { garbled: true, ..lone_order(SCRATCH_ID, Purpose::Screen, head) }).await?;
         recent.save(&project.folders())?;
         match guards::is_blind(value, sd, garbled.as_ref().ok().map(|(sample, ..)| sample)) {
-            true => self.find("isolation", Health::Problem, BLIND),
-            false => self.find("isolation", Health::Ok, "the benchmark reads the editable files from its own worktree"),
+            true => self.tell("isolation", Health::Problem, BLIND),
+            false => self.tell("isolation", Health::Ok, "the benchmark reads the editable files from its own worktree"),
         }
         for (check, caution) in project.cautions(head).await {
-            self.find(check, Health::Warning, caution);
+            self.tell(check, Health::Warning, caution);
         }
-        self.find("night", Health::Ok, forecast(project, bench.slot_count(), seconds));
+        self.tell("night", Health::Ok, forecast(project, bench.slot_count(), seconds));
         Ok(())
     }
 
@@ -178,13 +180,13 @@ impl Doctor<'_> {
             "± {sd} a run. With the repeats that it will spend, maze can prove gains of about {percent}% or more"
         );
         match gate::advice_on_noise(provable) {
-            _ if provable == 0.0 => self.find(
+            _ if provable == 0.0 => self.tell(
                 "noise",
                 Health::Ok,
                 "none: the benchmark repeats exactly. If it trains, seed it from MAZE_SEED",
             ),
-            Some(advice) => self.find("noise", Health::Warning, format!("{finding}.\n{advice}")),
-            None => self.find("noise", Health::Ok, finding),
+            Some(advice) => self.tell("noise", Health::Warning, format!("{finding}.\n{advice}")),
+            None => self.tell("noise", Health::Ok, finding),
         }
     }
 
@@ -192,7 +194,7 @@ impl Doctor<'_> {
     fn sharing(&mut self, project: &Project, run: &Measurement, began: SystemTime) {
         if !project.settings.metric.sampled && baseline::cases_average_to_metric(run) {
             let advice = "If they are a sample of rows, set metric.sampled = true, so that luck on them is no gain";
-            self.find(
+            self.tell(
                 "cases",
                 Health::Warning,
                 format!("the metric is the mean of {} cases. {advice}", run.cases.len()),
@@ -207,7 +209,7 @@ impl Doctor<'_> {
         if let written @ [_, ..] = &baseline::written_under_home(began, &own)[..] {
             let advice = "If it keeps results or builds there, one candidate can be measured with another's, even by `maze verify`. \
                 Move that cache into the project, and list it under `cache`";
-            self.find(
+            self.tell(
                 "home",
                 Health::Warning,
                 format!("while the benchmark ran, {} changed. {advice}", text::paths(written)),
@@ -215,7 +217,7 @@ impl Doctor<'_> {
         }
     }
 
-    fn find(&mut self, check: &'static str, health: Health, message: impl Into<String>) {
+    fn tell(&mut self, check: &'static str, health: Health, message: impl Into<String>) {
         (self.report)(Finding { check, health, message: message.into() });
     }
 
@@ -223,11 +225,11 @@ impl Doctor<'_> {
     fn step<T>(&mut self, check: &'static str, outcome: Result<(T, String)>) -> Result<Option<T>> {
         match outcome {
             Ok((value, message)) => {
-                self.find(check, Health::Ok, message);
+                self.tell(check, Health::Ok, message);
                 return Ok(Some(value));
             }
             Err(error) if error.is::<Interrupted>() => return Err(error),
-            Err(error) => self.find(check, Health::Problem, format!("{error:#}")),
+            Err(error) => self.tell(check, Health::Problem, format!("{error:#}")),
         }
         Ok(None)
     }
@@ -250,7 +252,7 @@ async fn git(project: &Project) -> Result<(CommitId, String)> {
 async fn ready_workers(project: &Project, head: &CommitId) -> Result<((), String)> {
     let roster = project.settings.workers.roster();
     roster.iter().try_for_each(workers::check_ready)?;
-    if roster.iter().all(|worker| worker.is_tuner()) {
+    if project.settings.workers.are_all_tuners() {
         workers::tuner::check_has_knobs(project.repo()?, &project.settings.edit, head).await?;
     }
     let mut names: Vec<_> = roster.iter().map(|worker| worker.name()).collect();
@@ -266,7 +268,7 @@ async fn ready_workers(project: &Project, head: &CommitId) -> Result<((), String
 /// What a keep will have to show at the start of a run.
 fn standard(project: &Project, noise: Noise, slots: usize, run_seconds: f64) -> Standard {
     let (settings, rules) = (&project.settings, project.settings.promotion.rules(false));
-    let thinks = settings.workers.roster().iter().any(|worker| !worker.is_tuner());
+    let thinks = !settings.workers.are_all_tuners();
     let share_of_a_slot = (slots as f64 / settings.worker_count() as f64).min(1.0);
     let effort = Effort::new(if thinks { AGENT_SECONDS / run_seconds * share_of_a_slot } else { 0.0 });
     let effort = rules.max_runs.map_or(effort, |runs| effort.capped_at(runs));
@@ -284,7 +286,7 @@ fn standard(project: &Project, noise: Noise, slots: usize, run_seconds: f64) -> 
 fn forecast(project: &Project, slots: usize, run_seconds: f64) -> String {
     let settings = &project.settings;
     let (workers, slots) = (settings.worker_count() as f64, slots as f64);
-    let thinks = settings.workers.roster().iter().any(|worker| !worker.is_tuner());
+    let thinks = !settings.workers.are_all_tuners();
     // Screening runs fill the slots; confirmations follow one at a time.
     let measuring = run_seconds * ((workers / slots).ceil() + workers * (RUNS_PER_EXPERIMENT - 1.0));
     let batch = measuring + OVERHEAD_SECONDS + if thinks { AGENT_SECONDS } else { 0.0 };

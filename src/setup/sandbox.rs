@@ -12,7 +12,7 @@ use crate::process::sandbox::{Clearance, Sandbox};
 use crate::project::Project;
 use crate::settings::{Agent, BenchmarkSettings, Runner, WorkerSettings};
 
-const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
+const CODEX_TEST_TIMEOUT: Duration = Duration::from_secs(60);
 const NO_CODEX_SANDBOX: &str = "danger-full-access";
 const SET_USER_ID: u32 = 0o4000;
 const LARGEST_SCRIPT_BYTES: u64 = 100_000;
@@ -36,12 +36,12 @@ pub async fn why_codex_cannot_work(
     }
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let folder = scratch.path();
-    let probe = || Job::shell("codex sandbox -- true", folder, folder.join("log"), PROBE_TIMEOUT);
+    let codex_test = || Job::shell("codex sandbox -- true", folder, folder.join("log"), CODEX_TEST_TIMEOUT);
     let without_its_own = format!(
         "set workers.args = [\"--sandbox\", \"{NO_CODEX_SANDBOX}\"], \
          which gives Codex's shell the network and your home folder"
     );
-    let alone = probe().run(cancel).await?;
+    let alone = codex_test().run(cancel).await?;
     if !alone.succeeded() {
         // Any other complaint may only mean that this Codex is too old to know the command.
         return Ok(alone.tail.contains("bwrap").then(|| {
@@ -53,7 +53,7 @@ pub async fn why_codex_cannot_work(
         }));
     }
     let Some(sandbox) = sandbox else { return Ok(None) };
-    let nested = probe().enclosed_by(sandbox.prefix(&[folder], folder, Clearance::Ordinary)).run(cancel).await?;
+    let nested = codex_test().enclosed_by(sandbox.prefix(&[folder], folder, Clearance::Ordinary)).run(cancel).await?;
     Ok((!nested.succeeded()).then(|| {
         format!(
             "Codex's own sandbox cannot start inside maze's. It {}\n\

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use anyhow::Result;
 
 use super::{Task, WorkerFailure, WorkerReply, WorkerSummary};
+use crate::process::shell_argv;
 
 pub async fn propose(task: &Task<'_>) -> Result<WorkerReply> {
     let command = task.worker.command.as_deref().unwrap_or_default();
@@ -13,7 +14,7 @@ pub async fn propose(task: &Task<'_>) -> Result<WorkerReply> {
         summary.read(lines, stream);
         ControlFlow::Continue(())
     };
-    let outcome = task.job(["sh", "-c", command].map(Into::into).into()).watch(task.cancel, listen).await?;
+    let outcome = task.job(shell_argv(command)).watch(task.cancel, listen).await?;
     let failure = (!outcome.succeeded()).then(|| WorkerFailure::Failed(format!("the worker {}", outcome.explain())));
     Ok(WorkerReply { summary, failure, ..WorkerReply::default() })
 }

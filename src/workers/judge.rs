@@ -19,7 +19,7 @@ use super::agents::{self, Answer, Role};
 use super::api::client::{Client, Message};
 use super::{WorkerFailure, api};
 use crate::error::refuse;
-use crate::process::Job;
+use crate::process::{Job, shell_argv};
 use crate::secrets;
 use crate::settings::{Agent, WorkerSettings};
 
@@ -33,6 +33,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(120);
 const MOST_PAUSES: usize = 4;
 const MOST_REPLY_BYTES: usize = 1 << 20;
 
+/// Gives the arguments that put a program in a sandbox, for the folder that it runs in.
 type Enclose<'a> = &'a dyn Fn(&Path) -> Vec<OsString>;
 
 pub struct Judge {
@@ -79,12 +80,12 @@ impl Judge {
         store: &Store,
         task: &str,
         questions: &Q,
-        mut open: Vec<usize>,
+        mut unanswered: Vec<usize>,
         mut keep: impl FnMut(usize, Q::Answer) -> Result<()>,
     ) -> Result<JudgeTally> {
         let (mut tally, mut denied) = (JudgeTally::default(), None);
         for size in BATCH_SIZES {
-            let (waiting, hint) = (std::mem::take(&mut open), tally.fault.clone());
+            let (waiting, hint) = (std::mem::take(&mut unanswered), tally.fault.clone());
             let (mut batches, mut running, mut useless) = (waiting.chunks(size), FuturesUnordered::new(), 0);
             loop {
                 let room = if useless < MOST_USELESS && denied.is_none() { AT_ONCE - running.len() } else { 0 };
@@ -93,18 +94,18 @@ impl Judge {
                     running.push(async move { (batch, self.ask_waiting_out_limits(&prompt).await) });
                 }
                 let Some((batch, reply)) = running.next().await else { break };
-                let (Answer { text, usage, failure }, unanswered_before) = (reply?, open.len());
+                let (Answer { text, usage, failure }, unanswered_before) = (reply?, unanswered.len());
                 let mut fault = failure.as_ref().map(|failure| text::gist(failure.why()));
                 for (&item, answer) in batch.iter().zip(questions.answers(batch, &text)) {
                     match answer {
                         Ok(answer) => keep(item, answer)?,
                         Err(why) => {
-                            open.push(item);
+                            unanswered.push(item);
                             fault.get_or_insert(why);
                         }
                     }
                 }
-                let (asked, answered) = (batch.len(), batch.len() + unanswered_before - open.len());
+                let (asked, answered) = (batch.len(), batch.len() + unanswered_before - unanswered.len());
                 let (at, judge) = (crate::now(), &self.name());
                 store.record_judge_request(&JudgeRequest {
                     at,
@@ -120,7 +121,7 @@ impl Judge {
                 tally.fault = fault.or(tally.fault);
                 denied = denied.or(failure.filter(|failure| matches!(failure, WorkerFailure::Unauthorized(_))));
             }
-            open.extend(batches.flatten());
+            unanswered.extend(batches.flatten());
         }
         if let Some(failure) = denied {
             bail!(
@@ -128,7 +129,7 @@ impl Judge {
                 failure.why()
             );
         }
-        Ok(JudgeTally { unanswered: open.len(), ..tally })
+        Ok(JudgeTally { unanswered: unanswered.len(), ..tally })
     }
 
     async fn ask_waiting_out_limits(&self, prompt: &str) -> Result<Answer> {
@@ -185,11 +186,13 @@ impl Judge {
         }
         let mut text = String::new();
         let listen = |lines: &str, stream| {
-            text += if stream == Stream::Stdout && text.len() < MOST_REPLY_BYTES { lines } else { "" };
+            if stream == Stream::Stdout && text.len() < MOST_REPLY_BYTES {
+                text += lines;
+            }
             ControlFlow::Continue(())
         };
-        let argv = ["sh", "-c", self.worker.command.as_deref().unwrap_or_default()].map(Into::into);
-        let outcome = job(argv.into()).stdin(&question).watch(&cancel, listen).await?;
+        let argv = shell_argv(self.worker.command.as_deref().unwrap_or_default());
+        let outcome = job(argv).stdin(&question).watch(&cancel, listen).await?;
         let failure =
             (!outcome.succeeded()).then(|| WorkerFailure::Failed(format!("its command {}", outcome.explain())));
         Ok(Answer { text, usage: Usage::default(), failure })

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail};
 use maze_core::search::ProbeAnswer;
 use tempfile::{NamedTempFile, TempDir};
 
+use crate::disk;
 use crate::error::refuse;
 
 pub const VARIABLE: &str = "MAZE_PROBE";
@@ -47,8 +48,7 @@ impl Mailbox {
     pub async fn serve(&self, probe: impl AsyncFn() -> Result<ProbeAnswer>) -> Result<std::convert::Infallible> {
         loop {
             tokio::time::sleep(POLL).await;
-            let entries = self.folder().read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-            for request in entries.filter(|path| path.extension().is_some_and(|end| end == REQUEST)) {
+            for request in disk::entries_with_extension(self.folder(), REQUEST) {
                 let answer = serde_json::to_vec(&probe().await?)?;
                 // The worker can change this folder, so nothing in it is opened by name. If it has, it gets no answer.
                 if let (Ok(()), Ok(mut file)) = (std::fs::remove_file(&request), NamedTempFile::new_in(self.folder())) {

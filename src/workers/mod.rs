@@ -34,11 +34,11 @@ use crate::settings::{Agent, WorkerSettings};
 pub struct Task<'a> {
     pub worker: &'a WorkerSettings,
     pub id: ExperimentId,
-    pub slot: usize,
+    pub worker_number: usize,
     pub category: &'a str,
     pub tree: &'a Worktree,
     /// The `edit` setting.
-    pub pathspecs: &'a [String],
+    pub edit: &'a [String],
     pub brief: PathBuf,
     pub log: PathBuf,
     pub cancel: &'a CancellationToken,
@@ -71,7 +71,7 @@ impl Task<'_> {
             .env("MAZE_BRIEF", &self.brief)
             .env("MAZE_ID", self.id.to_string())
             .env("MAZE_CATEGORY", self.category)
-            .env("MAZE_WORKER", self.slot.to_string());
+            .env("MAZE_WORKER", self.worker_number.to_string());
         let job = if self.worker.sees_gpu() {
             job
         } else {
@@ -82,9 +82,9 @@ impl Task<'_> {
 
     /// The tracked files that it may edit, and those that it has created. They are relative to the project's folder.
     async fn editable_files(&self) -> Result<Vec<PathBuf>> {
-        let mut files = BTreeSet::from_iter(self.tree.editable_files(self.pathspecs).await?);
+        let mut files = BTreeSet::from_iter(self.tree.editable_files(self.edit).await?);
         if self.is_further_turn {
-            let (touched, folder) = (self.tree.peek(self.pathspecs).await?.files, self.tree.folder());
+            let (touched, folder) = (self.tree.peek(self.edit).await?.files, self.tree.folder());
             let editable = touched.changed.iter().filter(|path| !touched.out_of_scope.contains(path));
             files.extend(
                 editable.filter_map(|path| Some(self.tree.root().join(path).strip_prefix(&folder).ok()?.into())),

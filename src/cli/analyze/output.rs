@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use maze_core::knowledge::similarity;
 use maze_core::studies::analysis::map::{self, Map};
 use maze_core::studies::analysis::rubric::Rubric;
@@ -10,6 +10,7 @@ use maze_core::studies::analysis::{RunAnalysis, report};
 use serde_json::{Value, json};
 
 use crate::cli::print;
+use crate::disk;
 use crate::pages::{self, ANALYSIS};
 use crate::project::Project;
 use crate::workers::embed::embed;
@@ -21,11 +22,6 @@ pub async fn write(
     rubric: Option<&Rubric>,
     notes: &[String],
 ) -> Result<()> {
-    let save = |path: &Path, content: String| {
-        let written =
-            path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, content));
-        written.with_context(|| format!("cannot write {}", path.display()))
-    };
     let mut taken = Vec::new();
     for run in runs {
         let mut name: String =
@@ -33,10 +29,10 @@ pub async fn write(
         while name.is_empty() || taken.contains(&name.to_lowercase()) {
             name.push('_');
         }
-        save(&folder.join(&name).join("analysis_cache.json"), format!("{:#}\n", with_ideas(run)))?;
+        disk::write(&folder.join(&name).join("analysis_cache.json"), format!("{:#}\n", with_ideas(run)))?;
         taken.push(name.to_lowercase());
     }
-    save(&folder.join("report.md"), report::to_markdown(runs, rubric, notes))?;
+    disk::write(&folder.join("report.md"), report::to_markdown(runs, rubric, notes))?;
     let data = json!({
         "runs": runs.iter().map(with_ideas).collect::<Vec<_>>(),
         "rubric": rubric,

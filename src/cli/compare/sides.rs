@@ -61,7 +61,7 @@ pub async fn observe(names: [&str; 2], args: &Args) -> Result<([Side; 2], Metric
     let latest = digest.segment.best.and_then(|best| store.experiment(best.id).ok().flatten());
     let known = conditions.and_then(|[a, b]| b.or(a)).or_else(|| recorded.conditions(&latest?));
     if let Some(conditions) = known.filter(|_| project.settings.benchmark.command.is_empty()) {
-        project.settings.adopt(conditions);
+        project.settings.measure_under(conditions);
     }
     args.bench.apply(&mut project.settings);
 

@@ -10,6 +10,7 @@ use maze_core::text;
 
 use super::flags::{MeasureFlags, set};
 use super::print;
+use crate::disk;
 use crate::project::{self, PROGRAM, Project};
 use crate::settings::{self, Agent, Settings, WorkerSettings};
 use crate::setup::adopt::{self, Adopted};
@@ -165,7 +166,7 @@ async fn take_over_history(folder: &Path, ideas: &[String]) -> Result<()> {
 
 fn create(folder: &Path, name: &str, content: &str) -> Result<()> {
     let path = folder.join(name);
-    let created = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::File::create_new(&path));
+    let created = disk::create_parent(&path).and_then(|()| std::fs::File::create_new(&path));
     match created.and_then(|mut file| file.write_all(content.as_bytes())) {
         Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => print::out(format!("Kept your {name}")),
         written => written

@@ -15,7 +15,7 @@ const SUBSCRIPTION: &str = "Claude Code reports API prices even on a subscriptio
 #[derive(Clone, Copy)]
 pub struct DollarLimit(pub Option<f64>);
 
-pub fn can_ask() -> bool {
+fn can_ask() -> bool {
     std::io::stdin().is_terminal()
 }
 

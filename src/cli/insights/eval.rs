@@ -78,11 +78,11 @@ fn row(standing: &Standing) -> Vec<String> {
 
 /// Returns how many experiments got their rulings, and what that cost.
 async fn ask(reader: &Reader, records: &Records, judge: &Judge, limit: usize) -> Result<(usize, Usage)> {
-    let mut docket = JudgeQueue::open(&Linker::new(records), judge.name(), limit);
+    let mut queue = JudgeQueue::open(&Linker::new(records), judge.name(), limit);
     let experiments: Vec<Experiment> =
-        docket.cases.iter().map(|case| reader.experiment(case.attempt.id)).collect::<Result<_>>()?;
+        queue.cases.iter().map(|case| reader.experiment(case.attempt.id)).collect::<Result<_>>()?;
     let diffs = evidence::diffs(&reader.project, &Vec::from_iter(&experiments), MOST_DIFF_BYTES).await;
-    docket.cases.iter_mut().zip(diffs).for_each(|(case, diff)| case.diff = diff);
+    queue.cases.iter_mut().zip(diffs).for_each(|(case, diff)| case.diff = diff);
     print::aside(format!("Asking {} about {}", judge.name(), text::count(experiments.len(), "experiment")));
     let wording = |ruling: &Ruling| {
         records.insights.iter().find(|insight| insight.id == ruling.insight).map_or("", |insight| &insight.text)
@@ -90,7 +90,7 @@ async fn ask(reader: &Reader, records: &Records, judge: &Judge, limit: usize) ->
     let keep = |_, rulings: Vec<Ruling>| {
         Ok(rulings.iter().try_for_each(|ruling| reader.store.add_ruling(ruling, wording(ruling)))?)
     };
-    let tally = judge.ask_all(&reader.store, "insights", &docket, (0..experiments.len()).collect(), keep).await?;
+    let tally = judge.ask_all(&reader.store, "insights", &queue, (0..experiments.len()).collect(), keep).await?;
     print::unanswered(&tally, "experiment", "got no ruling");
     Ok((experiments.len() - tally.unanswered, tally.usage))
 }

@@ -27,6 +27,7 @@ use ray::Ray;
 use slurm::Slurm;
 
 use super::{Notify, Run, RunResult, success};
+use crate::disk;
 use crate::error::{self, BadInput, Interrupted};
 use crate::folders::Folders;
 use crate::git::{Pool, SETUP_TIMEOUT};
@@ -101,15 +102,10 @@ impl Cluster {
 
     pub async fn cancel_orphans(&self, spared: &[ExperimentId]) {
         let is_spared = |name: &str| spared.iter().any(|id| name.starts_with(&format!("{id}-{}-", Purpose::Screen)));
-        for ticket in self
-            .tickets
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter(|ticket| !is_spared(&ticket.file_name().to_string_lossy()))
-        {
-            self.close(&ticket.path(), true).await;
+        for ticket in disk::entries(&self.tickets) {
+            if !is_spared(&ticket.file_name().unwrap_or_default().to_string_lossy()) {
+                self.close(&ticket, true).await;
+            }
         }
     }
 
@@ -141,7 +137,9 @@ impl Cluster {
                 JobState::Lost(cause) => why = cause,
                 JobState::Queued | JobState::Running => {}
             }
-            locked(&self.home).take_if(|_| is_at_home);
+            if is_at_home {
+                *locked(&self.home) = None;
+            }
             let owner = if id == SCRATCH_ID { String::new() } else { format!(" of #{id}") };
             (self.notify)(format!(
                 "The {purpose} job{owner} was lost, which does not count against it: {}",

@@ -33,7 +33,7 @@ pub struct Slurm {
     folder: PathBuf,
     options: Vec<String>,
     /// When each job was last asked about, and when it was first seen to have completed.
-    watches: Mutex<HashMap<String, (Instant, Option<Instant>)>>,
+    last_seen: Mutex<HashMap<String, (Instant, Option<Instant>)>>,
 }
 
 async fn command(program: &str, arguments: &[String]) -> Result<String> {
@@ -91,7 +91,7 @@ impl Slurm {
             .filter_map(|(name, value)| Some(format!("--{name}={}", value?)))
             .chain(slurm.args)
             .collect();
-        Ok(Self { folder, options, watches: Mutex::default() })
+        Ok(Self { folder, options, last_seen: Mutex::default() })
     }
 
     pub async fn submit(
@@ -135,7 +135,7 @@ impl Slurm {
             String::from_utf8_lossy(&std::fs::read(self.folder.join(name).join(OUTPUT)).unwrap_or_default())
                 .into_owned()
         };
-        let (asked_at, completed_at) = *locked(&self.watches).entry(name.into()).or_insert((Instant::now(), None));
+        let (asked_at, completed_at) = *locked(&self.last_seen).entry(name.into()).or_insert((Instant::now(), None));
         if let Some(report) = JobReport::find(name, &output()) {
             return Ok(JobState::Done(report));
         } else if asked_at.elapsed() < QUERY_INTERVAL {
@@ -144,7 +144,7 @@ impl Slurm {
         let listing = queue_entry(name).await?;
         let (state, reason) = listing.split_once(' ').unwrap_or(("unknown", ""));
         let completed_at = completed_at.or((state == "COMPLETED").then(Instant::now));
-        locked(&self.watches).insert(name.into(), (Instant::now(), completed_at));
+        locked(&self.last_seen).insert(name.into(), (Instant::now(), completed_at));
         if let ("PENDING", Some(node)) = (state, node)
             && is_out_of_service(node, reason).await
         {
@@ -172,7 +172,7 @@ impl Slurm {
             if may_be_running {
                 command("scancel", &[format!("--user={}", nix::unistd::getuid()), format!("--name={name}")]).await?;
             }
-            locked(&self.watches).remove(name);
+            locked(&self.last_seen).remove(name);
             let _ = std::fs::remove_dir_all(self.folder.join(name));
         }
         Ok(())

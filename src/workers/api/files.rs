@@ -6,6 +6,8 @@ use std::path::{Component, Path, PathBuf};
 
 use maze_core::formats::edits::Files;
 
+use crate::disk;
+
 const MAX_FILE_BYTES: u64 = 200_000;
 const MAX_TOTAL_BYTES: u64 = 400_000;
 
@@ -50,7 +52,7 @@ pub fn check_new(folder: &Path, name: &str) -> Result<(), String> {
 pub fn write(folder: &Path, files: &Files) -> io::Result<()> {
     files.iter().try_for_each(|(name, text)| {
         let path = folder.join(name);
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        disk::create_parent(&path)?;
         fs::write(path, text)
     })
 }

@@ -1,35 +1,19 @@
-use std::process::Stdio;
-use std::sync::Mutex;
-use std::time::Duration;
+//! The tools that `maze mcp` offers, and the command line that a call of each becomes.
 
-use anyhow::Result;
-use futures_util::future::{BoxFuture, FutureExt, Shared};
-use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, JsonObject, ListToolsResult,
-    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
-};
-use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use std::process::Stdio;
+
+use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use serde_json::{Value, json};
 
-use crate::mutex::locked;
 use crate::workers::mailbox;
 
-const PROGRESS_EVERY: Duration = Duration::from_secs(2);
-/// Under the minute that many clients allow a call, whatever progress it reports.
-const VERDICT_WAIT: Duration = Duration::from_secs(25);
-
 /// What a command printed, or why it failed.
-type Answer = Result<String, String>;
-
-/// Serve status, next, try, verdict, history, show, insight, strategy and idea to an agent, over MCP on stdio
-#[derive(clap::Args)]
-pub struct Args {}
+pub type Answer = Result<String, String>;
 
 /// A tool is the command of the same name, so the two can never disagree, and nothing else can write to stdout.
 /// The exceptions are `verdict`, which repeats the answer of the latest `try`, and `probe`.
-struct ToolSpec {
-    name: &'static str,
+pub struct ToolSpec {
+    pub name: &'static str,
     about: &'static str,
     reads_only: bool,
     parameters: &'static [Parameter],
@@ -127,16 +111,16 @@ const WORKER_TOOLS: &[ToolSpec] = &[ToolSpec {
     parameters: &[],
 }];
 
-fn is_inside_a_worker() -> bool {
+pub fn is_inside_a_worker() -> bool {
     std::env::var_os(mailbox::VARIABLE).is_some()
 }
 
-fn tools() -> &'static [ToolSpec] {
+pub fn tools() -> &'static [ToolSpec] {
     if is_inside_a_worker() { WORKER_TOOLS } else { TOOLS }
 }
 
 impl ToolSpec {
-    fn describe(&self) -> Tool {
+    pub fn describe(&self) -> Tool {
         let properties: JsonObject =
             self.parameters.iter().map(|p| (p.name.into(), json!({"type": p.kind, "description": p.about}))).collect();
         let required: Vec<_> = self.parameters.iter().filter(|p| p.required).map(|p| p.name).collect();
@@ -172,7 +156,7 @@ impl ToolSpec {
         Ok([flags, operands].concat())
     }
 
-    async fn call(&self, given: JsonObject) -> Answer {
+    pub async fn call(&self, given: JsonObject) -> Answer {
         let program = std::env::current_exe().map_err(|error| error.to_string())?;
         // Killing a try is as safe as killing a run.
         let output = tokio::process::Command::new(program)
@@ -185,99 +169,4 @@ impl ToolSpec {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
         if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
     }
-}
-
-#[derive(Default)]
-struct Server {
-    latest_try: Mutex<Option<Shared<BoxFuture<'static, Answer>>>>,
-}
-
-impl Server {
-    async fn answer(&self, tool: &'static ToolSpec, given: JsonObject) -> Answer {
-        match tool.name {
-            "try" => self.start_try(tool, given)?.await,
-            "verdict" => {
-                let latest = locked(&self.latest_try).clone();
-                let latest = latest.ok_or("no try was made since this server started. See history, with all")?;
-                let unfinished = |_| Ok(json!({"status": "running"}).to_string());
-                tokio::time::timeout(VERDICT_WAIT, latest).await.unwrap_or_else(unfinished)
-            }
-            // A crash is an answer too, and the command would only say that it gave no value.
-            "probe" => mailbox::ask().await.map(|answer| answer.to_string()).map_err(|error| format!("{error:#}")),
-            _ => tool.call(given).await,
-        }
-    }
-
-    /// The try has a task of its own, so that it outlives a call that the client gives up.
-    fn start_try(
-        &self,
-        tool: &'static ToolSpec,
-        given: JsonObject,
-    ) -> Result<Shared<BoxFuture<'static, Answer>>, String> {
-        let mut latest = locked(&self.latest_try);
-        if latest.as_ref().is_some_and(|earlier| earlier.peek().is_none()) {
-            return Err("the last try is still being measured. Call verdict to wait for it".into());
-        }
-        let started = tool.call(given).boxed().shared();
-        tokio::spawn(started.clone());
-        Ok(latest.insert(started).clone())
-    }
-}
-
-/// Never ends. A client that asks for progress may restart its timeout on each report.
-async fn report_progress(context: &RequestContext<RoleServer>) -> Answer {
-    let Some(token) = context.meta.get_progress_token() else { return std::future::pending().await };
-    let mut waited = Duration::ZERO;
-    loop {
-        tokio::time::sleep(PROGRESS_EVERY).await;
-        waited += PROGRESS_EVERY;
-        let message = format!("working for {}", humantime::format_duration(waited));
-        let report = ProgressNotificationParam::new(token.clone(), waited.as_secs_f64()).with_message(message);
-        // A client that has left needs no report.
-        let _ = context.peer.notify_progress(report).await;
-    }
-}
-
-impl ServerHandler for Server {
-    fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("maze", env!("CARGO_PKG_VERSION")))
-            .with_instructions(if is_inside_a_worker() {
-                "Make your change, then call probe to check it. Never run the benchmark yourself."
-            } else {
-                "Call next, make one change in the working tree, then call try. Never run the benchmark yourself."
-            })
-    }
-
-    async fn list_tools(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
-    ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools().iter().map(ToolSpec::describe).collect()))
-    }
-
-    async fn call_tool(
-        &self,
-        request: CallToolRequestParams,
-        context: RequestContext<RoleServer>,
-    ) -> Result<CallToolResponse, ErrorData> {
-        let tool = tools().iter().find(|tool| tool.name == request.name);
-        let tool = tool.ok_or_else(|| ErrorData::invalid_params(format!("there is no tool {}", request.name), None))?;
-        let answer = tokio::select! {
-            answer = self.answer(tool, request.arguments.unwrap_or_default()) => answer,
-            never = report_progress(&context) => never,
-            () = context.ct.cancelled() => Err("cancelled".into()),
-        };
-        let result = match answer {
-            Ok(json) => CallToolResult::success(vec![ContentBlock::text(json)]),
-            Err(why) => CallToolResult::error(vec![ContentBlock::text(why)]),
-        };
-        Ok(result.into())
-    }
-}
-
-pub async fn execute(_: Args) -> Result<()> {
-    Server::default().serve(rmcp::transport::stdio()).await?.waiting().await?;
-    Ok(())
 }

@@ -1,0 +1,57 @@
+//! Reads the text of files from a commit, without a checkout.
+
+use anyhow::Result;
+use maze_core::model::ids::CommitId;
+
+use super::{Repo, command};
+
+/// Each file that is read costs a git process.
+const MOST_SMALL_FILES: usize = 200;
+
+impl Repo {
+    /// The path and text of each file in `commit` that matches `pathspecs` and holds `needle`.
+    pub async fn files_holding(
+        &self,
+        needle: &str,
+        commit: &CommitId,
+        pathspecs: &[String],
+    ) -> Result<Vec<(String, String)>> {
+        let arguments = ["-lIzF", "--no-full-name", "--no-color", "-e", needle, commit.as_str(), "--"];
+        let found = self.git("grep").args(arguments).args(pathspecs).unless_no().await?.unwrap_or_default();
+        let mut files = Vec::new();
+        for name in
+            command::records(&found).filter_map(|name| str::from_utf8(name.get(commit.as_str().len() + 1..)?).ok())
+        {
+            let content = self.git("cat-file").args(["blob", &format!("{commit}:./{name}")]).bytes().await?;
+            files.extend(String::from_utf8(content).ok().map(|text| (name.to_owned(), text)));
+        }
+        Ok(files)
+    }
+
+    /// The path and text of the smallest files in `commit` that match `pathspecs`, as far as they fit in `most_bytes`.
+    pub async fn smallest_text_files(
+        &self,
+        commit: &CommitId,
+        pathspecs: &[String],
+        most_bytes: usize,
+    ) -> Result<Vec<(String, String)>> {
+        let paths = self.files_in(commit, pathspecs).await?;
+        let paths = Vec::from_iter(paths.iter().filter_map(|path| path.to_str()).filter(|path| !path.contains('\n')));
+        let names: String = paths.iter().map(|path| format!("{commit}:{path}\n")).collect();
+        let sizes = self.git("cat-file").args(["--batch-check=%(objectsize)"]).input(names).text().await?;
+        let mut sized = Vec::from_iter(
+            sizes.lines().zip(paths).filter_map(|(size, path)| Some((size.parse::<usize>().ok()?, path))),
+        );
+        sized.sort();
+        let (mut files, mut room) = (Vec::new(), most_bytes);
+        for (size, path) in sized.into_iter().filter(|(size, _)| *size > 0).take(MOST_SMALL_FILES) {
+            let Some(left) = room.checked_sub(size) else { break };
+            let content = self.git("cat-file").args(["blob", &format!("{commit}:{path}")]).bytes().await?;
+            files.extend(
+                String::from_utf8(content).ok().filter(|text| !text.contains('\0')).map(|text| (path.to_owned(), text)),
+            );
+            room = left;
+        }
+        Ok(files)
+    }
+}
