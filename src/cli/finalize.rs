@@ -33,7 +33,7 @@ pub async fn execute(args: Args) -> Result<()> {
     }
     summary::show(&summary.lines());
     for Review { branch, group, text } in &reviews {
-        let subjects: Vec<_> = review::standing(&group.commits).into_iter().map(|kept| kept.subject()).collect();
+        let subjects: Vec<_> = review::surviving(&group.commits).into_iter().map(|kept| kept.subject()).collect();
         print::heading(branch);
         print::field("Alone", review::effect(&champion.metric, &group.pairs));
         print::field("Changes", text::one_line(&text::some_of(&subjects, 4)));

@@ -45,7 +45,7 @@ pub fn group_by_files(commits: Vec<KeptCommit>) -> Vec<Vec<KeptCommit>> {
 }
 
 /// The commits that still have a part in the result.
-pub fn standing(commits: &[KeptCommit]) -> Vec<&KeptCommit> {
+pub fn surviving(commits: &[KeptCommit]) -> Vec<&KeptCommit> {
     commits.iter().filter(|commit| !commit.is_replaced).collect()
 }
 
@@ -59,7 +59,8 @@ pub fn slug(commits: &[KeptCommit]) -> String {
             .unwrap_or_default()
             .to_string_lossy()
     };
-    let source = if let [only] = standing(commits)[..] { only.subject().to_lowercase() } else { file().to_lowercase() };
+    let source =
+        if let [only] = surviving(commits)[..] { only.subject().to_lowercase() } else { file().to_lowercase() };
     let words: Vec<_> = source
         .split(|c: char| !c.is_ascii_alphanumeric())
         .filter(|word| (1..20).contains(&word.len()))
@@ -87,11 +88,11 @@ pub struct Context<'a> {
 }
 
 pub fn pull_request(commits: &[KeptCommit], pairs: &Pairs, faults: &[String], context: &Context) -> String {
-    let (Context { metric, base, whole_run }, standing) = (context, standing(commits));
-    let title = if let [only] = standing[..] {
+    let (Context { metric, base, whole_run }, surviving) = (context, surviving(commits));
+    let title = if let [only] = surviving[..] {
         only.subject().into()
     } else {
-        format!("Improve {} with {}", metric.name, text::count(standing.len(), "change"))
+        format!("Improve {} with {}", metric.name, text::count(surviving.len(), "change"))
     };
     let mut page = format!("# {}\n\nOn its own, against `{base}`: {}.\n", inert(&title), inert(&effect(metric, pairs)));
     if !pairs.after.is_empty() {
@@ -106,11 +107,11 @@ pub fn pull_request(commits: &[KeptCommit], pairs: &Pairs, faults: &[String], co
     page += &format!("\nThe whole run: {}.\n", inert(whole_run));
     page.extend(faults.iter().map(|fault| format!("\n**Fault:** {}\n", inert(&text::gist(fault)))));
     page += "\n## Changes, each with its gain during the search\n\n";
-    for commit in &standing {
+    for commit in &surviving {
         let result = commit_message::result(&commit.message).map(|line| format!(". {line}")).unwrap_or_default();
         page += &format!("- {}\n", inert(&format!("{}{result}", commit.subject())));
     }
-    if let replaced @ 1.. = commits.len() - standing.len() {
+    if let replaced @ 1.. = commits.len() - surviving.len() {
         let replaced = text::count(replaced, "earlier commit");
         page += &format!("\nThe branch also has {replaced}, whose lines later ones replaced.\n");
     }

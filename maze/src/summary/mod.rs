@@ -89,9 +89,10 @@ impl<'a> Summary<'a> {
         let segments = Vec::from_iter(outcomes.iter().map(|outcome| Stretch::of(outcome, &timeline)));
         let mut totals: Vec<Stretch> = Vec::new();
         for (index, (segment, outcome)) in segments.iter().zip(&outcomes).enumerate() {
-            match totals.last_mut().filter(|_| goes_on_from(&outcomes[index - 1], outcome)) {
-                Some(total) => total.extend(segment, outcome.by_ratio),
-                None => totals.push(segment.clone()),
+            let is_comparable = index > 0 && goes_on_from(&outcomes[index - 1], outcome);
+            match totals.last_mut() {
+                Some(total) if is_comparable => total.extend(segment, outcome.by_ratio),
+                _ => totals.push(segment.clone()),
             }
         }
         let has_keeps = timeline.base.as_ref().is_some_and(|base| {
@@ -114,13 +115,15 @@ impl<'a> Summary<'a> {
         let mut digest = Digest::default();
         // Only keeps move the best, and folding the rest would cost most of the time.
         let keeps = experiments.iter().filter(|experiment| experiment.status == Status::Keep);
-        let headlines = keeps.filter_map(|keep| {
+        let mut headlines = BTreeMap::new();
+        for keep in keeps {
             digest.add(keep, None);
             let is_best = digest.segment.best.as_ref().is_some_and(|best| best.id == keep.id);
-            let headline = is_best.then(|| Summary::of(&digest, self.timeline.clone(), false).totals.pop());
-            Some((keep.id, headline??))
-        });
-        headlines.collect()
+            if is_best && let Some(headline) = Summary::of(&digest, self.timeline.clone(), false).totals.pop() {
+                headlines.insert(keep.id, headline);
+            }
+        }
+        headlines
     }
 
     /// For a page that is to be passed on. An error may quote a command's output, and a merge name files.

@@ -60,7 +60,7 @@ impl Timelines {
             }
             Event::Ended { run, end } => {
                 let timeline = self.run(run);
-                timeline.see(end.at);
+                timeline.advance_to(end.at);
                 timeline.end_outage();
                 (timeline.last_seen, timeline.end) = (None, Some(end.clone()));
             }
@@ -68,17 +68,17 @@ impl Timelines {
                 push_bounded(&mut self.run(run).verifications, *verification, VERIFICATIONS_KEPT);
             }
             // Without a worker it may be a `maze try`, long after the run died.
-            Event::Launched(launch) if launch.worker.is_some() => self.run(&launch.run).see(launch.at),
+            Event::Launched(launch) if launch.worker.is_some() => self.run(&launch.run).advance_to(launch.at),
             Event::Finished(finish) => self.run(&finish.experiment.run).finish(finish),
             Event::OutageBegan(outage) => {
                 if let Some(timeline) = self.running() {
-                    timeline.see(outage.since);
+                    timeline.advance_to(outage.since);
                     timeline.outage_since.get_or_insert(outage.since);
                 }
             }
             Event::OutageEnded { at } => {
                 if let Some(timeline) = self.running() {
-                    timeline.see(*at);
+                    timeline.advance_to(*at);
                     timeline.end_outage();
                 }
             }
@@ -96,7 +96,8 @@ impl Timelines {
 }
 
 impl Timeline {
-    fn see(&mut self, now: Millis) {
+    /// Takes in a sign of life, and counts the time since the one before.
+    fn advance_to(&mut self, now: Millis) {
         if let Some(last) = self.last_seen.as_mut().filter(|last| now > **last) {
             self.millis = self.millis.saturating_add(now.saturating_sub(*last));
             *last = now;
@@ -118,7 +119,7 @@ impl Timeline {
             Some(Reason::WorkerFailed) => self.losses.workers_failed += 1,
             // The next start gives these their rows, so their time is no sign of life.
             Some(Reason::Interrupted) => self.losses.interrupted += usize::from(!resumes),
-            _ if detail.worker.is_some() => self.see(detail.finished_at),
+            _ if detail.worker.is_some() => self.advance_to(detail.finished_at),
             _ => {}
         }
         if !experiment.is_informative() && !resumes {

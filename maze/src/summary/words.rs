@@ -52,7 +52,9 @@ impl Summary<'_> {
     pub fn lines(&self) -> Vec<Line> {
         let Digest { discarded, crashed, usage, segment, .. } = self.digest;
         let mut lines = vec![line("Gain", self.gain())];
-        lines.extend(self.headline().filter(|it| it.steps > 0).map(|it| line("Evidence", self.evidence(it))));
+        if let Some(total) = self.headline().filter(|total| total.steps > 0) {
+            lines.push(line("Evidence", self.evidence(total)));
+        }
         lines.extend(self.segment_lines());
         let (attempts, keeps) = (self.attempts(), self.keeps());
         lines.push(line("Experiments", format!("{attempts}: {keeps} kept, {discarded} discarded, {crashed} crashed")));
@@ -89,7 +91,8 @@ impl Summary<'_> {
             DEFAULT_RUN | "" => format!("maze {verb}"),
             _ => format!("maze {verb} --run {run}"),
         };
-        let is_doubtful = |it: &Stretch| it.steps > 0 && (Basis::Unconfirmed..=Basis::Search).contains(&it.basis);
+        let is_doubtful =
+            |segment: &Stretch| segment.steps > 0 && (Basis::Unconfirmed..=Basis::Search).contains(&segment.basis);
         let mut steps = Vec::new();
         if self.state != State::Running && self.segments.last().is_some_and(is_doubtful) {
             steps.push(line("Verify", maze("verify")));

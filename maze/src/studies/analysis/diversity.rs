@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::Idea;
+use super::ScoredIdea;
 
 type Tags<'a> = BTreeSet<&'a str>;
 
@@ -18,7 +18,7 @@ pub struct Diversity {
 }
 
 impl Diversity {
-    pub fn of(ideas: &[Idea]) -> Self {
+    pub fn of(ideas: &[ScoredIdea]) -> Self {
         Self::of_tags(ideas.iter().map(|idea| idea.techniques.iter().map(String::as_str).collect()).collect())
     }
 

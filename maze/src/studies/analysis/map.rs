@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Idea, RunAnalysis};
+use super::{RunAnalysis, ScoredIdea};
 use crate::knowledge::similarity::Vector;
 use crate::model::experiment::ExperimentId;
 use crate::stats;
@@ -31,7 +31,7 @@ pub struct MapPoint {
 }
 
 /// The ideas to put on the map, each with the index of its run.
-pub fn sample(runs: &[RunAnalysis]) -> Vec<(usize, &Idea)> {
+pub fn sample(runs: &[RunAnalysis]) -> Vec<(usize, &ScoredIdea)> {
     let each = (MOST_POINTS / runs.len().max(1)).max(1);
     let of_run = |(index, run): (usize, &'_ RunAnalysis)| (index, run.ideas.len().div_ceil(each).max(1));
     let strides = runs.iter().enumerate().map(of_run);
@@ -44,8 +44,8 @@ pub fn sample(runs: &[RunAnalysis]) -> Vec<(usize, &Idea)> {
 
 impl Map {
     /// There is one vector for each idea of the sample.
-    pub fn of(method: String, sample: &[(usize, &Idea)], vectors: &[Vector]) -> Self {
-        let point = |(own, (&(run, idea), vector)): (usize, (&(usize, &Idea), &Vector))| {
+    pub fn of(method: String, sample: &[(usize, &ScoredIdea)], vectors: &[Vector]) -> Self {
+        let point = |(own, (&(run, idea), vector)): (usize, (&(usize, &ScoredIdea), &Vector))| {
             let mut others: Vec<_> =
                 vector.likeness(vectors).into_iter().enumerate().filter(|&(other, _)| other != own).collect();
             others.sort_by(|a, b| b.1.total_cmp(&a.1));

@@ -22,7 +22,7 @@ use crate::model::metric::{Direction, Metric};
 
 /// An experiment with a valid score.
 #[derive(Clone, Debug, Serialize)]
-pub struct Idea {
+pub struct ScoredIdea {
     pub id: ExperimentId,
     pub value: f64,
     pub description: String,
@@ -49,7 +49,7 @@ pub struct RunAnalysis {
     pub efficiency: Efficiency,
     pub novelty: Option<Novelty>,
     #[serde(skip)]
-    pub ideas: Vec<Idea>,
+    pub ideas: Vec<ScoredIdea>,
 }
 
 /// How many valid ideas of each run to look at.
@@ -89,8 +89,9 @@ pub fn balance(runs: &mut [Vec<Experiment>], extent: Extent) -> Option<usize> {
     };
     let mut shortened = None;
     for run in runs {
-        if let [.., last, _] = valid(run).get(..=limit).unwrap_or_default() {
-            run.truncate(last + 1);
+        let positions = valid(run);
+        if positions.len() > limit {
+            run.truncate(positions[limit - 1] + 1);
             shortened = Some(limit);
         }
     }
@@ -103,7 +104,7 @@ impl RunAnalysis {
         let idea = |attempt: &Experiment| {
             let value = attempt.valid_value()?;
             let change = approach::without_outcome(&attempt.description, &attempt.metric.name, value);
-            Some(Idea {
+            Some(ScoredIdea {
                 id: attempt.id,
                 value,
                 description: attempt.description.clone(),
@@ -116,7 +117,7 @@ impl RunAnalysis {
                 rating: None,
             })
         };
-        let ideas: Vec<Idea> = attempts.iter().filter_map(idea).collect();
+        let ideas: Vec<ScoredIdea> = attempts.iter().filter_map(idea).collect();
         let (metric, segment) = attempts.last().map(|last| (last.metric.clone(), last.segment)).unwrap_or_default();
         let quality = Quality::of(&best_first(&ideas, &metric), attempts.len());
         let efficiency = Efficiency::of(&quality, attempts, metric.direction);
@@ -133,7 +134,7 @@ impl RunAnalysis {
         }
     }
 
-    pub fn best_first(&self) -> Vec<&Idea> {
+    pub fn best_first(&self) -> Vec<&ScoredIdea> {
         best_first(&self.ideas, &self.metric)
     }
 
@@ -149,7 +150,7 @@ impl RunAnalysis {
 }
 
 /// Ties go to the earlier idea.
-fn best_first<'a>(ideas: &'a [Idea], metric: &Metric) -> Vec<&'a Idea> {
+fn best_first<'a>(ideas: &'a [ScoredIdea], metric: &Metric) -> Vec<&'a ScoredIdea> {
     let mut ranked: Vec<_> = ideas.iter().collect();
     ranked.sort_by(|a, b| metric.direction.signed(a.value).total_cmp(&metric.direction.signed(b.value)));
     ranked

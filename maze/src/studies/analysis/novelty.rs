@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::Idea;
+use super::ScoredIdea;
 use super::rubric::Rubric;
 use crate::model::experiment::ExperimentId;
 use crate::stats;
@@ -35,14 +35,14 @@ pub struct Novelty {
 }
 
 impl Novelty {
-    pub fn of(best_first: &[&Idea], rubric: &Rubric) -> Option<Self> {
+    pub fn of(best_first: &[&ScoredIdea], rubric: &Rubric) -> Option<Self> {
         let rated: Vec<_> = best_first.iter().filter_map(|idea| Some((idea.value, idea.rating.as_ref()?))).collect();
         let (values, scores): (Vec<f64>, Vec<f64>) =
             rated.iter().map(|(value, rating)| (*value, rating.score as f64)).unzip();
         let novel: Vec<_> = rated.iter().filter(|(_, rating)| rubric.is_novel(rating.score)).collect();
         let top: Vec<f64> =
             best_first.iter().take(5).filter_map(|idea| Some(idea.rating.as_ref()?.score as f64)).collect();
-        let is_novel = |idea: &&&Idea| idea.rating.as_ref().is_some_and(|rating| rubric.is_novel(rating.score));
+        let is_novel = |idea: &&&ScoredIdea| idea.rating.as_ref().is_some_and(|rating| rubric.is_novel(rating.score));
         let count_at = |&level: &i64| (level, rated.iter().filter(|(_, rating)| rating.score == level).count());
         (!rated.is_empty()).then(|| Self {
             rubric: rubric.name.clone(),

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Idea;
+use super::ScoredIdea;
 use crate::model::experiment::{Experiment, ExperimentId, Usage};
 use crate::model::metric::Direction;
 use crate::stats;
@@ -22,7 +22,7 @@ pub struct Quality {
 }
 
 impl Quality {
-    pub fn of(best_first: &[&Idea], attempted: usize) -> Self {
+    pub fn of(best_first: &[&ScoredIdea], attempted: usize) -> Self {
         let values: Vec<f64> = best_first.iter().map(|idea| idea.value).collect();
         let best = best_first.first();
         let top = |count: usize| best.map(|_| stats::mean(&values[..count.min(values.len())]));

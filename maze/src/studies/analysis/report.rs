@@ -1,11 +1,21 @@
 //! The analysis in words. Every claim names the figure or the experiment that shows it.
 
 use super::rubric::Rubric;
-use super::{Idea, RunAnalysis};
+use super::{RunAnalysis, ScoredIdea};
 use crate::model::before_after::{BeforeAfter, Words};
 use crate::text::{self, count, markdown, number, percent, significant};
 
 const LISTED: usize = 5;
+
+/// The numbers of the figures in `report.html`.
+mod figure {
+    pub const SCORES: u8 = 1;
+    pub const NOVELTY: u8 = 2;
+    pub const NOVELTY_AGAINST_SCORE: u8 = 3;
+    pub const VARIETY: u8 = 4;
+    pub const MORE_ON_VARIETY: u8 = 5;
+    pub const PROGRESS: u8 = 6;
+}
 
 /// A claim, and the number of the figure that shows it.
 #[derive(serde::Serialize)]
@@ -18,17 +28,16 @@ pub struct Finding {
 pub fn findings(runs: &[RunAnalysis], rubric: Option<&Rubric>) -> Vec<Finding> {
     let leaders = runs.iter().filter(|run| run.rank == Some(1)).filter_map(|run| {
         let (name, metric) = (&run.name, &run.metric.name);
-        Some((
-            format!("{name} has the best {metric}: {}, from #{}.", number(run.quality.best?), run.quality.best_id?),
-            1,
-        ))
+        let claim =
+            format!("{name} has the best {metric}: {}, from #{}.", number(run.quality.best?), run.quality.best_id?);
+        Some(Finding { text: claim, figure: figure::SCORES })
     });
     let each = runs.iter().flat_map(|run| [progress(run), rubric.and_then(|rubric| novelty(run, rubric))]).flatten();
-    leaders.chain(variety(runs)).chain(each).map(|(text, figure)| Finding { text, figure }).collect()
+    leaders.chain(variety(runs)).chain(each).collect()
 }
 
 /// By the entropy of their techniques, which counts both how many were tried and how evenly.
-fn variety(runs: &[RunAnalysis]) -> Option<(String, u8)> {
+fn variety(runs: &[RunAnalysis]) -> Option<Finding> {
     let bits = |run: &RunAnalysis| format!("{:.2}", run.diversity.technique_entropy);
     let spread = |run: &RunAnalysis| {
         format!("{}, with an entropy of {} bits", count(run.diversity.unique_technique_count, "technique"), bits(run))
@@ -48,21 +57,15 @@ fn variety(runs: &[RunAnalysis]) -> Option<(String, u8)> {
         ),
         _ => format!("{} were equally the most varied, with an entropy of {} bits.", leaders.join(" and "), bits(most)),
     };
-    Some((claim, 4))
+    Some(Finding { text: claim, figure: figure::VARIETY })
 }
 
-fn progress(run: &RunAnalysis) -> Option<(String, u8)> {
+fn progress(run: &RunAnalysis) -> Option<Finding> {
     let (gain, baseline, best) = (run.efficiency.gain?, run.quality.baseline?, *run.best_first().first()?);
     if gain <= 0.0 {
-        return Some((
-            format!(
-                "{} did not beat its baseline of {} in {}.",
-                run.name,
-                number(baseline),
-                count(run.quality.attempted, "attempt")
-            ),
-            6,
-        ));
+        let attempts = count(run.quality.attempted, "attempt");
+        let claim = format!("{} did not beat its baseline of {} in {attempts}.", run.name, number(baseline));
+        return Some(Finding { text: claim, figure: figure::PROGRESS });
     }
     let result = BeforeAfter { direction: run.metric.direction, before: baseline, after: best.value, margin: 0.0 };
     let Words { before, after, change, .. } = result.words();
@@ -74,10 +77,10 @@ fn progress(run: &RunAnalysis) -> Option<(String, u8)> {
         run.efficiency.attempts_to_best?,
         run.quality.attempted
     );
-    Some((claim, 6))
+    Some(Finding { text: claim, figure: figure::PROGRESS })
 }
 
-fn novelty(run: &RunAnalysis, rubric: &Rubric) -> Option<(String, u8)> {
+fn novelty(run: &RunAnalysis, rubric: &Rubric) -> Option<Finding> {
     let found = run.novelty.as_ref()?;
     let correlation = found.spearman_rho.map(|rho| {
         let novel_is_better = -run.metric.direction.signed(rho) * rubric.novelty(1) as f64 > 0.0;
@@ -98,7 +101,7 @@ fn novelty(run: &RunAnalysis, rubric: &Rubric) -> Option<(String, u8)> {
         found.pareto.len(),
         correlation.unwrap_or_default()
     );
-    Some((claim, 3))
+    Some(Finding { text: claim, figure: figure::NOVELTY_AGAINST_SCORE })
 }
 
 /// The columns of the summary table. A `>` aligns one to the right.
@@ -152,10 +155,10 @@ pub fn to_markdown(runs: &[RunAnalysis], rubric: Option<&Rubric>, notes: &[Strin
     );
     page += &format!(
         "\nScores are shown in {}, novelty in {}, and variety in {} and {}.\n\n",
-        cite(1),
-        cite(2),
-        cite(4),
-        cite(5)
+        cite(figure::SCORES),
+        cite(figure::NOVELTY),
+        cite(figure::VARIETY),
+        cite(figure::MORE_ON_VARIETY)
     );
     page += &(line(TITLES.map(|title| title.trim_start_matches('>').into()).into())
         + &line(vec!["---".into(); TITLES.len()]));
@@ -167,25 +170,28 @@ pub fn to_markdown(runs: &[RunAnalysis], rubric: Option<&Rubric>, notes: &[Strin
 }
 
 fn section(run: &RunAnalysis, rubric: Option<&Rubric>) -> String {
-    let list = |title: String, ideas: Vec<&Idea>| {
+    let list = |title: String, ideas: Vec<&ScoredIdea>| {
         let items: String = ideas.iter().map(|idea| item(idea, rubric)).collect();
         format!("\n### {title}\n\n{}", if items.is_empty() { "None.\n" } else { &items })
     };
     let ranked = run.best_first();
     let mut page = format!("\n## {}\n", markdown(&run.name));
-    page += &list(format!("Best ideas ({})", cite(1)), ranked.iter().copied().take(LISTED).collect());
+    page += &list(format!("Best ideas ({})", cite(figure::SCORES)), ranked.iter().copied().take(LISTED).collect());
     if let Some((rubric, found)) = rubric.zip(run.novelty.as_ref()) {
         let mut novel = ranked.clone();
         novel.retain(|idea| idea.rating.as_ref().is_some_and(|rating| rubric.is_novel(rating.score)));
         novel.sort_by_key(|idea| idea.rating.as_ref().map(|rating| -rubric.novelty(rating.score)));
-        page += &list(format!("Most novel ({})", cite(2)), novel.into_iter().take(LISTED).collect());
+        page += &list(format!("Most novel ({})", cite(figure::NOVELTY)), novel.into_iter().take(LISTED).collect());
         let pareto = ranked.into_iter().filter(|idea| found.pareto.contains(&idea.id)).collect();
-        page += &list(format!("The Pareto set: among the ten best, and novel ({})", cite(3)), pareto);
+        page += &list(
+            format!("The Pareto set: among the ten best, and novel ({})", cite(figure::NOVELTY_AGAINST_SCORE)),
+            pareto,
+        );
     }
     page
 }
 
-fn item(idea: &Idea, rubric: Option<&Rubric>) -> String {
+fn item(idea: &ScoredIdea, rubric: Option<&Rubric>) -> String {
     let judged = idea.rating.as_ref().zip(rubric).map(|(rating, rubric)| {
         let level = rubric.levels.get(&rating.score).map_or("", String::as_str);
         let (standing, why) = match &rating.verification {

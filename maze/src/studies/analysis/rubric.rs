@@ -76,17 +76,17 @@ impl Rubric {
 
     fn check(&self) -> Result<(), String> {
         let (low, high) = self.score_range;
-        Err(if self.name.trim().is_empty() {
-            "`name` is empty".into()
+        if self.name.trim().is_empty() {
+            Err("`name` is empty".into())
         } else if !(1..MOST_LEVELS).contains(&high.saturating_sub(low)) || low.unsigned_abs() > 1000 {
-            format!("`score_range` must be [lowest, highest], with 2 to {MOST_LEVELS} levels")
+            Err(format!("`score_range` must be [lowest, highest], with 2 to {MOST_LEVELS} levels"))
         } else if !self.levels.keys().copied().eq(low..=high) {
-            format!("`levels` must name each score from {low} to {high}, and no other")
+            Err(format!("`levels` must name each score from {low} to {high}, and no other"))
         } else if !(low..=high).contains(&self.novel_threshold) || (low..=high).all(|score| self.is_novel(score)) {
-            "`novel_threshold` must lie in `score_range`, and leave some level that is not novel".into()
+            Err("`novel_threshold` must lie in `score_range`, and leave some level that is not novel".into())
         } else {
-            return Ok(());
-        })
+            Ok(())
+        }
     }
 
     /// Turns a score so that more is more novel.

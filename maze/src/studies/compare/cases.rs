@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::BenchmarkRun;
-use super::judgement::{Assessment, FailureMode, Findings};
+use super::judgement::{FailureMode, Findings, Overhead};
 use crate::model::measurement::CaseResult;
 use crate::model::metric::Direction;
 use crate::stats;
@@ -97,7 +97,7 @@ impl CaseTable {
         })
     }
 
-    pub fn findings(&self, costs: Vec<Assessment>) -> Option<Findings> {
+    pub fn findings(&self, costs: Vec<Overhead>) -> Option<Findings> {
         let graded: Vec<_> = self.0.iter().filter(|case| case.is_graded).collect();
         let rate = |side: fn(&CaseAcrossRuns) -> &[f64]| {
             stats::mean(&graded.iter().map(|case| stats::mean(side(case))).collect::<Vec<_>>())

@@ -6,12 +6,30 @@ use strum::Display;
 use crate::text::{self, count, percent, some_of};
 
 const INCONCLUSIVE_FROM: f64 = 0.5;
-/// The gain in pass rate and the pass rate that a candidate needs not to fail, and to pass.
-const FLOOR: (f64, f64) = (0.05, 0.5);
-const BAR: (f64, f64) = (0.15, 0.7);
+/// What a candidate needs not to fail, and to pass.
+const FLOOR: Threshold = Threshold { gain: 0.05, pass_rate: 0.5 };
+const BAR: Threshold = Threshold { gain: 0.15, pass_rate: 0.7 };
 const MODES_REPORTED: usize = 5;
 const MODES_RECOMMENDED: usize = 3;
 const NAMED: usize = 5;
+
+struct Threshold {
+    gain: f64,
+    pass_rate: f64,
+}
+
+/// What a recommendation is about, the most urgent first.
+#[derive(Clone, Copy)]
+enum Urgency {
+    Regression,
+    NoVerdict,
+    CriticalOverhead,
+    Failure,
+    HighOverhead,
+    UnsteadyCases,
+    ModerateOverhead,
+    EasyChecks,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display)]
 pub enum BenchmarkGrade {
@@ -38,7 +56,7 @@ pub enum Band {
 
 /// What the candidate costs over the baseline.
 #[derive(Clone, Debug, Serialize)]
-pub struct Assessment {
+pub struct Overhead {
     pub kind: &'static str,
     pub overhead_pct: Option<f64>,
     pub verdict: Band,
@@ -65,7 +83,7 @@ pub struct Findings {
     pub failure_modes: Vec<FailureMode>,
     pub non_discriminating: Vec<String>,
     pub high_variance: Vec<String>,
-    pub costs: Vec<Assessment>,
+    pub costs: Vec<Overhead>,
 }
 
 #[derive(Debug, Serialize)]
@@ -85,8 +103,8 @@ pub struct Patterns {
     pub non_discriminating_assertions: Vec<String>,
     pub high_variance_cases: Vec<String>,
     /// The first of `costs`: tokens, if they were counted.
-    pub token_assessment: Assessment,
-    pub costs: Vec<Assessment>,
+    pub token_assessment: Overhead,
+    pub costs: Vec<Overhead>,
 }
 
 #[derive(Debug, Serialize)]
@@ -110,13 +128,13 @@ pub enum Remedy {
 }
 
 /// Drops the error of binary fractions, by which 0.70 - 0.55 would fall short of 0.15.
-fn exact(value: f64) -> f64 {
+fn tidy(value: f64) -> f64 {
     (value * 1e9).round() / 1e9
 }
 
-impl Assessment {
+impl Overhead {
     pub fn of(kind: &'static str, baseline: f64, candidate: f64) -> Option<Self> {
-        let overhead = Some(exact((candidate / baseline - 1.0) * 100.0))
+        let overhead = Some(tidy((candidate / baseline - 1.0) * 100.0))
             .filter(|overhead| baseline > 0.0 && overhead.is_finite())?;
         let (verdict, advice) = match overhead {
             ..=30.0 => (Band::Low, "No action is needed"),
@@ -152,21 +170,21 @@ impl Recommendation {
 
 impl Findings {
     pub fn judge(mut self, retest_command: String) -> Judgement {
-        let weight = |mode: &FailureMode| (mode.regressions > 0, exact(mode.lost_pass_rate));
+        let weight = |mode: &FailureMode| (mode.regressions > 0, tidy(mode.lost_pass_rate));
         self.failure_modes.sort_by(|a, b| weight(b).partial_cmp(&weight(a)).unwrap_or(std::cmp::Ordering::Equal));
         self.failure_modes.truncate(MODES_REPORTED);
         let (verdict, verdict_reason) = self.verdict();
         Judgement {
             verdict,
             verdict_reason,
-            pass_rate: exact(self.pass_rate),
-            baseline_pass_rate: exact(self.baseline_pass_rate),
+            pass_rate: tidy(self.pass_rate),
+            baseline_pass_rate: tidy(self.baseline_pass_rate),
             recommendations: self.recommendations(verdict),
             patterns: Patterns {
                 top_failure_modes: self.failure_modes,
                 non_discriminating_assertions: self.non_discriminating,
                 high_variance_cases: self.high_variance,
-                token_assessment: self.costs.first().cloned().unwrap_or_else(Assessment::unknown),
+                token_assessment: self.costs.first().cloned().unwrap_or_else(Overhead::unknown),
                 costs: self.costs,
             },
             retest_command,
@@ -174,18 +192,19 @@ impl Findings {
     }
 
     fn verdict(&self) -> (BenchmarkGrade, String) {
-        let [rate, delta, same] = [self.pass_rate, self.delta_pass_rate, self.non_discriminating_rate].map(exact);
+        let [rate, delta, same] = [self.pass_rate, self.delta_pass_rate, self.non_discriminating_rate].map(tidy);
         let points = |delta: f64| format!("{} points", text::significant(delta * 100.0, 3));
         let seen = format!("The pass rate went from {} to {}", percent(self.baseline_pass_rate), percent(rate));
-        let needs = |(delta, rate): (f64, f64)| format!("a gain of {} and a rate of {}", points(delta), percent(rate));
+        let needs =
+            |least: Threshold| format!("a gain of {} and a rate of {}", points(least.gain), percent(least.pass_rate));
         if same >= INCONCLUSIVE_FROM {
             (
                 BenchmarkGrade::Inconclusive,
                 format!("{seen}, but both sides pass {} of the checks, so too few tell them apart.", percent(same)),
             )
-        } else if delta < FLOOR.0 || rate < FLOOR.1 {
+        } else if delta < FLOOR.gain || rate < FLOOR.pass_rate {
             (BenchmarkGrade::Fail, format!("{seen}. The least that counts is {}.", needs(FLOOR)))
-        } else if delta >= BAR.0 && rate >= BAR.1 {
+        } else if delta >= BAR.gain && rate >= BAR.pass_rate {
             (BenchmarkGrade::Pass, format!("{seen}, a gain of {}.", points(delta)))
         } else {
             (BenchmarkGrade::Marginal, format!("{seen}. A pass takes {}.", needs(BAR)))
@@ -195,8 +214,9 @@ impl Findings {
     /// Regressions, then whatever stands in the way of a verdict or of adoption, then the rest.
     fn recommendations(&self, verdict: BenchmarkGrade) -> Vec<Recommendation> {
         let mut found = Vec::new();
-        let mut recommend = |priority, kind, action, expected_delta, effort| {
-            found.push(Recommendation { priority, kind, action, expected_delta: exact(expected_delta), effort });
+        let mut recommend = |urgency: Urgency, kind, action, expected_delta, effort| {
+            let priority = urgency as usize;
+            found.push(Recommendation { priority, kind, action, expected_delta: tidy(expected_delta), effort });
         };
         for FailureMode { mode, count: size, regressions, lost_pass_rate, cases } in
             self.failure_modes.iter().take(MODES_RECOMMENDED)
@@ -205,22 +225,23 @@ impl Findings {
             let action =
                 format!("Fix {mode}: it fails in {}{regressed} ({}).", count(*size, "case"), some_of(cases, NAMED));
             let effort = if size == regressions { "low" } else { "medium" };
-            recommend(if *regressions > 0 { 0 } else { 3 }, Remedy::FixFailure, action, *lost_pass_rate, effort);
+            let urgency = if *regressions > 0 { Urgency::Regression } else { Urgency::Failure };
+            recommend(urgency, Remedy::FixFailure, action, *lost_pass_rate, effort);
         }
         if self.failure_modes.is_empty()
             && matches!(verdict, BenchmarkGrade::Fail | BenchmarkGrade::Marginal)
             && self.pass_rate < 1.0
         {
             let action = "Find and fix the failing cases: the results name none.".into();
-            recommend(3, Remedy::FixFailure, action, 1.0 - self.pass_rate, "high");
+            recommend(Urgency::Failure, Remedy::FixFailure, action, 1.0 - self.pass_rate, "high");
         }
         for cost in self.costs.iter().filter(|cost| cost.verdict >= Band::Moderate) {
-            let priority = match cost.verdict {
-                Band::Critical => 2,
-                Band::High => 4,
-                _ => 6,
+            let urgency = match cost.verdict {
+                Band::Critical => Urgency::CriticalOverhead,
+                Band::High => Urgency::HighOverhead,
+                _ => Urgency::ModerateOverhead,
             };
-            recommend(priority, Remedy::ReduceCost, cost.recommendation.clone(), 0.0, "medium");
+            recommend(urgency, Remedy::ReduceCost, cost.recommendation.clone(), 0.0, "medium");
         }
         if verdict == BenchmarkGrade::Inconclusive || !self.non_discriminating.is_empty() {
             let named = if self.non_discriminating.is_empty() {
@@ -229,20 +250,16 @@ impl Findings {
                 format!(" ({})", some_of(&self.non_discriminating, NAMED))
             };
             let action = format!("Add harder checks beside those that both sides pass{named}.");
-            recommend(
-                if verdict == BenchmarkGrade::Inconclusive { 1 } else { 7 },
-                Remedy::ImproveEvals,
-                action,
-                0.0,
-                "medium",
-            );
+            let urgency =
+                if verdict == BenchmarkGrade::Inconclusive { Urgency::NoVerdict } else { Urgency::EasyChecks };
+            recommend(urgency, Remedy::ImproveEvals, action, 0.0, "medium");
         }
         if !self.high_variance.is_empty() {
             let action = format!(
                 "Repeat or tighten the cases that could go either way ({}).",
                 some_of(&self.high_variance, NAMED)
             );
-            recommend(5, Remedy::ImproveEvals, action, 0.0, "low");
+            recommend(Urgency::UnsteadyCases, Remedy::ImproveEvals, action, 0.0, "low");
         }
         found.sort_by_key(|recommendation| recommendation.priority);
         (1..).zip(found).map(|(priority, recommendation)| Recommendation { priority, ..recommendation }).collect()

@@ -9,10 +9,9 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 pub use cases::CaseChanges;
-pub use judgement::{Assessment, BenchmarkGrade, Judgement, Recommendation};
+pub use judgement::{BenchmarkGrade, Judgement, Overhead, Recommendation};
 
-use crate::model::measurement::Cases;
-use crate::model::measurement::Measurement;
+use crate::model::measurement::{Cases, Measurement};
 use crate::model::metric::{Direction, Metric, Metrics, WALL_SECONDS, share};
 use crate::stats;
 
@@ -151,7 +150,7 @@ impl CaseAdvice {
 }
 
 /// A cost that differs only within its noise counts as no overhead.
-fn costs(metrics: &[&Difference]) -> Vec<Assessment> {
+fn costs(metrics: &[&Difference]) -> Vec<Overhead> {
     let assess = |&(kind, marks): &(&'static str, &[&str])| {
         let is_cost = |found: &&&Difference| {
             let name = found.name.to_lowercase();
@@ -162,7 +161,7 @@ fn costs(metrics: &[&Difference]) -> Vec<Assessment> {
                 && !words.starts_with(&["tokens", "s"])
         };
         let found = metrics.iter().find(is_cost)?;
-        Assessment::of(kind, found.a, if found.margin.is_some() && !found.is_clear() { found.a } else { found.b })
+        Overhead::of(kind, found.a, if found.margin.is_some() && !found.is_clear() { found.a } else { found.b })
     };
     COSTS.iter().filter_map(assess).collect()
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::cases::family;
-use super::judgement::{Assessment, FailureMode, Findings, Judgement};
+use super::judgement::{FailureMode, Findings, Judgement, Overhead};
 use crate::text;
 
 /// An assertion that both arms pass in this share of its cases tells them apart too rarely.
@@ -149,7 +149,7 @@ impl Benchmark {
             high_variance: cases.iter().filter(|case| case.is_won_by_one()).map(|case| name(&case.test_id)).collect(),
             costs: costs
                 .into_iter()
-                .filter_map(|(kind, baseline, candidate)| Assessment::of(kind, baseline?, candidate?))
+                .filter_map(|(kind, baseline, candidate)| Overhead::of(kind, baseline?, candidate?))
                 .collect(),
         };
         findings.judge(retest)
