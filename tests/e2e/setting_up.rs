@@ -94,6 +94,19 @@ fn one_flag_puts_the_tuner_beside_the_worker() {
 }
 
 #[test]
+fn init_misses_marks_only_where_no_agent_will_add_them() {
+    let init = |model: &str, worker: [&str; 2]| {
+        let project = stranger("echo loss=$L");
+        project.write("model.py", &format!("LOSS = 5\n{model}"));
+        project.commit();
+        project.fails(0, &[&["init", "--bench", "sh bench.sh", "--tune"], &worker[..]].concat())
+    };
+    assert!(init("A = 1\n", ["--agent", "tune"]).contains("nothing to tune"));
+    assert!(!init("A = 1\n", ["--worker-command", WORKER]).contains("nothing to tune"));
+    assert!(init("A = 1  # maze: 9..2\n", ["--worker-command", WORKER]).contains("model.py:2"));
+}
+
+#[test]
 fn doctor_never_suggests_sharing_an_output_folder_or_a_hidden_one() {
     let bench = "mkdir -p plots; ls out .cache answers; cat data/train.csv > copy.csv || exit 1";
     let project = Project::new("", bench, "benchmark.hidden = ['answers']");

@@ -140,11 +140,16 @@ async fn add_tuner(project: &mut Project) {
         // The tuner would use up a limit on all experiments in minutes.
         budget.proposals = budget.experiments.take();
     }
-    let has_knobs = async {
-        let repo = project.repo()?;
-        tuner::check_has_knobs(repo, &project.settings.edit, &repo.head().await?).await
+    let check_marks = async {
+        let (repo, Settings { workers, edit, .. }) = (project.repo()?, &project.settings);
+        if workers.roster().iter().all(WorkerSettings::is_tuner) {
+            tuner::check_has_knobs(repo, edit, &repo.head().await?).await
+        } else {
+            // Agents will add marks, so only a broken one is a fault.
+            tuner::read_knobs(repo, edit, &repo.head().await?, "").await.map(drop)
+        }
     };
-    if let Err(error) = has_knobs.await {
+    if let Err(error) = check_marks.await {
         print::warning(&format!("{error:#}"));
     }
 }
