@@ -32,7 +32,8 @@ pub(super) struct Surrogate<'a> {
 }
 
 impl<'a> Surrogate<'a> {
-    pub fn fit(knobs: &'a [Knob], history: &'a History, noise: f64, rng: &mut Rng) -> Self {
+    /// The `favoured` knobs are taken to matter, whatever the results say.
+    pub fn fit(knobs: &'a [Knob], history: &'a History, noise: f64, favoured: &[usize], rng: &mut Rng) -> Self {
         let mut kernel = Kernel::prior(knobs, noise > 0.0);
         let TrainingSet { finished, mut pending } = TrainingSet::select(knobs, history, &kernel, rng);
         let (points, costs): (Vec<&Point>, Vec<f64>) = finished.into_iter().unzip();
@@ -42,6 +43,7 @@ impl<'a> Surrogate<'a> {
         if !is_warming_up {
             warp = fitting::fit(&mut kernel, &inputs, &costs, noise);
             kernel.shake(rng);
+            kernel.favour(favoured);
         }
         let mut process = GaussianProcess::new(kernel, &inputs, warp.scores(&costs));
         if !points.contains(&&history.champion) {
@@ -53,6 +55,10 @@ impl<'a> Surrogate<'a> {
         ranking.sort_by(|a, b| a.1.total_cmp(&b.1));
         let refused = costs.iter().map(|cost| cost.is_infinite()).collect();
         Self { knobs, process, warp, refused, ranking, is_warming_up }
+    }
+
+    pub fn score_at(&self, point: &[f64]) -> f64 {
+        self.process.predict(&positions(self.knobs, point)).mean
     }
 
     pub fn expected_improvement(&self, point: &[f64], score_to_beat: f64) -> f64 {

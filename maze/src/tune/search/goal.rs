@@ -32,15 +32,25 @@ impl Goal {
         Some(Self { free, anchor: anchor.clone(), score_to_beat: score - margin, gap: 0.0 })
     }
 
-    /// To improve a choice that the best point does not make, on its own terms. A choice that has never been tuned looks
-    /// worse than it is, and the model is too sure of that to send any tries there.
-    pub fn rival(knobs: &[Knob], surrogate: &Surrogate, margin: f64, rng: &mut Rng) -> Option<Self> {
+    /// To improve a choice that the best point does not make, on its own terms. It is that of a knob `among` these. A choice
+    /// that has never been tuned looks worse than it is, and the model is too sure of that to send any tries there.
+    pub fn rival(knobs: &[Knob], among: &[usize], surrogate: &Surrogate, margin: f64, rng: &mut Rng) -> Option<Self> {
         let &(best, best_score) = surrogate.ranking.first()?;
-        let chooser = rng.choice(Vec::from_iter((0..knobs.len()).filter(|&at| !knobs[at].domain.is_ordered())))?;
+        let chooser = rng.choice(Vec::from_iter(among.iter().copied().filter(|&at| !knobs[at].domain.is_ordered())))?;
         let choice = rng.choice(Vec::from_iter(knobs[chooser].domain.choices().filter(|it| *it != best[chooser])))?;
-        let &(anchor, score) = surrogate.ranking.iter().find(|(point, _)| point[chooser] == choice)?;
+        // What has been learned since the choice was last tried may carry over to it.
+        let mut switched = best.clone();
+        switched[chooser] = choice;
+        let tried = surrogate.ranking.iter().map(|(point, _)| *point).find(|point| point[chooser] == choice);
+        let starts = tried.into_iter().chain([&switched]).map(|point| (point, surrogate.score_at(point)));
+        let (anchor, score) = starts.min_by(|a, b| a.1.total_cmp(&b.1))?;
         let free = (0..knobs.len()).filter(|&at| at != chooser).collect();
-        Some(Self { free, anchor: anchor.clone(), score_to_beat: score - margin, gap: score - best_score })
+        Some(Self {
+            free,
+            anchor: anchor.clone(),
+            score_to_beat: score.max(best_score) - margin,
+            gap: score - best_score,
+        })
     }
 
     /// A rival's expected gain counts in proportion to the share of its gap that it would close.

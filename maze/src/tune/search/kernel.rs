@@ -15,6 +15,8 @@ const LEVEL_VARIANCE: f64 = 1.0;
 const GAP_BETWEEN_CHOICES: f64 = 0.5;
 /// How far `shake` may move the logarithm of a scale.
 const SHAKE: f64 = 0.52;
+/// How far the logarithm of a favoured knob's scale is above its prior's mean, at least.
+const FAVOUR: f64 = 0.4;
 /// Places among the parameters.
 const SIGNAL: usize = 0;
 const NOISE: usize = 1;
@@ -85,6 +87,14 @@ impl Kernel {
     pub fn shake(&mut self, rng: &mut Rng) {
         for scale in &mut self.parameters[FIRST_SCALE..][..self.ranges.len()] {
             *scale += SHAKE * (2.0 * rng.f64() - 1.0);
+        }
+    }
+
+    /// Takes these knobs to matter a little more than an unknown one, unless the results say that they matter more still.
+    pub fn favour(&mut self, knobs: &[usize]) {
+        let in_order_of_scales = self.ranges.iter().chain(self.choosers.iter().map(|(at, _)| at));
+        for (place, _) in (FIRST_SCALE..).zip(in_order_of_scales).filter(|(_, at)| knobs.contains(at)) {
+            self.parameters[place] = self.parameters[place].max(self.priors[place].mean + FAVOUR);
         }
     }
 

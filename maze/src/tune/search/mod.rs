@@ -22,6 +22,9 @@ use history::History;
 
 /// The share of its worth that a proposal keeps if it may leave its category. Only changes to different categories stack.
 const WORTH_ACROSS_CATEGORIES: f64 = 0.3;
+/// Among several categories each gets few tries, and the model writes off a knob that only matters once another has moved.
+/// So a proposal takes this many knobs of its category to matter, whatever the results say.
+const FAVOURED_KNOBS: usize = 2;
 /// A recommendation goes by scores that are this many standard deviations worse than predicted.
 const DOUBT_IN_RECOMMENDING: f64 = 1.0;
 
@@ -37,24 +40,27 @@ type Point = Vec<f64>;
 pub fn propose(space: &Space, category: &str, history: &[Observation], noise: f64, seed: u64) -> Option<Proposal> {
     let mut rng = Rng::with_seed(seed);
     let (knobs, history) = (&space.knobs[..], &History::read(&space.knobs, history));
-    let surrogate = &Surrogate::fit(knobs, history, noise, &mut rng);
+    let mut categories = space.categories();
+    rng.shuffle(&mut categories);
+    categories.sort_by_key(|other| other != category);
+    let has_categories = categories.len() > 1;
+    let members = |name: &str| Vec::from_iter((0..knobs.len()).filter(|at| space.category_of(&knobs[*at]) == name));
+    let own_knobs = members(categories.first()?);
+
+    let favoured = if has_categories { rng.choose_multiple(own_knobs.clone(), FAVOURED_KNOBS) } else { Vec::new() };
+    let surrogate = &Surrogate::fit(knobs, history, noise, &favoured, &mut rng);
     let margin = goal::draw_margin(&mut rng);
     let varying = |free: Vec<usize>| Goal::varying(free, &history.champion, surrogate, margin);
     let pursue = |goal: Goal, rng: &mut Rng| PointSearch { knobs, history, surrogate, goal: &goal }.best_point(rng);
 
-    let mut categories = space.categories();
-    rng.shuffle(&mut categories);
-    categories.sort_by_key(|other| other != category);
-    let members = |name: &String| (0..knobs.len()).filter(|at| space.category_of(&knobs[*at]) == name).collect();
     let all_knobs = Vec::from_iter(0..knobs.len());
-    let mut groups = categories.iter().map(members).chain([all_knobs.clone()]);
+    let mut groups = categories.iter().map(|name| members(name)).chain([all_knobs.clone()]);
     let mut best = groups.find_map(|free| pursue(varying(free)?, &mut rng))?;
 
     if !surrogate.is_warming_up {
-        let has_categories = categories.len() > 1;
         let across = varying(all_knobs).filter(|_| has_categories);
         let weight = if has_categories { WORTH_ACROSS_CATEGORIES } else { 1.0 };
-        let goals = across.into_iter().chain(Goal::rival(knobs, surrogate, margin, &mut rng));
+        let goals = across.into_iter().chain(Goal::rival(knobs, &own_knobs, surrogate, margin, &mut rng));
         let other = goals.filter_map(|goal| pursue(goal, &mut rng)).max_by(|a, b| a.worth.total_cmp(&b.worth));
         best = other.filter(|other| weight * other.worth > best.worth).unwrap_or(best);
     }
@@ -65,7 +71,7 @@ pub fn propose(space: &Space, category: &str, history: &[Observation], noise: f6
 /// is seldom the one with the best result: the model also weighs the results around each.
 pub fn recommend(space: &Space, history: &[Observation], noise: f64, seed: u64) -> Option<(Proposal, f64)> {
     let history = History::read(&space.knobs, history);
-    let surrogate = Surrogate::fit(&space.knobs, &history, noise, &mut Rng::with_seed(seed));
+    let surrogate = Surrogate::fit(&space.knobs, &history, noise, &[], &mut Rng::with_seed(seed));
     let has_only_costs = |point: &Point| {
         history.trials.iter().all(|trial| trial.point != *point || matches!(trial.outcome, Outcome::Cost(_)))
     };
