@@ -69,6 +69,23 @@ fn a_value_that_is_only_tuned_to_the_validation_rows_does_not_land() {
 }
 
 #[test]
+fn the_best_of_a_round_must_beat_the_luck_that_all_its_tries_had_on_the_validation_rows() {
+    // X adds 10 to each odd row and takes `saving` from each even one. A saving of 24 is 2.6 standard errors over the
+    // rows: rare for one change, but common for the best of 32. One of 60 is 4.5.
+    for (saving, lands) in [(24, false), (60, true)] {
+        let bench = format!(
+            r#"{NOISE}; awk -v x=$X -v noise=$noise 'BEGIN {{
+            for (row = 0; row < 40; row++) {{
+                error = 9000 + noise + x * (row % 2 ? 10 : -{saving}); total += error; print "CASE r" row "=" error
+            }}
+            print "METRIC loss=" total / 40 }}'"#
+        );
+        let project = tuned(&bench, "metric.sampled = true", 33);
+        assert_eq!((landed_value(&project) > 0, has_verdict(&project, "may only suit")), (lands, !lands));
+    }
+}
+
+#[test]
 fn the_demo_improves_the_model_and_refuses_the_cheat() {
     let mut project = Project::empty();
     let output = project.maze(&["demo", "the demo"]);

@@ -76,7 +76,9 @@ pub fn luck_of_the_sample(ledger: &Ledger, candidate: &Candidate, commit: &Commi
         return None;
     }
     let sides = candidate.cases.get(&ledger.champion().commit).zip(candidate.cases.get(commit));
-    let why = match sides.and_then(|(champion, own)| CaseTest::of(champion, own, ledger.segment().tested_in_vain)) {
+    // Fresh pairs undo the luck of being the tuner's best run, but not that of being its best fit to the same rows.
+    let chosen_over = ledger.segment().tested_in_vain + ledger.segment().tuned_in_vain;
+    let why = match sides.and_then(|(champion, own)| CaseTest::of(champion, own, chosen_over)) {
         Some(test) if test.passes() => return None,
         Some(CaseTest { cases, gain }) => format!(
             "it may only suit these {cases} cases: their mean gain is {}, and luck could give {}",

@@ -32,6 +32,8 @@ pub struct Segment {
     pub holdout: Holdout,
     /// How many candidates have had pairs since the last keep.
     pub tested_in_vain: usize,
+    /// How many of the tuner's tries have had only a screening run since then.
+    pub tuned_in_vain: usize,
     pub near_misses: Vec<NearMiss>,
     /// Winners that git could not put on the champion, and that no worker has been asked to write again.
     pub stranded: Vec<NearMiss>,
@@ -162,6 +164,7 @@ impl Segment {
         self.update_near_misses(finish, candidate.is_some_and(Candidate::tunes_champion));
         if let Some(candidate) = candidate {
             self.tested_in_vain += usize::from(!candidate.pairs.is_empty());
+            self.tuned_in_vain += usize::from(candidate.observation.is_some() && candidate.pairs.is_empty());
             self.teach_tuner(candidate, finish);
             self.settle_patch(candidate, experiment);
         }
@@ -191,7 +194,7 @@ impl Segment {
         }
         let (commit, description) = (CommitId::new(commit), description.clone());
         self.golden_path.push(Champion { id: *id, commit, sample, gain, description });
-        self.tested_in_vain = 0;
+        (self.tested_in_vain, self.tuned_in_vain) = (0, 0);
     }
 
     fn update_near_misses(&mut self, finish: &Finish, is_tuned: bool) {
