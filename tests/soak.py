@@ -125,13 +125,9 @@ assert kept == run("git", "log", "--reverse", "--abbrev=12", "--format=%h", "tru
 run(maze, "verify")
 stored = sqlite3.connect(project / "maze.db").execute("SELECT id, reason FROM experiments").fetchall()
 assert sorted(stored) == sorted((int(row["id"]), row["reason"]) for row in logged)
-assert (
-    len(
-        set(run("git", "for-each-ref", "--format=%(refname:lstrip=3)", "refs/maze").split())
-        & {row["id"] for row in logged}
-    )
-    == len(logged)
-)
+assert len(
+    set(run("git", "for-each-ref", "--format=%(refname:lstrip=3)", "refs/maze").split()) & {row["id"] for row in logged}
+) == len(logged)
 assert processes() == 0, "a process outlived the run"
 reasons = [row["reason"] for row in logged]
 print(

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use maze_core::guards::TouchedFiles;
 use maze_core::model::experiment::{Experiment, Status, branch_name};
 use maze_core::model::ids::{CommitId, TreeId};
-use maze_core::search::{Change, Errand, OWN_CHANGE, Reply};
+use maze_core::search::{Errand, OWN_CHANGE, Reply};
 use maze_core::text;
 
 use super::{Engine, Request};

@@ -73,7 +73,7 @@ fn the_tuner_tunes_the_marks_that_an_agent_adds_and_its_tries_are_not_paid_propo
 #[test]
 fn a_tuner_beside_agents_rests_and_neither_uses_up_their_patience_nor_fills_their_briefs() {
     // The first worker thinks until the tuner has had its first tries.
-    let worker = "until [ $(grep -c RATE \"$REPO/results.tsv\") -ge 20 ]; do sleep 0.05; done
+    let worker = "until [ $(grep -c RATE \"$REPO/results.tsv\") -ge 33 ]; do sleep 0.05; done
         cp \"$MAZE_BRIEF\" \"$SCRATCH/last\"; echo 1 > parts/p$MAZE_ID";
     let project = Project::new(worker, SUM, "");
     project.write("parts/knob.py", "RATE = 0.5  # maze: 0.0..1.0\n");
@@ -81,7 +81,7 @@ fn a_tuner_beside_agents_rests_and_neither_uses_up_their_patience_nor_fills_thei
     project.commit();
     project.maze(&["run"]);
     let tunings = project.rows().iter().filter(|row| row["description"].contains("RATE")).count();
-    assert!((20..=26).contains(&tunings) && project.rows().len() == 1 + tunings + 3, "{:?}", project.rows());
+    assert!((33..=39).contains(&tunings) && project.rows().len() == 1 + tunings + 3, "{:?}", project.rows());
     let brief = project.scratched("last");
     assert!(
         brief.contains("The tuner also tried") && !brief.contains("] RATE") && !brief.contains("converged"),

@@ -95,9 +95,11 @@ def test_a_worker_adds_a_package_and_the_next_candidate_does_not_inherit_it(exam
         settings = settings.replace("sh install.sh", "uv sync --link-mode copy --compile-bytecode")
     # Measurements alternate between two worktrees, so the package goes into both before it is used unlisted.
     lose = "echo 'sys.exit(1)' >> codec.py"
-    cases = f"1|2) {add}; {lose} ; echo \"# $MAZE_ID\" >> codec.py;; 3) {use};; 4) {add}; {use};;"
+    cases = f'1|2) {add}; {lose} ; echo "# $MAZE_ID" >> codec.py;; 3) {use};; 4) {add}; {use};;'
     example.write("worker.sh", f"case $MAZE_ID in {cases} esac\n")
-    example.write("maze.toml", settings.replace('agent = "claude"', 'command = "sh worker.sh"\ncount = 1\nrepair = false'))
+    example.write(
+        "maze.toml", settings.replace('agent = "claude"', 'command = "sh worker.sh"\ncount = 1\nrepair = false')
+    )
     example.git("add", "-A")
     example.git("-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "-qm", "Script the worker")
     example.maze("run", "--experiments", "4")

@@ -8,6 +8,7 @@ use super::ledger::Ledger;
 use super::lines::{self, Line};
 use super::protocol::{Effect, Work};
 use super::segment::NearMiss;
+use super::tuning::TRIES_PER_ROUND;
 use crate::knowledge::advice::Advisor;
 use crate::model::event::{Event, Idea, Launch};
 use crate::model::experiment::ExperimentId;
@@ -17,9 +18,9 @@ use crate::tune::{self, Space};
 
 /// Steps that are written on the same tip cannot build on each other, so only this many are under way at once.
 const STEPS_AT_ONCE: usize = 3;
-/// Beside agents, a tuner has this many tries on each champion, and this many more for each of their proposals. It would
-/// otherwise keep the machine busy all night with values that have long since settled.
-const FIRST_TUNINGS: u64 = 20;
+/// Beside agents, a tuner has a round and the test of its best on each champion, and a few more tries for each of their
+/// proposals. It would otherwise keep the machine busy all night with values that have long since settled.
+const FIRST_TUNINGS: u64 = TRIES_PER_ROUND as u64 + 1;
 const TUNINGS_PER_PROPOSAL: u64 = 2;
 
 #[derive(Default)]

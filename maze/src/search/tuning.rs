@@ -6,7 +6,7 @@ use crate::tune::{Config, Observation, Outcome};
 
 /// On a noisy benchmark the tuner makes this many tries before its best is tested. Keeping each gain as it came would
 /// leave the champion just short of the best values, by a gap that is too small ever to be proven.
-const TRIES_PER_ROUND: usize = 32;
+pub const TRIES_PER_ROUND: usize = 32;
 /// The same values have a new cost if it is this many standard deviations of a pair from the old.
 const CHANGED_SDS: f64 = 2.0;
 

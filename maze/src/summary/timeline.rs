@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use crate::knowledge::digest::push_bounded;
+use crate::bounded::push_bounded;
 use crate::model::event::{End, Event, Finish, Verification};
 use crate::model::experiment::{Millis, Reason, Usage};
 use crate::model::ids::CommitId;

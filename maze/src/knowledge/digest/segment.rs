@@ -33,7 +33,7 @@ pub struct SegmentDigest {
     pub last_kept: Option<ExperimentId>,
     /// Whether maze measured the baseline.
     #[serde(default)]
-    is_own: bool,
+    pub(super) is_own: bool,
     /// Experiments that say something about their idea, and how many of them came after the last gain.
     pub informative: usize,
     pub since_improvement: usize,

@@ -4,6 +4,8 @@ use proptest::prelude::*;
 use super::*;
 use crate::model::experiment::Detail;
 use crate::model::metric::Direction::{self, Higher, Lower};
+use crate::model::metric::Metric;
+use crate::stats::Estimate;
 
 /// A baseline of 100, and keeps that each measured the champion at `before` and themselves at `after`.
 fn after_keeps(name: &str, direction: Direction, keeps: &[(f64, f64)]) -> SegmentDigest {

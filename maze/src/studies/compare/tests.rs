@@ -22,9 +22,9 @@ fn verdicts_and_bands_hold_exactly_at_their_thresholds() {
     ];
     assert_eq!(found, ["PASS", "INCONCLUSIVE", "MARGINAL", "FAIL", "FAIL"].map(|word| format!("BENCHMARK_{word}")));
     let bands = [1196.0, 1197.0, 1656.0, 2300.0, 2301.0]
-        .map(|tokens| Assessment::of("tokens", 920.0, tokens).unwrap().verdict.to_string());
+        .map(|tokens| Overhead::of("tokens", 920.0, tokens).unwrap().verdict.to_string());
     assert_eq!(bands, ["LOW", "MODERATE", "MODERATE", "HIGH", "CRITICAL"]);
-    assert!(Assessment::of("tokens", 0.0, 5.0).is_none());
+    assert!(Overhead::of("tokens", 0.0, 5.0).is_none());
 }
 
 #[test]
