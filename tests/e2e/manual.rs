@@ -53,7 +53,7 @@ fn every_command_and_setting_that_is_shown_exists() {
     project.write("results.tsv", "commit\tloss\tstatus\tdescription\n-\t1\tkeep\tbaseline\n");
     let complaint_about = |settings: &str| {
         project.write("maze.toml", settings);
-        text(&project.attempt(&["status", "--metric", "loss", "--direction", "lower"]).stderr)
+        text(&project.attempt(&["status"]).stderr)
     };
     assert!(complaint_about("workers.cuont = 2").contains("maze.toml"));
     for (path, page) in pages() {

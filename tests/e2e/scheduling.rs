@@ -51,7 +51,8 @@ fn a_slower_device_hides_no_winner_and_a_faster_one_makes_none() {
     ]);
     let project = Project::new(&worker, bench, "benchmark.devices = [4, 8, 2]\nworkers.count = 3");
     project.run(6);
-    assert_eq!(project.reasons(), ["improved", "improved", "improved", "worse", "worse", "worse"]);
+    let verdicts = Vec::from_iter((1..=6).map(|id| project.why(id)));
+    assert_eq!(project.reasons(), ["improved", "improved", "improved", "worse", "worse", "worse"], "{verdicts:#?}");
     let runs =
         (1..=6).flat_map(|id| project.json(&["show", &id.to_string()])["measurements"].as_array().unwrap().clone());
     let devices = |purpose: &str| {

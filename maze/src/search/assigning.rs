@@ -3,11 +3,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::candidate::NearMiss;
 use super::judging;
 use super::ledger::Ledger;
 use super::lines::{self, Line};
 use super::protocol::{Effect, Work};
-use super::segment::NearMiss;
 use super::tuning::TRIES_PER_ROUND;
 use crate::knowledge::advice::Advisor;
 use crate::model::event::{Event, Idea, Launch};

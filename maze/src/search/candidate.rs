@@ -3,11 +3,11 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::lines::Line;
-use super::segment::NearMiss;
 use crate::gate::CaseCosts;
 use crate::model::event::{Launch, Pair, Proposal, Screen};
 use crate::model::experiment::{ExperimentId, Millis, Phase, Usage};
 use crate::model::ids::CommitId;
+use crate::model::scale::Gain;
 
 #[derive(Clone, Debug, Default)]
 pub struct Candidate {
@@ -31,6 +31,18 @@ pub struct Candidate {
     pub is_unstacked: bool,
     /// Its place among the tuner's observations.
     pub observation: Option<usize>,
+}
+
+/// A candidate that has finished without landing, and may get a second chance.
+#[derive(Clone, Debug)]
+pub struct NearMiss {
+    pub id: ExperimentId,
+    pub commit: CommitId,
+    pub promise: Gain,
+    /// Whether it is one of the tuner's tries. Those are alternatives to each other, so their gains do not add up.
+    pub is_tuned: bool,
+    pub category: String,
+    pub description: String,
 }
 
 impl Candidate {

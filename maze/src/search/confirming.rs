@@ -191,7 +191,9 @@ impl Confirming {
     /// The first run of another pair for the leader, unless as many are under way as it is likely to need.
     pub fn next_pair(&self, ledger: &mut Ledger, slots: &Slots, only_if_urgent: bool) -> Option<Job> {
         let (id, contender) = self.leader(ledger).filter(|(_, contender)| !only_if_urgent || contender.is_urgent())?;
-        let Some((champion_id, Stacking::Done(stacked))) = &contender.stacking else { return None };
+        // After a keep it must first be stacked again, or it would be compared without the gain that its rival has.
+        let on_champion = contender.stacking.as_ref().filter(|(onto, _)| *onto == ledger.champion().id);
+        let Some((champion_id, Stacking::Done(stacked))) = on_champion else { return None };
         let under_way = slots.running_for(id).count();
         let is_suspect = slots.running_for(id).any(|job| matches!(job.role, Role::Control(_)));
         let taken = contender.basis.pairs + under_way;

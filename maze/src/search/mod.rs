@@ -41,10 +41,11 @@ mod stacking;
 mod tuning;
 mod verifying;
 
+pub use candidate::NearMiss;
 pub use judging::OWN_CHANGE;
 pub use lines::LineStep;
 pub use protocol::*;
-pub use segment::{Champion, NearMiss, Segment, is_timing};
+pub use segment::{Champion, Segment, is_timing};
 pub use settings::*;
 
 use crate::knowledge::digest::Digest;

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::candidate::NearMiss;
 use super::lines::LineStep;
-use super::segment::NearMiss;
 use crate::guards::{Patch, RunReport, TouchedFiles};
 use crate::knowledge::digest::Digest;
 use crate::model::event::{Conditions, Event, Idea};

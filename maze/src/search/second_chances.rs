@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
+use super::candidate::NearMiss;
 use super::intake::Submission;
 use super::judging::{self, provable_gain};
 use super::ledger::Ledger;
 use super::protocol::{Change, Combination, CombineOrder, Effect, Reply, Retry};
-use super::segment::NearMiss;
 use crate::model::event::Launch;
 use crate::model::experiment::{ExperimentId, Reason, Verdict};
 use crate::model::scale::Gain;

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::candidate::Candidate;
+use super::candidate::{Candidate, NearMiss};
 use super::lines::Lines;
 use super::tuning::Tuning;
 use crate::bounded::keep_latest;
@@ -56,17 +56,6 @@ pub struct Champion {
     pub sample: Sample,
     /// Over the champion before it.
     pub gain: Gain,
-    pub description: String,
-}
-
-#[derive(Clone, Debug)]
-pub struct NearMiss {
-    pub id: ExperimentId,
-    pub commit: CommitId,
-    pub promise: Gain,
-    /// Whether it is one of the tuner's tries. Those are alternatives to each other, so their gains do not add up.
-    pub is_tuned: bool,
-    pub category: String,
     pub description: String,
 }
 
