@@ -36,7 +36,9 @@ impl Probes {
     }
 
     pub fn answer(&self, id: ExperimentId, answer: ProbeAnswer) {
-        // Its worker may have finished without waiting.
-        let _ = locked(&self.waiting).remove(&id).map(|worker| worker.send(answer));
+        if let Some(worker) = locked(&self.waiting).remove(&id) {
+            // It may have finished without waiting.
+            let _ = worker.send(answer);
+        }
     }
 }
