@@ -65,8 +65,12 @@ pub fn as_json(reader: &Reader) -> serde_json::Value {
 
 pub fn describe_line(line: &LineStatus) -> String {
     let steps = Vec::from_iter(line.steps.iter().map(|id| format!("#{id}"))).join(" > ");
-    let (gap, tries) = (text::significant(line.gap, 3), line.tries_left);
-    format!("{steps} is {gap} behind, with {tries} of its tries left. Plan: {}", text::clip(&line.plan, 100))
+    let standing = if line.gap > 0.0 {
+        format!("{} behind", text::significant(line.gap, 3))
+    } else {
+        "level with the champion".into()
+    };
+    format!("{steps} is {standing}, with {} of its tries left. Plan: {}", line.tries_left, text::clip(&line.plan, 100))
 }
 
 fn noise(segment: &SegmentDigest) {

@@ -98,7 +98,7 @@ fn status_works_in_a_read_only_folder() {
     let script = r#"mount --bind -o ro "$PWD" "$PWD" && cd "$PWD" && ! touch x && "$0" status"#;
     for _with_and_without_database in 0..2 {
         let output = project.command("unshare", &["-Urm", "sh", "-c", script, MAZE]).output().unwrap();
-        assert!(text(&output.stdout).contains("98 (#"), "{}", text(&output.stderr));
+        assert!(text(&output.stdout).contains("100 → 98,"), "{}", text(&output.stdout) + &text(&output.stderr));
         let _ = fs::remove_file(project.folder.join("maze.db"));
     }
 }
