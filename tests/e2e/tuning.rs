@@ -86,6 +86,26 @@ fn the_best_of_a_round_must_beat_the_luck_that_all_its_tries_had_on_the_validati
 }
 
 #[test]
+fn the_tuners_misses_do_not_raise_the_bar_for_an_agents_change() {
+    // Every X is worse than 0. The agent's last change gains 2.6 standard errors over the rows.
+    let bench = r#". parts/knobs; [ -e parts/idea ] && y=1; awk -v x=$X -v y=${y:-0} -v harm=$(ls parts | grep -c harm) 'BEGIN {
+        for (row = 0; row < 40; row++) {
+            error = 9000 + x + harm + y * (row % 2 ? 10 : -24); total += error; print "CASE r" row "=" error
+        }
+        print "METRIC loss=" total / 40 }'"#;
+    let project = Project::new("[ $MAZE_ID -lt 23 ] && echo > parts/harm$MAZE_ID || echo > parts/idea", bench, "");
+    let settings = r#"edit = ['parts/']
+        metric = {name = 'loss', direction = 'lower', sampled = true}
+        benchmark.command = 'sh bench.sh'
+        workers.mix = [{command = 'sh "$SCRATCH/worker.sh"'}, {agent = 'tune'}]"#;
+    project.write("maze.toml", settings);
+    project.write("parts/knobs", "X=0  # maze: 0..100\n");
+    project.commit();
+    project.run(24);
+    assert_eq!(project.landed(), ["parts/idea"]);
+}
+
+#[test]
 fn the_demo_improves_the_model_and_refuses_the_cheat() {
     let mut project = Project::empty();
     let output = project.maze(&["demo", "the demo"]);

@@ -79,6 +79,11 @@ impl Candidate {
         self.observation.is_some() && self.launch.line.is_none()
     }
 
+    /// Whether an agent has just written all of it, so that the tuner chose none of its values.
+    pub fn is_agents_own(&self) -> bool {
+        self.launch.worker.is_some() && self.observation.is_none() && self.line.is_none()
+    }
+
     /// Whether a worker wrote its change, for this experiment or for the one that it retries.
     pub fn was_paid_for(&self) -> bool {
         self.launch.worker.is_some() || self.launch.retry_of.is_some()

@@ -77,7 +77,9 @@ pub fn luck_of_the_sample(ledger: &Ledger, candidate: &Candidate, commit: &Commi
     }
     let sides = candidate.cases.get(&ledger.champion().commit).zip(candidate.cases.get(commit));
     // Fresh pairs undo the luck of being the tuner's best run, but not that of being its best fit to the same rows.
-    let chosen_over = ledger.segment().tested_in_vain + ledger.segment().tuned_in_vain;
+    // An agent's own change was not picked from among those tries.
+    let tuned_in_vain = if candidate.is_agents_own() { 0 } else { ledger.segment().tuned_in_vain };
+    let chosen_over = ledger.segment().tested_in_vain + tuned_in_vain;
     let why = match sides.and_then(|(champion, own)| CaseTest::of(champion, own, chosen_over)) {
         Some(test) if test.passes() => return None,
         Some(CaseTest { cases, gain }) => format!(
