@@ -60,7 +60,7 @@ fn overview(experiment: &Experiment) {
     }
     print::field(&experiment.metric.name, print::value(experiment.value));
     if let Some(found) = experiment.comparison().filter(|_| experiment.valid_value().is_some()) {
-        print::field("Gain", format!("{found}, beside the champion at the time"));
+        print::field("Gain", format!("{found}, beside the keep that it was measured against"));
     }
     let others: Vec<_> =
         experiment.metrics.iter().map(|(name, &value)| format!("{name} {}", text::number(value))).collect();

@@ -21,12 +21,13 @@ pub fn line_after(segment: &Segment, candidate: &Candidate, experiment: &Experim
         let (step, base) = (step?, candidate.launch.parent);
         let plan = follow_up.cloned().or_else(|| own_plan(segment, candidate, step.lead))?;
         let is_workers_loss = candidate.launch.worker.is_some() && experiment.reason != Some(Reason::Outranked);
-        return is_workers_loss.then(|| Line::begin(base, plan, step, segment.gained_since(base)));
+        return is_workers_loss.then(|| Line::begin(base, plan, step));
     };
     let mut line = segment.lines.get(as_launched.id).map_or(as_launched, |(line, _)| line).clone();
     if let Some(step) = step {
         line.extend(&as_launched.steps, step, follow_up, segment.noise().pair_sd);
     }
+    line.measure_gap(segment.gained_since(line.base));
     Some(line)
 }
 

@@ -161,7 +161,8 @@ pub fn give_up(ledger: &mut Ledger, id: ExperimentId, outlook: &Outlook, effort:
         .filter(|_| latest_rival != candidate.launch.parent)
         .filter(has_lost_its_gain);
     let verdict = if on_parent.is_some() {
-        let why = format!("it beat its parent, but does not gain on top of #{latest_rival}: {comparison}");
+        let why =
+            format!("it beat #{}, but does not gain on top of #{latest_rival}: {comparison}", candidate.launch.parent);
         Verdict::new(Reason::Outranked, why)
     } else if gain <= -margin {
         Verdict::new(Reason::Worse, format!("no better: {comparison}"))
@@ -206,7 +207,7 @@ pub fn outrank(ledger: &mut Ledger, id: ExperimentId, outlook: &Outlook, obstacl
     let conclusion = match beat_its_parent(ledger, candidate) {
         Some(on_parent) => {
             let gain = ledger.segment().scale.gain(Value(on_parent.result.before), on_parent.sample.value);
-            let verdict = Verdict::new(Reason::Outranked, format!("it beat its parent, but {why}"));
+            let verdict = Verdict::new(Reason::Outranked, format!("it beat #{}, but {why}", candidate.launch.parent));
             Conclusion { sequel: sequel(Some(gain)), ..on_parent.conclusion(verdict) }
         }
         None => match Comparison::of(ledger, candidate, candidate.launch.parent, &outlook.estimate) {

@@ -30,7 +30,8 @@ pub struct Line {
     /// From the first to the tip. There is always one.
     pub steps: Vec<LineStep>,
     pub tries: f64,
-    first_gap: f64,
+    /// As of its latest step.
+    gap_left: Gain,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -48,17 +49,16 @@ pub struct Lines {
 }
 
 impl Line {
-    /// `gained_since` is what the champion has gained since `base`, here and below.
-    pub fn begin(base: ExperimentId, plan: String, first: LineStep, gained_since: Gain) -> Self {
-        let line = Self { id: first.id, base, plan, steps: vec![first], ..Self::default() };
-        Self { first_gap: line.gap(gained_since).0, ..line }
+    pub fn begin(base: ExperimentId, plan: String, first: LineStep) -> Self {
+        Self { id: first.id, base, plan, steps: vec![first], ..Self::default() }
     }
 
     pub fn tip(&self) -> &LineStep {
         &self.steps[self.steps.len() - 1]
     }
 
-    /// What it has yet to gain. Until it has passed its base, the later keeps are expected to carry over to it.
+    /// What it has yet to gain. `gained_since` is what the champion has gained since the line's base. Until the line has
+    /// passed its base, those keeps are expected to carry over to it.
     pub fn gap(&self, gained_since: Gain) -> Gain {
         let lead = self.tip().lead.0;
         Gain(if lead <= 0.0 { -lead } else { (gained_since.0 - lead).max(0.0) })
@@ -66,7 +66,7 @@ impl Line {
 
     pub fn tries_left(&self) -> f64 {
         let closed = self.tip().lead.0 - self.steps[0].lead.0;
-        let part = if closed > 0.0 { (closed / self.first_gap).min(1.0) } else { 0.0 };
+        let part = if closed > 0.0 { closed / (closed + self.gap_left.0) } else { 0.0 };
         (FIRST_TRIES + TRIES_FOR_THE_WHOLE_GAP * part - self.tries).max(0.0)
     }
 
@@ -76,6 +76,11 @@ impl Line {
             self.steps = [path, &[step]].concat();
             self.plan = plan.unwrap_or(&self.plan).clone();
         }
+    }
+
+    /// A champion that pulls away widens the gap, and so takes back tries that the line had earned.
+    pub fn measure_gap(&mut self, gained_since: Gain) {
+        self.gap_left = self.gap(gained_since);
     }
 
     /// `gap` is in the metric's units.
@@ -118,4 +123,24 @@ impl Lines {
 /// The share of the proposals that may go to a side line.
 pub fn share_of_proposals(proposals_since_keep: u64) -> f64 {
     (SHARE_PER_PROPOSAL * proposals_since_keep.saturating_sub(PROPOSALS_BEFORE_A_STALL) as f64).min(LARGEST_SHARE)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn tries_after(first_lead: f64, second_lead: f64, gained_since: f64) -> f64 {
+        let step = |lead| LineStep { lead: Gain(lead), ..LineStep::default() };
+        let mut line = Line::begin(ExperimentId(0), String::new(), step(first_lead));
+        line.extend(&[step(first_lead)], step(second_lead), None, 0.0);
+        line.measure_gap(Gain(gained_since));
+        line.tries_left()
+    }
+
+    #[test]
+    fn tries_are_earned_by_the_part_closed_of_the_gap_to_the_present_champion() {
+        assert_eq!(tries_after(-4.0, -3.0, 0.0), 9.0 + 24.0 / 4.0);
+        assert_eq!(tries_after(1.0, 2.0, 0.0), 9.0 + 24.0);
+        assert_eq!(tries_after(1.0, 2.0, 9.0), 9.0 + 24.0 / 8.0);
+    }
 }
