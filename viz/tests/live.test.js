@@ -131,7 +131,9 @@ test("an update moves no scroll, focus, zoom, selection or playhead", async (t) 
     await page.getByRole("button", { name: "Next" }).click();
     const focusable = ["#story li:nth-child(20) a", "#table tr:nth-child(3) a", "[data-kind=crash]", ".pager button"];
     for (const [round, selector] of focusable.entries()) {
-      await page.locator(selector).first().focus();
+      // Firefox would scroll to the focused element only after the scrolling below.
+      const target = page.locator(selector).first();
+      await target.evaluate((element) => element.focus({ preventScroll: true }));
       await page.evaluate(() => {
         scrollTo(0, 200);
         document.getElementById("story").scrollTop = 300;
