@@ -160,7 +160,7 @@ def test_the_shell_of_gemini_runs_nothing_but_a_probe(agent, project, model):
 def test_the_workers_model_plans_with_no_tool_that_edits_and_is_paid_for(agent, project, model):
     # A command gathers the results that the planner waits for, since it is quicker.
     with_agent = project.settings | {"workers.probes": 0}
-    project.configure({"workers.agent": "command", "workers.command": "echo loss=10$MAZE_ID > value.txt"})
+    project.configure({"workers.command": "echo loss=10$MAZE_ID > value.txt"})
     project.maze("run", "--experiments", "5")
     project.configure(with_agent)
     model.script = lambda body: ([], "IDEA: other: try zero") if PLANNING in body else (model.calls, model.text)
