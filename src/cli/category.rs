@@ -31,16 +31,17 @@ pub async fn execute(args: Args) -> Result<()> {
         refuse!("there is no category {:?}. The categories are: {}", args.name, text::some_of(&known, 30));
     };
     experiments.retain(|experiment| experiment.category == *name);
-    let suggestion = reader.advisor().suggestion(name);
+    let advisor = reader.advisor();
+    let (suggestion, untried) = (advisor.suggestion(name), advisor.untried_in(name));
     if args.read.json {
         let listed: Vec<_> = experiments.iter().map(Experiment::summary).collect();
         return print::json(
-            &json!({"category": name, "covers": suggestion.covers, "untried": suggestion.untried, "experiments": listed}),
+            &json!({"category": name, "covers": suggestion.covers, "untried": untried, "experiments": listed}),
         );
     }
     print::out(format!("{name}: {}", suggestion.why));
-    if !suggestion.untried.is_empty() {
-        print::out(format!("Not tried: {}", suggestion.untried.join(", ")));
+    if !untried.is_empty() {
+        print::out(format!("Not tried: {}", untried.join(", ")));
     }
     print::out("");
     history::list(&experiments, args.limit);

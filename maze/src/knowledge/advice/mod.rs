@@ -142,6 +142,13 @@ impl<'a> Advisor<'a> {
         }
     }
 
+    /// For someone who asks about the category, so it holds techniques that are not known to suit as well.
+    pub fn untried_in(&self, category: &str) -> Vec<&'static str> {
+        let mut untried = self.fit.untried_unless_ruled_out(category);
+        untried.truncate(UNTRIED_NAMED);
+        untried
+    }
+
     /// The discards that came closest, best first.
     pub fn near_misses(&self, limit: usize) -> Vec<Note> {
         let mut misses = self.segment.near_misses.clone();

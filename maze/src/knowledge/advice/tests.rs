@@ -90,6 +90,15 @@ fn advice_fits_the_kind_of_model() {
 }
 
 #[test]
+fn a_category_lists_its_untried_techniques_unless_the_project_is_of_another_kind() {
+    let listed = |log: Log| log.advisor().untried_in("features");
+    let unknown = listed(Log::new(Ml, "score", &["add ratio features"]));
+    assert!(unknown.contains(&"interaction-features") && !unknown.contains(&"ratio-features"), "{unknown:?}");
+    let pretraining = listed(Log::new(Ml, "val_bpb", &["matrix lr 0.05", "longer warmup", "swiglu"]));
+    assert!(!pretraining.contains(&"interaction-features"), "{pretraining:?}");
+}
+
+#[test]
 fn a_package_is_advised_only_where_it_is_installed_or_can_be() {
     let mut log = Log::new(Ml, "rmse", &["add ratio features", "ridge"]);
     log.toolkit = Toolkit { languages: ["python"].into(), packages: Some(Vec::new()), ..Toolkit::default() };

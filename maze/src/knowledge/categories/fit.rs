@@ -34,6 +34,20 @@ impl Fit<'_> {
 
     /// A category's techniques that are known to suit the project, and that neither its log nor its imports name.
     pub fn untried(&self, category: &str) -> Vec<&'static str> {
+        self.untried_of_kinds(category, |rules, kind| self.shows(rules, kind))
+    }
+
+    /// Like [`Self::untried`], but with those that may suit too. That is a listing, and no advice.
+    pub fn untried_unless_ruled_out(&self, category: &str) -> Vec<&'static str> {
+        self.untried_of_kinds(category, |rules, kind| {
+            let mut alternatives =
+                rules.kinds.iter().filter(|other| other.is_about_languages == kind.is_about_languages);
+            let is_known = kind.is_about_languages && !self.toolkit.languages.is_empty();
+            self.shows(rules, kind) || !(is_known || alternatives.any(|other| self.shows(rules, other)))
+        })
+    }
+
+    fn untried_of_kinds(&self, category: &str, admits: impl Fn(&Rules, &Kind) -> bool) -> Vec<&'static str> {
         let Some((rules, category)) = self.set.built_in(category) else { return Vec::new() };
         let is_used = |technique: &str| self.tried.contains(technique) || self.toolkit.uses(technique);
         let is_open = |technique: &&str| {
@@ -43,7 +57,7 @@ impl Fit<'_> {
                 rules.covered_by.iter().filter(|(name, _)| name == technique).flat_map(|(_, others)| others);
             !is_used(technique)
                 && !covering.any(|other| is_used(other))
-                && kinds.all(|kind| self.shows(rules, kind))
+                && kinds.all(|kind| admits(rules, kind))
                 && packages.all(|(package, _)| self.toolkit.offers(package))
         };
         category.techniques.iter().copied().filter(is_open).collect()
