@@ -137,6 +137,7 @@ pub fn gaming(segment: &SegmentDigest) -> Vec<String> {
 mod tests {
     use super::*;
     use crate::model::experiment::Status::{self, Crash, Discard, Keep};
+    use crate::model::experiment::{Experiment, ExperimentId, Reason};
     use crate::model::metric::Direction;
     use crate::testing::{Tried, digest_of};
 
@@ -190,6 +191,28 @@ mod tests {
         );
         assert!(!is_retired(&[&tries[..], &flat(10)].concat()));
         assert!(!is_retired(&[&tries[..], &[(0.6, Keep, "", "")]].concat()));
+    }
+
+    #[test]
+    fn winners_that_were_outranked_do_not_retire_their_technique() {
+        let retired_by = |reason| {
+            let mut digest = digest_of(Direction::Lower, after_a_good_start(&[]));
+            for id in 2..5 {
+                let experiment = Experiment {
+                    id: ExperimentId(id),
+                    status: Discard,
+                    reason: Some(reason),
+                    value: Some(0.8),
+                    metric: digest.segment.metric.clone(),
+                    techniques: vec!["pooling".into()],
+                    settings: vec![Some(id.to_string())],
+                    ..Experiment::default()
+                };
+                digest.add(&experiment, None);
+            }
+            retired(&digest.segment, &Thresholds::default()).len()
+        };
+        assert_eq!((retired_by(Reason::Worse), retired_by(Reason::Outranked)), (1, 0));
     }
 
     #[test]

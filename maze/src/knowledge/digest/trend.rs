@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::bounded::push_bounded;
 use crate::knowledge::categories::Recent;
-use crate::model::experiment::{Experiment, ExperimentId};
+use crate::model::experiment::{Experiment, ExperimentId, Reason};
 use crate::stats;
 use crate::text;
 
@@ -56,6 +56,10 @@ impl Trend {
         for (index, name) in experiment.techniques.iter().enumerate().filter(|_| !experiment.is_refused()) {
             if self.ever_tried.len() < TECHNIQUES_NAMED && !self.ever_tried.contains(name) {
                 self.ever_tried.insert(name.clone());
+            }
+            // It beat its own parent, so it is no sign that its technique has stopped paying.
+            if experiment.reason == Some(Reason::Outranked) {
+                continue;
             }
             // Without a setting, each wording counts as one, but only for the technique that the description leads
             // with: "wider, at the same depth" is no try of a depth.
