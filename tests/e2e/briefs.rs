@@ -125,6 +125,17 @@ fn a_probe_shows_a_crash_or_a_value_within_the_allowance_and_proves_nothing() {
 }
 
 #[test]
+fn a_probe_is_compared_with_the_champion_that_its_worker_started_from() {
+    let late = "until grep -q improved \"$REPO/results.tsv\"; do sleep 0.05; done
+        echo -1 > parts/b; maze probe > \"$SCRATCH/answer\"";
+    let worker = format!("if [ $MAZE_ID = 1 ]; then echo -9 > parts/a; else {late}; fi");
+    let project = Project::new(&worker, SUM, "workers.count = 2\nworkers.schedule = 'stream'");
+    project.run(2);
+    let answer = project.scratched("answer");
+    assert!(answer.contains("is 99, against 100"), "{answer}");
+}
+
+#[test]
 fn a_probe_works_from_inside_the_sandbox_and_nowhere_outside_a_run() {
     let worker = "echo -2 > parts/a; echo \"DESCRIPTION: $(maze probe | head -1)\"";
     let project = Project::new("", SUM, &format!("sandbox = 'require'\nworkers.command = '''{worker}'''"));

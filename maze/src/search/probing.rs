@@ -68,7 +68,9 @@ impl Probing {
     }
 
     fn blank(&self, ledger: &Ledger, id: ExperimentId) -> ProbeAnswer {
-        let (metric, champion) = (ledger.segment().metric().clone(), ledger.champion().sample.value);
+        // The worker's files lack the keeps made since it began, so the present champion would make a gain look a loss.
+        let parent = ledger.candidate(id).and_then(|candidate| ledger.segment().kept(candidate.launch.parent));
+        let (metric, champion) = (ledger.segment().metric().clone(), parent.unwrap_or(ledger.champion()).sample.value);
         let (noise, probes_left) = (ledger.segment().run_sd_at(champion), self.left(ledger, id));
         ProbeAnswer { metric, champion, noise, probes_left, ..ProbeAnswer::default() }
     }
