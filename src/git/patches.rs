@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use maze_core::text;
 
 use super::Repo;
 use crate::secrets;
@@ -30,7 +31,8 @@ impl Repo {
             for (commit, _) in found {
                 let patch: String = lines.by_ref().take_while(|line| *line != SEPARATOR).collect();
                 patches.extend(
-                    (!patch.is_empty()).then(|| (commit.to_string(), cut(secrets::hide(&patch).into(), most_bytes))),
+                    (!patch.is_empty())
+                        .then(|| (commit.to_string(), cut(commit, secrets::hide(&patch).into(), most_bytes))),
                 );
             }
         }
@@ -38,10 +40,20 @@ impl Repo {
     }
 }
 
-fn cut(mut patch: String, most_bytes: usize) -> String {
+fn cut(commit: &str, mut patch: String, most_bytes: usize) -> String {
     if patch.len() > most_bytes {
         patch.truncate(patch.floor_char_boundary(most_bytes));
-        patch += "\n[cut short; `git show` has the rest]";
+        patch += &format!("\n[cut short; `git show {}` has the rest]", text::short_commit(commit));
     }
     patch.trim_end_matches('\n').into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_patch_that_is_cut_short_names_the_commit_that_has_the_rest() {
+        assert_eq!(cut("0123456789ab", "+é\n+b\n".into(), 2), "+\n[cut short; `git show 0123456789ab` has the rest]");
+    }
 }
