@@ -50,8 +50,8 @@ pub enum Step {
     Keep,
     /// About this many more pairs should settle it.
     Measure(usize),
-    /// It looks hopeless, but another pair is cheap, and one odd run may be to blame.
-    MakeSure,
+    /// It looks hopeless, but this many more pairs are cheap, and one odd run may be to blame.
+    MakeSure(usize),
     GiveUp,
 }
 
@@ -125,7 +125,7 @@ impl Trial {
             let needed = needed.max(standard.fewest_pairs_to_keep(&estimate)).min(effort.most_pairs);
             Step::Measure(needed.saturating_sub(self.pairs.len()).max(1))
         } else if taken < effort.pairs_to_give_up && !standard.noise.is_exact() {
-            Step::MakeSure
+            Step::MakeSure(effort.pairs_to_give_up - taken)
         } else {
             Step::GiveUp
         };
@@ -196,7 +196,7 @@ mod tests {
         let mut trial = Trial { hints: vec![Gain(screen)], ..Trial::default() };
         loop {
             match trial.outlook(&standard).step {
-                Step::Measure(_) | Step::MakeSure => trial.pairs.push(Gain(gains[trial.pairs.len() % gains.len()])),
+                Step::Measure(_) | Step::MakeSure(_) => trial.pairs.push(Gain(gains[trial.pairs.len() % gains.len()])),
                 step => return (step == Step::Keep, trial.pairs.len()),
             }
         }

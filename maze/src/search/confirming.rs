@@ -45,8 +45,7 @@ struct Basis {
 impl Contender {
     fn pairs_wanted(&self) -> usize {
         match self.outlook.step {
-            Step::Measure(pairs) => pairs,
-            Step::MakeSure => 1,
+            Step::Measure(pairs) | Step::MakeSure(pairs) => pairs,
             Step::Keep | Step::GiveUp => 0,
         }
     }
@@ -55,7 +54,7 @@ impl Contender {
         match self.outlook.step {
             Step::Keep => true,
             Step::Measure(pairs) => pairs <= URGENT_PAIRS.max(self.effort.pairs_to_keep),
-            Step::MakeSure | Step::GiveUp => false,
+            Step::MakeSure(_) | Step::GiveUp => false,
         }
     }
 
@@ -63,11 +62,14 @@ impl Contender {
         self.stacking.as_ref().is_some_and(|(_, stacking)| stacking.is_waiting())
     }
 
+    fn gain(&self) -> f64 {
+        self.outlook.estimate.gain.0
+    }
+
     /// The urgent come first, then those that need the fewest pairs, and among them, the largest gains.
     fn rank(&self, other: &Self) -> std::cmp::Ordering {
-        let gain = |contender: &Self| contender.outlook.estimate.gain.0;
         let wait = |contender: &Self| (!contender.is_urgent(), contender.pairs_wanted());
-        wait(self).cmp(&wait(other)).then(gain(other).total_cmp(&gain(self)))
+        wait(self).cmp(&wait(other)).then(other.gain().total_cmp(&self.gain()))
     }
 }
 
@@ -97,7 +99,7 @@ impl Confirming {
         if self.contenders.len() - hopeless.len() > CONTENDERS_PER_WORKER * ledger.settings.workers.len().max(2) {
             let waiting =
                 at_rest().filter(|(_, contender)| contender.outlook.step != Step::GiveUp && !contender.is_urgent());
-            hopeless.extend(waiting.max_by(|(_, a), (_, b)| a.rank(b)).map(|(&id, _)| id));
+            hopeless.extend(waiting.min_by(|(_, a), (_, b)| a.gain().total_cmp(&b.gain())).map(|(&id, _)| id));
         }
         for (id, contender) in self.contenders.extract_if(.., |id, _| hopeless.contains(id)) {
             judging::give_up(ledger, id, &contender.outlook, contender.effort);

@@ -1,7 +1,7 @@
 //! Luck is not kept, and real gains are.
 
 use maze_core::model::experiment::Reason;
-use maze_core::sim::{Allowance, Edit, Ideas, Machine, World};
+use maze_core::sim::{Allowance, Edit, Ideas, Landscape, Machine, World};
 
 use crate::{alone, listed, seeded};
 
@@ -26,6 +26,16 @@ fn luck_is_rarely_kept() {
     let world = World::new(Ideas::Useless, 100);
     assert!(keeps(&world, 40) <= 0.4);
     assert!(keeps(&with_cheap_runs(world), 8) <= 0.5);
+}
+
+/// Making sure of the losers must not keep the slots from the small gains.
+#[test]
+fn small_gains_land_when_the_slots_can_hardly_keep_up() {
+    let world = World::new(Ideas::Landscape(Landscape::Dense), 80);
+    let mut world = World { proposal_seconds: 3.0, run_seconds: 0.3, ..world };
+    world.settings.slots = 4;
+    let share = share_of_gain(&world, 20);
+    assert!(share > 0.83, "{share}");
 }
 
 /// Each run is two standard deviations better, or worse, than the one before. That cancels only if the two sides of a
