@@ -51,7 +51,9 @@ impl Secrets {
         } else if has("key pat auth credentials") || ends_a_word("apikey token secret") {
             self.add(value, SHORTEST);
         }
-        if let Some(url) = SHAPES[0].captures(value) {
+        // Compiling the patterns takes milliseconds, which most commands can be spared.
+        let may_hold_a_password = value.split_once("://").is_some_and(|(_, address)| address.contains('@'));
+        if may_hold_a_password && let Some(url) = SHAPES[0].captures(value) {
             self.add(url[0][url[1].len()..].trim_end_matches('@'), SHORTEST_PASSWORD);
         }
     }

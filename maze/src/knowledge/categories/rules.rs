@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasherDefault, Hasher};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -58,6 +58,14 @@ pub struct Rules {
     pub packages: Vec<(&'static str, Vec<&'static str>)>,
     /// Techniques, each with those that amount to trying it.
     pub covered_by: Vec<(&'static str, Vec<&'static str>)>,
+    /// Each rule with its phrases, as the file lists them.
+    listed: Vec<(Rule, &'static str)>,
+    /// Made when first needed, since that takes milliseconds and most commands read no description.
+    index: OnceLock<Index>,
+}
+
+#[derive(Default)]
+struct Index {
     /// By their key, each with its own spelling.
     phrases: HashMap<u64, Vec<(String, Rule)>, BuildHasherDefault<Prehashed>>,
     /// The hash of every beginning of a phrase. Stemming is slow, and only changes the last word, so it is spared
@@ -105,16 +113,12 @@ impl Rules {
         let (technique, weight) = head.split_once(' ').map_or((None, head), |(tag, weight)| (Some(tag), weight));
         category.techniques.extend(technique);
         let rule = Rule { category: index, weight: weight.parse().ok()?, technique };
-        let mut letters = String::new();
-        for phrase in phrases.split(',').chain(technique) {
-            letters.clear();
-            letters.extend(phrase.chars().filter(char::is_ascii_alphanumeric));
-            if !letters.is_empty() {
-                self.phrases.entry(key(&letters)).or_default().push((letters.clone(), rule));
-                self.beginnings.extend((1..=letters.len()).map(|end| xxh3_64(&letters.as_bytes()[..end])));
-            }
-        }
+        self.listed.push((rule, phrases));
         Some(())
+    }
+
+    fn index(&self) -> &Index {
+        self.index.get_or_init(|| Index::of(&self.listed))
     }
 
     pub fn category(&self, name: &str) -> Option<&Category> {
@@ -125,17 +129,17 @@ impl Rules {
     /// It counts by the share of its spelling that is there, since "explore" only hints at "exploration".
     fn rule_for(&self, phrase: &str) -> Option<Rule> {
         let shared = |spelling: &str| spelling.bytes().zip(phrase.bytes()).take_while(|(a, b)| a == b).count();
-        let same_stem = self.phrases.get(&key(phrase))?.iter();
+        let same_stem = self.index().phrases.get(&key(phrase))?.iter();
         let (spelling, rule) = same_stem.max_by_key(|(spelling, _)| (shared(spelling), Reverse(spelling.len())))?;
         Some(Rule { weight: rule.weight * shared(spelling) as f32 / spelling.len() as f32, ..*rule })
     }
 
     /// The longest phrases from left to right, without overlaps.
     pub fn matches(&self, tokens: &Tokens) -> Vec<Match> {
-        let mut found = Vec::new();
+        let (mut found, beginnings) = (Vec::new(), &self.index().beginnings);
         let mut first = 0;
         while first < tokens.list.len() {
-            let continues = |at| at == first || self.beginnings.contains(&xxh3_64(tokens.phrase(first, at).as_bytes()));
+            let continues = |at| at == first || beginnings.contains(&xxh3_64(tokens.phrase(first, at).as_bytes()));
             let words = (first..first + LONGEST_PHRASE)
                 .take_while(|&at| tokens.is(at, tokens::Kind::Word) && continues(at))
                 .count();
@@ -160,6 +164,22 @@ impl Rules {
             found.extend(next);
         }
         found
+    }
+}
+
+impl Index {
+    fn of(listed: &[(Rule, &'static str)]) -> Self {
+        let mut index = Self::default();
+        for &(rule, phrases) in listed {
+            for phrase in phrases.split(',').chain(rule.technique) {
+                let letters: String = phrase.chars().filter(char::is_ascii_alphanumeric).collect();
+                if !letters.is_empty() {
+                    index.beginnings.extend((1..=letters.len()).map(|end| xxh3_64(&letters.as_bytes()[..end])));
+                    index.phrases.entry(key(&letters)).or_default().push((letters, rule));
+                }
+            }
+        }
+        index
     }
 }
 
