@@ -11,7 +11,8 @@ const AMPLE_REACH: f64 = 32.0;
 const LONGEST_REACH: f64 = 400.0;
 /// A last hearing has at least this reach, however dear a run is.
 const REACH_OF_A_LAST_HEARING: f64 = 8.0;
-/// The cap on a candidate's pairs is twice its reach, and at least this.
+/// The cap on a candidate's pairs is this many times its reach, and at least the second.
+const CAP_PER_REACH: f64 = 1.5;
 const LOWEST_CAP: usize = 8;
 /// The benefit of the doubt, in standard errors, grows by this much each time that the reach grows e-fold.
 const DOUBT_GROWTH: f64 = 0.8;
@@ -41,7 +42,7 @@ impl Effort {
         let caution = (reach / REACH_PER_PAIR_OF_CAUTION) as usize;
         Self {
             reach,
-            most_pairs: LOWEST_CAP.max(2 * reach as usize),
+            most_pairs: LOWEST_CAP.max((CAP_PER_REACH * reach) as usize),
             pairs_to_give_up: caution.min(MOST_PAIRS_TO_GIVE_UP),
             pairs_to_keep: caution.min(MOST_PAIRS_TO_KEEP),
         }

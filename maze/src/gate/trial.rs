@@ -12,6 +12,8 @@ const TIE_PAIRS: usize = 3;
 const TIE_TOLERANCE: f64 = 0.5;
 /// A near miss is ahead by at least this many standard errors, and is counted on for what is left after taking them off.
 const NEAR_MISS_ERRORS: f64 = 0.5;
+/// The odds that a keep needs grow as this power of the candidates tested in vain. Above 1, their chances have a finite sum.
+const GROWTH_OF_THE_ODDS: f64 = 1.5;
 /// The boundary changes little with the number of pairs, so forecasts take it at this many.
 const TYPICAL_PAIRS: usize = 4;
 const TYPICAL_FREEDOM: f64 = 30.0;
@@ -22,7 +24,7 @@ pub struct Standard {
     /// The evidence needed, in standard errors of a single look.
     pub strictness: f64,
     pub min_gain: Gain,
-    /// How many other candidates have had pairs since the last keep.
+    /// How many other candidates have had pairs and ended ahead since the last keep.
     pub tested_in_vain: usize,
     /// Whether one pair can ever be enough. A quiet spell of the machine can cover one run of a timing, but not both
     /// runs of the candidate and neither of the champion's between them.
@@ -66,7 +68,7 @@ impl Standard {
     /// The likelihood ratio that a keep needs. A single look at `strictness` standard errors gives exp(strictness² / 2).
     pub fn odds(&self) -> f64 {
         // Luck gets more chances as a search stalls. Asking more of each keeps their sum small.
-        (self.strictness.powi(2) / 2.0).exp() * (1 + self.tested_in_vain) as f64
+        (self.strictness.powi(2) / 2.0).exp() * ((1 + self.tested_in_vain) as f64).powf(GROWTH_OF_THE_ODDS)
     }
 
     /// The smallest gain that this many pairs are as likely as not to prove.

@@ -152,7 +152,10 @@ fn is_worth_bundling(ledger: &Ledger, members: &[&NearMiss], moment: Moment) -> 
     let effort = judging::effort(ledger, BUNDLE, false);
     let needed = match moment {
         Moment::MidRun => MID_RUN_PROMISE * provable_gain(ledger, effort).0,
-        Moment::LastChance => provable_gain(ledger, effort.for_last_hearing()).0,
+        // Where runs are cheap, a last bundle that falls short costs little.
+        Moment::LastChance => {
+            provable_gain(ledger, effort.for_last_hearing()).0 / (1.0 + effort.benefit_of_the_doubt())
+        }
     };
     !members.is_empty() && promise(members).0 >= needed
 }

@@ -30,7 +30,7 @@ pub struct Segment {
     pub golden_path: Vec<Champion>,
     pub champion_runs: ChampionRuns,
     pub holdout: Holdout,
-    /// How many candidates have had pairs since the last keep.
+    /// How many candidates have had pairs and ended ahead since the last keep.
     pub tested_in_vain: usize,
     /// How many of the tuner's tries have had only a screening run since then.
     pub tuned_in_vain: usize,
@@ -152,7 +152,10 @@ impl Segment {
         self.holdout.absorb(&Vec::from_iter(finish.holdout.iter().map(|&signed| Cost(signed))), kept);
         self.update_near_misses(finish, candidate.is_some_and(Candidate::tunes_champion));
         if let Some(candidate) = candidate {
-            self.tested_in_vain += usize::from(!candidate.pairs.is_empty());
+            // One that ended behind was most likely harmful, and gave luck no real chance.
+            let ended_behind =
+                experiment.detail.as_ref().and_then(|detail| detail.gain).is_some_and(|gain| gain.value <= 0.0);
+            self.tested_in_vain += usize::from(!candidate.pairs.is_empty() && !ended_behind);
             self.tuned_in_vain += usize::from(candidate.observation.is_some() && candidate.pairs.is_empty());
             self.teach_tuner(candidate, finish);
             self.settle_patch(candidate, experiment);
