@@ -131,8 +131,9 @@ impl Effects {
                 self.proposers.probes.answer(id, answer.clone());
                 return Ok(Vec::new());
             }
-            Effect::Plan { ref champion, ref digest } => {
-                let reply = self.planner.as_ref().context("there is no planner")?.plan(champion, digest).await?;
+            Effect::Plan { ref baseline, ref champion, ref digest } => {
+                let reply =
+                    self.planner.as_ref().context("there is no planner")?.plan(baseline, champion, digest).await?;
                 return Ok(vec![Input::BacklogRead(self.backlog()), Input::Planned(reply)]);
             }
             Effect::Combine(ref order) => Input::Combined(self.combine(order).await?),

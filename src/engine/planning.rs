@@ -18,7 +18,7 @@ use crate::workers::WorkerSummary;
 use crate::workers::brief::Briefer;
 use crate::workers::judge::Judge;
 
-/// The planner is shown this much of the editable files, the smallest first.
+/// The planner is shown this much of the editable files.
 const MOST_CODE_BYTES: usize = 60_000;
 
 pub struct Planner {
@@ -35,13 +35,16 @@ pub struct Planner {
 
 impl Planner {
     /// Nothing that goes wrong here may stop the run.
-    pub async fn plan(&self, champion: &CommitId, digest: &Digest) -> Result<PlanReply> {
-        let outcome = self.cancel.run_until_cancelled(self.ask(champion, digest)).await.ok_or(Interrupted)?;
+    pub async fn plan(&self, baseline: &CommitId, champion: &CommitId, digest: &Digest) -> Result<PlanReply> {
+        let outcome = self.cancel.run_until_cancelled(self.ask(baseline, champion, digest)).await.ok_or(Interrupted)?;
         Ok(outcome.unwrap_or_else(|error| PlanReply { failure: Some(format!("{error:#}")), ..PlanReply::default() }))
     }
 
-    async fn ask(&self, champion: &CommitId, digest: &Digest) -> Result<PlanReply> {
-        let files = self.pool.repo.smallest_text_files(champion, &self.briefer.settings.edit, MOST_CODE_BYTES).await?;
+    async fn ask(&self, baseline: &CommitId, champion: &CommitId, digest: &Digest) -> Result<PlanReply> {
+        let (repo, edit) = (&self.pool.repo, &self.briefer.settings.edit);
+        // Further gains are likeliest where there have been some, and ideas for unseen code repeat what it already does.
+        let improved = repo.changed_between(Some(baseline), champion, edit).await?;
+        let files = repo.text_files_within(champion, edit, &improved, MOST_CODE_BYTES).await?;
         let question = self.database.read(|store| self.briefer.for_planner(store, digest, &files))?;
         // Its ideas reach workers, so it must not be able to read what they may not.
         let enclose = |folder: &std::path::Path| {

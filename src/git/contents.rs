@@ -1,12 +1,15 @@
 //! Reads the text of files from a commit, without a checkout.
 
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 use maze_core::model::ids::CommitId;
 
 use super::{Repo, command};
 
 /// Each file that is read costs a git process.
-const MOST_SMALL_FILES: usize = 200;
+const MOST_FILES: usize = 200;
 
 impl Repo {
     /// The path and text of each file in `commit` that matches `pathspecs` and holds `needle`.
@@ -28,11 +31,13 @@ impl Repo {
         Ok(files)
     }
 
-    /// The path and text of the smallest files in `commit` that match `pathspecs`, as far as they fit in `most_bytes`.
-    pub async fn smallest_text_files(
+    /// The path and text of the files in `commit` that match `pathspecs`, as far as they fit in `most_bytes`.
+    /// Those in `preferred` get the room first, and then the smallest.
+    pub async fn text_files_within(
         &self,
         commit: &CommitId,
         pathspecs: &[String],
+        preferred: &BTreeSet<PathBuf>,
         most_bytes: usize,
     ) -> Result<Vec<(String, String)>> {
         let paths = self.files_in(commit, pathspecs).await?;
@@ -42,10 +47,10 @@ impl Repo {
         let mut sized = Vec::from_iter(
             sizes.lines().zip(paths).filter_map(|(size, path)| Some((size.parse::<usize>().ok()?, path))),
         );
-        sized.sort();
+        sized.sort_by_key(|&(size, path)| (!preferred.contains(Path::new(path)), size, path));
         let (mut files, mut room) = (Vec::new(), most_bytes);
-        for (size, path) in sized.into_iter().filter(|(size, _)| *size > 0).take(MOST_SMALL_FILES) {
-            let Some(left) = room.checked_sub(size) else { break };
+        for (size, path) in sized.into_iter().filter(|(size, _)| *size > 0).take(MOST_FILES) {
+            let Some(left) = room.checked_sub(size) else { continue };
             let content = self.git("cat-file").args(["blob", &format!("{commit}:{path}")]).bytes().await?;
             files.extend(
                 String::from_utf8(content).ok().filter(|text| !text.contains('\0')).map(|text| (path.to_owned(), text)),

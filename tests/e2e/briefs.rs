@@ -68,6 +68,21 @@ fn the_planners_question_reads_as_its_snapshot() {
 }
 
 #[test]
+fn where_not_all_code_fits_the_planner_sees_the_files_that_keeps_changed() {
+    let worker = "[ $MAZE_ID = 5 ] && until [ -e \"$REPO/.maze/plan.md\" ]; do sleep 0.05; done; echo -1 >> parts/hot";
+    let project = Project::new(worker, SUM, "workers.count = 1\nplanner.command = 'echo IDEA: any: go on'");
+    project.write("parts/hot", &"0\n".repeat(10_000));
+    for index in 0..20 {
+        project.write(&format!("parts/cold{index}"), &"0\n".repeat(2_000));
+    }
+    project.commit();
+    project.run(9);
+    let question = project.read(".maze/plan.md");
+    assert!(question.contains("## parts/hot\n"));
+    assert_eq!(question.matches("## parts/cold").count(), 9);
+}
+
+#[test]
 fn attempts_before_a_new_scorer_stay_in_the_brief_and_are_marked() {
     let project = Project::new(&format!("{SAVE_BRIEF}echo $MAZE_ID > parts/a"), SUM, "workers.count = 1");
     project.run(2);

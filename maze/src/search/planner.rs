@@ -26,8 +26,11 @@ impl Planner {
     pub fn ask_if_due(&mut self, ledger: &mut Ledger) {
         if ledger.settings.has_planner && !self.is_thinking && is_due(ledger) {
             self.is_thinking = true;
-            ledger
-                .request(Effect::Plan { champion: ledger.champion().commit.clone(), digest: ledger.digest().clone() });
+            ledger.request(Effect::Plan {
+                baseline: ledger.segment().golden_path[0].commit.clone(),
+                champion: ledger.champion().commit.clone(),
+                digest: ledger.digest().clone(),
+            });
         }
     }
 

@@ -97,6 +97,7 @@ pub enum Effect {
     },
     /// Ask the planner, and add its ideas to the backlog.
     Plan {
+        baseline: CommitId,
         champion: CommitId,
         digest: Arc<Digest>,
     },
