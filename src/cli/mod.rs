@@ -123,7 +123,18 @@ fn definition() -> clap::Command {
     help::arrange(Cli::command())
 }
 
+/// glibc gives threads heaps of their own, and each keeps what it has freed. Over a night, every heap would grow to the
+/// size of the largest job, such as rebuilding the database.
+fn share_one_heap() {
+    // SAFETY: this only sets a limit of the allocator, before any other thread exists.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+    }
+}
+
 pub fn main() -> ExitCode {
+    share_one_heap();
     let command = Cli::from_arg_matches(&definition().get_matches()).unwrap_or_else(|error| error.exit()).command;
     let runtime = tokio::runtime::Builder::new_current_thread().max_blocking_threads(MOST_THREADS).enable_all().build();
     let outcome = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(command.execute()));

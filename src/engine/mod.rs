@@ -18,9 +18,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow};
+use maze_core::formats::journal;
 use maze_core::knowledge::digest::Digest;
 use maze_core::model::experiment::Experiment;
-use maze_core::search::{Ending, Errand, Retry, Search, Start};
+use maze_core::search::{Ending, Errand, Recovery, Retry, Start};
 use maze_core::summary::Timeline;
 use tokio_util::sync::CancellationToken;
 
@@ -100,7 +101,7 @@ impl Engine {
             if has_workers { project.toolkit_with_installed_packages().await } else { project.toolkit().await };
         capacity::allow_open_files(bench.slot_count() + if has_workers { project.settings.worker_count() } else { 0 })?;
 
-        let (journal, events) = mending::open_journal(&project, &terminal).await?;
+        let journal = mending::open_journal(&project, &terminal).await?;
         let (store, synced) = project.open_store()?;
         synced.warnings.iter().for_each(|warning| terminal.warn(warning));
         if has_workers
@@ -112,8 +113,12 @@ impl Engine {
         let (categories, logged) = (project.categories(&synced), project.digest(&store, Some(&run))?);
         let settings =
             project.settings.for_search(&run, errand, categories.clone(), bench.slot_count(), bench.slot_kind());
-        let mut board = Board::default();
-        let search = Search::replay(settings, events.into_iter().inspect(|event| board.apply(event)));
+        let (mut board, mut recovery) = (Board::default(), Recovery::new(settings));
+        journal::read(&folders.journal(), 0, |event| {
+            board.apply(&event);
+            recovery.apply(&event);
+        })?;
+        let search = recovery.into_search();
         // Whether an outage goes on is for this run to find out.
         (board.waiting, board.run) = (None, Some(run.clone()));
 

@@ -9,17 +9,31 @@ use crate::model::experiment::{Detail, Experiment, ExperimentId};
 /// An event, and the index that it belongs at.
 pub type Lost = (usize, Event);
 
-/// The launches that no verdict follows. A crash leaves these too.
-pub fn without_verdict(events: &[Event]) -> Vec<&Launch> {
-    let mut open = BTreeMap::new();
-    for event in events {
+/// The launches and verdicts that lack their partner. It takes events one at a time, since a long journal is large.
+#[derive(Default)]
+pub struct Unmatched {
+    launched: HashSet<ExperimentId>,
+    /// Launches that no verdict follows. A crash leaves these too.
+    pub launches: BTreeMap<ExperimentId, Launch>,
+    pub first_verdict: Option<Experiment>,
+}
+
+impl Unmatched {
+    pub fn apply(&mut self, event: Event) {
         match event {
-            Event::Launched(launch) => drop(open.insert(launch.id, launch)),
-            Event::Finished(finish) => drop(open.remove(&finish.experiment.id)),
+            Event::Launched(launch) => {
+                self.launched.insert(launch.id);
+                self.launches.insert(launch.id, launch);
+            }
+            Event::Finished(finish) => {
+                self.launches.remove(&finish.experiment.id);
+                if finish.opens.is_none() && !self.launched.contains(&finish.experiment.id) {
+                    self.first_verdict.get_or_insert(finish.experiment);
+                }
+            }
             _ => {}
         }
     }
-    open.into_values().collect()
 }
 
 /// The verdict of `launch`, if its run's `history` has it. It goes before the verdict that followed it there.
@@ -43,19 +57,8 @@ pub fn lost_verdict(events: &[Event], launch: &Launch, history: &[Experiment]) -
     Some((index, Event::Finished(Box::new(Finish { experiment, ..Finish::default() }))))
 }
 
-/// The launch of the first verdict that has none. It goes right after the verdict of the champion that it started from.
-pub fn lost_launch(events: &[Event]) -> Option<Lost> {
-    let mut launched = HashSet::new();
-    let experiment = events.iter().find_map(|event| match event {
-        Event::Launched(launch) => {
-            launched.insert(launch.id);
-            None
-        }
-        Event::Finished(finish) if finish.opens.is_none() && !launched.contains(&finish.experiment.id) => {
-            Some(&finish.experiment)
-        }
-        _ => None,
-    })?;
+/// The launch of `experiment`. It goes right after the verdict of the champion that it started from.
+pub fn lost_launch(events: &[Event], experiment: &Experiment) -> Option<Lost> {
     let Detail { worker, proposer, proposed_on, members, retry_of, started_at, .. } = *experiment.detail.clone()?;
     let Experiment { id, run, category, .. } = experiment.clone();
     let parent = proposed_on.or(experiment.parent)?;

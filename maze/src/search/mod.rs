@@ -94,15 +94,28 @@ enum AfterClosing {
     Finish(Ending),
 }
 
-impl Search {
-    /// The state that these journal events leave. Resuming is this, and then [`Input::Started`].
-    pub fn replay(settings: Settings, events: impl Iterator<Item = Event>) -> Self {
-        let mut ledger = Ledger::new(settings);
-        events.for_each(|event| ledger.apply(&event));
-        let (exploration, stage) = (Exploration::new(&ledger), Stage::NotStarted);
-        Self { ledger, budget: Budget::default(), branch: Branch::default(), exploration, stage, has_explored: false }
+/// Rebuilds a search from its journal, one event at a time. Resuming is this, and then [`Input::Started`].
+pub struct Recovery {
+    ledger: Ledger,
+}
+
+impl Recovery {
+    pub fn new(settings: Settings) -> Self {
+        Self { ledger: Ledger::new(settings) }
     }
 
+    pub fn apply(&mut self, event: &Event) {
+        self.ledger.apply(event);
+    }
+
+    pub fn into_search(self) -> Search {
+        let ledger = self.ledger;
+        let (exploration, stage) = (Exploration::new(&ledger), Stage::NotStarted);
+        Search { ledger, budget: Budget::default(), branch: Branch::default(), exploration, stage, has_explored: false }
+    }
+}
+
+impl Search {
     /// Takes one thing that happened at `now`, and says what to record and what to do next.
     pub fn handle(&mut self, now: Millis, input: Input) -> Reaction {
         self.ledger.now = now;

@@ -11,7 +11,7 @@ use crate::model::experiment::{Experiment, Millis, Reason};
 use crate::model::ids::CommitId;
 use crate::model::measurement::Purpose;
 use crate::model::metric::{Direction, Metric};
-use crate::search::{BranchOutcome, Effect, Ending, Input, Opening, PlanReply, Search, Start};
+use crate::search::{BranchOutcome, Effect, Ending, Input, Opening, PlanReply, Recovery, Start};
 
 /// A search that has taken this many inputs is going round in circles.
 const MOST_INPUTS: usize = 1_000_000;
@@ -84,7 +84,9 @@ impl<'a> Night<'a> {
     }
 
     fn play(mut self) -> Self {
-        let mut search = Search::replay(self.world.settings.clone(), self.journal.iter().cloned());
+        let mut recovery = Recovery::new(self.world.settings.clone());
+        self.journal.iter().for_each(|event| recovery.apply(event));
+        let mut search = recovery.into_search();
         let start = self.start(search.segment().golden_path.is_empty());
         self.answer(0.0, Input::Started(start));
         while self.ending.is_none()
