@@ -77,7 +77,7 @@ impl Fit<'_> {
         if kind.is_about_languages && !self.toolkit.languages.is_empty() {
             return false;
         }
-        let count = |kind: &Kind| kind.techniques.iter().filter(|technique| self.tried.contains(*technique)).count();
+        let count = |kind: &Kind| self.tried.iter().filter(|technique| kind.techniques.contains(*technique)).count();
         let (shown, most) = (count(kind), || rules.kinds.iter().map(count).max().unwrap_or(0));
         shown >= FEWEST_TECHNIQUES && LEAD_FACTOR * shown >= most().min(kind.techniques.len())
     }

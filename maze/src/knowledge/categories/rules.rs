@@ -33,7 +33,8 @@ pub struct Kind {
     /// Languages, imports and words in a metric's name that show it.
     pub signs: Vec<&'static str>,
     pub is_about_languages: bool,
-    pub techniques: Vec<&'static str>,
+    /// A set, because every row of a log looks its techniques up in it.
+    pub techniques: HashSet<&'static str>,
 }
 
 #[derive(Clone, Copy)]
@@ -95,6 +96,7 @@ impl Rules {
                 let (heading, techniques) = named_list(kind)?;
                 let (name, signs) = heading.strip_suffix(')')?.split_once(" (")?;
                 let is_about_languages = list(signs).into_iter().all(toolkit::is_language);
+                let techniques = HashSet::from_iter(techniques);
                 self.kinds.push(Kind { name, signs: list(signs), is_about_languages, techniques });
             }
             ("+", package) => self.packages.push(named_list(package)?),
