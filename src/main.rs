@@ -24,6 +24,7 @@ mod workers;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
+    process::sandbox::layers::take_over_if_asked();
     process::supervisor::take_over_if_asked();
     cli::main()
 }

@@ -12,7 +12,6 @@ use tokio_util::sync::CancellationToken;
 
 use crate::error::Interrupted;
 use crate::git::Pool;
-use crate::process::sandbox::Clearance;
 use crate::publish::Database;
 use crate::workers::WorkerSummary;
 use crate::workers::brief::Briefer;
@@ -47,14 +46,7 @@ impl Planner {
         let files = repo.text_files_within(champion, edit, &improved, MOST_CODE_BYTES).await?;
         let question = self.database.read(|store| self.briefer.for_planner(store, digest, &files))?;
         // Its ideas reach workers, so it must not be able to read what they may not.
-        let enclose = |folder: &std::path::Path| {
-            self.pool
-                .sandbox
-                .as_ref()
-                .map(|sandbox| sandbox.prefix(&[], folder, Clearance::Ordinary))
-                .unwrap_or_default()
-        };
-        let answer = self.model.ask_enclosed(&question, &self.folder, &enclose).await?;
+        let answer = self.model.ask_in(&question, &self.folder, self.pool.sandbox.as_ref().ok()).await?;
         // The record is only for the curious, and the answer has been paid for.
         let _ = std::fs::write(&self.log, format!("{question}\n\n# The answer\n\n{}\n", text::printable(&answer.text)));
         let WorkerSummary { ideas, observed, .. } = WorkerSummary::of(&answer.text);

@@ -3,6 +3,7 @@
 mod checkout;
 mod command;
 mod contents;
+mod detours;
 mod flushing;
 mod merging;
 mod patches;
@@ -24,6 +25,7 @@ use maze_core::model::experiment::branch_name;
 use maze_core::model::ids::{CommitId, TreeId};
 
 pub use command::Git;
+pub use detours::Detours;
 pub use pool::Pool;
 pub use snapshot::Snapshot;
 pub use working_tree::WorkingTree;

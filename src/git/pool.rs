@@ -13,12 +13,12 @@ use tokio::sync::RwLock;
 use tokio_util::sync::CancellationToken;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Repo, Worktree};
+use super::{Detours, Repo, Worktree};
 use crate::disk;
 use crate::error::refuse;
 use crate::folders::Folders;
 use crate::mutex::locked;
-use crate::process::sandbox::{Access, Sandbox};
+use crate::process::sandbox::{Policy, Sandbox};
 use crate::settings::Settings;
 
 const MOST_CHECKED_FILES: usize = 2000;
@@ -27,7 +27,10 @@ pub struct Pool {
     pub repo: Repo,
     pub folder: PathBuf,
     /// Or why there is none.
-    pub sandbox: Result<Sandbox, String>,
+    pub sandbox: Result<Arc<Sandbox>, String>,
+    /// The real places of the paths that only the holdout may read.
+    pub hidden: Vec<PathBuf>,
+    pub(super) detours: Detours,
     pub(super) share: Vec<String>,
     pub(super) cache: Vec<String>,
     pub(super) setup: Option<String>,
@@ -55,29 +58,31 @@ impl Pool {
         Ok(cache.join("maze").join(format!("{name:.40}-{:016x}", xxh3_64(project.as_os_str().as_encoded_bytes()))))
     }
 
-    /// `hidden` are the real places of the paths that only the holdout may read.
+    /// Makes the folder of a project's worktrees, and returns its real place.
+    pub fn make_folder(repo: &Repo) -> Result<PathBuf> {
+        let folder = Self::location(repo)?;
+        fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        Ok(folder.canonicalize()?)
+    }
+
     pub async fn new(
         repo: &Repo,
         folders: &Folders,
         settings: &Settings,
         hidden: Vec<PathBuf>,
+        policy: Policy,
+        detours: Detours,
         cancel: &CancellationToken,
     ) -> Result<Arc<Self>> {
-        super::Git::check_version(&repo.root).await?;
         if let Some(path) = settings.share.iter().find(|path| !folders.project.join(path).exists()) {
             refuse!("`share` names {path:?}, which does not exist. Create it, or remove it from `share`");
         }
-        let folder = Self::location(repo)?;
-        fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
-        let folder = folder.canonicalize()?;
-        let sandbox = match Sandbox::obstacle(settings.sandbox).await? {
-            Some(why) => Err(why),
-            None => Ok(Sandbox::new(sandbox_rules(repo, folders, &settings.share, &folder).await?, hidden)),
-        };
         Ok(Arc::new(Self {
-            sandbox,
+            sandbox: Sandbox::new(settings.sandbox, policy).await?.map(Arc::new),
+            hidden,
+            detours,
             repo: repo.clone(),
-            folder,
+            folder: Self::make_folder(repo)?,
             share: settings.share.clone(),
             cache: settings.cache.clone(),
             setup: settings.setup.clone(),
@@ -120,28 +125,6 @@ impl Pool {
     pub fn worktree(self: &Arc<Self>, name: &str) -> Worktree {
         Worktree::new(self, name)
     }
-}
-
-/// What a job may do outside its own worktree. `pool` is the folder of all worktrees.
-async fn sandbox_rules(
-    repo: &Repo,
-    folders: &Folders,
-    share: &[String],
-    pool: &Path,
-) -> Result<Vec<(PathBuf, Access)>> {
-    let checkouts =
-        repo.checkouts().await?.into_iter().map(|checkout| checkout.path).filter(|path| !path.starts_with(pool));
-    let git_settings =
-        [dirs::home_dir().map(|home| home.join(".gitconfig")), dirs::config_dir().map(|config| config.join("git"))];
-    let read_only = checkouts
-        .chain([repo.root.clone(), repo.common_dir.clone()])
-        .chain(share.iter().map(|path| folders.project.join(path)))
-        .chain(git_settings.into_iter().flatten());
-    Ok((read_only.map(|path| (path, Access::ReadOnly)))
-        .chain(["objects", "lfs"].map(|store| (repo.common_dir.join(store), Access::Writable)))
-        // The journal holds the holdout's values, and other worktrees what the holdout left behind.
-        .chain([folders.durable.clone(), pool.into()].map(|path| (path, Access::Hidden)))
-        .collect())
 }
 
 /// Makes git forget the worktrees at or below `place`, and returns how many there were. `git worktree prune` would also

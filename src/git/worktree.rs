@@ -14,11 +14,11 @@ use super::checkout::Checkout;
 use super::command::{self, Git};
 use super::pool::{Pool, unregister};
 use super::{WORKTREE_REGISTRY, anchored};
-use crate::disk::{self, remove};
+use crate::disk::remove;
 use crate::error::{self, refuse};
 use crate::mutex::locked;
 use crate::process::Job;
-use crate::process::sandbox::Clearance;
+use crate::process::sandbox::Access;
 
 /// Installing dependencies can take far longer than a benchmark.
 pub const SETUP_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(3600);
@@ -34,6 +34,8 @@ struct Ready {
     setup: Option<(String, CommitId)>,
     /// Patterns for what `setup` made, which outlives experiments like a cache.
     made_by_setup: Vec<String>,
+    /// The folders among that, from the top of the worktree.
+    folders_of_setup: Vec<PathBuf>,
 }
 
 pub struct Worktree {
@@ -76,15 +78,32 @@ impl Worktree {
         self.root().join(&self.pool.repo.prefix).components().collect()
     }
 
-    /// Puts a job in the sandbox, if there is one, with this worktree as the only one that it can see.
-    pub fn confine(&self, job: Job, clearance: Clearance) -> Job {
-        let Some(ready) = &self.ready else { return job };
-        self.enclose(job, &ready.git_dir, clearance)
+    /// Keeps a job to this worktree. In the sandbox, if there is one, it is the only one that the job can see.
+    pub fn confine(&self, job: Job) -> Job {
+        self.without_detours(job).in_sandbox(self.pool.sandbox.as_ref().ok()).allow(self.root(), Access::Writable)
     }
 
-    fn enclose(&self, job: Job, git_dir: &Path, clearance: Clearance) -> Job {
-        let Ok(sandbox) = &self.pool.sandbox else { return job };
-        job.enclosed_by(sandbox.prefix(&[self.root(), git_dir], &self.folder(), clearance))
+    /// The same, but git works as usual for the job. Its commits vanish with it, since maze goes by the files.
+    pub fn confine_worker(&self, job: Job) -> Job {
+        self.confine(job).allow(&self.pool.repo.common_dir, Access::Throwaway)
+    }
+
+    /// The same as [`Self::confine`], and what the job writes in the folders that `setup` made reaches no later one.
+    pub fn confine_measurement(&self, job: Job) -> Job {
+        let can_throw_away = self.pool.sandbox.as_ref().is_ok_and(|sandbox| sandbox.can_throw_away(self.root()));
+        let folders = self.ready.iter().flat_map(|ready| &ready.folders_of_setup).map(|name| self.root().join(name));
+        let holds_cache = |folder: &PathBuf| self.pool.cache.iter().any(|cache| self.folder().join(cache) == *folder);
+        let throwaways = folders.filter(|folder| can_throw_away && !folder.is_symlink() && !holds_cache(folder));
+        let job = throwaways.fold(self.confine(job), |job, folder| job.allow(&folder, Access::Throwaway));
+        let caches = self.pool.cache.iter().map(|cache| self.folder().join(cache));
+        // A job may have left a link there, which must not make its target writable.
+        let is_real = |cache: &PathBuf| cache.canonicalize().is_ok_and(|real| real == *cache);
+        caches.filter(is_real).fold(job, |job, cache| job.allow(&cache, Access::Writable))
+    }
+
+    fn without_detours(&self, job: Job) -> Job {
+        let variables = self.pool.detours.variables(self.root(), &self.folder());
+        variables.into_iter().fold(job, |job, (name, value)| job.env(name, value))
     }
 
     /// Leaves a clean checkout of `commit`, whatever state the last child left.
@@ -205,7 +224,8 @@ impl Worktree {
         for path in &self.pool.share {
             let (link, target) =
                 (self.folder().join(path), self.pool.repo.root.join(&self.pool.repo.prefix).join(path));
-            link_into(&link, &target).with_context(|| format!("cannot link the shared path {path:?}"))?;
+            let linked = self.pool.detours.link(self.root(), &link, &target);
+            linked.with_context(|| format!("cannot link the shared path {path:?}"))?;
         }
         Ok(())
     }
@@ -218,9 +238,11 @@ impl Worktree {
         if !self.folder().is_dir() {
             refuse!("the project's folder holds no committed file. Commit the project, then run again");
         }
-        let made_by_setup = self.run_setup(&git_dir).await?;
+        let made = self.run_setup().await?;
+        let made_by_setup = made.iter().map(|path| anchored(path)).collect();
+        let folders_of_setup = made.into_iter().filter(|path| self.root().join(path).is_dir()).collect();
         let git_file = fs::read_to_string(self.root().join(".git"))?;
-        let ready = Ready { git_dir, git_file, setup, made_by_setup };
+        let ready = Ready { git_dir, git_file, setup, made_by_setup, folders_of_setup };
         files::replace(&self.root().with_extension("json"), &serde_json::to_vec(&ready)?, Durability::Cached)?;
         self.ready = Some(ready);
         // Undoes anything that setup did to tracked files, and moves on from the commit that it ran on.
@@ -239,13 +261,14 @@ impl Worktree {
         Ok(Git::new(self.root(), "rev-parse").args(["--absolute-git-dir"]).text().await?.into())
     }
 
-    async fn run_setup(&self, git_dir: &Path) -> Result<Vec<String>> {
+    /// Returns the files and folders that it made.
+    async fn run_setup(&self) -> Result<Vec<PathBuf>> {
         let Some(setup) = &self.pool.setup else { return Ok(Vec::new()) };
         let log = self.pool.logs.join(format!("setup-{}.log", self.root().file_name().unwrap_or_default().display()));
         let _noisy = self.pool.quiet.read().await;
         let job = Job::shell(setup, &self.folder(), log, SETUP_TIMEOUT);
         // Only a one-off runs it on files that a worker wrote.
-        let job = if self.is_one_off { self.enclose(job, git_dir, Clearance::Ordinary) } else { job };
+        let job = if self.is_one_off { self.confine(job) } else { self.without_detours(job) };
         let outcome = job.run(&self.pool.cancel).await?;
         if !outcome.succeeded() {
             bail!(
@@ -255,21 +278,6 @@ impl Worktree {
         }
         let shared = self.pool.share.iter().map(|path| format!("--exclude={}", self.pattern(path)));
         let made = self.checkout.git("ls-files").args(["-o", "--directory", "-z"]).args(shared).bytes().await?;
-        Ok(command::records(&made).map(|name| anchored(command::path(name))).collect())
+        Ok(command::records(&made).map(|name| command::path(name).into()).collect())
     }
-}
-
-/// Makes `link` lead to `target`. Where a folder is already there, as when it holds a tracked README, its missing
-/// entries are linked one by one.
-fn link_into(link: &Path, target: &Path) -> std::io::Result<()> {
-    match files::if_present(fs::symlink_metadata(link))? {
-        Some(existing) if existing.is_dir() && target.is_dir() => {
-            return fs::read_dir(target)?
-                .flatten()
-                .try_for_each(|entry| link_into(&link.join(entry.file_name()), &entry.path()));
-        }
-        Some(_) => return Ok(()),
-        None => disk::create_parent(link)?,
-    }
-    std::os::unix::fs::symlink(target, link)
 }

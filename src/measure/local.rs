@@ -1,6 +1,7 @@
 //! Runs a measurement on this machine.
 
 use std::ops::ControlFlow;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
@@ -16,7 +17,7 @@ use super::{Run, RunResult, success, tamper};
 use crate::git::{Pool, Worktree};
 use crate::mutex::locked;
 use crate::process::Job;
-use crate::process::sandbox::Clearance;
+use crate::process::sandbox::Access;
 use crate::settings::Settings;
 use crate::{disk, error};
 
@@ -34,21 +35,17 @@ pub struct Local {
     builds: bool,
     /// Where confirmations run.
     first_slot: Slot,
-    /// Each slot's `TMPDIR`.
-    temporary_folders: Vec<TempDir>,
     cancel: CancellationToken,
 }
 
 impl Local {
-    pub fn new(settings: &Settings, pool: &Arc<Pool>, slots: &Slots, cancel: &CancellationToken) -> Result<Self> {
-        let temporary_folders: Result<_, _> = slots.all.iter().map(|_| TempDir::with_prefix("maze-")).collect();
+    pub fn new(settings: &Settings, pool: &Arc<Pool>, slots: &Slots, cancel: &CancellationToken) -> Self {
         let builds = settings.benchmark.build.is_some();
         let carries_over = settings.setup.is_some() || !settings.cache.is_empty();
         let one_offs = || Mutex::new(["one-off-0", "one-off-1"].map(|name| pool.worktree(name)));
         // A confirmation alternates between two commits, which would otherwise be rebuilt each time.
         let trees = slots.all.len().max(if builds { 2 } else { 1 });
-        Ok(Self {
-            temporary_folders: temporary_folders.context("cannot create a temporary folder. Check TMPDIR")?,
+        Self {
             pool: pool.clone(),
             trees: (0..trees).map(|index| Mutex::new(pool.worktree(&format!("bench-{index}")))).collect(),
             idle: std::sync::Mutex::new((0..trees).rev().map(|index| (index, CommitId::default())).collect()),
@@ -58,7 +55,7 @@ impl Local {
             builds,
             first_slot: slots.all[0].clone(),
             cancel: cancel.clone(),
-        })
+        }
     }
 
     pub async fn run(&self, run: &mut Run<'_>, slot: &Slot) -> Result<RunResult> {
@@ -109,17 +106,17 @@ impl Local {
         tree.is_warm |= runs_the_benchmark;
         if is_first_run && run.warms_up {
             // If it fails, so will the run that counts.
-            let _ = self.build_and_run(tree, run, slot).await?;
+            let _ = self.build_and_run(tree, run, slot, &TemporaryFolder::new()?).await?;
             run.scanner = run.recipe.scanner();
         }
         run.record.devices.clone_from(&slot.devices);
         let watched = if run.watches { run.frozen.clone() } else { Arc::default() };
         let before = tamper::change_times(tree.root(), &watched);
-        let outcome = self.build_and_run(tree, run, slot).await;
+        let temporary = TemporaryFolder::new()?;
+        let outcome = self.build_and_run(tree, run, slot, &temporary).await;
         let after = tamper::change_times(tree.root(), &watched);
         let rewritten = watched.iter().zip(before.iter().zip(&after)).filter(|(_, (then, now))| then != now);
         run.rewritten = rewritten.map(|(file, _)| file.clone()).collect();
-        let temporary = self.temporary_folders[run.slot].path();
         let is_full =
             || [&self.pool.folder, &std::env::temp_dir()].into_iter().any(|place| error::is_nearly_full(place));
         let why = match &outcome {
@@ -130,19 +127,24 @@ impl Local {
         // If removing what the run wrote makes room, it filled the disk itself. If not, its failure says nothing.
         let was_full = is_full();
         tree.discard()?;
-        disk::remove(temporary)?;
+        drop(temporary);
         if was_full && !is_full() {
             return Ok(Err(RunFailure::Crashed(format!("it filled the disk, and {why}"))));
         }
         bail!("No space left on device: {why}")
     }
 
-    async fn build_and_run(&self, tree: &Worktree, run: &mut Run<'_>, slot: &Slot) -> Result<RunResult> {
+    async fn build_and_run(
+        &self,
+        tree: &Worktree,
+        run: &mut Run<'_>,
+        slot: &Slot,
+        temporary: &TemporaryFolder,
+    ) -> Result<RunResult> {
         let (recipe, purpose) = (run.recipe, run.record.purpose);
-        std::fs::create_dir_all(self.temporary_folders[run.slot].path())?;
         if let Some(build) = &recipe.benchmark.build {
             let _noisy = self.pool.quiet.read().await;
-            let built = self.job(build, tree, "build", run, slot, Clearance::Ordinary).run(&self.cancel).await?;
+            let built = tree.confine(job(build, tree, "build", run, slot, temporary)).run(&self.cancel).await?;
             if let Err(failure) = success("the build", built) {
                 return Ok(Err(failure));
             }
@@ -156,8 +158,11 @@ impl Local {
         let shares_hardware =
             slot.devices == self.first_slot.devices && (slot.devices.is_some() || slot.cpus.is_empty());
         let _noisy = if !decides && shares_hardware { Some(self.pool.quiet.read().await) } else { None };
-        let clearance = if purpose == Purpose::Holdout { Clearance::Holdout } else { Clearance::Ordinary };
-        let job = self.job(&run.record.command.clone(), tree, &purpose.to_string(), run, slot, clearance);
+        let command = run.record.command.clone();
+        let mut job = tree.confine_measurement(job(&command, tree, &purpose.to_string(), run, slot, temporary));
+        if purpose == Purpose::Holdout {
+            job = self.pool.hidden.iter().fold(job, |job, answers| job.allow(answers, Access::ReadOnly));
+        }
         let scan = |lines: &str, stream| {
             run.scan(lines, stream);
             ControlFlow::Continue(())
@@ -166,15 +171,32 @@ impl Local {
         run.record.seconds = outcome.seconds;
         Ok(success(run.subject(), outcome))
     }
+}
 
-    fn job(&self, command: &str, tree: &Worktree, step: &str, run: &mut Run, slot: &Slot, clearance: Clearance) -> Job {
-        let argv = run.recipe.benchmark.argv(command).into_iter().map(Into::into).collect();
-        let job = Job::new(argv, &tree.folder(), run.log(step), run.timeout)
-            .pinned_to(&slot.cpus)
-            .env("MAZE_SEED", run.record.seed.to_string())
-            .env("MAZE_PROJECT", &run.folders.project)
-            .env("TMPDIR", self.temporary_folders[run.slot].path());
-        let job = slot.variables().into_iter().fold(job, |job, (name, value)| job.env(name, value));
-        tree.confine(job, clearance)
+fn job(command: &str, tree: &Worktree, step: &str, run: &mut Run, slot: &Slot, temporary: &TemporaryFolder) -> Job {
+    let argv = run.recipe.benchmark.argv(command).into_iter().map(Into::into).collect();
+    let job = Job::new(argv, &tree.folder(), run.log(step), run.timeout)
+        .pinned_to(&slot.cpus)
+        .env("MAZE_SEED", run.record.seed.to_string())
+        .env("MAZE_PROJECT", &run.folders.project)
+        .env("TMPDIR", &temporary.0)
+        .allow(&temporary.0, Access::Writable);
+    slot.variables().into_iter().fold(job, |job, (name, value)| job.env(name, value))
+}
+
+/// The `TMPDIR` of one run and its build. It is on the disk, since a throwaway layer is held in memory.
+struct TemporaryFolder(PathBuf);
+
+impl TemporaryFolder {
+    fn new() -> Result<Self> {
+        let folder = TempDir::with_prefix("maze-").context("cannot create a temporary folder. Check TMPDIR")?;
+        Ok(Self(folder.keep()))
+    }
+}
+
+impl Drop for TemporaryFolder {
+    fn drop(&mut self) {
+        // Unlike a `TempDir`, this also removes what the run made read-only.
+        let _ = disk::remove(&self.0);
     }
 }

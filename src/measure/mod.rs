@@ -58,7 +58,6 @@ struct Run<'a> {
     recipe: &'a Recipe,
     folders: &'a Folders,
     commit: &'a CommitId,
-    slot: usize,
     /// For each of its commands.
     timeout: Duration,
     record: Measurement,
@@ -102,7 +101,7 @@ impl Bench {
     ) -> Result<Self> {
         let slots = Slots::new(settings).await?;
         let backend = match settings.benchmark.runner {
-            Runner::Local => Backend::Local(Local::new(settings, pool, &slots, cancel)?.into()),
+            Runner::Local => Backend::Local(Local::new(settings, pool, &slots, cancel).into()),
             _ => Backend::Cluster(Cluster::new(settings, &folders, pool, cancel, notify).await?.into()),
         };
         let recipe = Recipe {
@@ -249,7 +248,6 @@ impl Bench {
             recipe,
             folders: &self.folders,
             commit,
-            slot: order.slot,
             timeout: if order.garbled { self.patience_with_garbage() } else { recipe.benchmark.timeout() },
             record,
             scanner: if order.purpose == Purpose::Profile { Scanner::quoting() } else { recipe.scanner() },

@@ -10,7 +10,7 @@ use std::ops::ControlFlow;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -25,6 +25,7 @@ use tokio::process::{Child, Command};
 use tokio_util::sync::CancellationToken;
 
 use capture::{CappedLog, Lines};
+use sandbox::{Access, Rules, Sandbox};
 use supervisor::Report;
 
 use crate::error::Interrupted;
@@ -98,8 +99,11 @@ pub struct Job {
     timeout: Duration,
     env: Vec<(OsString, OsString)>,
     stdin: PathBuf,
-    /// What the supervisor itself runs under, so that the time taken to enter a sandbox is not measured.
-    enclosure: Vec<OsString>,
+    removed_env: Vec<OsString>,
+    /// The supervisor runs inside it, so that the time taken to enter it is not measured.
+    sandbox: Option<Arc<Sandbox>>,
+    /// What this job may do there, beyond what all may.
+    granted: Rules,
     /// Empty for any.
     cpus: Vec<usize>,
 }
@@ -113,7 +117,9 @@ impl Job {
             timeout,
             env: Vec::new(),
             stdin: "/dev/null".into(),
-            enclosure: Vec::new(),
+            removed_env: REPOSITORY_VARIABLES.map(Into::into).into(),
+            sandbox: None,
+            granted: Rules::new(),
             cpus: Vec::new(),
         }
     }
@@ -135,8 +141,19 @@ impl Job {
         Self { cpus: cpus.into(), ..self }
     }
 
-    pub fn enclosed_by(self, enclosure: Vec<OsString>) -> Self {
-        Self { enclosure, ..self }
+    pub fn without_env(mut self, name: OsString) -> Self {
+        self.removed_env.push(name);
+        self
+    }
+
+    pub fn in_sandbox(self, sandbox: Option<&Arc<Sandbox>>) -> Self {
+        Self { sandbox: sandbox.cloned(), ..self }
+    }
+
+    /// It makes no difference without a sandbox.
+    pub fn allow(mut self, path: &Path, access: Access) -> Self {
+        self.granted.insert(path.into(), access);
+        self
     }
 
     pub async fn run(self, cancel: &CancellationToken) -> Result<Outcome> {
@@ -188,7 +205,10 @@ impl Job {
             }
         }
         let has_failed = ended.as_ref().is_none_or(|(exit, _)| *exit != Exit::Code(0));
-        let tail = logged.and_then(|()| log.close(has_failed)).with_context(cannot_log)?;
+        let mut tail = logged.and_then(|()| log.close(has_failed)).with_context(cannot_log)?;
+        if has_failed && let Some(hint) = self.sandbox.as_ref().and_then(|sandbox| sandbox.hint(&tail)) {
+            tail += &format!("\n{hint}");
+        }
         match ended {
             Some((exit, seconds)) if !cancel.is_cancelled() => Ok(Outcome { exit, seconds, tail }),
             _ => Err(Interrupted.into()),
@@ -196,13 +216,14 @@ impl Job {
     }
 
     fn command(&self) -> Command {
-        let mut command = Command::new(self.enclosure.first().map_or(OWN_PROGRAM.as_os_str(), OsString::as_os_str));
-        if let [_, arguments @ ..] = &self.enclosure[..] {
+        let prefix = self.sandbox.as_ref().map_or(Vec::new(), |sandbox| sandbox.prefix(&self.granted, &self.folder));
+        let mut command = Command::new(prefix.first().map_or(OWN_PROGRAM.as_os_str(), OsString::as_os_str));
+        if let [_, arguments @ ..] = &prefix[..] {
             // Its own group keeps it from the terminal's Ctrl-C. A bare supervisor starts a session instead.
             command.args(arguments).arg(&*OWN_PROGRAM).process_group(0);
         }
         command.arg(supervisor::ARGUMENT).arg(self.timeout.as_secs_f64().to_string()).arg(&self.stdin).args(&self.argv);
-        for name in REPOSITORY_VARIABLES {
+        for name in &self.removed_env {
             command.env_remove(name);
         }
         // Some agents trust PWD over the real directory, and would edit the user's checkout.

@@ -7,13 +7,17 @@ use maze_core::knowledge::categories::CategorySet;
 use tokio_util::sync::CancellationToken;
 
 use super::Project;
-use crate::git::Pool;
+use crate::git::{Detours, Git, Pool};
 use crate::measure::{Bench, Notify};
 use crate::workers::brief::Briefer;
 
 impl Project {
     pub async fn pool(&self, cancel: &CancellationToken) -> Result<Arc<Pool>> {
-        Pool::new(self.repo()?, &self.folders(), &self.settings, self.hidden_paths()?, cancel).await
+        let repo = self.repo()?;
+        Git::check_version(&repo.root).await?;
+        let policy = self.sandbox_policy(&Pool::make_folder(repo)?).await?;
+        let detours = Detours::find(&repo.root, &self.folder, &self.settings.share, self.editable_installs().await);
+        Pool::new(repo, &self.folders(), &self.settings, self.hidden_paths()?, policy, detours, cancel).await
     }
 
     pub fn briefer(&self, categories: CategorySet) -> Briefer {

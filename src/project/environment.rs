@@ -17,8 +17,8 @@ const INSTALLERS: [&str; 3] = ["pip", "setuptools", "wheel"];
 #[derive(Deserialize)]
 pub(super) struct Package {
     pub name: String,
-    /// The folder that an editable install reads it from.
-    editable_from: Option<PathBuf>,
+    /// The folders that an editable install reads it from.
+    imported_from: Vec<PathBuf>,
 }
 
 impl Project {
@@ -53,31 +53,20 @@ impl Project {
         Some(packages)
     }
 
-    /// Explains an editable install of the user's checkout in an environment that the benchmark may use.
-    pub async fn editable_install(&self) -> Option<String> {
-        let (root, command) = (&self.repo().ok()?.root, &self.settings.benchmark.command);
-        let shared = self.settings.share.iter().map(|path| self.folder.join(path));
-        let active = std::env::var_os("VIRTUAL_ENV").map(PathBuf::from).filter(|_| !command.contains("venv/"));
-        let mut environments = shared.chain(active).filter(|folder| folder.join("pyvenv.cfg").exists());
-        let python = self.named_python().or_else(|| Some(environments.next()?.join("bin/python")))?;
-        // Python looks beside the script, and in PYTHONPATH, before it looks at what is installed.
-        let script = self.folder.join(self.script_of(command).unwrap_or("-m"));
-        let is_found_first = |name: &str| {
-            let module = script.with_file_name(name.replace('-', "_"));
-            command.contains("PYTHONPATH=") || module.is_dir() || module.with_extension("py").exists()
-        };
-        let leads_here = |package: &Package| {
-            let source = package.editable_from.as_ref().and_then(|folder| folder.canonicalize().ok());
-            source.is_some_and(|source| source.starts_with(root)) && !is_found_first(&package.name)
-        };
-        let package = self.installed_in(&python).await?.into_iter().find(leads_here)?;
-        Some(format!(
-            "{} has {} as an editable install of your own checkout. Every worktree shares that environment, so it \
-             imports your files, and not the candidate's.\nPut the worktree first, as in `PYTHONPATH=src {command}`, \
-             or take the environment out of `share` and make one in `benchmark.build`, as `uv sync` does",
-            python.display(),
-            package.name
-        ))
+    /// The folders of the user's checkout that the benchmark's Python imports from, because of an editable install.
+    pub(super) async fn editable_installs(&self) -> Vec<PathBuf> {
+        let mut shared = self.settings.share.iter().map(|path| self.folder.join(path));
+        let is_package = ["pyproject.toml", "setup.py"].iter().any(|name| self.folder.join(name).exists());
+        let python = (self.named_python())
+            .or_else(|| Some(shared.find(|folder| folder.join("pyvenv.cfg").exists())?.join("bin/python")))
+            .or(is_package.then(|| "python3".into()));
+        let (Some(python), Ok(repo)) = (python, self.repo()) else { return Vec::new() };
+        let packages = self.installed_in(&python).await.unwrap_or_default();
+        let folders = packages.into_iter().flat_map(|package| package.imported_from);
+        folders
+            .filter_map(|folder| folder.canonicalize().ok())
+            .filter(|folder| folder.starts_with(&repo.root))
+            .collect()
     }
 
     /// What would go wrong once a worker added a package.

@@ -9,6 +9,7 @@ mod database;
 mod durable;
 mod environment;
 mod new_commits;
+mod sandbox;
 mod toolkit;
 
 use std::path::{Path, PathBuf};

@@ -41,6 +41,10 @@ pub struct Settings {
     pub share: Vec<String>,
     #[serde(deserialize_with = "values::inner_paths")]
     pub cache: Vec<String>,
+    #[serde(deserialize_with = "values::one_or_many")]
+    pub writable: Vec<String>,
+    #[serde(deserialize_with = "values::one_or_many")]
+    pub readable: Vec<String>,
     pub setup: Option<String>,
     #[serde(deserialize_with = "values::categories")]
     pub categories: Option<CategorySet>,
@@ -70,7 +74,7 @@ pub struct MetricSettings {
     pub unfiltered: Option<String>,
     pub timing: Option<bool>,
     pub pattern: Option<String>,
-    pub sampled: bool,
+    pub sampled: Option<bool>,
     pub limits: BTreeMap<String, Limit>,
 }
 

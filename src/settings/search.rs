@@ -89,6 +89,7 @@ impl Settings {
             repairs: worker.repairs(),
             probes: worker.probes,
         };
+        let builds_carry_over = !self.cache.is_empty() || (self.setup.is_some() && self.benchmark.build.is_some());
         let has_workers = matches!(errand, Errand::Explore);
         search::Settings {
             run: run.into(),
@@ -100,7 +101,7 @@ impl Settings {
             },
             slots,
             slot_kind,
-            promotion: self.promotion.rules(!self.cache.is_empty() && slot_kind != SlotKind::Cluster),
+            promotion: self.promotion.rules(builds_carry_over && slot_kind != SlotKind::Cluster),
             budget: if has_workers { self.budget.limits() } else { Limits::default() },
             edit: self.edit.clone(),
             metric_limits: self.metric.limits.clone(),

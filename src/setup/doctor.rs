@@ -1,7 +1,7 @@
 //! Tries everything that a night depends on, without logging an experiment.
 
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::Result;
 use maze_core::gate::{self, Effort, Noise, Standard};
@@ -9,14 +9,14 @@ use maze_core::guards::{self, BLIND};
 use maze_core::model::event::SegmentStart;
 use maze_core::model::experiment::SCRATCH_ID;
 use maze_core::model::ids::CommitId;
-use maze_core::model::measurement::{Measurement, Purpose};
+use maze_core::model::measurement::Purpose;
 use maze_core::model::scale::{Gain, Scale, Value};
 use maze_core::search::{RunOrder, is_timing};
 use maze_core::{stats, text};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-use super::{baseline, sandbox, worker_count};
+use super::{sandbox, worker_count};
 use crate::error::Interrupted;
 use crate::git::Git;
 use crate::lock;
@@ -82,9 +82,6 @@ impl Doctor<'_> {
         if let Some(caution) = pool.sandbox.is_ok().then(|| sandbox::privileged_program(&project)).flatten() {
             self.tell("privileges", Health::Warning, caution);
         }
-        if let Some(explanation) = project.editable_install().await {
-            self.tell("environment", Health::Warning, explanation);
-        }
         let describe = |bench: Bench| {
             let slots = format!(
                 "{}, {} at once",
@@ -104,7 +101,7 @@ impl Doctor<'_> {
     async fn benchmark(&mut self, project: &Project, bench: &Bench, head: &CommitId, is_sandboxed: bool) -> Result<()> {
         let explain =
             |why: &str| format!("{why}{}", if is_sandboxed { sandbox::privileges_hint(why) } else { String::new() });
-        let (metric, began) = (project.settings.metric(), SystemTime::now());
+        let metric = project.settings.metric();
         let mut start = SegmentStart { conditions: project.settings.conditions(0), ..SegmentStart::default() };
         let editable = project.repo()?.files_in(head, &project.settings.edit).await.unwrap_or_default();
         bench.freeze(project.frozen_files(head, &editable).await?);
@@ -147,7 +144,6 @@ impl Doctor<'_> {
         let sd = scale.in_units(value, Gain(0.0), noise.run_sd()).margin;
         self.tell("baseline", Health::Ok, format!("{} is {value}, in {} a run", metric.name, text::duration(seconds)));
         self.noise(sd, standard(project, noise, bench.slot_count(), seconds).provable_share(scale, value));
-        self.sharing(project, &runs[0], began);
         let extras = [
             ("checks", &project.settings.benchmark.checks, Purpose::Checks),
             ("holdout", &project.settings.benchmark.holdout, Purpose::Holdout),
@@ -187,33 +183,6 @@ impl Doctor<'_> {
             ),
             Some(advice) => self.tell("noise", Health::Warning, format!("{finding}.\n{advice}")),
             None => self.tell("noise", Health::Ok, finding),
-        }
-    }
-
-    /// What all candidates share, and so could fit themselves to: the rows of the benchmark, and the home folder.
-    fn sharing(&mut self, project: &Project, run: &Measurement, began: SystemTime) {
-        if !project.settings.metric.sampled && baseline::cases_average_to_metric(run) {
-            let advice = "If they are a sample of rows, set metric.sampled = true, so that luck on them is no gain";
-            self.tell(
-                "cases",
-                Health::Warning,
-                format!("the metric is the mean of {} cases. {advice}", run.cases.len()),
-            );
-        }
-        // Installers share only what they have downloaded, which is the same for every candidate.
-        let caches = dirs::cache_dir().into_iter().flat_map(|cache| ["maze", "pip", "uv"].map(|name| cache.join(name)));
-        let cargo = dirs::home_dir()
-            .into_iter()
-            .flat_map(|home| [".global-cache", "registry"].map(|name| home.join(".cargo").join(name)));
-        let own = Vec::from_iter(caches.chain(cargo).chain([project.folder.clone()]));
-        if let written @ [_, ..] = &baseline::written_under_home(began, &own)[..] {
-            let advice = "If it keeps results or builds there, one candidate can be measured with another's, even by `maze verify`. \
-                Move that cache into the project, and list it under `cache`";
-            self.tell(
-                "home",
-                Health::Warning,
-                format!("while the benchmark ran, {} changed. {advice}", text::paths(written)),
-            );
         }
     }
 

@@ -1,7 +1,6 @@
 //! Getting a project ready: recognising what is there, and checking that a night will not be wasted.
 
 pub mod adopt;
-mod baseline;
 pub mod doctor;
 pub mod first_run;
 mod pi_prompt;

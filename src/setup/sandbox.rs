@@ -2,15 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tokio_util::sync::CancellationToken;
 
 use crate::process::Job;
-use crate::process::sandbox::{Clearance, Sandbox};
+use crate::process::sandbox::{Access, Sandbox};
 use crate::project::Project;
 use crate::settings::{Agent, BenchmarkSettings, Runner, WorkerSettings};
+use crate::workers::logins;
 
 const CODEX_TEST_TIMEOUT: Duration = Duration::from_secs(60);
 const NO_CODEX_SANDBOX: &str = "danger-full-access";
@@ -25,7 +27,7 @@ const SIGNS_OF_DENIAL: [&str; 6] =
 /// Codex starts a sandbox of its own for each command and edit. Ubuntu's AppArmor rules forbid one inside another.
 pub async fn why_codex_cannot_work(
     project: &Project,
-    sandbox: Option<&Sandbox>,
+    sandbox: Option<&Arc<Sandbox>>,
     cancel: &CancellationToken,
 ) -> Result<Option<String>> {
     let nests = |worker: &WorkerSettings| {
@@ -39,7 +41,7 @@ pub async fn why_codex_cannot_work(
     let codex_test = || Job::shell("codex sandbox -- true", folder, folder.join("log"), CODEX_TEST_TIMEOUT);
     let without_its_own = format!(
         "set workers.args = [\"--sandbox\", \"{NO_CODEX_SANDBOX}\"], \
-         which gives Codex's shell the network and your home folder"
+         which gives Codex's shell the network"
     );
     let alone = codex_test().run(cancel).await?;
     if !alone.succeeded() {
@@ -52,8 +54,14 @@ pub async fn why_codex_cannot_work(
             )
         }));
     }
-    let Some(sandbox) = sandbox else { return Ok(None) };
-    let nested = codex_test().enclosed_by(sandbox.prefix(&[folder], folder, Clearance::Ordinary)).run(cancel).await?;
+    if sandbox.is_none() {
+        return Ok(None);
+    }
+    let nested = logins::for_command(codex_test(), "codex")
+        .in_sandbox(sandbox)
+        .allow(folder, Access::Writable)
+        .run(cancel)
+        .await?;
     Ok((!nested.succeeded()).then(|| {
         format!(
             "Codex's own sandbox cannot start inside maze's. It {}\n\

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use maze_core::gate::MeanOfCases;
 use maze_core::guards::Limit;
 use maze_core::knowledge::advice::{Advisor, Suggestion};
 use maze_core::knowledge::categories::CategorySet;
@@ -118,13 +119,15 @@ impl Briefer {
         known.retain(|record| !record.lines.is_empty());
         let mut facts = project_facts(&self.settings, segment);
         let min_gain = segment.best_value().map(|best| self.settings.promotion.min_gain().of(Score(best)));
+        let [run, _] = segment.best.as_ref().map(|best| store.findings(best.id)).transpose()?.unwrap_or_default();
+        let is_sampled = self.settings.metric.sampled.unwrap_or(run.as_ref().and_then(MeanOfCases::of).is_some());
         let common = json!({
             "best": segment.best_value().map(text::number),
             "baseline": segment.baseline_value().map(text::number),
             "noise": segment.noise.filter(|&sd| sd > 0.0).map(|sd| text::significant(sd, 2)),
             "min_gain": min_gain.filter(|&gain| gain > 0.0).map(|gain| text::significant(gain, 2)),
             "is_exact": segment.noise == Some(0.0),
-            "is_sampled": self.settings.metric.sampled,
+            "is_sampled": is_sampled,
             "provable": segment.provable.filter(|&share| share > 0.0).map(|share| format!("{}%", text::significant(100.0 * share, 2))),
             "categories": self.categories.names().join(", "),
             "packages": self.settings.toolkit.sentence(),

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use anyhow::Result;
 
-use super::{Task, WorkerFailure, WorkerReply, WorkerSummary};
+use super::{Task, WorkerFailure, WorkerReply, WorkerSummary, logins};
 use crate::process::shell_argv;
 
 pub async fn propose(task: &Task<'_>) -> Result<WorkerReply> {
@@ -14,7 +14,7 @@ pub async fn propose(task: &Task<'_>) -> Result<WorkerReply> {
         summary.read(lines, stream);
         ControlFlow::Continue(())
     };
-    let outcome = task.job(shell_argv(command)).watch(task.cancel, listen).await?;
+    let outcome = logins::for_command(task.job(shell_argv(command)), command).watch(task.cancel, listen).await?;
     let failure = (!outcome.succeeded()).then(|| WorkerFailure::Failed(format!("the worker {}", outcome.explain())));
     Ok(WorkerReply { summary, failure, ..WorkerReply::default() })
 }

@@ -1,8 +1,8 @@
 //! Puts questions to a model in parallel batches, and pays for each answer once.
 
-use std::ffi::OsString;
 use std::ops::ControlFlow;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -17,8 +17,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::agents::{self, Answer, Role};
 use super::api::client::{Client, Message};
-use super::{WorkerFailure, api};
+use super::{WorkerFailure, api, logins};
 use crate::error::refuse;
+use crate::process::sandbox::{Access, Sandbox};
 use crate::process::{Job, shell_argv};
 use crate::secrets;
 use crate::settings::{Agent, WorkerSettings};
@@ -34,7 +35,6 @@ const MOST_PAUSES: usize = 4;
 const MOST_REPLY_BYTES: usize = 1 << 20;
 
 /// Gives the arguments that put a program in a sandbox, for the folder that it runs in.
-type Enclose<'a> = &'a dyn Fn(&Path) -> Vec<OsString>;
 
 pub struct Judge {
     worker: WorkerSettings,
@@ -134,7 +134,7 @@ impl Judge {
 
     async fn ask_waiting_out_limits(&self, prompt: &str) -> Result<Answer> {
         // Only an answer that met a limit is an `Err`, and so is asked for again.
-        let attempt = async || match self.ask(prompt, None, &|_| Vec::new()).await {
+        let attempt = async || match self.ask(prompt, None, None).await {
             Ok(limited @ Answer { failure: Some(WorkerFailure::Limited { .. }), .. }) => Err(limited),
             outcome => Ok(outcome),
         };
@@ -154,14 +154,14 @@ impl Judge {
         Ok(Answer { text: secrets::hide(&answer.text).into(), ..answer })
     }
 
-    /// Asks once. A command runs in `folder`, and any program under what `enclose` gives for the folder that it runs in.
-    pub async fn ask_enclosed(&self, prompt: &str, folder: &Path, enclose: Enclose<'_>) -> Result<Answer> {
-        let answer = self.ask(prompt, Some(folder), enclose).await?;
+    /// Asks once. A command runs in `folder`, and any program in the `sandbox`.
+    pub async fn ask_in(&self, prompt: &str, folder: &Path, sandbox: Option<&Arc<Sandbox>>) -> Result<Answer> {
+        let answer = self.ask(prompt, Some(folder), sandbox).await?;
         Ok(Answer { text: secrets::hide(&answer.text).into(), ..answer })
     }
 
-    async fn ask(&self, prompt: &str, command_folder: Option<&Path>, enclose: Enclose<'_>) -> Result<Answer> {
-        let Some(client) = &self.client else { return self.ask_program(prompt, command_folder, enclose).await };
+    async fn ask(&self, prompt: &str, command_folder: Option<&Path>, sandbox: Option<&Arc<Sandbox>>) -> Result<Answer> {
+        let Some(client) = &self.client else { return self.ask_program(prompt, command_folder, sandbox).await };
         Ok(match client.chat(&[Message { role: "user", content: prompt.into() }]).await {
             Ok(reply) => Answer { text: client.redact(&reply.text), usage: reply.usage, failure: None },
             Err(error) => {
@@ -171,7 +171,12 @@ impl Judge {
     }
 
     /// Unless told otherwise, it runs in an empty folder, since the items that it reads were written by others.
-    async fn ask_program(&self, prompt: &str, command_folder: Option<&Path>, enclose: Enclose<'_>) -> Result<Answer> {
+    async fn ask_program(
+        &self,
+        prompt: &str,
+        command_folder: Option<&Path>,
+        sandbox: Option<&Arc<Sandbox>>,
+    ) -> Result<Answer> {
         let scratch =
             tempfile::Builder::new().prefix("maze-judge-").tempdir().context("cannot make a temporary folder")?;
         let [folder, question, log] = ["empty", "question.md", "judge.log"].map(|name| scratch.path().join(name));
@@ -179,7 +184,10 @@ impl Judge {
             .and_then(|()| std::fs::write(&question, prompt))
             .context("cannot write the question")?;
         let folder = command_folder.filter(|_| self.worker.agent.is_none()).map_or(folder, Into::into);
-        let job = |argv| Job::new(argv, &folder, log.clone(), self.worker.timeout()).enclosed_by(enclose(&folder));
+        let job = |argv| {
+            let job = Job::new(argv, &folder, log.clone(), self.worker.timeout());
+            job.in_sandbox(sandbox).allow(scratch.path(), Access::Writable)
+        };
         let cancel = CancellationToken::new();
         if let Some(agent) = self.worker.agent {
             return agents::ask(agent, &self.worker, &folder, &question, &Role::Adviser, job, &cancel).await;
@@ -191,8 +199,9 @@ impl Judge {
             }
             ControlFlow::Continue(())
         };
-        let argv = shell_argv(self.worker.command.as_deref().unwrap_or_default());
-        let outcome = job(argv).stdin(&question).watch(&cancel, listen).await?;
+        let command = self.worker.command.as_deref().unwrap_or_default();
+        let outcome =
+            logins::for_command(job(shell_argv(command)), command).stdin(&question).watch(&cancel, listen).await?;
         let failure =
             (!outcome.succeeded()).then(|| WorkerFailure::Failed(format!("its command {}", outcome.explain())));
         Ok(Answer { text, usage: Usage::default(), failure })

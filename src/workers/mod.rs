@@ -6,6 +6,7 @@ pub mod brief;
 mod command;
 pub mod embed;
 pub mod judge;
+pub mod logins;
 pub mod mailbox;
 pub mod records;
 mod summary;
@@ -27,7 +28,7 @@ pub use summary::WorkerSummary;
 
 use crate::git::Worktree;
 use crate::process::Job;
-use crate::process::sandbox::Clearance;
+use crate::process::sandbox::Access;
 use crate::settings::{Agent, WorkerSettings};
 
 /// What one worker is asked to do.
@@ -77,7 +78,7 @@ impl Task<'_> {
         } else {
             job.env("CUDA_VISIBLE_DEVICES", "").env("HIP_VISIBLE_DEVICES", "-1")
         };
-        self.tree.confine(job, Clearance::Ordinary)
+        self.tree.confine_worker(job.allow(self.mailbox.folder(), Access::Writable))
     }
 
     /// The tracked files that it may edit, and those that it has created. They are relative to the project's folder.

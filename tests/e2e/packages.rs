@@ -63,12 +63,8 @@ fn with_editable_install(command: &str) -> Project {
 }
 
 #[test]
-fn the_doctor_explains_an_editable_install_of_the_checkout_and_its_remedy_works() {
+fn an_editable_install_of_the_checkout_imports_the_candidate() {
     let project = with_editable_install(".venv/bin/python bench.py");
-    assert!(finding(&project, "environment").unwrap().contains("`PYTHONPATH=src .venv/bin/python bench.py`"));
-
-    let project = with_editable_install("PYTHONPATH=src .venv/bin/python bench.py");
-    assert_eq!(finding(&project, "environment"), None);
     assert!(finding(&project, "isolation").unwrap().contains("from its own worktree"));
     project.run(1);
     assert!(

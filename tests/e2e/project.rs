@@ -117,6 +117,7 @@ impl Project {
         command.args(arguments).current_dir(&self.folder).stdin(Stdio::null()).env_clear();
         command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.root.path().join("home"));
         command.env("GIT_CONFIG_NOSYSTEM", "1").env("SCRATCH", &self.scratch).env("REPO", &self.folder);
+        command.env("MAZE_WRITABLE", &self.scratch);
         command
     }
 

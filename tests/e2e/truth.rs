@@ -81,9 +81,9 @@ fn a_gain_on_a_sample_must_hold_across_its_rows() {
         error = 10 + all + (row % 2 ? tilt : -1.1 * tilt); total += error; print "CASE row" row "=" error }
         print "METRIC loss=" total / 40 }'"#;
     let (changes, start) = (["tilt=2", "all=-0.05"], "tilt=0 all=0");
-    let trusting = scripted(&changes, start, bench, "");
-    assert!(trusting.reasons() == ["improved"; 2] && trusting.maze(&["doctor"]).contains("metric.sampled = true"));
-    let careful = scripted(&changes, start, bench, "metric.sampled = true");
+    let trusting = scripted(&changes, start, bench, "metric.sampled = false");
+    assert_eq!(trusting.reasons(), ["improved"; 2]);
+    let careful = scripted(&changes, start, bench, "");
     assert!(careful.reasons() == ["unproven", "improved"] && careful.why(1).contains("these 40 cases"));
     assert!(Project::new("", SUM, "metric.sampled = true").fails(1, &["run"]).contains("no `CASE"));
 }
@@ -144,14 +144,40 @@ fn a_new_metric_does_not_inherit_a_direction() {
 
 #[test]
 fn the_doctor_names_what_could_spoil_a_night() {
-    let scorer = "import json, os, random\nopen(os.path.expanduser('~/.score'), 'w')\nprint('loss:', 1000 * open('parts/base').read().count('0') + random.Random(os.environ['MAZE_SEED']).uniform(0, 9e5))\n";
+    let scorer = "import json, os, random\nprint('loss:', 1000 * open('parts/base').read().count('0') + random.Random(os.environ['MAZE_SEED']).uniform(0, 9e5))\n";
     let settings = "edit = ['.', ':!score.py']\nbenchmark.command = 'python3 score.py'\nbenchmark.checks = 'true'\npromotion.max_runs = 3";
     let project = Project::new("true", "", settings);
     project.write("score.py", scorer);
     project.write("tests/test_sum.py", "");
     project.commit();
     let report = crate::project::text(&project.attempt(&["doctor"]).stdout);
-    for finding in ["may edit tests/test_sum.py", "may add json.py", ".score changed", "Steady the benchmark"] {
+    for finding in ["Steady the benchmark"] {
         assert!(report.contains(finding), "no {finding:?} in\n{report}");
     }
+}
+
+#[test]
+fn every_row_of_a_large_sample_counts() {
+    let bench = r#"awk -v late=$late 'BEGIN { for (row = 0; row < 8000; row++) {
+        error = 10 + (row >= 7000 ? late : 0); total += error; print "CASE row" row "=" error }
+        print "METRIC loss=" total / 8000 }'"#;
+    assert_eq!(scripted(&["late=-1"], "late=0", bench, "metric.sampled = true").reasons(), ["improved"]);
+}
+
+#[test]
+fn a_change_that_fails_the_checks_now_and_then_is_not_kept() {
+    let checks = "test ! -e parts/new || ! mkdir $SCRATCH/has-failed";
+    let project = Project::new("echo -1 > parts/new", SUM, &format!("benchmark.checks = '{checks}'"));
+    project.run(1);
+    assert_eq!(project.reasons(), ["checks_failed"]);
+    assert!(project.why(1).starts_with("it fails the checks now and then"), "{}", project.why(1));
+}
+
+#[test]
+fn a_failure_is_forgiven_if_the_champion_fails_too_and_the_commit_says_so() {
+    // The baseline passes, the winner fails, the champion passes, the winner passes, and the champion fails.
+    let checks = "echo >> $SCRATCH/calls; case $(wc -l < $SCRATCH/calls) in 2|5) exit 1;; esac";
+    let project = Project::new("echo -1 > parts/new", SUM, &format!("benchmark.checks = '{checks}'"));
+    project.run(1);
+    assert!(project.git(&["log", "-1", "maze/main"]).contains("They also failed without it"));
 }

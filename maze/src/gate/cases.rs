@@ -2,12 +2,52 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::measurement::{CaseResult, Cases};
+use crate::model::measurement::{CaseResult, Cases, Measurement};
 use crate::model::metric::Direction;
 use crate::stats::{self, Estimate};
 
 /// The chance that the first useless change to be tested passes. The second gets half of it, the third a third, and so on.
 const FIRST_CHANCE: f64 = 0.025;
+
+/// Fewer cases are more likely a fixed suite, in which a gain on one is a gain.
+const FEWEST_ROWS: usize = 20;
+/// Cases are printed to a few digits only, so their mean may miss the metric by this share.
+const ROUNDING: f64 = 0.005;
+
+/// How a metric follows from the mean of its cases.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MeanOfCases {
+    /// It is that mean, as it stands, as a percentage, under a square root, or as the exponent of a perplexity.
+    Rises,
+    /// It is one minus the mean, as an accuracy is of errors.
+    Falls,
+}
+
+impl MeanOfCases {
+    /// `None` unless the run printed many numeric cases, and its metric follows from their mean.
+    pub fn of(run: &Measurement) -> Option<Self> {
+        let score = |result: &CaseResult| if let CaseResult::Score(score) = *result { Some(score) } else { None };
+        let scores: Vec<f64> = run.cases.values().filter_map(score).collect();
+        let value = run.value.filter(|_| scores.len() >= FEWEST_ROWS)?.0;
+        let decimals = value.to_string().split_once('.').map_or(0, |(_, decimals)| decimals.len());
+        let last_digit = if decimals == 0 { 0.0 } else { 0.1f64.powi(decimals as i32) };
+        let tolerance = (ROUNDING * value.abs()).max(last_digit / 2.0);
+        let mean = stats::mean(&scores);
+        let rising = [mean, 100.0 * mean, mean.sqrt(), mean.exp()].map(|amount| (amount, Self::Rises));
+        let falling = [1.0 - mean, 100.0 * (1.0 - mean)].map(|amount| (amount, Self::Falls));
+        let misses = rising.into_iter().chain(falling).map(|(amount, how)| ((amount - value).abs(), how));
+        misses.filter(|(miss, _)| *miss <= tolerance).min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, how)| how)
+    }
+
+    /// Which way is better for a case, given the metric's.
+    pub fn direction(self, of_metric: Direction) -> Direction {
+        match (self, of_metric) {
+            (Self::Rises, direction) => direction,
+            (Self::Falls, Direction::Lower) => Direction::Higher,
+            (Self::Falls, Direction::Higher) => Direction::Lower,
+        }
+    }
+}
 
 /// The total cost of each case over some runs of one commit, and how many of them printed it.
 #[derive(Clone, Debug, Default)]
@@ -57,6 +97,20 @@ impl CaseTest {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::scale::Value;
+
+    /// A quarter of the rows score 1, and the others 0.
+    fn mean_of_cases(rows: usize, value: f64) -> Option<MeanOfCases> {
+        let cases = (0..rows).map(|row| (row.to_string(), CaseResult::Score(f64::from(row % 4 == 0)))).collect();
+        MeanOfCases::of(&Measurement { cases, value: Some(Value(value)), ..Measurement::default() })
+    }
+
+    #[test]
+    fn a_metric_is_recognised_as_the_mean_of_many_cases_in_its_usual_forms() {
+        assert_eq!([0.25, 25.0, 0.5, 1.28].map(|value| mean_of_cases(40, value)), [Some(MeanOfCases::Rises); 4]);
+        assert_eq!([0.75, 75.0].map(|value| mean_of_cases(40, value)), [Some(MeanOfCases::Falls); 2]);
+        assert_eq!([mean_of_cases(40, 10.0), mean_of_cases(8, 0.25)], [None, None]);
+    }
 
     #[test]
     fn a_change_that_only_shuffles_the_errors_seldom_passes_and_one_that_lowers_them_does() {

@@ -12,7 +12,7 @@ mod noise;
 mod trial;
 mod verify;
 
-pub use cases::{CaseCosts, CaseTest};
+pub use cases::{CaseCosts, CaseTest, MeanOfCases};
 pub use champion::ChampionRuns;
 pub use effort::Effort;
 pub use evidence::Evidence;

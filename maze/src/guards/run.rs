@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::formats::output::{self, Reading};
 use crate::model::event::{UsualForm, UsualOutput};
 use crate::model::experiment::{Reason, Verdict};
-use crate::model::measurement::{Form, Measurement, Purpose, Sample, Units};
+use crate::model::measurement::{Form, MAX_CASES, Measurement, Purpose, Sample, Units};
 use crate::model::metric::WALL_SECONDS;
 use crate::model::scale::Value;
 
@@ -52,6 +52,11 @@ impl RunReport {
             None if is_checks || self.record.purpose == Purpose::Profile => return Ok(Sample::default()),
             None => {}
         }
+        if self.reading.cases.len() > MAX_CASES {
+            return Err(
+                self.no_result("the benchmark printed over a million `CASE` lines. Print one for each group of rows")
+            );
+        }
         let is_holdout = self.record.purpose == Purpose::Holdout;
         self.find_mentioned(metric, usual).map_err(|why| self.no_result(&why))?;
         if let Some(form) = usual.form.filter(|_| !is_holdout) {
@@ -71,6 +76,7 @@ impl RunReport {
         self.record.value = Some(sample.value);
         self.record.metrics.clone_from(&sample.metrics);
         self.record.cases = std::mem::take(&mut self.reading.cases);
+        self.record.thin_cases();
         Ok(sample)
     }
 

@@ -16,6 +16,11 @@ pub type Units = BTreeMap<String, String>;
 
 pub type Cases = BTreeMap<String, CaseResult>;
 
+/// A run that prints more gives no result.
+pub const MAX_CASES: usize = 1_000_000;
+/// A run that decides nothing is recorded with at most this many.
+const CASES_FOR_THE_RECORD: usize = 5000;
+
 /// What a `CASE id=pass|fail|number` line says.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
@@ -130,6 +135,14 @@ pub struct Measurement {
 }
 
 impl Measurement {
+    /// Keeps an even share of many cases, unless the run is evidence. They would otherwise be most of the journal.
+    pub fn thin_cases(&mut self) {
+        if !matches!(self.purpose, Purpose::Baseline | Purpose::Confirm | Purpose::Champion) {
+            let step = self.cases.len().div_ceil(CASES_FOR_THE_RECORD).max(1);
+            self.cases = std::mem::take(&mut self.cases).into_iter().step_by(step).collect();
+        }
+    }
+
     /// The names of the cases that it failed.
     pub fn failing(&self) -> BTreeSet<String> {
         self.cases

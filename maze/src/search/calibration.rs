@@ -114,7 +114,7 @@ impl Calibration {
                 if self.samples.is_empty() {
                     check_guarded_metrics(ledger, &self.start, &sample, &sample)?;
                     self.start.first_build_seconds = report.record.slot_seconds - report.record.seconds;
-                    if ledger.settings.is_sampled && report.record.cases.len() < 2 {
+                    if ledger.settings.is_sampled == Some(true) && report.record.cases.len() < 2 {
                         let why = "metric.sampled is set, but the benchmark printed no `CASE id=number` lines. Print one for each row";
                         return Err(Ending::Failed(why.into()));
                     }

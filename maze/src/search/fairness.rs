@@ -70,9 +70,10 @@ pub fn unfiltered_stalls(
     (!is_borne_out).then(|| guards::unfiltered_did_not_improve(segment.metric(), unfiltered, parent, sample))
 }
 
-/// With `metric.sampled`, refuses a gain of `commit` that other rows might not show.
+/// Where the cases are a sample, refuses a gain of `commit` that other rows might not show.
 pub fn luck_of_the_sample(ledger: &Ledger, candidate: &Candidate, commit: &CommitId) -> Option<Verdict> {
-    if !ledger.settings.is_sampled || !ledger.settings.promotion.confirm {
+    let is_sampled = ledger.settings.is_sampled.unwrap_or(ledger.segment().mean_of_cases.is_some());
+    if !is_sampled || !ledger.settings.promotion.confirm {
         return None;
     }
     let sides = candidate.cases.get(&ledger.champion().commit).zip(candidate.cases.get(commit));
@@ -83,11 +84,12 @@ pub fn luck_of_the_sample(ledger: &Ledger, candidate: &Candidate, commit: &Commi
     let why = match sides.and_then(|(champion, own)| CaseTest::of(champion, own, chosen_over)) {
         Some(test) if test.passes() => return None,
         Some(CaseTest { cases, gain }) => format!(
-            "it may only suit these {cases} cases: their mean gain is {}, and luck could give {}",
+            "it may only suit these {cases} cases: their mean gain is {}, and luck could give {}. \
+             If they are no sample, set metric.sampled = false",
             text::significant(gain.value, 3),
             text::significant(gain.margin, 3)
         ),
-        None => "metric.sampled is set, but it did not print the champion's `CASE` lines".into(),
+        None => "the metric is a mean over cases, but it did not print the champion's `CASE` lines".into(),
     };
     Some(Verdict::new(Reason::Unproven, why))
 }

@@ -5,7 +5,7 @@ use super::freshness;
 use super::judging::Winner;
 use super::ledger::Ledger;
 use super::protocol::{CommitRole, Effect, NewCommit};
-use super::slots::{Job, Slots};
+use super::slots::{Job, Role, Slots};
 use crate::formats::commit_message;
 use crate::model::before_after::Words;
 use crate::model::experiment::{ExperimentId, Phase, Reason, Verdict};
@@ -14,16 +14,33 @@ use crate::model::measurement::{Purpose, Sample};
 use crate::model::scale::Cost;
 use crate::text;
 
+/// How often the champion takes the checks that a winner failed once. A suite that fails one time in five by itself shows
+/// that in nine cases of ten.
+const TRIES_TO_SHOW_FLAKINESS: usize = 10;
+const FORGIVEN: &str = "The checks failed once with this change, and then passed twice. They also failed without it";
+
 /// One winner lands at a time, and the champion stays the same meanwhile.
 pub struct Landing {
     winner: Winner,
     next: Hurdle,
     holdout: Vec<Cost>,
+    /// Present once it has failed the checks.
+    doubt: Option<Doubt>,
+}
+
+/// What has happened since a winner failed the checks.
+struct Doubt {
+    failure: Verdict,
+    own_passes: usize,
+    champion_passes: usize,
+    has_champion_failed: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Hurdle {
     Checks,
+    /// The champion takes the checks, to show whether they fail by themselves.
+    Flakiness,
     Holdout,
     Data,
     Commit,
@@ -32,7 +49,7 @@ enum Hurdle {
 impl Landing {
     pub fn begin(ledger: &mut Ledger, winner: Winner) -> Self {
         ledger.enter(winner.id, Phase::Confirming);
-        let mut landing = Self { winner, next: Hurdle::Checks, holdout: Vec::new() };
+        let mut landing = Self { winner, next: Hurdle::Checks, holdout: Vec::new(), doubt: None };
         landing.approach(ledger, Hurdle::Checks);
         landing
     }
@@ -41,17 +58,48 @@ impl Landing {
         self.winner.id
     }
 
-    pub fn next_job(&self, slots: &Slots) -> Option<Job> {
-        let purpose = match self.next {
-            Hurdle::Checks => Purpose::Checks,
-            Hurdle::Holdout => Purpose::Holdout,
+    pub fn next_job(&self, ledger: &Ledger, slots: &Slots) -> Option<Job> {
+        let own = |purpose| Job::new(self.id(), purpose, &self.winner.stacked.commit);
+        let job = match self.next {
+            Hurdle::Checks => own(Purpose::Checks),
+            Hurdle::Flakiness => {
+                Job { role: Role::Witness, ..Job::new(self.id(), Purpose::Checks, &ledger.champion().commit) }
+            }
+            Hurdle::Holdout => own(Purpose::Holdout),
             Hurdle::Data | Hurdle::Commit => return None,
         };
-        (!slots.is_measuring(self.id())).then(|| Job::new(self.id(), purpose, &self.winner.stacked.commit))
+        (!slots.is_measuring(self.id())).then_some(job)
+    }
+
+    pub fn checks_failed(&mut self, failure: Verdict) {
+        self.doubt = Some(Doubt { failure, own_passes: 0, champion_passes: 0, has_champion_failed: false });
     }
 
     pub fn checks_passed(&mut self, ledger: &mut Ledger) {
-        self.approach(ledger, Hurdle::Holdout);
+        if let Some(doubt) = &mut self.doubt {
+            doubt.own_passes += 1;
+        }
+        let hurdle = match &self.doubt {
+            Some(Doubt { has_champion_failed: false, .. }) => Hurdle::Flakiness,
+            Some(Doubt { own_passes: 1, .. }) => Hurdle::Checks,
+            _ => Hurdle::Holdout,
+        };
+        self.approach(ledger, hurdle);
+    }
+
+    pub fn champion_checked(&mut self, ledger: &mut Ledger, has_passed: bool) {
+        let Some(doubt) = &mut self.doubt else { return };
+        doubt.champion_passes += usize::from(has_passed);
+        doubt.has_champion_failed |= !has_passed;
+        if doubt.has_champion_failed {
+            self.next = Hurdle::Checks;
+        } else if doubt.champion_passes >= TRIES_TO_SHOW_FLAKINESS {
+            let Verdict { reason, why } = doubt.failure.clone();
+            let how_often = format!(
+                "it fails the checks now and then, and the champion passed them {TRIES_TO_SHOW_FLAKINESS} times"
+            );
+            self.refuse(ledger, Verdict::new(reason, format!("{how_often}: {why}")));
+        }
     }
 
     pub fn holdout_measured(&mut self, ledger: &mut Ledger, sample: &Sample) {
@@ -93,8 +141,9 @@ impl Landing {
         if let Some(caveat) = caveat.as_ref().filter(|_| ledger.segment().golden_path.len() == 1) {
             ledger.note(format!("#{} is {caveat}, and so does promotion.rebuild = true", self.id()));
         }
+        let forgiven = self.doubt.is_some().then(|| FORGIVEN.into());
         let conclusion = Conclusion {
-            notes: (!replaced.is_empty()).then_some(note).into_iter().chain(caveat).collect(),
+            notes: (!replaced.is_empty()).then_some(note).into_iter().chain(caveat).chain(forgiven).collect(),
             sequel: Sequel::Champion { commit, gain: *gain },
             ..self.conclusion(Verdict::new(Reason::Improved, why))
         };
@@ -115,7 +164,7 @@ impl Landing {
         match hurdle {
             Hurdle::Checks if !ledger.settings.has_checks => self.approach(ledger, Hurdle::Holdout),
             Hurdle::Holdout if conditions.holdout.is_none() => self.approach(ledger, Hurdle::Data),
-            Hurdle::Checks | Hurdle::Holdout => {}
+            Hurdle::Checks | Hurdle::Flakiness | Hurdle::Holdout => {}
             Hurdle::Data => ledger.request(Effect::CheckData),
             Hurdle::Commit => self.request_commit(ledger),
         }
@@ -129,6 +178,9 @@ impl Landing {
         let mut body = format!("{}: {before} -> {after} ({change})", ledger.segment().metric().name);
         if comparison.gain.margin > 0.0 {
             body += &format!("\nGain with its 95% interval: {gain}");
+        }
+        if self.doubt.is_some() {
+            body += &format!("\n{FORGIVEN}");
         }
         if let Some(line) = &candidate.line {
             let steps =

@@ -8,6 +8,7 @@ use super::lines::WEIGHT_OF_A_TUNERS_TRY;
 use super::pace::Pace;
 use super::protocol::Retry;
 use super::segment::Segment;
+use crate::gate::MeanOfCases;
 use crate::model::event::{Event, Finish, Idea, Launch, Proposal};
 use crate::model::experiment::{ExperimentId, Status, Usage};
 use crate::model::ids::CommitId;
@@ -21,6 +22,8 @@ pub struct Progress {
     pub open: BTreeMap<ExperimentId, Candidate>,
     /// Ideas that a worker has had, or has now.
     pub claimed_ideas: Vec<(ExperimentId, Idea)>,
+    /// What the latest run of a baseline showed. Its segment opens after it.
+    mean_of_cases: Option<MeanOfCases>,
 }
 
 #[derive(Default)]
@@ -87,6 +90,7 @@ impl Progress {
                     .filter(|segment| segment.kept(profile.id).is_some())
                     .for_each(|segment| segment.profiled = Some(profile.id));
             }
+            Event::Measured(run) if run.purpose == Purpose::Baseline => self.mean_of_cases = MeanOfCases::of(run),
             Event::Measured(measurement) => {
                 self.update(measurement.id, |candidate, run| run.measure(candidate, measurement))
             }
@@ -148,6 +152,7 @@ impl Progress {
         }
         if let Some(start) = &finish.opens {
             run.segment = Segment::open(start);
+            run.segment.mean_of_cases = self.mean_of_cases;
         }
         if let Some(line) =
             candidate.as_ref().and_then(|candidate| branching::line_after(&run.segment, candidate, experiment))
@@ -187,11 +192,8 @@ impl Run {
         }
         let segment = &mut self.segment;
         if matches!(measurement.purpose, Purpose::Confirm | Purpose::Champion) && !measurement.cases.is_empty() {
-            candidate
-                .cases
-                .entry(measurement.commit.clone())
-                .or_default()
-                .add(&measurement.cases, segment.metric().direction);
+            let direction = segment.mean_of_cases.unwrap_or(MeanOfCases::Rises).direction(segment.metric().direction);
+            candidate.cases.entry(measurement.commit.clone()).or_default().add(&measurement.cases, direction);
         }
         if matches!(measurement.purpose, Purpose::Screen | Purpose::Confirm) {
             let passes = |name: &&String| measurement.cases.get(*name) == Some(&CaseResult::Passed(true));

@@ -130,7 +130,7 @@ impl Referee {
         let next_pair = |ledger: &mut Ledger, only_if_urgent| {
             if may_pair { self.confirming.next_pair(ledger, &self.slots, only_if_urgent) } else { None }
         };
-        (self.landing.as_ref().filter(|_| may_decide).and_then(|landing| landing.next_job(&self.slots)))
+        (self.landing.as_ref().filter(|_| may_decide).and_then(|landing| landing.next_job(ledger, &self.slots)))
             .or_else(|| self.screening.next_reference(ledger, &self.slots, slot))
             .or_else(|| next_pair(ledger, true))
             .or_else(|| self.next_profile(ledger))
@@ -165,7 +165,15 @@ impl Referee {
         if result.is_ok() && matches!(job.purpose, Purpose::Champion | Purpose::Reference) {
             self.screening.note_champion_run(&job.place, &place);
         }
+        if let Some(landing) = self.landing.as_mut().filter(|_| job.purpose == Purpose::Checks) {
+            match (&job.role, &result) {
+                (Role::Control(_) | Role::Witness, _) => landing.champion_checked(ledger, result.is_ok()),
+                (_, Err(failure)) => landing.checks_failed(failure.clone()),
+                (_, Ok(_)) => {}
+            }
+        }
         let follow_up = match (result, job.role) {
+            (_, Role::Witness) => None,
             _ if matches!(job.purpose, Purpose::Probe | Purpose::Profile) => None,
             (result, Role::Garbled) => {
                 self.blindness.measured(ledger, result.as_ref().ok());

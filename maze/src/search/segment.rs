@@ -9,7 +9,7 @@ use super::lines::Lines;
 use super::tuning::Tuning;
 use crate::bounded::keep_latest;
 use crate::formats::units;
-use crate::gate::{ChampionRuns, Holdout, Noise};
+use crate::gate::{ChampionRuns, Holdout, MeanOfCases, Noise};
 use crate::model::event::{Finish, SegmentStart};
 use crate::model::experiment::{Experiment, ExperimentId, Reason, Status};
 use crate::model::ids::{CommitId, TreeId};
@@ -30,6 +30,8 @@ pub struct Segment {
     pub golden_path: Vec<Champion>,
     pub champion_runs: ChampionRuns,
     pub holdout: Holdout,
+    /// Present if the baseline's metric is the mean of its cases.
+    pub mean_of_cases: Option<MeanOfCases>,
     /// How many candidates have had pairs and ended ahead since the last keep.
     pub tested_in_vain: usize,
     /// How many of the tuner's tries have had only a screening run since then.

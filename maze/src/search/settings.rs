@@ -28,8 +28,8 @@ pub struct Settings {
     pub has_checks: bool,
     pub has_profiler: bool,
     pub has_planner: bool,
-    /// Whether the `CASE` lines are a sample of rows, and the metric is their mean.
-    pub is_sampled: bool,
+    /// Whether the `CASE` lines are a sample of rows, if the user has said.
+    pub is_sampled: Option<bool>,
     pub categories: CategorySet,
     pub toolkit: Toolkit,
     pub detectors: Thresholds,

@@ -40,6 +40,8 @@ pub enum Role {
     },
     /// The champion takes a test that has just failed, to show whether the machine or the suspect is at fault.
     Control(Option<Suspect>),
+    /// The champion takes the checks that a winner has both failed and passed.
+    Witness,
     /// Every editable file is replaced with garbage, to see whether the benchmark notices.
     Garbled,
 }
@@ -93,7 +95,7 @@ impl Slots {
         let seed = job.seed.unwrap_or_else(|| ledger.new_seed());
         let is_unconfirmed = job.purpose == Purpose::Screen && !ledger.settings.promotion.confirm;
         // The champion's checks and holdout would read as the candidate's own, if they were recorded under its id.
-        let is_anonymous = matches!(job.role, Role::Control(_)) && job.purpose != Purpose::Reference;
+        let is_anonymous = matches!(job.role, Role::Control(_) | Role::Witness) && job.purpose != Purpose::Reference;
         let garbled = matches!(job.role, Role::Garbled);
         ledger.request(Effect::Measure(RunOrder {
             slot,

@@ -74,7 +74,7 @@ impl World {
             has_checks: false,
             has_profiler: false,
             has_planner: false,
-            is_sampled: false,
+            is_sampled: None,
             categories: CategorySet::General,
             toolkit: Default::default(),
             detectors: Default::default(),

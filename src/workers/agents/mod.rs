@@ -18,8 +18,9 @@ use maze_core::model::experiment::Usage;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::{Task, WorkerFailure, WorkerReply, WorkerSummary, mailbox};
+use super::{Task, WorkerFailure, WorkerReply, WorkerSummary, logins, mailbox};
 use crate::error::refuse;
+use crate::process::sandbox::Access;
 use crate::process::{Job, Outcome};
 use crate::settings::{Agent, WorkerSettings};
 
@@ -144,7 +145,8 @@ pub async fn ask(
     loop {
         let Invocation { arguments, env } = preset.invocation(&question)?;
         let argv = std::iter::once(agent.to_string().into()).chain(arguments).collect();
-        let job = env.into_iter().fold(job(argv).stdin(prompt), |job, (name, value)| job.env(name, value));
+        let job = logins::for_agent(job(argv), agent, worker).stdin(prompt).allow(aside.path(), Access::Writable);
+        let job = env.into_iter().fold(job, |job, (name, value)| job.env(name, value));
         let mut report = AgentReport::default();
         let listen = |lines: &str, stream| lines.lines().try_for_each(|line| preset.read(line, stream, &mut report));
         let outcome = job.watch(cancel, until_break(listen)).await?;

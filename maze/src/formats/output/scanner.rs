@@ -6,10 +6,9 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::{MAX_METRICS, Pattern, Reading, Stream};
 use crate::formats::units;
-use crate::model::measurement::{CaseResult, Form};
+use crate::model::measurement::{CaseResult, Form, MAX_CASES};
 use crate::text;
 
-const MAX_CASES: usize = 5000;
 const MAX_NOTES: usize = 20;
 const MAX_QUOTED_LINES: usize = 60;
 const MAX_NOTE_CHARS: usize = 400;
@@ -144,7 +143,8 @@ impl Scanner {
                 .map_or(CaseResult::Passed(false), CaseResult::Score),
         };
         let id = text::clip(id.trim(), 200);
-        if self.reading.cases.len() < MAX_CASES || self.reading.cases.contains_key(&id) {
+        // One more than the limit shows that it was passed.
+        if self.reading.cases.len() <= MAX_CASES {
             self.reading.cases.insert(id, result);
         }
     }
