@@ -76,6 +76,10 @@ pub fn log_tail(project: &Project, experiment: &Experiment, measurements: &[Meas
         || project.folders().experiment(experiment.id).join("worker.log"),
         |run| project.folder.join(&run.log),
     );
+    // The logs of a removed worktree went with it. The file of that name here is of another experiment.
+    if project.folders().visit.is_some() && !path.starts_with(project.folders().readable()) {
+        return None;
+    }
     let tail = text::last_lines(
         &String::from_utf8_lossy(&files::tail(&std::fs::File::open(&path).ok()?, LOG_TAIL_BYTES).ok()?),
         LOG_LINES,

@@ -18,7 +18,9 @@ pub struct Args {
 }
 
 pub async fn execute(args: Args) -> Result<()> {
-    let Reader { store, digest, .. } = Reader::open(args.read.run.as_deref()).await?;
+    let reader = Reader::open(args.read.run.as_deref()).await?;
+    reader.mention_runs_left_behind();
+    let Reader { store, digest, .. } = reader;
     let mut experiments = store.experiments(&digest.run)?;
     let latest_segment = experiments.partition_point(|experiment| experiment.segment < digest.segment.number);
     let chart = chart::running_best(&experiments[latest_segment..]);

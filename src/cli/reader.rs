@@ -1,5 +1,7 @@
 //! What every reading command starts with: the project, synced, and one of its runs.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result};
 use maze_core::knowledge::advice::Advisor;
 use maze_core::knowledge::categories::CategorySet;
@@ -8,6 +10,7 @@ use maze_core::knowledge::insights::Records;
 use maze_core::model::experiment::{Experiment, ExperimentId};
 use maze_core::store::{Store, Synced};
 use maze_core::summary::{Summary, Timeline};
+use maze_core::text;
 
 use super::print;
 use crate::error::{BadInput, refuse};
@@ -45,6 +48,7 @@ impl Reader {
 
     pub async fn open_quietly(run: Option<&str>) -> Result<Self> {
         let mut project = Project::find_despite_settings().await?;
+        project.turn_to(run);
         match &project.settings_error {
             Some(error) if project.folders().journal().exists() => {
                 print::warning(&format!("{error}\nThe results are shown without those settings"))
@@ -72,12 +76,15 @@ impl Reader {
         Self::of(Project::find().await?, None)
     }
 
-    pub fn of(project: Project, run: Option<&str>) -> Result<Self> {
+    pub fn of(mut project: Project, run: Option<&str>) -> Result<Self> {
+        project.turn_to(run);
         let (store, synced) = project.open_store()?;
         synced.warnings.iter().for_each(|warning| print::warning(&format!("{}: {warning}", project.log_name())));
         let runs = store.runs()?;
         if let Some(name) = run.filter(|name| !runs.iter().any(|known| known == name)) {
-            refuse!("there is no run named {name:?}. The runs are: {}", runs.join(", "));
+            let left_behind = project.left_behind().into_iter().flat_map(|history| history.runs());
+            let names = BTreeSet::from_iter(runs.iter().cloned().chain(left_behind));
+            refuse!("there is no run named {name:?}. The runs are: {}", Vec::from_iter(names).join(", "));
         }
         let mut digest = project.digest(&store, run.or(runs.last().map(String::as_str)))?;
         if let Some(layout) = synced.layout.as_ref().filter(|_| digest.segment.metric.name.is_empty()) {
@@ -85,6 +92,18 @@ impl Reader {
         }
         let timeline = store.timeline(&digest.run)?;
         Ok(Self { categories: project.categories(&synced), timeline, project, store, synced, digest })
+    }
+
+    /// Names the runs of removed worktrees that are not being shown, which nothing else would lead to.
+    pub fn mention_runs_left_behind(&self) {
+        let visited = self.project.folders().visit.map(|visit| visit.worktree);
+        let mut histories = self.project.left_behind();
+        histories.retain(|history| Some(&history.worktree) != visited.as_ref());
+        let runs = Vec::from_iter(histories.iter().flat_map(|history| history.runs()));
+        if let Some(first) = runs.first() {
+            let names = text::some_of(&runs, 5);
+            print::aside(format!("Removed worktrees left other runs: {names}. To see one, add: --run {first}"));
+        }
     }
 
     pub fn experiment(&self, id: ExperimentId) -> Result<Experiment> {

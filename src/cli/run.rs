@@ -107,7 +107,11 @@ pub async fn search(mut project: Project, run: &str, onto: Option<String>, json:
     };
     // An error may have kept the end itself from being recorded.
     summary.state = State::Finished(End { at: crate::now(), why: stopped.into(), failed: ending.stopped.is_err() });
-    let completed = async { summary::complete(&mut summary, &Project::at_despite_settings(&folder).await?, run).await };
+    let completed = async {
+        let mut project = Project::at_despite_settings(&folder).await?;
+        project.turn_to(Some(run));
+        summary::complete(&mut summary, &project, run).await
+    };
     completed.await.unwrap_or_else(|error| print::warning(&format!("{error:#}")));
     if json {
         let mut fields = summary.fields();

@@ -16,6 +16,9 @@ pub struct Args {
     /// The experiment's id, as in `maze history --all`
     #[arg(value_parser = parse_id)]
     id: ExperimentId,
+    /// The experiment's run, if a removed worktree left that behind
+    #[arg(long, value_name = "NAME")]
+    run: Option<String>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -26,7 +29,7 @@ pub fn parse_id(text: &str) -> Result<ExperimentId, String> {
 }
 
 pub async fn execute(args: Args) -> Result<()> {
-    let reader = Reader::open(None).await?;
+    let reader = Reader::open(args.run.as_deref()).await?;
     let experiment = reader.experiment(args.id)?;
     let evidence = Evidence::gather(&reader.project, &reader.store, &experiment).await?;
     if args.json {

@@ -29,6 +29,7 @@ pub async fn execute(args: Args) -> Result<()> {
     if args.read.json {
         return print::json(&as_json(&reader));
     }
+    reader.mention_runs_left_behind();
     if digest.experiments == 0 {
         print::out("No experiments yet. Start a search with `maze run`.");
         return Ok(());

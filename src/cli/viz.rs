@@ -64,7 +64,7 @@ pub async fn write(reader: &Reader, path: Option<PathBuf>, shareable: bool) -> R
 }
 
 fn is_stored(reader: &Reader, path: &Path) -> bool {
-    let records = [reader.project.log.clone(), reader.project.folder.join(crate::folders::DATABASE)];
+    let records = [reader.project.log.clone(), reader.project.folders().database()];
     path.canonicalize().is_ok_and(|path| records.contains(&path))
 }
 

@@ -1,14 +1,10 @@
 //! Takes up a run's branch that the project has no journal of: in a fresh clone, or after the journal was deleted.
 
-use std::path::Path;
-
 use anyhow::Result;
-use maze_core::formats::{commit_message, journal};
-use maze_core::model::event::Event;
+use maze_core::formats::commit_message;
 use maze_core::model::experiment::{ExperimentId, branch_name};
 use maze_core::model::ids::CommitId;
 
-use crate::disk;
 use crate::error::refuse;
 use crate::git::Repo;
 
@@ -29,12 +25,6 @@ pub async fn find(
     let (mut branch, mut ids) = (branch_name(run), repo.pinned_ids(run).await?);
     // A baseline that was cut short leaves one pin.
     let has_history = local_tip.is_some() || ids.len() > 1;
-    if has_history && ["maze", "worktrees"].iter().any(|name| has_journal_of(&repo.common_dir.join(name), run)) {
-        refuse!(
-            "this repository already has {branch} or its experiments, which belong to a project in another folder or \
-             worktree.\nGive this run a name of its own: --run NAME"
-        );
-    }
     if !has_history {
         ids.clear();
     }
@@ -59,13 +49,4 @@ pub async fn find(
         adopted = (base != tip).then_some(AdoptedBranch { branch, base, tip });
     }
     Ok((adopted, ids.into_iter().max().map_or_else(Default::default, ExperimentId::next)))
-}
-
-/// Whether a journal at or below `place` has a baseline of the run.
-fn has_journal_of(place: &Path, run: &str) -> bool {
-    let mut has_run = false;
-    let look = |event| has_run |= matches!(event, Event::Finished(finish) if finish.experiment.run == run);
-    // A journal that cannot be read is for its own project to complain of.
-    let _ = journal::read(&place.join("journal.jsonl"), 0, look);
-    has_run || disk::subfolders(place).any(|below| has_journal_of(&below, run))
 }

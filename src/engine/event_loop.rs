@@ -49,14 +49,23 @@ enum Halt {
 impl EventLoop {
     pub fn new(
         search: Search,
-        journal: Journal,
+        journal: Arc<Mutex<Journal>>,
         effects: Effects,
         from_tasks: UnboundedReceiver<Input>,
         publishers: Publishers,
     ) -> Self {
-        let (journal, effects, tasks) = (Arc::new(Mutex::new(journal)), Arc::new(effects), JoinSet::new());
-        let (timer, halt, error, last_verdict) = (None, Halt::NotAsked, None, None);
-        Self { search, journal, effects, publishers, tasks, from_tasks, timer, halt, error, last_verdict }
+        Self {
+            search,
+            journal,
+            effects: Arc::new(effects),
+            publishers,
+            tasks: JoinSet::new(),
+            from_tasks,
+            timer: None,
+            halt: Halt::NotAsked,
+            error: None,
+            last_verdict: None,
+        }
     }
 
     /// Returns once every task and publisher is done, with the search as it ended and the last verdict that it gave.

@@ -3,6 +3,7 @@
 mod adoption;
 mod branch;
 mod capacity;
+mod claim;
 mod effects;
 mod event_loop;
 mod mending;
@@ -14,7 +15,7 @@ mod proposing;
 mod requests;
 pub mod signals;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow};
@@ -61,6 +62,7 @@ struct Engine {
     project: Project,
     event_loop: EventLoop,
     start: Start,
+    _claim: claim::Claim,
     _lock: lock::Lock,
 }
 
@@ -84,13 +86,17 @@ impl Engine {
     /// Takes the project's lock, replays its journal, and finds out where the run goes on from.
     async fn open(mut project: Project, request: Request, errand: Errand) -> Result<Self> {
         let Request { run, onto, cancel, terminal } = request;
-        let (repo, folders) = (project.repo()?.clone(), project.folders());
+        let repo = project.repo()?.clone();
         project.settings.check_complete()?;
         let onto = match &onto {
             Some(name) => Some(repo.resolve(name).await?.context(BadInput(format!("--onto {name} names no commit")))?),
             None => None,
         };
+        project.turn_to(Some(&run));
+        project.take_over_visited().await?;
+        let folders = project.folders();
         let lock = lock::acquire(&folders).await?;
+        let claim = claim::claim(&repo, &folders, &run).await?;
         lock::clear_stop(&folders);
         project.choose_for_run()?;
         let pool = project.pool(&cancel).await?;
@@ -129,13 +135,15 @@ impl Engine {
         bench.cancel_orphans(&if opening.is_none() { search.resumable() } else { Vec::new() }).await;
 
         let database = Arc::new(Database::new(project.database(), store, &run, categories.clone(), terminal.clone()));
-        let publishers = Publishers::start(&project, &run, database.clone(), board, terminal.clone());
+        let journal = Arc::new(Mutex::new(journal));
+        let publishers = Publishers::start(&project, &run, journal.clone(), database.clone(), board, terminal.clone());
         let (to_search, from_tasks) = tokio::sync::mpsc::unbounded_channel();
         let effects =
             Effects::new(&project, &run, has_workers, categories, pool, bench, database, terminal, cancel, to_search)?;
         let event_loop = EventLoop::new(search, journal, effects, from_tasks, publishers);
-        let start = Start { opening, branch_tip, logged, next_id: next_id.max(synced.next_id) };
-        Ok(Self { project, event_loop, start, _lock: lock })
+        let next_id = next_id.max(synced.next_id).max(claim.first_free_id);
+        let start = Start { opening, branch_tip, logged, next_id };
+        Ok(Self { project, event_loop, start, _claim: claim, _lock: lock })
     }
 
     async fn run(self) -> Result<Ended> {

@@ -5,9 +5,9 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Output, Stdio};
 
-use anyhow::{Context, Result, bail};
-use tokio::io::AsyncWriteExt;
-use tokio::process::Command;
+use anyhow::{Context, Result, bail, ensure};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 
 use crate::error::refuse;
 
@@ -17,6 +17,9 @@ const OLDEST_VERSION: [u32; 2] = [2, 39];
 /// The starts of the variables that say where git is installed, how to reach a remote for missing objects, and what its
 /// settings are. Containers give `safe.directory` this way. `OVERRIDES` outranks settings from any source.
 const INHERITED: [&str; 3] = ["GIT_EXEC_PATH", "GIT_SSH", "GIT_CONFIG_"];
+
+/// To compare a file of short lines, git needs some twenty times its size in memory.
+pub const LARGEST_COMPARED_MB: usize = 2;
 
 const OVERRIDES: [&str; 14] = [
     "core.hooksPath=/dev/null",
@@ -44,6 +47,15 @@ pub struct Git {
 
 impl Git {
     pub fn new(folder: &Path, verb: &str) -> Self {
+        Self::with_settings(folder, verb, &[])
+    }
+
+    /// For diffs that are only shown or counted. It takes a file over [`LARGEST_COMPARED_MB`] for binary, and so never reads it.
+    pub fn skipping_large_files(folder: &Path, verb: &str) -> Self {
+        Self::with_settings(folder, verb, &[&format!("core.bigFileThreshold={LARGEST_COMPARED_MB}m")])
+    }
+
+    fn with_settings(folder: &Path, verb: &str, settings: &[&str]) -> Self {
         let mut command = Command::new("git");
         let is_inherited = |name: &str| INHERITED.iter().any(|start| name.starts_with(start));
         for (name, _) in std::env::vars_os() {
@@ -60,7 +72,7 @@ impl Git {
             ("GIT_NO_REPLACE_OBJECTS", "1"),
             ("LC_ALL", "C"),
         ]);
-        command.args(OVERRIDES.iter().flat_map(|setting| ["-c", setting])).arg(verb);
+        command.args(OVERRIDES.iter().chain(settings).flat_map(|setting| ["-c", setting])).arg(verb);
         // Its own process group keeps the terminal's Ctrl-C from cutting a write short.
         command.current_dir(folder).process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped());
         Self { command, verb: verb.into(), input: None }
@@ -110,7 +122,7 @@ impl Git {
             // Ctrl-C can land in the instant before the child has its own group, when it has done nothing yet.
             output = self.output().await?;
         }
-        let complaint = maze_core::text::last_lines(&String::from_utf8_lossy(&output.stderr), 5);
+        let complaint = complaint(&output);
         match output.status.code() {
             Some(0) => Ok(Some(output.stdout)),
             Some(1) if complaint.lines().all(|line| line.starts_with("warning")) => Ok(None),
@@ -118,18 +130,58 @@ impl Git {
         }
     }
 
-    async fn output(&mut self) -> Result<Output> {
-        self.command.stdin(if self.input.is_some() { Stdio::piped() } else { Stdio::null() });
-        let mut child = self.command.spawn().context("cannot run git. maze needs git 2.39 or later on the PATH")?;
-        let stdin = child.stdin.take();
-        let feed = async {
-            if let (Some(mut stdin), Some(input)) = (stdin, &self.input) {
-                // If git stops reading, its exit status says why.
-                let _ = stdin.write_all(input).await;
-            }
-        };
-        Ok(tokio::join!(feed, child.wait_with_output()).1?)
+    /// For output of any size. Each line is passed on as it comes, without its ending and cut to `most_bytes`.
+    pub async fn for_each_line(mut self, most_bytes: usize, take: impl FnMut(&[u8])) -> Result<()> {
+        let mut child = self.spawn()?;
+        let stdout = child.stdout.take().context("git's output is not piped")?;
+        let ((), read, output) =
+            tokio::join!(self.feed(child.stdin.take()), read_lines(stdout, most_bytes, take), child.wait_with_output());
+        let output = output?;
+        ensure!(output.status.success(), "git {} failed: {}", self.verb, complaint(&output));
+        Ok(read?)
     }
+
+    async fn output(&mut self) -> Result<Output> {
+        let mut child = self.spawn()?;
+        Ok(tokio::join!(self.feed(child.stdin.take()), child.wait_with_output()).1?)
+    }
+
+    fn spawn(&mut self) -> Result<Child> {
+        self.command.stdin(if self.input.is_some() { Stdio::piped() } else { Stdio::null() });
+        self.command.spawn().context("cannot run git. maze needs git 2.39 or later on the PATH")
+    }
+
+    async fn feed(&self, stdin: Option<ChildStdin>) {
+        if let (Some(mut stdin), Some(input)) = (stdin, &self.input) {
+            // If git stops reading, its exit status says why.
+            let _ = stdin.write_all(input).await;
+        }
+    }
+}
+
+async fn read_lines(stdout: ChildStdout, most_bytes: usize, mut take: impl FnMut(&[u8])) -> std::io::Result<()> {
+    let mut reader = BufReader::with_capacity(1 << 16, stdout);
+    let mut line = Vec::new();
+    loop {
+        let arrived = reader.fill_buf().await?;
+        if arrived.is_empty() {
+            return Ok(());
+        }
+        for piece in arrived.split_inclusive(|&byte| byte == b'\n') {
+            let content = piece.strip_suffix(b"\n").unwrap_or(piece);
+            line.extend_from_slice(&content[..content.len().min(most_bytes - line.len())]);
+            if piece.ends_with(b"\n") {
+                take(&line);
+                line.clear();
+            }
+        }
+        let count = arrived.len();
+        reader.consume(count);
+    }
+}
+
+fn complaint(output: &Output) -> String {
+    maze_core::text::last_lines(&String::from_utf8_lossy(&output.stderr), 5)
 }
 
 pub fn trimmed(output: &[u8]) -> String {

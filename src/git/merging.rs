@@ -26,7 +26,8 @@ impl Repo {
     /// The commits after `base` that added lines, of which `tip` has none left.
     pub async fn overwritten(&self, base: &CommitId, tip: &CommitId) -> Result<HashSet<CommitId>> {
         let range = format!("{base}..{tip}");
-        let log = Git::new(&self.root, "log").args(["--format=%H", "--numstat", &range, "--"]).text().await?;
+        let log = Git::skipping_large_files(&self.root, "log");
+        let log = log.args(["--format=%H", "--numstat", &range, "--"]).text().await?;
         let (mut overwritten, mut commit) = (HashSet::new(), "");
         for line in log.lines().filter(|line| !line.is_empty()) {
             match line.split_once('\t') {
@@ -38,13 +39,20 @@ impl Repo {
                 }
             }
         }
-        let list = ["-z", "--name-only", "--diff-filter=d", base.as_str(), tip.as_str(), "--"];
-        for file in command::records(&Git::new(&self.root, "diff").args(list).bytes().await?) {
-            let blame = Git::new(&self.root, "blame").args(["--incremental", &range, "--"]);
-            let blame = blame.args([command::path(file)]).text().await?;
-            blame.lines().filter_map(|line| line.split(' ').next()).for_each(|hash| {
-                overwritten.remove(&CommitId::new(hash));
-            });
+        let options = ["-z", "--numstat", "--no-renames", "--diff-filter=d", base.as_str(), tip.as_str(), "--"];
+        let files = Git::skipping_large_files(&self.root, "diff").args(options).bytes().await?;
+        for record in command::records(&files) {
+            let Some(name) = record.splitn(3, |&byte| byte == b'\t').nth(2) else { continue };
+            // The lines of a binary or large file are not traced, so every commit that changed it has a part in it.
+            let authors = match record.starts_with(b"-") {
+                true => Git::new(&self.root, "rev-list").env("GIT_LITERAL_PATHSPECS", "1"),
+                false => Git::new(&self.root, "blame").args(["--incremental"]),
+            };
+            // Both name a commit at the start of a line.
+            let credit = |start: &[u8]| {
+                overwritten.remove(&CommitId::new(command::trimmed(start)));
+            };
+            authors.args([&range, "--"]).args([command::path(name)]).for_each_line(tip.as_str().len(), credit).await?;
         }
         Ok(overwritten)
     }

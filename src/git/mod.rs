@@ -16,6 +16,7 @@ mod working_tree;
 mod worktree;
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -211,6 +212,14 @@ impl Repo {
             }
         }
         Ok(checkouts)
+    }
+
+    /// Whether the linked worktree that git knows by this name is still there, by the rule of `git worktree prune`.
+    pub fn has_linked_worktree(&self, name: &OsStr) -> bool {
+        let git_dir = self.common_dir.join("worktrees").join(name);
+        let link = std::fs::read(git_dir.join("gitdir"));
+        let is_in_place = link.is_ok_and(|link| git_dir.join(command::path(link.trim_ascii_end())).exists());
+        is_in_place || git_dir == self.git_dir || git_dir.join("locked").exists()
     }
 
     /// Where the run's branch is checked out, if anywhere.

@@ -1,49 +1,66 @@
-//! Reads the patches of many commits with few git processes.
+//! Reads the patches of many commits with few git processes, and in little memory however large they are.
 
 use std::collections::HashMap;
 
 use anyhow::Result;
 use maze_core::text;
 
-use super::Repo;
+use super::command::LARGEST_COMPARED_MB;
+use super::{Git, Repo};
 use crate::secrets;
 
-/// git's whole answer is held in memory, so it is asked for this many at a time.
-const BATCH: usize = 200;
 /// No line of a patch starts like this, and git echoes a line that names no object.
-const SEPARATOR: &str = "~\n";
+const SEPARATOR: &str = "~";
+/// How much is read past the cut, so that a secret which lies across it is seen whole.
+const LONGEST_SECRET: usize = 16 << 10;
 
 impl Repo {
     /// What each commit changed, for showing: with secrets hidden, and cut to `most_bytes`.
     /// Unknown commits and those that change nothing are left out.
     pub async fn patches(&self, commits: &[&str], most_bytes: usize) -> Result<HashMap<String, String>> {
         let mut patches = HashMap::new();
-        for batch in commits.chunks(BATCH) {
-            let names: String = batch.iter().map(|commit| format!("{commit}^{{commit}}\n")).collect();
-            let ids = self.git("cat-file").args(["--batch-check=%(objectname)"]).input(names).text().await?;
-            let found: Vec<_> = batch.iter().zip(ids.lines()).filter(|(_, id)| !id.contains(' ')).collect();
-            let request: String = found.iter().map(|(_, id)| format!("{id}\n{SEPARATOR}")).collect();
-            let diff = self.git("diff-tree").args(["--stdin", "-p", "-M", "--no-commit-id", "--no-ext-diff"]);
-            // A worker's editor may have changed the ending of every line, which would bury its real change.
-            let output = diff.args(["--ignore-cr-at-eol"]).input(request).bytes().await?;
-            let output = String::from_utf8_lossy(&output);
-            let mut lines = output.split_inclusive('\n');
-            for (commit, _) in found {
-                let patch: String = lines.by_ref().take_while(|line| *line != SEPARATOR).collect();
-                patches.extend(
-                    (!patch.is_empty())
-                        .then(|| (commit.to_string(), cut(commit, secrets::hide(&patch).into(), most_bytes))),
-                );
-            }
+        if commits.is_empty() {
+            return Ok(patches);
         }
+        let names: String = commits.iter().map(|commit| format!("{commit}^{{commit}}\n")).collect();
+        let ids = self.git("cat-file").args(["--batch-check=%(objectname)"]).input(names).text().await?;
+        let found = Vec::from_iter(commits.iter().zip(ids.lines()).filter(|(_, id)| !id.contains(' ')));
+        let request: String = found.iter().map(|(_, id)| format!("{id}\n{SEPARATOR}\n")).collect();
+        let diff = Git::skipping_large_files(&self.root, "diff-tree");
+        let diff = diff.args(["--stdin", "-p", "-M", "--no-commit-id", "--no-ext-diff"]);
+        // A worker's editor may have changed the ending of every line, which would bury its real change.
+        let diff = diff.args(["--ignore-cr-at-eol"]).input(request);
+
+        let room = most_bytes + LONGEST_SECRET;
+        let mut waiting = found.into_iter().map(|(commit, _)| commit);
+        let mut start = Vec::new();
+        let take_line = |line: &[u8]| {
+            if line != SEPARATOR.as_bytes() {
+                start.extend(line.iter().chain(b"\n").take(room - start.len()));
+            } else if let Some(commit) = waiting.next().filter(|_| !start.is_empty()) {
+                patches.insert(commit.to_string(), for_showing(commit, &start, most_bytes));
+                start.clear();
+            }
+        };
+        diff.for_each_line(room, take_line).await?;
         Ok(patches)
     }
 }
 
-fn cut(commit: &str, mut patch: String, most_bytes: usize) -> String {
-    if patch.len() > most_bytes {
-        patch.truncate(patch.floor_char_boundary(most_bytes));
+/// `start` is the whole patch, or as much as was read of it.
+fn for_showing(commit: &str, start: &[u8], most_bytes: usize) -> String {
+    let mut patch = secrets::hide(&String::from_utf8_lossy(start)).into_owned();
+    let is_whole = start.len() < most_bytes + LONGEST_SECRET;
+    // What was read may end in half a secret, which hiding the others has moved to before the cut.
+    let safe_bytes = if is_whole { patch.len() } else { patch.len().saturating_sub(LONGEST_SECRET) };
+    let shown_bytes = safe_bytes.min(most_bytes);
+    if !is_whole || shown_bytes < patch.len() {
+        patch.truncate(patch.floor_char_boundary(shown_bytes));
         patch += &format!("\n[cut short; `git show {}` has the rest]", text::short_commit(commit));
+    } else if patch.contains("\nBinary files ") {
+        let commit = text::short_commit(commit);
+        patch +=
+            &format!("[files over {LARGEST_COMPARED_MB} MB count as binary here; `git show {commit}` has the rest]");
     }
     patch.trim_end_matches('\n').into()
 }
@@ -54,6 +71,13 @@ mod tests {
 
     #[test]
     fn a_patch_that_is_cut_short_names_the_commit_that_has_the_rest() {
-        assert_eq!(cut("0123456789ab", "+é\n+b\n".into(), 2), "+\n[cut short; `git show 0123456789ab` has the rest]");
+        let shown = for_showing("0123456789ab", "+é\n+b\n".as_bytes(), 2);
+        assert_eq!(shown, "+\n[cut short; `git show 0123456789ab` has the rest]");
+    }
+
+    #[test]
+    fn half_a_secret_at_the_end_of_what_was_read_is_not_shown() {
+        let start = format!("+sk-{}\n+ghp_half", "a".repeat(LONGEST_SECRET + 100));
+        assert!(!for_showing("0123456789ab", start.as_bytes(), start.len() - LONGEST_SECRET).contains("half"));
     }
 }

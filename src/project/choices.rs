@@ -78,7 +78,7 @@ impl Project {
         let (metric, categories) = (new.metric.or(old.metric), new.categories.or(old.categories));
         self.choices =
             Choices { log: new.log.or(old.log), direction: new.direction.or(old_direction), metric, categories };
-        self.log = log;
+        self.log = self.log_of_visit().unwrap_or(log);
     }
 
     /// Settles the log and the metric of a run, so that other commands read it the same way without its flags.
@@ -101,7 +101,14 @@ impl Project {
         self.remember()
     }
 
-    pub(super) fn remembered(&self) -> Choices {
+    /// Takes up the choices that were remembered with the history.
+    pub(super) fn recall_choices(&mut self) {
+        self.choices = self.remembered();
+        let chosen = self.choices.log.as_ref().map(|name| self.folder.join(name));
+        self.log = self.log_of_visit().or(chosen).unwrap_or_else(|| self.likely_log());
+    }
+
+    fn remembered(&self) -> Choices {
         serde_json::from_slice(&self.read_durable(CHOICES).unwrap_or_default()).unwrap_or_default()
     }
 

@@ -13,7 +13,8 @@ use maze_core::knowledge::toolkit::Toolkit;
 use maze_core::store::{BUSY_TIMEOUT, Sources, Store, StoreError, Synced};
 
 use super::{NOTES, Project};
-use crate::folders::Folders;
+use crate::disk;
+use crate::folders::{Folders, VISIT};
 
 /// How long a sync waits for the write lock. Another maze needs it only for a moment.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -35,6 +36,12 @@ impl DatabaseFiles {
     }
 
     pub fn open(&self) -> Result<Store> {
+        if self.folders.visit.is_some() {
+            std::fs::create_dir_all(self.folders.published())?;
+        } else {
+            // The database of earlier visits would miss what is noted from now on, and a later visit would overwrite that.
+            disk::remove(&self.folders.durable.join(VISIT))?;
+        }
         let mut store = Store::open(&self.folders.database(), &self.folders.backups())?;
         store.keep_notes_in(&self.folders.durable.join(NOTES))?;
         Ok(store)
@@ -100,6 +107,15 @@ impl Project {
             }
             outcome => outcome,
         }
+    }
+
+    /// Only a new database reads the exported notes. The old one goes to the backups.
+    pub(super) fn remove_database(&self) -> Result<()> {
+        let files = self.database();
+        if files.exists() {
+            files.open()?.back_up(&files.folders.backups())?;
+        }
+        disk::remove(&files.folders.database())
     }
 
     pub fn categories(&self, synced: &Synced) -> CategorySet {

@@ -8,6 +8,8 @@ mod data;
 mod database;
 mod durable;
 mod environment;
+mod histories;
+mod migration;
 mod new_commits;
 mod sandbox;
 mod toolkit;
@@ -21,9 +23,10 @@ use maze_core::text;
 pub use choices::Choices;
 pub use data::fingerprint;
 pub use database::DatabaseFiles;
+use histories::LeftBehind;
 
 use crate::error::BadInput;
-use crate::folders::{DATABASE, Folders, READABLE, WORKER_STATUS};
+use crate::folders::{DATABASE, READABLE, WORKER_STATUS};
 use crate::git::Repo;
 use crate::settings::{self, Settings};
 
@@ -40,6 +43,9 @@ pub struct Project {
     pub settings_error: Option<String>,
     pub log: PathBuf,
     choices: Choices,
+    own_durable: PathBuf,
+    /// The history that commands work on, if not the checkout's own.
+    visited: Option<LeftBehind>,
     /// Or git's reason why there is none.
     repo: Result<Repo, String>,
 }
@@ -89,11 +95,21 @@ impl Project {
             Err(error) => (Settings::default(), Some(format!("{error:#}"))),
         };
         crate::secrets::learn(&folder, settings.workers.roster().into_iter().filter_map(|worker| worker.key_env));
-        let mut project =
-            Self { settings, settings_error, log: PathBuf::new(), choices: Choices::default(), repo, folder };
-        project.choices = project.remembered();
-        let chosen = project.choices.log.as_ref().map(|name| project.folder.join(name));
-        project.log = chosen.unwrap_or_else(|| project.likely_log());
+        if let Ok(repo) = &repo {
+            migration::move_histories_out_of_worktrees(repo);
+        }
+        let own_durable = repo.as_ref().map_or_else(|_| folder.join(READABLE), histories::own_durable);
+        let mut project = Self {
+            folder,
+            settings,
+            settings_error,
+            log: PathBuf::new(),
+            choices: Choices::default(),
+            own_durable,
+            visited: None,
+            repo,
+        };
+        project.recall_choices();
         Ok(project)
     }
 
@@ -104,15 +120,6 @@ impl Project {
             ))
             .into()
         })
-    }
-
-    pub fn folders(&self) -> Folders {
-        let durable = match &self.repo {
-            Ok(repo) if repo.prefix.as_os_str().is_empty() => repo.git_dir.join("maze"),
-            Ok(repo) => repo.git_dir.join("maze/projects").join(&repo.prefix),
-            Err(_) => self.folder.join(READABLE),
-        };
-        Folders { project: self.folder.clone(), durable }
     }
 
     /// The instructions for workers, which need not exist.

@@ -10,6 +10,7 @@ mod terminal;
 use std::sync::{Arc, Mutex, mpsc};
 
 use anyhow::Result;
+use maze_core::formats::journal::Journal;
 use maze_core::model::event::Event;
 use maze_core::search::{HookCall, Search};
 use tokio::task::{JoinHandle, spawn_blocking};
@@ -42,8 +43,16 @@ struct Follower<T> {
 }
 
 impl Publishers {
-    pub fn start(project: &Project, run: &str, database: Arc<Database>, mut board: Board, terminal: Terminal) -> Self {
-        let (folders, hooks) = (project.folders(), Hooks::new(project, run));
+    pub fn start(
+        project: &Project,
+        run: &str,
+        journal: Arc<Mutex<Journal>>,
+        database: Arc<Database>,
+        mut board: Board,
+        terminal: Terminal,
+    ) -> Self {
+        let folders = project.folders();
+        let hooks = Hooks::new(project, run, journal);
         let log = Arc::new(Mutex::new(Log::new(project.log.clone(), folders.journal(), project.hints())));
         let (same_log, same_database) = (log.clone(), database.clone());
         let catch_up = Arc::new(move || locked(&same_log).catch_up().and(same_database.finish()));
@@ -58,10 +67,10 @@ impl Publishers {
             hooks: Follower::start(&terminal, {
                 let terminal = terminal.clone();
                 move |calls: Vec<HookCall>| {
-                    for (call, command) in calls.iter().filter_map(|call| Some((call, hooks.command(call.hook)?))) {
+                    for call in calls {
                         // A hook may read the log or the database. Their own followers report their failures.
-                        let _ = before_hook();
-                        hooks.run(call, command).unwrap_or_else(|error| terminal.warn(format!("{error:#}")));
+                        let called = hooks.call(&call, || drop(before_hook()));
+                        called.unwrap_or_else(|error| terminal.warn(format!("{error:#}")));
                     }
                     Ok(())
                 }

@@ -69,6 +69,7 @@ impl Remeasurer {
 
     /// Opens the project to measure as it did for `experiment`, whose segment it also returns.
     async fn as_for(project: &mut Project, request: &Request, experiment: &Experiment) -> Result<(Self, SegmentStart)> {
+        project.turn_to(Some(&experiment.run));
         let Some(start) = Recorded::read(project)?.segment(experiment).cloned() else {
             let id = experiment.id;
             refuse!("maze did not measure #{id}, so it has no benchmark to repeat. Name an experiment from `maze run`");

@@ -63,7 +63,7 @@ fn every_format_opens_whole_and_resumes_with_or_without_its_database() {
 
 #[test]
 fn a_migration_of_the_journal_that_was_cut_short_is_done_again() {
-    let (old, marker) = (fixture(1, "journal.jsonl"), "{\"event\":\"format\",\"version\":2}\n");
+    let (old, marker) = (fixture(1, "journal.jsonl"), "{\"event\":\"format\",\"version\":3}\n");
     for written in [0, 10, marker.len()] {
         let project = stored_project(1, true);
         project.write(JOURNAL, &(old.clone() + &marker[..written]));
@@ -72,6 +72,15 @@ fn a_migration_of_the_journal_that_was_cut_short_is_done_again() {
         assert_eq!(project.read(JOURNAL).matches(marker).count(), 1);
         assert_consistent(&project);
     }
+}
+
+#[test]
+fn the_keeps_of_an_older_format_get_no_hook() {
+    let project = stored_project(2, true);
+    let hook = "\n[hooks]\nkeep = 'echo $MAZE_ID >> \"$SCRATCH/heard\"'\n";
+    project.write("maze.toml", &(project.read("maze.toml") + hook));
+    project.run(0);
+    assert_eq!(project.scratched("heard"), "");
 }
 
 #[test]

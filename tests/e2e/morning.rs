@@ -140,3 +140,59 @@ fn a_crash_shows_its_error_however_much_progress_follows_it() {
     assert!(shown["log"]["tail"].as_str().unwrap().ends_with("ValueError: shapes"));
     assert!(project.read(".maze/experiments/1/repair.md").contains("ValueError: shapes"));
 }
+
+const WINS: &str = "echo -1 > parts/p$MAZE_ID";
+
+#[test]
+fn a_run_without_checks_says_so_wherever_its_summary_is_shown() {
+    let project = Project::new(WINS, SUM, "");
+    for output in [project.run(1), project.maze(&["status"]), project.maze(&["finalize"])] {
+        assert!(field(&output, "Checked").starts_with("nothing. Set benchmark.checks"));
+    }
+    assert_eq!(project.json(&["status"])["summary"]["checked"], json!([]));
+}
+
+#[test]
+fn checked_goes_by_what_the_keeps_met_and_not_by_the_present_settings() {
+    let project = Project::new(WINS, SUM, "workers.count = 1\n");
+    let checked = |output: String| field(&output, "Checked").to_owned();
+    let without_checks = project.read("maze.toml");
+    project.run(1);
+    project.write("maze.toml", &format!("{without_checks}benchmark.checks = 'true'"));
+    assert_eq!(checked(project.run(1)), "nothing. The checks came later; run them on the best with: maze verify");
+    assert_eq!(checked(project.run(3)), "the checks for 2 of 3 keeps, nothing for 1 of 3 keeps");
+    project.write("maze.toml", &without_checks);
+    assert!(checked(project.run(4)).starts_with("the checks for 2 of 4 keeps, nothing for 2 of 4 keeps. Set"));
+    assert_eq!(project.json(&["status"])["summary"]["checked"], json!([{"by": "checks", "keeps": 2}]));
+}
+
+#[test]
+fn checked_lists_the_checks_and_the_holdout() {
+    let project = Project::new(WINS, SUM, "benchmark.checks = 'true'\nbenchmark.holdout = 'sh bench.sh'");
+    for experiments in [0, 1] {
+        assert_eq!(field(&project.run(experiments), "Checked"), "the checks, the holdout");
+    }
+}
+
+#[test]
+fn a_timed_program_is_checked_by_its_output() {
+    let project = Project::new("", "echo 42", "metric.name = 'wall_s'");
+    assert_eq!(field(&project.run(0), "Checked"), "the same output as the baseline");
+}
+
+#[test]
+fn checked_does_not_vouch_for_keeps_that_have_no_journal() {
+    let project = Project::new(WINS, SUM, "benchmark.checks = 'true'");
+    project.run(1);
+    std::fs::remove_dir_all(project.folder.join(".git/maze")).unwrap();
+    assert!(field(&project.run(1), "Checked").contains("no record"));
+}
+
+#[test]
+fn a_large_file_does_not_bury_the_rest_of_a_diff() {
+    let worker = "head -c 2200000 /dev/zero | tr '\\0' x | fold -w 1000 > parts/a; echo -1 > parts/base";
+    let project = Project::new(worker, SUM, "");
+    project.run(1);
+    let shown = project.maze(&["show", "1"]);
+    assert!(shown.contains("\n+-1\n") && shown.contains("files over 2 MB"), "{shown}");
+}

@@ -186,3 +186,22 @@ fn a_worker_that_takes_permissions_away_costs_one_experiment() {
     project.run(3);
     assert_eq!(project.reasons(), ["no_change", "improved", "improved"]);
 }
+
+#[test]
+fn reading_a_huge_commit_takes_little_memory() {
+    // Its 120 files are one blob, so the repository stays small while the patch has 210 MB.
+    let project = Project::new("", SUM, "");
+    let script = r#"blob=$(head -c 1750000 /dev/zero | tr '\0' x | fold -w 1000 | git hash-object -w --stdin)
+        seq 120 | sed "s/.*/100644 blob $blob\tfile&/" | git mktree"#;
+    let tree = text(&project.command("sh", &["-c", script]).output().unwrap().stdout);
+    let commit = project.git(&["commit-tree", tree.trim(), "-p", "HEAD", "-m", "Huge"]);
+    let base = project.git(&["rev-parse", "HEAD"]);
+    project.write(
+        "results.tsv",
+        &format!("commit\tloss\tstatus\tdescription\n{base}\t2\tkeep\ta\n{commit}\t1\tkeep\tb\n"),
+    );
+    let limited = r#"ulimit -d 150000; "$0" viz && "$0" show 1 --json"#;
+    let output = project.command("sh", &["-c", limited, MAZE]).output().unwrap();
+    assert!(text(&output.stdout).contains("[cut short;"), "{}", text(&output.stderr));
+    assert!(project.read(".maze/report.html").contains("[cut short;"));
+}

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use crate::files::{self, Durability};
 use crate::model::event::Event;
 
-/// Format 2 only adds events and fields, so lines of both formats can stand in one file.
-const FORMAT_VERSION: u32 = 2;
+/// Each format only adds events and fields, so lines of all formats can stand in one file.
+const FORMAT_VERSION: u32 = 3;
 
 pub struct Journal {
     path: PathBuf,
@@ -94,6 +94,22 @@ pub fn read(path: &Path, mut offset: u64, mut apply: impl FnMut(Event)) -> io::R
         return Err(io::Error::new(io::ErrorKind::InvalidData, format!("the journal {} {problem}", path.display())));
     }
     Ok(offset)
+}
+
+/// The runs that have a baseline, in the order of their first. Other lines are not parsed, so it is quick on a long
+/// journal, and works on a damaged one.
+pub fn runs(path: &Path) -> Vec<String> {
+    let Ok(file) = File::open(path) else { return Vec::new() };
+    let mut runs = Vec::new();
+    for line in BufReader::new(file).split(b'\n').map_while(Result::ok) {
+        if str::from_utf8(&line).is_ok_and(|line| line.contains(r#""opens":{"#))
+            && let Ok(Event::Finished(finish)) = serde_json::from_slice(&line)
+            && !runs.contains(&finish.experiment.run)
+        {
+            runs.push(finish.experiment.run);
+        }
+    }
+    runs
 }
 
 #[cfg(test)]

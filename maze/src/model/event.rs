@@ -22,6 +22,8 @@ pub enum Event {
     Began {
         run: String,
         at: Millis,
+        /// Absent before format 3.
+        has_checks: Option<bool>,
     },
     Ended {
         run: String,
@@ -57,6 +59,10 @@ pub enum Event {
     Screened(Screen),
     Paired(Pair),
     Finished(Box<Finish>),
+    /// A keep's hook has been called, or there is none to call.
+    Announced {
+        id: ExperimentId,
+    },
     /// A side line's tip does not gain with the champion's later keeps, so it is tried without them.
     Unstacked {
         id: ExperimentId,
@@ -199,6 +205,9 @@ pub struct Finish {
     /// Whether a stop kept its finished change from being judged, so that the run retries it when it resumes.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub resumes: bool,
+    /// Whether it is a keep whose hook is owed until an [`Event::Announced`]. No keep from before format 3 is.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_hook: bool,
     /// Its values on the holdout, negated if higher is better. They stay in the journal, out of workers' sight.
     pub holdout: Vec<f64>,
     pub opens: Option<SegmentStart>,

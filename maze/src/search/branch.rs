@@ -1,7 +1,7 @@
 //! Keeps the run's branch at the champion.
 
 use super::ledger::Ledger;
-use super::protocol::{BranchOutcome, Effect, Hook, Opening};
+use super::protocol::{BranchOutcome, Effect, Opening};
 use crate::model::experiment::branch_name;
 use crate::model::ids::CommitId;
 
@@ -12,8 +12,6 @@ pub struct Branch {
     /// The champion that it was last sent to, whether or not it got there.
     sent_to: Option<CommitId>,
     is_moving: bool,
-    /// The keep's hook waits until the branch has moved, so that it can push it.
-    has_news: bool,
 }
 
 impl Branch {
@@ -29,10 +27,6 @@ impl Branch {
         self.is_moving
     }
 
-    pub fn note_keep(&mut self) {
-        self.has_news = true;
-    }
-
     /// Makes the next [`Self::follow`] look at the branch even if there is no new champion: the user may have deleted it.
     pub fn doubt(&mut self) {
         self.sent_to = None;
@@ -40,10 +34,16 @@ impl Branch {
 
     pub fn follow(&mut self, ledger: &mut Ledger) {
         let Some(champion) = ledger.segment().golden_path.last() else { return };
-        if !self.is_moving && self.sent_to.as_ref() != Some(&champion.commit) {
+        if self.is_moving {
+            return;
+        }
+        if self.sent_to.as_ref() != Some(&champion.commit) {
             let to = champion.commit.clone();
             (self.sent_to, self.is_moving) = (Some(to.clone()), true);
             ledger.request(Effect::MoveBranch { from: self.tip.clone(), to });
+        } else if self.tip == self.sent_to {
+            // A keep's hook waits until the branch holds the keep, so that it can push it.
+            ledger.announce_keeps();
         }
     }
 
@@ -51,10 +51,6 @@ impl Branch {
     pub fn moved(&mut self, ledger: &mut Ledger, outcome: BranchOutcome) -> Option<Opening> {
         self.is_moving = false;
         let (name, champion) = (branch_name(&ledger.settings.run), ledger.champion().clone());
-        if std::mem::take(&mut self.has_news) {
-            let message = format!("Kept #{}: {}. {}", champion.id, champion.description, ledger.summary().sentence());
-            ledger.call_hook(Hook::Keep, message);
-        }
         match outcome {
             BranchOutcome::Moved => self.tip.clone_from(&self.sent_to),
             BranchOutcome::CheckedOut(place) => ledger.warn(format!(

@@ -113,6 +113,7 @@ pub fn write_up(candidate: &Candidate, segment: &Segment, conclusion: Conclusion
         near_miss: matches!(sequel, Sequel::NearMiss { .. }),
         is_stranded: matches!(sequel, Sequel::Stranded { .. }),
         resumes: matches!(sequel, Sequel::Resumes),
+        awaits_hook: is_kept,
         holdout,
         opens: None,
     }

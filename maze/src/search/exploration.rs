@@ -1,7 +1,6 @@
 //! The search proper, between a baseline and the end: changes are proposed, committed, and judged.
 
 use super::assigning::Assigning;
-use super::branch::Branch;
 use super::budget::Budget;
 use super::crew::Crew;
 use super::intake::{Intake, Submission};
@@ -74,23 +73,13 @@ impl Exploration {
     }
 
     /// Passes an input to the part that waits for it. The error is why the run must stop at once.
-    pub fn take(
-        &mut self,
-        ledger: &mut Ledger,
-        budget: &mut Budget,
-        branch: &mut Branch,
-        input: Input,
-    ) -> Result<(), String> {
+    pub fn take(&mut self, ledger: &mut Ledger, budget: &mut Budget, input: Input) -> Result<(), String> {
         match input {
             Input::Proposed { id, reply } => self.take_reply(ledger, budget, id, *reply),
             Input::Committed { id, commit } if self.intake.is_committing(id) => {
                 self.intake.committed(ledger, id, commit)
             }
-            Input::Committed { id, commit } => {
-                if self.referee.committed(ledger, id, commit) {
-                    branch.note_keep();
-                }
-            }
+            Input::Committed { id, commit } => self.referee.committed(ledger, id, commit),
             Input::Measured { slot, report } => {
                 if let Some((id, crash)) = self.referee.measured(ledger, slot, *report) {
                     self.crew.repair_or_conclude(ledger, id, crash);

@@ -130,7 +130,21 @@ impl Ledger {
     }
 
     pub fn call_hook(&mut self, hook: Hook, message: String) {
-        let Champion { id, commit, sample, description, .. } = self.champion().clone();
+        self.call_hook_about(self.champion().clone(), hook, message);
+    }
+
+    /// Calls the hook of each keep that is owed one. Whoever runs it records [`Event::Announced`] afterwards, so a search
+    /// that was killed before then asks again when it resumes.
+    pub fn announce_keeps(&mut self) {
+        let Some(run) = self.progress.runs.get_mut(&self.settings.run) else { return };
+        for keep in std::mem::take(&mut run.unannounced) {
+            let message = format!("Kept #{}: {}. {}", keep.id, keep.description, self.summary().sentence());
+            self.call_hook_about(keep, Hook::Keep, message);
+        }
+    }
+
+    fn call_hook_about(&mut self, keep: Champion, hook: Hook, message: String) {
+        let Champion { id, commit, sample, description, .. } = keep;
         self.request(Effect::RunHook(HookCall { hook, message, id, value: sample.value, commit, description }));
     }
 

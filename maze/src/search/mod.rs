@@ -182,7 +182,7 @@ impl Search {
                 verifying.measured(ledger, slot, *report)
             }
             (input, _) => {
-                if let Err(why) = self.exploration.take(ledger, &mut self.budget, &mut self.branch, input) {
+                if let Err(why) = self.exploration.take(ledger, &mut self.budget, input) {
                     self.abort(Ending::Failed(why));
                 }
             }
@@ -268,7 +268,9 @@ impl Search {
 
     fn explore(&mut self, has_fresh_baseline: bool) -> Stage {
         if !std::mem::replace(&mut self.has_explored, true) && matches!(self.ledger.settings.errand, Errand::Explore) {
-            self.ledger.record(Event::Began { run: self.ledger.settings.run.clone(), at: self.budget.started_at() });
+            let run = self.ledger.settings.run.clone();
+            let has_checks = Some(self.ledger.settings.has_checks);
+            self.ledger.record(Event::Began { run, at: self.budget.started_at(), has_checks });
         }
         self.exploration.begin(&mut self.ledger, has_fresh_baseline);
         Stage::Exploring

@@ -7,7 +7,7 @@ use super::candidate::Candidate;
 use super::lines::WEIGHT_OF_A_TUNERS_TRY;
 use super::pace::Pace;
 use super::protocol::Retry;
-use super::segment::Segment;
+use super::segment::{Champion, Segment};
 use crate::gate::MeanOfCases;
 use crate::model::event::{Event, Finish, Idea, Launch, Proposal};
 use crate::model::experiment::{ExperimentId, Status, Usage};
@@ -45,6 +45,8 @@ pub struct Run {
     pub pace: Pace,
     /// Finished proposals that a stop kept from being judged.
     pub unjudged: Vec<Retry>,
+    /// Keeps whose hook is still to be called, oldest first.
+    pub unannounced: Vec<Champion>,
     pub segment: Segment,
 }
 
@@ -96,6 +98,9 @@ impl Progress {
             }
             Event::Screened(screen) => self.update(screen.id, |candidate, _| candidate.screen = Some(screen.clone())),
             Event::Paired(pair) => self.update(pair.id, |candidate, _| candidate.pairs.push(pair.clone())),
+            Event::Announced { id } => {
+                self.runs.values_mut().for_each(|run| run.unannounced.retain(|keep| keep.id != *id))
+            }
             Event::Began { .. } | Event::Ended { .. } | Event::Verified { .. } => {}
             Event::Format { .. } | Event::OutageBegan(_) | Event::OutageEnded { .. } | Event::Rechecked {} => {}
         }
@@ -165,6 +170,9 @@ impl Progress {
         run.unrecorded_planner_usage
             .take_if(|_| experiment.detail.as_ref().is_some_and(|detail| detail.planner_usage.is_some()));
         run.segment.finish(finish, candidate.as_ref());
+        if finish.awaits_hook {
+            run.unannounced.extend(run.segment.kept(experiment.id).cloned());
+        }
     }
 }
 

@@ -371,7 +371,7 @@ pub enum Hook {
     End,
 }
 
-/// The id, value, commit and description are the champion's.
+/// The id, value, commit and description are the champion's, or those of the keep that it announces.
 pub struct HookCall {
     pub hook: Hook,
     pub message: String,

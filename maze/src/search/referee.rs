@@ -238,10 +238,11 @@ impl Referee {
         self.landing.as_mut().map_or(Ok(()), |landing| landing.data_checked(ledger, fingerprint))
     }
 
-    /// Returns whether the commit made a new champion.
-    pub fn committed(&mut self, ledger: &mut Ledger, id: ExperimentId, commit: CommitId) -> bool {
+    pub fn committed(&mut self, ledger: &mut Ledger, id: ExperimentId, commit: CommitId) {
         let landing = self.landing.take_if(|landing| landing.id() == id).filter(|_| ledger.candidate(id).is_some());
-        landing.inspect(|landing| landing.committed(ledger, commit)).is_some()
+        if let Some(landing) = landing {
+            landing.committed(ledger, commit);
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! The end of `maze run`, `status`, `finalize`, the hooks and the page all show this, and work nothing out themselves.
 
+mod checked;
 #[cfg(test)]
 mod tests;
 mod timeline;
@@ -178,6 +179,7 @@ impl<'a> Summary<'a> {
             "segments": self.segments,
             "attempts": self.attempts(),
             "keeps": self.keeps(),
+            "checked": self.timeline.checked.coverage(),
             "seconds": self.seconds(),
             "losses": self.timeline.losses,
             "lines": self.lines(),

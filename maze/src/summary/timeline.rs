@@ -1,13 +1,15 @@
 //! What the journal says about each run beyond its verdicts: how long it took, how it ended, and what it verified.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
+use super::checked::Checked;
 use crate::bounded::push_bounded;
 use crate::model::event::{End, Event, Finish, Verification};
-use crate::model::experiment::{Millis, Reason, Usage};
+use crate::model::experiment::{ExperimentId, Millis, Reason, Usage};
 use crate::model::ids::CommitId;
+use crate::model::measurement::Purpose;
 
 const VERIFICATIONS_KEPT: usize = 50;
 
@@ -17,6 +19,8 @@ pub struct Timelines {
     by_run: BTreeMap<String, Timeline>,
     /// The run that began last. Outages name none.
     latest: String,
+    /// The experiments for which the checks have run, until their verdict. Measurements name no run.
+    met_checks: BTreeSet<ExperimentId>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -32,6 +36,7 @@ pub struct Timeline {
     pub end: Option<End>,
     pub verifications: VecDeque<Verification>,
     pub losses: Losses,
+    pub checked: Checked,
     outage_since: Option<Millis>,
 }
 
@@ -52,9 +57,14 @@ impl Timelines {
 
     pub fn apply(&mut self, event: &Event) {
         match event {
-            Event::Began { run, at } => {
+            Event::Began { run, at, has_checks } => {
                 self.latest.clone_from(run);
+                // A winner that is resumed meets the checks again, if there still are any.
+                self.met_checks.clear();
                 let timeline = self.run(run);
+                if let Some(has_checks) = has_checks {
+                    timeline.checked.set_has_checks(*has_checks);
+                }
                 timeline.end_outage();
                 (timeline.last_seen, timeline.end) = (Some(*at), None);
             }
@@ -69,7 +79,13 @@ impl Timelines {
             }
             // Without a worker it may be a `maze try`, long after the run died.
             Event::Launched(launch) if launch.worker.is_some() => self.run(&launch.run).advance_to(launch.at),
-            Event::Finished(finish) => self.run(&finish.experiment.run).finish(finish),
+            Event::Measured(measurement) if measurement.purpose == Purpose::Checks => {
+                self.met_checks.insert(measurement.id);
+            }
+            Event::Finished(finish) => {
+                let met_checks = self.met_checks.remove(&finish.experiment.id);
+                self.run(&finish.experiment.run).finish(finish, met_checks);
+            }
             Event::OutageBegan(outage) => {
                 if let Some(timeline) = self.running() {
                     timeline.advance_to(outage.since);
@@ -110,9 +126,13 @@ impl Timeline {
         }
     }
 
-    fn finish(&mut self, Finish { experiment, opens, resumes, .. }: &Finish) {
+    fn finish(&mut self, finish: &Finish, met_checks: bool) {
+        let Finish { experiment, opens, resumes, .. } = finish;
         if let Some(start) = opens {
             (self.base, self.has_holdout) = (Some(start.head.clone()), start.conditions.holdout.is_some());
+            self.checked.add_baseline(finish, start, met_checks);
+        } else if experiment.reason == Some(Reason::Improved) {
+            self.checked.add_keep(met_checks);
         }
         let Some(detail) = &experiment.detail else { return };
         match experiment.reason {

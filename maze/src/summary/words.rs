@@ -55,11 +55,13 @@ impl Summary<'_> {
         if let Some(total) = self.headline().filter(|total| total.steps > 0) {
             lines.push(line("Evidence", self.evidence(total)));
         }
+        lines.extend(self.timeline.checked.in_words(&self.command("verify")).map(|text| line("Checked", text)));
         lines.extend(self.segment_lines());
         let (attempts, keeps) = (self.attempts(), self.keeps());
         lines.push(line("Experiments", format!("{attempts}: {keeps} kept, {discarded} discarded, {crashed} crashed")));
         lines.extend(segment.refusals.back().map(|latest| {
-            line("Refused", format!("{} by the guards; see why with: maze show {}", segment.refused, latest.id))
+            let show = self.command(&format!("show {}", latest.id));
+            line("Refused", format!("{} by the guards; see why with: {show}", segment.refused))
         }));
         lines.extend(losses(&self.timeline.losses).map(|text| line("Lost", text)));
         lines.extend(segment.provable.filter(|&share| share > 0.0).map(|provable| {
@@ -79,7 +81,8 @@ impl Summary<'_> {
         let best = best.map(|best| line("Best", format!("#{}: {}", best.id, text::clip(&best.description, 80))));
         let holdout = self.holdout.zip(self.segments.last()).map(|(holdout, latest)| on_holdout(holdout, latest));
         let mut lines = self.lines();
-        let after_the_gain = lines.iter().take_while(|line| ["Gain", "Evidence"].contains(&&*line.label)).count();
+        let after_the_gain =
+            lines.iter().take_while(|line| ["Gain", "Evidence", "Checked"].contains(&&*line.label)).count();
         lines.splice(after_the_gain..after_the_gain, holdout.into_iter().chain(best));
         lines
     }
@@ -87,27 +90,30 @@ impl Summary<'_> {
     /// Commands, in the order in which to run them.
     pub fn next_steps(&self) -> Vec<Line> {
         let run = &self.digest.run;
-        let maze = |verb: &str| match run.as_str() {
-            DEFAULT_RUN | "" => format!("maze {verb}"),
-            _ => format!("maze {verb} --run {run}"),
-        };
         let is_doubtful =
             |segment: &Stretch| segment.steps > 0 && (Basis::Unconfirmed..=Basis::Search).contains(&segment.basis);
         let mut steps = Vec::new();
         if self.state != State::Running && self.segments.last().is_some_and(is_doubtful) {
-            steps.push(line("Verify", maze("verify")));
+            steps.push(line("Verify", self.command("verify")));
         }
         if let Some((merge, base)) = self.merge.as_ref().zip(self.timeline.base.as_ref()) {
             steps.push(line("Review", format!("git log -p {}..{}", base.short(), branch_name(run))));
             steps.push(line("Merge", merge));
         }
         match self.state {
-            State::NotBegun => steps.push(line("Start", maze("run"))),
-            State::Died { .. } => steps.push(line("Resume", maze("run"))),
-            State::Finished(_) if self.keeps() == 0 => steps.push(line("Next", maze("history --all"))),
+            State::NotBegun => steps.push(line("Start", self.command("run"))),
+            State::Died { .. } => steps.push(line("Resume", self.command("run"))),
+            State::Finished(_) if self.keeps() == 0 => steps.push(line("Next", self.command("history --all"))),
             _ => {}
         }
         steps
+    }
+
+    fn command(&self, verb: &str) -> String {
+        match self.digest.run.as_str() {
+            DEFAULT_RUN | "" => format!("maze {verb}"),
+            run => format!("maze {verb} --run {run}"),
+        }
     }
 
     fn gain(&self) -> String {

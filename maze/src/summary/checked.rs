@@ -1,0 +1,125 @@
+//! What stood between a change and the branch. Settings can change between runs, so this goes by what each keep met.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::event::{Finish, SegmentStart};
+use crate::text;
+
+const HOW_TO_ADD_CHECKS: &str = "Set benchmark.checks in maze.toml to a command that runs your tests";
+
+/// A test of whether a change is right, apart from its score.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum Safeguard {
+    #[strum(to_string = "the checks")]
+    Checks,
+    /// A program that is only timed, and has no checks, must print what the baseline prints.
+    #[strum(to_string = "the same output as the baseline")]
+    BaselineOutput,
+    #[strum(to_string = "the holdout")]
+    Holdout,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Coverage {
+    pub by: Safeguard,
+    /// How many of the run's keeps passed it.
+    pub keeps: usize,
+}
+
+/// A fold over one run's events.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Checked {
+    keeps: usize,
+    keeps_that_met_nothing: usize,
+    keeps_that_passed: BTreeMap<Safeguard, usize>,
+    /// Whether the run began on a branch with keeps that its journal knows nothing of.
+    has_unrecorded_keeps: bool,
+    /// What the next keep would meet. `None` until there is a baseline.
+    current: Option<Setup>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Setup {
+    has_checks: bool,
+    has_holdout: bool,
+    has_fixed_output: bool,
+}
+
+impl Setup {
+    fn safeguards(self) -> BTreeSet<Safeguard> {
+        let mut safeguards = BTreeSet::new();
+        if self.has_checks {
+            safeguards.insert(Safeguard::Checks);
+        } else if self.has_fixed_output {
+            safeguards.insert(Safeguard::BaselineOutput);
+        }
+        if self.has_holdout {
+            safeguards.insert(Safeguard::Holdout);
+        }
+        safeguards
+    }
+}
+
+impl Checked {
+    pub(super) fn add_baseline(&mut self, finish: &Finish, start: &SegmentStart, has_checks: bool) {
+        if self.current.is_none() {
+            self.has_unrecorded_keeps = finish.experiment.commit != start.head.as_str();
+        }
+        let has_holdout = start.conditions.holdout.is_some();
+        self.current = Some(Setup { has_checks, has_holdout, has_fixed_output: start.answer.is_some() });
+    }
+
+    /// Adding or removing the checks needs no new baseline.
+    pub(super) fn set_has_checks(&mut self, has_checks: bool) {
+        if let Some(current) = &mut self.current {
+            current.has_checks = has_checks;
+        }
+    }
+
+    pub(super) fn add_keep(&mut self, passed_checks: bool) {
+        self.set_has_checks(passed_checks);
+        let passed = self.current.map(Setup::safeguards).unwrap_or_default();
+        self.keeps += 1;
+        self.keeps_that_met_nothing += usize::from(passed.is_empty());
+        for safeguard in passed {
+            *self.keeps_that_passed.entry(safeguard).or_default() += 1;
+        }
+    }
+
+    /// Until something is kept, it lists what a change would have to pass.
+    pub fn coverage(&self) -> Vec<Coverage> {
+        if self.keeps == 0 {
+            let awaiting = self.current.map(Setup::safeguards).unwrap_or_default();
+            return awaiting.into_iter().map(|by| Coverage { by, keeps: 0 }).collect();
+        }
+        self.keeps_that_passed.iter().map(|(&by, &keeps)| Coverage { by, keeps }).collect()
+    }
+
+    /// `None` for a log that maze did not measure, of whose checks it knows nothing.
+    pub fn in_words(&self, verify_command: &str) -> Option<String> {
+        let current = self.current?;
+        let share = |keeps: usize| match keeps == self.keeps {
+            true => String::new(),
+            false => format!(" for {keeps} of {}", text::count(self.keeps, "keep")),
+        };
+        let mut parts = Vec::from_iter(self.coverage().iter().map(|it| format!("{}{}", it.by, share(it.keeps))));
+        let has_gap = parts.is_empty() || self.keeps_that_met_nothing > 0;
+        if has_gap {
+            parts.push(format!("nothing{}", share(self.keeps_that_met_nothing)));
+        }
+        let mut words = parts.join(", ");
+        if self.has_unrecorded_keeps {
+            words += ". There is no record of what checked the branch's earlier commits";
+        }
+        if has_gap && !current.has_checks {
+            words += &format!(". {HOW_TO_ADD_CHECKS}");
+        } else if has_gap && !self.keeps_that_passed.contains_key(&Safeguard::Checks) {
+            words += &format!(". The checks came later; run them on the best with: {verify_command}");
+        }
+        Some(words)
+    }
+}
