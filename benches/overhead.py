@@ -27,7 +27,8 @@ IDEAS = ["raise the learning rate", "add dropout", "wider layers", "label smooth
 class Project:
     def __init__(self, root: str, files: int = 0, worker: str = EDIT, bench: str = BENCH) -> None:
         home = Path(tempfile.mkdtemp(dir=root))
-        self.folder, self.env = home / "project", {"PATH": os.environ["PATH"], "HOME": str(home)}
+        self.folder = home / "project"
+        self.env = {"PATH": os.environ["PATH"], "HOME": str(home), "MAZE_WRITABLE": str(home / "notes")}
         (home / ".gitconfig").write_text("[user]\nname = B\nemail = b@example.com\n[gc]\nautoDetach = false\n")
         settings = (
             'edit = "parts"\nmetric = { name = "loss", direction = "lower" }\nbenchmark.command = "sh bench.sh"\n'
@@ -95,11 +96,11 @@ def ageing(maze: str, root: str) -> None:
 def stream(maze: str, root: str) -> None:
     """Eight workers take 1 to 8 seconds, the benchmark takes half of one, and every tenth change wins."""
     think = "sleep $((1 << MAZE_ID * 7 % 11 % 4)); echo $((MAZE_ID % 10 ? 1 : -1)) > parts/p$MAZE_ID"
-    worker = f'from=$(date +%s.%N); {think}; echo $from $(date +%s.%N) >> "$HOME/spans"'
+    worker = f'from=$(date +%s.%N); {think}; echo $from $(date +%s.%N) >> "$HOME/notes/spans"'
     for schedule in ("batch", "stream"):
         project = Project(root, 200, worker, f"sleep 0.5; {BENCH}")
         project.seconds(maze, "run", "--workers", 8, "--time", 60, "--schedule", schedule)
-        spans = [list(map(float, line.split())) for line in (project.folder.parent / "spans").read_text().splitlines()]
+        spans = [list(map(float, line.split())) for line in (project.folder.parent / "notes/spans").read_text().splitlines()]
         first, last = min(start for start, _ in spans), max(start for start, _ in spans)
         busy = sum(min(end, last) - start for start, end in spans) / (8 * (last - first))
         print(f"{schedule}: workers were busy {busy:.0%} of the time from the first launch to the last")

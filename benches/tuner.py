@@ -98,7 +98,7 @@ def with_maze(program: Path, problem: Problem, start: Point) -> Point:
         (project / "knobs.py").write_text(write_knobs(problem, start))
         for arguments in ("init -q", "add .", "commit -qm Start"):
             git(*arguments.split())
-        environment = {"PATH": os.environ["PATH"], "HOME": folder, "PIPES": folder}
+        environment = {"PATH": os.environ["PATH"], "HOME": folder, "PIPES": folder, "MAZE_WRITABLE": folder}
         command = [str(program.resolve()), "run", "--experiments", str(RUNS)]
         maze = subprocess.Popen(command, cwd=project, env=environment, stdout=subprocess.DEVNULL)
         threads.submit(wake_the_reader_on_exit)

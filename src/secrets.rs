@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
+use maze_core::guards::{self, Leak};
 use maze_core::secrets::Secrets;
 
 static KNOWN: LazyLock<RwLock<Secrets>> = LazyLock::new(|| {
@@ -19,6 +20,11 @@ pub fn learn(project: &Path, key_variables: impl Iterator<Item = String>) {
     let file = Some(project.join(".env")).filter(|file| file.is_file());
     known.consider_file(&file.and_then(|file| std::fs::read_to_string(file).ok()).unwrap_or_default());
     key_variables.filter_map(|name| std::env::var(name).ok()).for_each(|key| known.consider("key", &key));
+}
+
+/// The secrets that a patch adds.
+pub fn leaks(patch: &[u8]) -> Vec<Leak> {
+    guards::leaks(patch, &KNOWN.read().unwrap_or_else(PoisonError::into_inner))
 }
 
 pub fn hide(text: &str) -> Cow<'_, str> {

@@ -4,6 +4,7 @@
 
 mod bounded;
 pub mod encoding;
+pub mod file_names;
 pub mod files;
 pub mod formats;
 pub mod gate;

@@ -12,23 +12,84 @@ const HIDDEN: &str = "[redacted]";
 const SHORTEST: usize = 8;
 const SHORTEST_PASSWORD: usize = 6;
 
+/// A word of letters alone that is shorter than this may be in a change by chance, as `postgres` may.
+const SHORTEST_UNLIKELY_WORD: usize = 16;
+/// A value with one of these in it stands for a secret, or says where one is.
+const PLACEHOLDER_WORDS: [&str; 12] =
+    ["password", "passwd", "secret", "token", "key", "example", "dummy", "fake", "change", "your", "xxx", "redacted"];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Shape {
+    UrlPassword,
+    /// A variable as `env` or a shell prints it, and a parameter of a URL or a connection string.
+    Variable,
+    /// In code or a configuration.
+    Literal,
+    Bearer,
+    /// Its issuer has marked it.
+    Token,
+    PrivateKey,
+}
+
 /// What is a secret by its shape. Each pattern's first group stays, and none reaches past the end of a JSON string.
-static SHAPES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+static SHAPES: LazyLock<Vec<(Shape, Regex)>> = LazyLock::new(|| {
     let patterns = [
-        // The password of a URL.
-        r#"(://[^\s:/@"'\\]*:)[^\s/"'\\]+(?<after>@)"#,
-        // A variable as `env` or a shell prints it, and a parameter of a URL or a connection string.
-        r#"((?:PASSWORD|PASSWD|_PASS|_PWD|SECRET|_TOKEN|API_?KEY|ACCESS_KEY|SECRET_KEY)=|[?&; ](?i-u:password|pwd|access_token|api_?key)=)[^\s"'\\&;,()]+"#,
-        // A literal in code or a configuration.
-        r#"((?i-u:password|passwd|secret|api_?key|(?:access|secret)_?key|(?:auth|access|api)_?token)["']?\s?[=:]\s?["'])[^\s"'\\]{6,}"#,
-        r"(Bearer )[A-Za-z0-9._~+/=-]{16,}",
-        // Tokens whose issuers mark them.
-        r"()(?-u:\b)(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza|pypi-Ag|eyJ[A-Za-z0-9_-]+\.eyJ)[A-Za-z0-9_.-]{20,}",
-        r"()(?-u:\b)(?:hf_[A-Za-z0-9]{30,}|A[KS]IA[A-Z0-9]{16})",
-        r"(PRIVATE KEY-----)(?:(?:\s|\\[rn])+[+-]?(?:[A-Za-z0-9+/]{16,}=*|[A-Za-z0-9+/]+=+))+",
+        (Shape::UrlPassword, r#"(://[^\s:/@"'\\]*:)[^\s/"'\\]+(?<after>@)"#),
+        (
+            Shape::Variable,
+            r#"((?:PASSWORD|PASSWD|_PASS|_PWD|SECRET|_TOKEN|API_?KEY|ACCESS_KEY|SECRET_KEY)=|[?&; ](?i-u:password|pwd|access_token|api_?key)=)[^\s"'\\&;,()]+"#,
+        ),
+        (
+            Shape::Literal,
+            r#"((?i-u:password|passwd|secret|api_?key|(?:access|secret)_?key|(?:auth|access|api)_?token)["']?\s?[=:]\s?["'])[^\s"'\\]{6,}"#,
+        ),
+        (Shape::Bearer, r"(Bearer )[A-Za-z0-9._~+/=-]{16,}"),
+        (
+            Shape::Token,
+            r"()(?-u:\b)(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza|pypi-Ag|eyJ[A-Za-z0-9_-]+\.eyJ)[A-Za-z0-9_.-]{20,}",
+        ),
+        (Shape::Token, r"()(?-u:\b)(?:hf_[A-Za-z0-9]{30,}|A[KS]IA[A-Z0-9]{16})"),
+        (Shape::PrivateKey, r"(PRIVATE KEY-----)(?:(?:\s|\\[rn])+[+-]?(?:[A-Za-z0-9+/]{16,}=*|[A-Za-z0-9+/]+=+))+"),
     ];
-    patterns.iter().map(|pattern| Regex::new(pattern).expect("a valid pattern")).collect()
+    patterns.iter().map(|(shape, pattern)| (*shape, Regex::new(pattern).expect("a valid pattern"))).collect()
 });
+
+impl Shape {
+    fn kind(self) -> &'static str {
+        match self {
+            Self::UrlPassword => "the password of a URL",
+            Self::Variable | Self::Literal => "a password or key",
+            Self::Bearer | Self::Token => "an access token",
+            Self::PrivateKey => "a private key",
+        }
+    }
+
+    /// Hiding too much costs nothing, but refusing `password=args.password` would cost a proposal. `is_code` says that
+    /// the value is in a source file and outside any string.
+    fn is_real(self, value: &str, is_code: bool) -> bool {
+        let has_digit = value.contains(|c: char| c.is_ascii_digit());
+        let lower_case = value.to_lowercase();
+        let is_template = value.starts_with(['$', '%', '<', '[', '*', '`']) || value.contains('{');
+        let is_placeholder = !has_digit && PLACEHOLDER_WORDS.iter().any(|word| lower_case.contains(word));
+        let is_literal = !is_template && !is_placeholder;
+        let is_long = value.len() >= SHORTEST_PASSWORD;
+        match self {
+            Self::PrivateKey => true,
+            Self::Token => has_digit || (value != lower_case && !is_placeholder),
+            Self::Variable => is_literal && is_long && !is_code && value.parse::<f64>().is_err(),
+            Self::UrlPassword => is_literal && is_long,
+            Self::Literal | Self::Bearer => is_literal,
+        }
+    }
+}
+
+/// A secret in a text. It cannot be printed by accident, since it is neither `Debug` nor `Display`.
+pub struct Found {
+    /// Such as "a private key".
+    pub kind: &'static str,
+    /// Of one with several lines, the longest.
+    pub value: String,
+}
 
 #[derive(Default)]
 pub struct Secrets {
@@ -53,7 +114,7 @@ impl Secrets {
         }
         // Compiling the patterns takes milliseconds, which most commands can be spared.
         let may_hold_a_password = value.split_once("://").is_some_and(|(_, address)| address.contains('@'));
-        if may_hold_a_password && let Some(url) = SHAPES[0].captures(value) {
+        if may_hold_a_password && let Some(url) = SHAPES[0].1.captures(value) {
             self.add(url[0][url[1].len()..].trim_end_matches('@'), SHORTEST_PASSWORD);
         }
     }
@@ -81,13 +142,56 @@ impl Secrets {
                 text = hide_value(&text, value).into();
             }
         }
-        for shape in SHAPES.iter() {
+        for (_, shape) in SHAPES.iter() {
             if let Cow::Owned(hidden) = shape.replace_all(&text, format!("${{1}}{HIDDEN}${{after}}")) {
                 text = hidden.into();
             }
         }
         text
     }
+
+    /// What [`Self::hide`] would hide, but for ordinary code that only looks like a secret.
+    pub fn find(&self, text: &str, is_source: bool) -> Vec<Found> {
+        let mut found = Vec::new();
+        for value in self.values.iter().filter(|value| holds_value(text, value)) {
+            found.push(Found { kind: "a secret from the environment or `.env`", value: value.clone() });
+        }
+        for (shape, pattern) in SHAPES.iter() {
+            for groups in pattern.captures_iter(text) {
+                let whole = groups.get_match();
+                let value = &whole.as_str()[groups[1].len()..];
+                let value = if groups.name("after").is_some() { value.trim_end_matches('@') } else { value };
+                let lines = value.split(|c: char| c.is_whitespace() || c == '\\');
+                let value = lines.max_by_key(|line| line.len()).unwrap_or_default();
+                if shape.is_real(value, is_source && !ends_in_a_string_or_comment(&text[..whole.start()])) {
+                    found.push(Found { kind: shape.kind(), value: value.into() });
+                }
+            }
+        }
+        found
+    }
+}
+
+/// An everyday word counts only as a whole string, or as a variable's whole value.
+fn holds_value(text: &str, value: &str) -> bool {
+    if !text.contains(value) {
+        return false;
+    }
+    let is_a_word = value.len() < SHORTEST_UNLIKELY_WORD && value.bytes().all(|byte| byte.is_ascii_alphabetic());
+    if is_a_word {
+        let forms = [format!("\"{value}\""), format!("'{value}'"), format!("={value}\n"), format!(":{value}@")];
+        return forms.iter().any(|form| text.contains(form));
+    }
+    hide_value(text, value) != text
+}
+
+/// It goes by the end of the last line, and so misses a string of several lines.
+fn ends_in_a_string_or_comment(code: &str) -> bool {
+    const LONGEST_LINE: usize = 1000;
+    let recent = &code[code.floor_char_boundary(code.len().saturating_sub(LONGEST_LINE))..];
+    let line = recent.rsplit('\n').next().unwrap_or_default();
+    let is_comment = ["#", "//"].iter().any(|mark| line.trim_start().starts_with(mark));
+    is_comment || ['"', '\''].iter().any(|quote| line.matches(*quote).count() % 2 == 1)
 }
 
 /// Digits within a longer number are there by chance.
@@ -123,6 +227,41 @@ mod tests {
             assert_eq!(secrets.hide(&format!("a {secret}.")), "a [redacted].");
         }
         assert_eq!(secrets.hide("/home/ann northwest 0.12345678"), "/home/ann northwest 0.12345678");
+    }
+
+    #[test]
+    fn secrets_are_found_in_code() {
+        let mut secrets = Secrets::default();
+        secrets.consider("HF_TOKEN", "madeup1234567");
+        secrets.consider("PGPASSWORD", "swordfish");
+        for code in [
+            "login(madeup1234567)",
+            "connect('swordfish')",
+            "api_key = \"Zx81Qw0pLm\"",
+            "url = 'postgres://app:st4ple-9x@db/prod'",
+            "connect('host=db password=c0rrect-horse')",
+            "KEY = '-----BEGIN PRIVATE KEY-----\nZx81Qw0pLm4Nv7Rt2Ys5Kd9H\n'",
+            "login('sk-Zx81Qw0pLm4Nv7Rt2Ys5Kd9H')",
+        ] {
+            assert!(!secrets.find(code, true).is_empty(), "{code}");
+        }
+    }
+
+    #[test]
+    fn code_that_only_handles_secrets_holds_none() {
+        let mut secrets = Secrets::default();
+        secrets.consider("POSTGRES_PASSWORD", "postgres");
+        for (code, is_source) in [
+            ("import postgres", true),
+            ("connect(host, password=args.pw_v2, api_key=os.environ['K'])", true),
+            ("EOS_TOKEN=tokenizer.eos_id", true),
+            ("url = f'postgres://{user}:{pw}@db' or 'redis://user:pass@host'", true),
+            ("api_key = 'OPENAI_API_KEY'; password = '<hidden>'", true),
+            ("name = 'sk-learn-gradient-boosting-model'", true),
+            ("HF_TOKEN=$HF_TOKEN PAD_TOKEN=100257 DB_PASS=${1} API_KEY=your-key-here", false),
+        ] {
+            assert!(secrets.find(code, is_source).is_empty(), "{code}");
+        }
     }
 
     #[test]

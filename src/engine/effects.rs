@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use maze_core::guards;
 use maze_core::knowledge::categories::CategorySet;
 use maze_core::model::event::Idea;
 use maze_core::model::ids::CommitId;
@@ -18,7 +19,7 @@ use super::proposing::Proposers;
 use super::{branch, requests};
 use crate::error;
 use crate::folders::Folders;
-use crate::git::{Pool, Repo};
+use crate::git::{ChangeRules, Pool, Repo};
 use crate::measure::Bench;
 use crate::project::{self, Project};
 use crate::publish::{Database, Terminal};
@@ -38,7 +39,7 @@ pub struct Effects {
     proposers: Proposers,
     planner: Option<Planner>,
     database: Arc<Database>,
-    edit: Vec<String>,
+    rules: ChangeRules,
     tuning_category: String,
     /// The shared and hidden paths.
     data: Vec<PathBuf>,
@@ -82,11 +83,11 @@ impl Effects {
             run: run.into(),
             repo: pool.repo.clone(),
             folders: project.folders(),
-            edit: project.settings.edit.clone(),
+            rules: project.change_rules()?,
             tuning_category: categories.tuning().into(),
             data: project.data_paths()?,
             overlaps_chores: !project.settings.is_timing(),
-            proposers: Proposers::new(project, briefer, probes, pool, database.clone(), bench.spare_cpus(), &cancel),
+            proposers: Proposers::new(project, briefer, probes, pool, database.clone(), bench.spare_cpus(), &cancel)?,
             bench,
             database,
             terminal,
@@ -116,8 +117,8 @@ impl Effects {
                 let news = self.requests().into_iter().chain([Input::BacklogRead(self.backlog())]);
                 return Ok(news.chain([Input::Proposed { id: assignment.id, reply: Box::new(reply) }]).collect());
             }
-            Effect::TakeOwnChange { id, ref parent } => {
-                Input::Proposed { id, reply: self.own_files.take(parent).await?.into() }
+            Effect::TakeOwnChange { id, ref parent, ref outputs } => {
+                Input::Proposed { id, reply: self.own_files.take(parent, outputs).await?.into() }
             }
             Effect::Salvage { id, worktree, ref parent } => {
                 Input::Proposed { id, reply: self.proposers.salvage(id, worktree, parent).await?.into() }
@@ -180,7 +181,14 @@ impl Effects {
     async fn combine(&self, order: &CombineOrder) -> Result<Combination> {
         let CombineOrder { contender, onto, changes, overrides } = order.clone();
         let tree = self.repo.tree_of(&onto).await?;
-        let mut found = Combination { contender, commit: onto, tree, applied: Vec::new(), conflicting: Vec::new() };
+        let mut found = Combination {
+            contender,
+            commit: onto,
+            tree,
+            applied: Vec::new(),
+            conflicting: Vec::new(),
+            refused: Vec::new(),
+        };
         for (id, change) in changes {
             let merged = match overrides {
                 true => Some(self.repo.overlay(&change, &found.commit).await?),
@@ -190,6 +198,14 @@ impl Effects {
                 None => found.conflicting.push(id),
                 Some(tree) if tree == found.tree => {}
                 Some(tree) => {
+                    // A contender was admitted under the present settings. A bundle or a retry may be of any age.
+                    if contender.is_none() {
+                        let files = self.repo.examine(&self.rules, &found.commit, tree.as_str()).await?;
+                        if let Some(verdict) = guards::scope_violation(&files, &self.rules.edit) {
+                            found.refused.push((id, verdict));
+                            continue;
+                        }
+                    }
                     found.commit = self.repo.commit(&tree, &found.commit, &format!("Apply experiment {id}")).await?;
                     found.tree = tree;
                     found.applied.push(id);
@@ -204,7 +220,7 @@ impl Effects {
 
     /// A worker may have broken a mark. That stops the tuner, and not the run.
     async fn read_knobs(&self, commit: CommitId) -> Result<Input> {
-        let space = match tuner::read_knobs(&self.repo, &self.edit, &commit, &self.tuning_category).await {
+        let space = match tuner::read_knobs(&self.repo, &self.rules.edit, &commit, &self.tuning_category).await {
             Err(error) if error::is_fatal(&error) => return Err(error),
             read => read.inspect_err(|error| self.terminal.warn(format!("the tuner waits: {error:#}"))).ok(),
         };

@@ -132,7 +132,10 @@ impl Engine {
         let preparation = Preparation { project: &project, run: &run, pool: &pool, bench: &bench, terminal: &terminal };
         let Prepared { opening, branch_tip, next_id } =
             preparation.prepare(search.segment(), onto, has_workers).await?;
-        bench.cancel_orphans(&if opening.is_none() { search.resumable() } else { Vec::new() }).await;
+        let refused = preparation.refuse_outdated(search.waiting_changes()).await?;
+        let mut going_on = if opening.is_none() { search.resumable() } else { Vec::new() };
+        going_on.retain(|id| refused.iter().all(|(refused, _)| refused != id));
+        bench.cancel_orphans(&going_on).await;
 
         let database = Arc::new(Database::new(project.database(), store, &run, categories.clone(), terminal.clone()));
         let journal = Arc::new(Mutex::new(journal));
@@ -142,7 +145,7 @@ impl Engine {
             Effects::new(&project, &run, has_workers, categories, pool, bench, database, terminal, cancel, to_search)?;
         let event_loop = EventLoop::new(search, journal, effects, from_tasks, publishers);
         let next_id = next_id.max(synced.next_id).max(claim.first_free_id);
-        let start = Start { opening, branch_tip, logged, next_id };
+        let start = Start { opening, branch_tip, logged, next_id, refused };
         Ok(Self { project, event_loop, start, _claim: claim, _lock: lock })
     }
 

@@ -1,9 +1,10 @@
 //! Looks at the repository before a search starts: where the run goes on from, and what its user should know.
 
 use anyhow::Result;
-use maze_core::model::experiment::{ExperimentId, branch_name};
+use maze_core::guards;
+use maze_core::model::experiment::{ExperimentId, Verdict, branch_name};
 use maze_core::model::ids::CommitId;
-use maze_core::search::{Opening, Segment};
+use maze_core::search::{Opening, Segment, WaitingChange};
 use maze_core::text;
 
 use super::adoption::{self, AdoptedBranch};
@@ -64,6 +65,17 @@ impl Preparation<'_> {
             tuner::check_has_knobs(&self.pool.repo, &settings.edit, commit).await?;
         }
         Ok(Prepared { opening, branch_tip: tip, next_id })
+    }
+
+    /// The changes that have waited over a restart, and that the settings no longer allow.
+    pub async fn refuse_outdated(&self, waiting: Vec<WaitingChange>) -> Result<Vec<(ExperimentId, Verdict)>> {
+        let rules = self.project.change_rules()?;
+        let mut refused = Vec::new();
+        for WaitingChange { id, parent, commit } in waiting {
+            let files = self.pool.repo.examine(&rules, &parent, commit.as_str()).await?;
+            refused.extend(guards::scope_violation(&files, &rules.edit).map(|verdict| (id, verdict)));
+        }
+        Ok(refused)
     }
 
     async fn opening(

@@ -6,13 +6,14 @@ use anyhow::{Context, Result};
 use maze_core::guards::TouchedFiles;
 use maze_core::model::experiment::{Experiment, Status, branch_name};
 use maze_core::model::ids::{CommitId, TreeId};
+use maze_core::model::outputs::Outputs;
 use maze_core::search::{Errand, OWN_CHANGE, Reply};
 use maze_core::text;
 
 use super::{Engine, Request};
-use crate::git::{Repo, WorkingTree};
+use crate::git::{ChangeRules, Repo, WorkingTree};
 use crate::mutex::locked;
-use crate::project::{Bookkeeping, Project};
+use crate::project::Project;
 
 pub struct OwnChange {
     pub description: String,
@@ -76,9 +77,8 @@ async fn caution_if_behind(engine: &Engine, run: &str) -> Result<Option<String>>
 #[derive(Clone)]
 pub struct OwnFiles {
     repo: Repo,
-    edit: Vec<String>,
+    rules: ChangeRules,
     spared: Vec<String>,
-    bookkeeping: Bookkeeping,
     taken: Arc<Mutex<Option<Taken>>>,
 }
 
@@ -91,19 +91,17 @@ struct Taken {
 impl OwnFiles {
     pub fn new(project: &Project) -> Result<Self> {
         let settings = &project.settings;
-        let (edit, spared) = (settings.edit.clone(), [&settings.share[..], &settings.cache[..]].concat());
         Ok(Self {
             repo: project.repo()?.clone(),
-            edit,
-            spared,
-            bookkeeping: project.bookkeeping(),
+            rules: project.change_rules()?,
+            spared: [&settings.share[..], &settings.cache[..]].concat(),
             taken: Default::default(),
         })
     }
 
-    pub async fn take(&self, champion: &CommitId) -> Result<Reply> {
+    pub async fn take(&self, champion: &CommitId, outputs: &Outputs) -> Result<Reply> {
         let files = WorkingTree::against(&self.repo, champion).await?;
-        let mut change = files.change(&self.edit, &self.spared, &|path| self.bookkeeping.covers(path)).await?;
+        let mut change = files.change(&self.rules, outputs, &self.spared).await?;
         // A user's checkout is full of untracked files that have nothing to do with the change.
         change.files.dropped.clear();
         *locked(&self.taken) = Some(Taken { files, tree: change.tree.clone(), touched: change.files.clone() });

@@ -6,10 +6,10 @@ use std::sync::Mutex;
 use anyhow::{Context, Result};
 use maze_core::model::experiment::ExperimentId;
 use maze_core::model::ids::CommitId;
-use maze_core::search::{Input, ProbeAnswer, ProbeRequest};
+use maze_core::search::{Change, Input, ProbeAnswer, ProbeRequest};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::git::{Repo, Snapshot};
+use crate::git::Repo;
 use crate::mutex::locked;
 
 pub struct Probes {
@@ -23,13 +23,13 @@ impl Probes {
         Self { repo, to_search, waiting: Mutex::default() }
     }
 
-    /// Commits a snapshot that was taken in a worktree of `start`, and waits until the search has had it measured.
-    pub async fn ask(&self, id: ExperimentId, start: &CommitId, snapshot: Snapshot) -> Result<ProbeAnswer> {
-        let commit = self.repo.commit(&snapshot.tree, start, &format!("Probe of experiment {id}")).await?;
+    /// Commits a change that was made in a worktree of `start`, and waits until the search has had it measured.
+    pub async fn ask(&self, id: ExperimentId, start: &CommitId, change: Change) -> Result<ProbeAnswer> {
+        let commit = self.repo.commit(&change.tree, start, &format!("Probe of experiment {id}")).await?;
         let (answer, answered) = oneshot::channel();
         locked(&self.waiting).insert(id, answer);
         self.to_search
-            .send(Input::ProbeRequested(ProbeRequest { id, commit, files: snapshot.files }))
+            .send(Input::ProbeRequested(ProbeRequest { id, commit, files: change.files }))
             .ok()
             .context("the run has ended")?;
         Ok(answered.await?)

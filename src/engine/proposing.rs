@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use maze_core::guards::TouchedFiles;
+use maze_core::guards;
 use maze_core::model::experiment::{ExperimentId, Lessons};
 use maze_core::model::ids::CommitId;
 use maze_core::search::{Assignment, Change, ProbeAnswer, Reply, Work, WorkerFailure, WorkerTree};
@@ -15,8 +15,8 @@ use super::probes::Probes;
 use crate::disk;
 use crate::error::{self, Interrupted};
 use crate::folders::Folders;
-use crate::git::{Pool, Worktree};
-use crate::project::{Bookkeeping, Project};
+use crate::git::{ChangeRules, Pool, Worktree};
+use crate::project::Project;
 use crate::publish::Database;
 use crate::settings::WorkerSettings;
 use crate::workers::brief::{self, Briefer, Subject};
@@ -32,7 +32,7 @@ pub struct Proposers {
     briefer: Arc<Briefer>,
     pub probes: Probes,
     folders: Folders,
-    bookkeeping: Bookkeeping,
+    rules: ChangeRules,
     cpus: Vec<usize>,
     cancel: CancellationToken,
 }
@@ -58,23 +58,23 @@ impl Proposers {
         database: Arc<Database>,
         cpus: &[usize],
         cancel: &CancellationToken,
-    ) -> Self {
+    ) -> Result<Self> {
         let new_worker = |(number, settings)| {
             let tree = worktree(&pool, WorkerTree { worker: number, spare: false });
             Worker { settings, workspace: Mutex::new(Workspace { tree, holds: None }) }
         };
         let roster = project.settings.workers.roster().into_iter();
-        Self {
+        Ok(Self {
             workers: roster.enumerate().map(new_worker).collect(),
             folders: project.folders(),
-            bookkeeping: project.bookkeeping(),
+            rules: project.change_rules()?,
             cpus: cpus.into(),
             cancel: cancel.clone(),
             pool,
             database,
             briefer,
             probes,
-        }
+        })
     }
 
     pub async fn propose(&self, assignment: &Assignment) -> Result<Reply> {
@@ -96,12 +96,11 @@ impl Proposers {
             return Err(Interrupted.into());
         }
         reply.seconds = started.elapsed().as_secs_f64();
-        let line_tip = assignment.line.as_ref().and_then(|line| line.steps.last());
-        let compared_with = line_tip.map_or(&assignment.parent, |tip| &tip.commit);
-        reply.change = match workspace.tree.change(&self.briefer.settings.edit, compared_with).await {
-            Ok(mut change) => {
-                workspace.holds = Some(assignment.id);
-                self.mark_bookkeeping(&mut change.files);
+        reply.change = match self.read_change(assignment, &workspace.tree).await {
+            Ok(change) => {
+                // A rewind undoes only what was staged. Anything else needs the whole reset.
+                let is_all_staged = change.files.oversized.is_empty() && change.files.rewritten_outputs.is_empty();
+                workspace.holds = is_all_staged.then_some(assignment.id);
                 change
             }
             Err(error) if error::is_fatal(&error) => return Err(error),
@@ -113,6 +112,16 @@ impl Proposers {
             }
         };
         Ok(reply)
+    }
+
+    async fn read_change(&self, assignment: &Assignment, tree: &Worktree) -> Result<Change> {
+        let mut change = tree.change(&self.rules, &assignment.outputs, written_on(assignment)).await?;
+        // The earlier steps of a side line may be older than the settings.
+        if *written_on(assignment) != assignment.parent && change.files.fault.is_none() {
+            let whole = self.pool.repo.examine(&self.rules, &assignment.parent, change.tree.as_str()).await?;
+            change.files.fault = guards::scope_violation(&whole, &self.rules.edit).map(|verdict| verdict.why);
+        }
+        Ok(change)
     }
 
     /// Cleans the worktree in which `id` was written, so that the next experiment there starts sooner.
@@ -133,7 +142,7 @@ impl Proposers {
         let place = place.filter(|_| self.folders.experiment(id).join(BRIEF).exists());
         let mut change = self.no_change(parent).await?;
         if let Some(place) = place
-            && let Ok(snapshot) = worktree(&self.pool, place).snapshot(&self.briefer.settings.edit).await
+            && let Ok(snapshot) = worktree(&self.pool, place).peek(&self.rules.edit).await
         {
             change.tree = snapshot.tree;
         }
@@ -194,11 +203,8 @@ impl Proposers {
     }
 
     async fn probe(&self, assignment: &Assignment, tree: &Worktree) -> Result<ProbeAnswer> {
-        match tree.peek(&self.briefer.settings.edit).await {
-            Ok(mut snapshot) => {
-                self.mark_bookkeeping(&mut snapshot.files);
-                self.probes.ask(assignment.id, assignment.start(), snapshot).await
-            }
+        match tree.change_so_far(&self.rules, &assignment.outputs, written_on(assignment)).await {
+            Ok(change) => self.probes.ask(assignment.id, assignment.start(), change).await,
             Err(error) if error::is_fatal(&error) => Err(error),
             Err(error) => Ok(ProbeAnswer { error: Some(format!("{error:#}")), ..ProbeAnswer::default() }),
         }
@@ -224,13 +230,15 @@ impl Proposers {
         self.database.read(|store| self.briefer.for_worker(store, &assignment.digest, &subject))
     }
 
-    fn mark_bookkeeping(&self, files: &mut TouchedFiles) {
-        files.bookkeeping = files.changed.iter().filter(|path| self.bookkeeping.covers(path)).cloned().collect();
-    }
-
     async fn no_change(&self, parent: &CommitId) -> Result<Change> {
         Ok(Change { tree: self.pool.repo.tree_of(parent).await?, ..Change::default() })
     }
+}
+
+/// What a worker's change is compared with: the tip of its side line, or else its parent.
+fn written_on(assignment: &Assignment) -> &CommitId {
+    let line_tip = assignment.line.as_ref().and_then(|line| line.steps.last());
+    line_tip.map_or(&assignment.parent, |tip| &tip.commit)
 }
 
 fn worktree(pool: &Arc<Pool>, WorkerTree { worker, spare }: WorkerTree) -> Worktree {

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Output, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 
 use crate::error::refuse;
@@ -109,6 +109,21 @@ impl Git {
     pub async fn bytes(self) -> Result<Vec<u8>> {
         let verb = self.verb.clone();
         self.unless_no().await?.with_context(|| format!("git {verb} failed"))
+    }
+
+    /// `None` if git prints more than `limit`, in which case it is stopped there.
+    pub async fn bytes_within(mut self, limit: u64) -> Result<Option<Vec<u8>>> {
+        let mut child = self.command.stdin(Stdio::null()).kill_on_drop(true).spawn().context("cannot run git")?;
+        let mut printed = Vec::new();
+        child.stdout.take().context("git has no output")?.take(limit + 1).read_to_end(&mut printed).await?;
+        if printed.len() as u64 > limit {
+            return Ok(None);
+        }
+        let output = child.wait_with_output().await?;
+        if !output.status.success() {
+            bail!("git {} failed: {}", self.verb, trimmed(&output.stderr));
+        }
+        Ok(Some(printed))
     }
 
     pub async fn text(self) -> Result<String> {

@@ -5,15 +5,18 @@ mod command;
 mod contents;
 mod detours;
 mod flushing;
+mod inspection;
 mod merging;
 mod patches;
 mod pool;
 mod refs;
 mod replay;
+mod rules;
 mod snapshot;
 mod trees;
 mod working_tree;
 mod worktree;
+mod written;
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -28,7 +31,7 @@ use maze_core::model::ids::{CommitId, TreeId};
 pub use command::Git;
 pub use detours::Detours;
 pub use pool::Pool;
-pub use snapshot::Snapshot;
+pub use rules::ChangeRules;
 pub use working_tree::WorkingTree;
 pub use worktree::{SETUP_TIMEOUT, Worktree};
 

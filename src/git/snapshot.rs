@@ -5,19 +5,22 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use maze_core::guards::{Patch, TouchedFiles, link_escapes};
+use maze_core::guards::{TouchedFiles, link_escapes, split_at_limit};
 use maze_core::model::ids::{CommitId, TreeId};
+use maze_core::model::outputs::Outputs;
 use maze_core::search::Change;
 
 use super::checkout::Checkout;
-use super::command;
+use super::inspection::DIFF_OPTIONS;
+use super::rules::ChangeRules;
 use super::worktree::Worktree;
+use super::{Repo, command};
 
-const MAX_ADDED_BYTES: u64 = 10_000_000;
 const PATHS_AT_ONCE: usize = 200;
 /// Bytecode is never source, and stale bytecode could stand in for a frozen module.
 const NEVER_SOURCE: [&str; 2] = ["__pycache__/", "*.pyc"];
 
+/// The files as they are, without the guards on their contents.
 pub struct Snapshot {
     pub tree: TreeId,
     pub files: TouchedFiles,
@@ -25,27 +28,34 @@ pub struct Snapshot {
 
 impl Worktree {
     /// It goes by the files alone, so it makes no difference whether the worker committed, staged or did neither.
-    pub async fn snapshot(&self, edit: &[String]) -> Result<Snapshot> {
+    pub async fn change(&self, rules: &ChangeRules, outputs: &Outputs, parent: &CommitId) -> Result<Change> {
         self.check_in_place()?;
-        self.checkout.snapshot(&self.scope(edit)).await
+        self.checkout.change(&self.pool.repo, &self.scope(rules, outputs), parent).await
     }
 
-    /// A snapshot, with its patch against `parent`.
-    pub async fn change(&self, edit: &[String], parent: &CommitId) -> Result<Change> {
-        self.check_in_place()?;
-        self.checkout.change(&self.scope(edit), parent).await
+    /// The same while its worker is still at work.
+    pub async fn change_so_far(&self, rules: &ChangeRules, outputs: &Outputs, parent: &CommitId) -> Result<Change> {
+        self.with_spare_index()?.change(&self.pool.repo, &self.scope(rules, outputs), parent).await
     }
 
-    /// A snapshot while its worker is still at work. It leaves no trace, so a later snapshot sees the whole change.
+    /// What its worker has written so far, for a purpose other than judging it.
     pub async fn peek(&self, edit: &[String]) -> Result<Snapshot> {
+        let rules = ChangeRules { edit: edit.into(), ..ChangeRules::default() };
+        let checkout = self.with_spare_index()?;
+        let files = checkout.stage_differences(&self.scope(&rules, &Outputs::default())).await?;
+        Ok(Snapshot { tree: checkout.write_tree().await?, files })
+    }
+
+    /// Staging there leaves no trace, so a later look sees the whole change.
+    fn with_spare_index(&self) -> Result<Checkout> {
         self.check_in_place()?;
         let copy = Checkout { index: self.checkout.index.with_extension("peek.index"), ..self.checkout.clone() };
         copy.copy_index_from(&self.checkout.index)?;
-        copy.snapshot(&self.scope(edit)).await
+        Ok(copy)
     }
 
-    fn scope<'a>(&self, edit: &'a [String]) -> Scope<'a> {
-        Scope { folder: self.folder(), edit, spared: self.spared(), skip: &|_| false }
+    fn scope<'a>(&self, rules: &'a ChangeRules, outputs: &'a Outputs) -> Scope<'a> {
+        Scope { folder: self.folder(), rules, outputs, spared: self.spared(), skip: &|_, _| false }
     }
 
     /// The tracked files that `pathspecs` match, relative to the project's folder.
@@ -60,62 +70,70 @@ impl Worktree {
 pub(super) struct Scope<'a> {
     /// The project's folder, which `edit` is relative to.
     pub folder: PathBuf,
-    pub edit: &'a [String],
-    /// Ignore patterns for untracked paths that are no part of a change, and a test for tracked ones.
+    pub rules: &'a ChangeRules,
+    pub outputs: &'a Outputs,
+    /// Ignore patterns for untracked paths that are no part of a change.
     pub spared: Vec<String>,
-    pub skip: &'a dyn Fn(&Path) -> bool,
+    /// A test for any others, which is told whether `edit` covers the path.
+    pub skip: &'a dyn Fn(&Path, bool) -> bool,
 }
 
 impl Checkout {
-    async fn snapshot(&self, scope: &Scope<'_>) -> Result<Snapshot> {
-        let files = self.stage_differences(scope).await?;
-        Ok(Snapshot { tree: self.write_tree().await?, files })
-    }
-
-    pub(super) async fn change(&self, scope: &Scope<'_>, parent: &CommitId) -> Result<Change> {
-        let files = self.stage_differences(scope).await?;
-        let (tree, patch) = tokio::join!(self.write_tree(), self.staged_patch(parent));
-        Ok(Change { tree: tree?, files, patch: patch? })
+    pub(super) async fn change(&self, repo: &Repo, scope: &Scope<'_>, parent: &CommitId) -> Result<Change> {
+        let mut files = self.stage_differences(scope).await?;
+        if !files.oversized.is_empty() {
+            return Ok(Change { tree: self.write_tree().await?, files, ..Change::default() });
+        }
+        let diff = self.git("diff-index").args(["--cached"]).args(DIFF_OPTIONS).args([parent.as_str(), "--"]);
+        let (tree, inspection) = tokio::join!(self.write_tree(), repo.inspect(scope.rules, parent, diff));
+        let inspection = inspection?;
+        files.fault = inspection.fault;
+        Ok(Change { tree: tree?, files, patch: inspection.patch })
     }
 
     async fn write_tree(&self) -> Result<TreeId> {
         self.git("write-tree").text().await.map(TreeId::new)
     }
 
-    /// What the index changes, as a patch without context, and with every file read as text whatever its attributes say.
-    async fn staged_patch(&self, parent: &CommitId) -> Result<Patch> {
-        let options = ["--cached", "-p", "-U0", "--text", "--no-ext-diff"];
-        let diff = self.git("diff-index").args(options).args([parent.as_str(), "--"]);
-        // The guards that read a patch only ever excuse or refuse a change for its lines, so an empty one is harmless.
-        Ok(Patch::parse(&diff.bytes().await?).unwrap_or_default())
-    }
-
     /// Sorts the files that differ from the index, and stages those that are part of the change.
     async fn stage_differences(&self, scope: &Scope<'_>) -> Result<TouchedFiles> {
+        let rules = scope.rules;
         let (all, editable) =
-            tokio::join!(self.differences(&self.root, &[], scope), self.differences(&scope.folder, scope.edit, scope));
-        let (mut all, editable) = (all?, editable?);
+            tokio::join!(self.differences(&self.root, &[], scope), self.differences(&scope.folder, &rules.edit, scope));
+        let mut all = all?;
+        let editable = editable?;
+        let mut files = TouchedFiles::default();
+        all.retain(|difference| {
+            let Difference { path, is_new } = difference;
+            let is_editable = editable.contains(difference);
+            let is_output = rules.is_output(scope.outputs, path, *is_new, is_editable);
+            if is_output && !is_new {
+                files.rewritten_outputs.push(path.clone());
+            }
+            !is_output && !(scope.skip)(path, is_editable)
+        });
         if all.difference(&editable).any(|difference| !difference.is_new) {
             let untouched = self.as_committed(&all).await?;
             all.retain(|difference| !untouched.contains(&difference.path));
         }
-        let mut files = TouchedFiles::default();
-        for difference in all.iter().filter(|difference| !(scope.skip)(&difference.path)) {
+        let mut sizes = Vec::new();
+        for difference in &all {
             let Difference { path, is_new } = difference;
             let file = std::fs::symlink_metadata(self.root.join(path)).ok();
             let nested_repository = file.as_ref().is_some_and(|file| file.is_dir());
             if *is_new && (nested_repository || !editable.contains(difference)) {
                 files.dropped.push(path.clone());
-            } else if *is_new && file.is_some_and(|file| file.len() > MAX_ADDED_BYTES) {
-                files.oversized.push(path.clone());
             } else {
                 files.out_of_scope.extend((!editable.contains(difference)).then(|| path.clone()));
+                files.bookkeeping.extend(rules.is_bookkeeping(path).then(|| path.clone()));
                 let escapes = std::fs::read_link(self.root.join(path)).is_ok_and(|target| link_escapes(path, &target));
                 files.escaping_links.extend(escapes.then(|| path.clone()));
-                files.changed.push(path.clone());
+                sizes.push((path.clone(), file.map_or(0, |file| file.len())));
             }
         }
-        files.out_of_scope.extend(self.changed_in_submodules().await?);
+        (files.changed, files.oversized) = split_at_limit(sizes);
+        let in_submodules = self.changed_in_submodules().await?;
+        files.out_of_scope.extend(in_submodules.into_iter().filter(|path| !(scope.skip)(path, false)));
         self.stage(&files.changed).await?;
         Ok(files)
     }

@@ -39,7 +39,7 @@ struct Ready {
 }
 
 pub struct Worktree {
-    pool: Arc<Pool>,
+    pub(super) pool: Arc<Pool>,
     pub(super) checkout: Checkout,
     ready: Option<Ready>,
     /// Empty until the first [`Self::prepare`].

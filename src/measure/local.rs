@@ -117,6 +117,9 @@ impl Local {
         let after = tamper::change_times(tree.root(), &watched);
         let rewritten = watched.iter().zip(before.iter().zip(&after)).filter(|(_, (then, now))| then != now);
         run.rewritten = rewritten.map(|(file, _)| file.clone()).collect();
+        if run.lists_outputs && matches!(outcome, Ok(Ok(_))) {
+            run.outputs = tree.outputs().await?;
+        }
         let is_full =
             || [&self.pool.folder, &std::env::temp_dir()].into_iter().any(|place| error::is_nearly_full(place));
         let why = match &outcome {

@@ -18,6 +18,7 @@ use maze_core::guards::{GARBAGE, RunFailure, RunReport};
 use maze_core::model::experiment::ExperimentId;
 use maze_core::model::ids::CommitId;
 use maze_core::model::measurement::{Measurement, Place, Purpose};
+use maze_core::model::outputs::Outputs;
 use maze_core::search::{RunOrder, SlotKind};
 use tokio_util::sync::CancellationToken;
 
@@ -68,6 +69,8 @@ struct Run<'a> {
     is_fresh: bool,
     warms_up: bool,
     rewritten: Vec<PathBuf>,
+    lists_outputs: bool,
+    outputs: Outputs,
 }
 
 /// How the last step of a run ended, if every step succeeded.
@@ -207,7 +210,7 @@ impl Bench {
         let record = Measurement { place, slot_seconds, command, ..run.record };
         let mut reading = run.scanner.finish();
         reading.cases = reading.cases.into_iter().map(|(name, result)| (secrets::hide(&name).into(), result)).collect();
-        Ok(RunReport { record, failure, reading, tail, rewritten: run.rewritten })
+        Ok(RunReport { record, failure, reading, tail, rewritten: run.rewritten, outputs: run.outputs })
     }
 
     /// Garbage can make a benchmark loop for ever. That shows that it reads the files, so it is cut short.
@@ -256,6 +259,8 @@ impl Bench {
             is_fresh: order.is_fresh,
             warms_up: order.warms_up,
             rewritten: Vec::new(),
+            lists_outputs: order.lists_outputs,
+            outputs: Outputs::default(),
         }
     }
 }
@@ -263,7 +268,10 @@ impl Bench {
 /// A run outside any search: in the first slot, and on a seed of its own.
 pub fn lone_order(id: ExperimentId, purpose: Purpose, commit: &CommitId) -> RunOrder {
     // Many libraries take only seeds that fit a signed 32-bit integer.
-    RunOrder { id, purpose, commit: commit.clone(), seed: fastrand::u32(1..1 << 31), ..RunOrder::default() }
+    let seed = fastrand::u32(1..1 << 31);
+    // A search may take these runs over as its baseline's.
+    let lists_outputs = matches!(purpose, Purpose::Baseline | Purpose::Checks);
+    RunOrder { id, purpose, commit: commit.clone(), seed, lists_outputs, ..RunOrder::default() }
 }
 
 impl Run<'_> {

@@ -8,6 +8,7 @@ use maze_core::guards::RunReport;
 use maze_core::model::experiment::{Millis, SCRATCH_ID};
 use maze_core::model::ids::CommitId;
 use maze_core::model::measurement::{Measurement, Purpose};
+use maze_core::model::outputs::Outputs;
 use maze_core::search::RunOrder;
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +29,7 @@ struct SavedRun {
     record: Measurement,
     transcript: Transcript,
     rewritten: Vec<PathBuf>,
+    outputs: Outputs,
 }
 
 /// Workers cannot read this folder, so the holdout's output is safe there.
@@ -44,7 +46,12 @@ impl RecentRuns {
     pub fn add(&mut self, report: &RunReport) {
         if report.failure.is_none() && !report.reading.transcript.is_cut {
             let (record, transcript) = (report.record.clone(), report.reading.transcript.clone());
-            self.runs.push(SavedRun { record, transcript, rewritten: report.rewritten.clone() });
+            self.runs.push(SavedRun {
+                record,
+                transcript,
+                rewritten: report.rewritten.clone(),
+                outputs: report.outputs.clone(),
+            });
         }
     }
 
@@ -73,9 +80,10 @@ impl RecentRuns {
         }
         let fits = |run: &SavedRun| run.record.purpose == order.purpose && run.record.commit == order.commit;
         let position = self.runs.iter().position(fits).filter(|_| order.id != SCRATCH_ID)?;
-        let (SavedRun { record, transcript, rewritten }, mut scanner) = (self.runs.remove(position), scanner());
+        let (SavedRun { record, transcript, rewritten, outputs }, mut scanner) =
+            (self.runs.remove(position), scanner());
         [Stream::Stdout, Stream::Stderr].into_iter().for_each(|stream| scanner.lines(transcript.raw(stream), stream));
         let record = Measurement { id: order.id, ..record };
-        Some(RunReport { record, reading: scanner.finish(), rewritten, ..RunReport::default() })
+        Some(RunReport { record, reading: scanner.finish(), rewritten, outputs, ..RunReport::default() })
     }
 }

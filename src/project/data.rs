@@ -45,9 +45,21 @@ impl Project {
 
     /// A hash of the machine, of the data, and of every setting that bears on a measurement.
     pub fn circumstances(&self) -> Result<u64> {
-        let Settings { edit, share, cache, sandbox, metric, benchmark, ray, slurm, .. } = &self.settings;
+        let Settings { edit, share, cache, sandbox, writable, readable, metric, benchmark, ray, slurm, .. } =
+            &self.settings;
         let machine = (nix::unistd::gethostname(), ["PATH", "CUDA_VISIBLE_DEVICES"].map(std::env::var_os));
-        let all = (self.conditions()?, machine, edit, share, cache, sandbox, metric, benchmark, ray, slurm);
+        let all = (
+            self.conditions()?,
+            machine,
+            edit,
+            share,
+            cache,
+            (sandbox, writable, readable),
+            metric,
+            benchmark,
+            ray,
+            slurm,
+        );
         Ok(xxh3_64(format!("{all:?}").as_bytes()))
     }
 

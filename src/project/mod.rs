@@ -3,6 +3,7 @@
 mod adapters;
 mod benchmark_files;
 mod cautions;
+mod change_rules;
 mod choices;
 mod data;
 mod database;

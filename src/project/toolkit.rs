@@ -103,7 +103,7 @@ impl Project {
 }
 
 /// The top-level modules that a script imports.
-pub(super) fn python_imports(source: &str) -> impl Iterator<Item = &str> {
+fn python_imports(source: &str) -> impl Iterator<Item = &str> {
     let imports =
         source.lines().filter_map(|line| line.trim().strip_prefix("import ").or(line.trim().strip_prefix("from ")));
     imports.filter_map(|rest| rest.split([' ', '.', ',']).next()).filter(|name| !name.is_empty())

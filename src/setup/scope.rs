@@ -1,13 +1,13 @@
-//! Suggests what workers may edit: the source code, without whatever tests or scores it.
+//! Suggests what workers may edit: the source code, without its data, and without whatever tests or scores it.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-const SOURCE_EXTENSIONS: &str = "py pyx rs go c h cc cpp cxx hpp cu js mjs cjs jsx ts tsx java kt scala rb php cs swift \
-    zig jl lua hs ml ex r sql";
+use maze_core::file_names::is_source;
+
 /// Wherever a name has one of these words, it judges the code.
 const JUDGING_WORDS: &str = "test tests testing testdata conftest spec bench benches benchmark benchmarks eval evals \
-    evaluate evaluation measure score scorer verify verifier check checks grade grader";
+    evaluate evaluation measure score scorer verify verifier check checks grade grader fixture fixtures golden";
 /// At the top of a project these are not its product. Deeper down they may be.
 const SUPPORT_NAMES: &str = "docs doc examples scripts tools vendor third_party node_modules setup build prepare";
 
@@ -17,10 +17,7 @@ fn lists(list: &str, word: &str) -> bool {
 
 /// `scorer` is the file that the benchmark runs, unless that is the very program that is timed.
 pub fn suggest(tracked: &[PathBuf], scorer: Option<&Path>) -> Vec<String> {
-    let is_source = |path: &&PathBuf| {
-        path.extension().is_some_and(|end| lists(SOURCE_EXTENSIONS, &end.to_string_lossy().to_lowercase()))
-    };
-    let sources = Vec::from_iter(tracked.iter().filter(is_source).filter(|path| exclusion(path).is_none()));
+    let sources = Vec::from_iter(tracked.iter().filter(|path| is_source(path) && exclusion(path).is_none()));
     // A script that trains and scores may be all that there is to edit.
     let scorer = scorer.filter(|_| sources.len() > 1);
     let top = |path: &Path| match path.iter().next().filter(|_| path.iter().count() > 1) {
@@ -33,7 +30,21 @@ pub fn suggest(tracked: &[PathBuf], scorer: Option<&Path>) -> Vec<String> {
     let excluded = inside
         .filter_map(|path| exclusion(path).or((Some(path.as_path()) == scorer).then(|| path.display().to_string())));
     let excluded = BTreeSet::from_iter(excluded.map(|pattern| format!(":!{pattern}")));
-    included.into_iter().chain(excluded).collect()
+    let patterns_for = |entry: &String| {
+        let open = tracked.iter().filter(|path| top(path) == *entry && exclusion(path).is_none());
+        source_patterns(entry, &Vec::from_iter(open))
+    };
+    included.iter().flat_map(patterns_for).chain(excluded).collect()
+}
+
+/// A folder is opened whole only if all of its `files` are source. Anything else in it may be data that a score depends
+/// on, whatever its name, so then only its kinds of source are: `**` reaches into the folders below.
+fn source_patterns(entry: &str, files: &[&PathBuf]) -> BTreeSet<String> {
+    if files.iter().all(|path| is_source(path)) {
+        return [entry.into()].into();
+    }
+    let extensions = files.iter().filter(|path| is_source(path)).filter_map(|path| path.extension());
+    extensions.map(|extension| format!("{entry}**.{}", extension.display())).collect()
 }
 
 /// A pattern that covers the file and its like, if they are not for workers.
@@ -68,6 +79,11 @@ mod tests {
             "a.go x/ :!*_test.go :!x/testdata/"
         );
         assert_eq!(scope("model.py evaluate.py prepare.py docs/conf.py .github/a.js", Some("evaluate.py")), "model.py");
+    }
+
+    #[test]
+    fn in_a_folder_with_data_only_the_source_is_editable() {
+        assert_eq!(scope("pkg/a.py pkg/fast/b.c pkg/rows pkg/data/val.json lib/c.py", None), "lib/ pkg/**.c pkg/**.py");
     }
 
     #[test]

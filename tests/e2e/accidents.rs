@@ -121,7 +121,7 @@ fn file_names_need_not_be_utf8() {
     project.command("sh", &["bench.sh"]).output().unwrap();
     project.commit();
     project.run(2);
-    assert_eq!(project.reasons(), ["improved", "out_of_scope"]);
+    assert_eq!(project.reasons(), ["improved", "no_change"]);
     for command in ["finalize", "viz", "verify"] {
         project.json(&[command]);
     }

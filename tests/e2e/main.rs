@@ -5,6 +5,7 @@ mod analysis;
 mod api;
 mod architecture;
 mod briefs;
+mod changes;
 mod checkouts;
 mod comparison;
 mod detours;

@@ -102,7 +102,7 @@ fn doctor_names_untracked_needs_and_a_benchmark_that_reads_the_wrong_checkout() 
     assert!(text(&needy.attempt(&["doctor"]).stdout).contains(r#"share = ["data"]"#));
     let blind = Project::new("echo -$MAZE_ID > parts/base", &format!("cd \"$REPO\"; {SUM}"), "");
     assert!(blind.fails(1, &["doctor"]).contains("isolation") && blind.rows().is_empty());
-    assert!(blind.fails(1, &["run"]).contains("editable install"));
+    assert!(blind.fails(1, &["run"]).contains("absolute path"));
 }
 
 #[test]

@@ -7,7 +7,7 @@ fn secrets_are_hidden_everywhere_and_no_score_changes() {
     let token = format!("ghp_{}", "a1B2".repeat(9));
     let leak = "env; env >&2; echo \"NOTE: $DB_PASS\"; echo \"CASE $DB_PASS=pass\"; cut -d= -f2 \"$REPO/.env\"";
     let worker = format!(
-        "{leak}; echo \"-1 $DB_PASS\" $(cat \"$SCRATCH/token\") > parts/a; echo \"DESCRIPTION: use $PGPASSWORD\""
+        "{leak}; echo -1 > parts/a; [ $MAZE_ID = 1 ] || echo $DB_PASS $(cat \"$SCRATCH/token\") > parts/b; echo \"DESCRIPTION: use $PGPASSWORD\""
     );
     let project = Project::new(&worker, &format!("{leak}\n{}", SUM.replace("100 + s", "87654321 + s")), "");
     project.write(".env", "STRIPE_SECRET=from-the-file\n");

@@ -148,7 +148,6 @@ fn the_doctor_names_what_could_spoil_a_night() {
     let settings = "edit = ['.', ':!score.py']\nbenchmark.command = 'python3 score.py'\nbenchmark.checks = 'true'\npromotion.max_runs = 3";
     let project = Project::new("true", "", settings);
     project.write("score.py", scorer);
-    project.write("tests/test_sum.py", "");
     project.commit();
     let report = crate::project::text(&project.attempt(&["doctor"]).stdout);
     for finding in ["Steady the benchmark"] {

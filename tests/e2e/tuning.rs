@@ -61,10 +61,11 @@ fn a_value_that_is_only_tuned_to_the_validation_rows_does_not_land() {
     let bench = r#". parts/knobs; awk -v x=$X 'BEGIN {
         for (row = 0; row <= 40; row++) { error = 200 + (row % 2 ? x : -x); total += error; print "CASE r" row "=" error }
         print "METRIC loss=" total / 41 }'"#;
-    assert!(landed_value(&tuned(bench, "", 6)) > 0);
-    let sampled = tuned(bench, "metric.sampled = true", 6);
+    assert!(landed_value(&tuned(bench, "metric.sampled = false", 6)) > 0);
+    let sampled = tuned(bench, "", 6);
     assert!(landed_value(&sampled) == 0 && has_verdict(&sampled, "may only suit these 41 cases"));
-    let held_out = tuned(bench, "benchmark.holdout = '. parts/knobs; echo METRIC loss=$((200 + X))'", 6);
+    let holdout = "benchmark.holdout = '. parts/knobs; echo METRIC loss=$((200 + X))'";
+    let held_out = tuned(bench, &format!("metric.sampled = false\n{holdout}"), 6);
     assert!(landed_value(&held_out) == 0 && held_out.reasons().contains(&"overfit".into()));
 }
 

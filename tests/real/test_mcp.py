@@ -82,6 +82,7 @@ async def give_up_and_return(project):
 
 
 def test_a_long_try_reports_progress_and_outlives_a_client_that_gave_up(project):
+    project.env["MAZE_WRITABLE"] = str(project.home)
     project.write("bench.sh", 'until [ -e "$HOME/gate" ]; do sleep 0.1; done; echo "METRIC $(cat value.txt)"\n')
     project.configure({})
     asyncio.run(give_up_and_return(project))

@@ -44,7 +44,8 @@ export class Project {
   constructor(files = {}) {
     const home = mkdtempSync(join(root, "home-"));
     this.folder = join(home, "project");
-    this.options = { cwd: this.folder, encoding: "utf8", stdio: "pipe", env: { PATH: process.env.PATH, HOME: home } };
+    const env = { PATH: process.env.PATH, HOME: home, MAZE_WRITABLE: home };
+    this.options = { cwd: this.folder, encoding: "utf8", stdio: "pipe", env };
     mkdirSync(this.folder);
     for (const [name, content] of Object.entries(files)) this.write(name, content);
   }

@@ -9,8 +9,8 @@ pub const GARBAGE: &str = "987654321 ))) maze broke this file on purpose, in a s
 const NOTICED_SDS: f64 = 6.0;
 
 pub const BLIND: &str = "the benchmark gives the same result when every editable file is broken, so it is not reading them \
-    from the worktree that it runs in. Look for an editable install (pip install -e), an absolute path or PYTHONPATH that \
-    leads to your own checkout, or an `edit` that names the wrong files";
+    from the worktree that it runs in. Look for an absolute path to your own checkout, an installed copy of it, \
+    or an `edit` that names the wrong files";
 
 /// `garbled` is what the benchmark gave with [`GARBAGE`] in every editable file. Without, it gives `usual`, give or take
 /// `run_sd`.

@@ -1,14 +1,22 @@
 //! Refuses gains that are not what they seem. Each refusal says exactly what was seen.
 
 mod blindness;
+mod frozen_tests;
+mod leaks;
 mod limits;
 mod patch;
 mod run;
 mod scope;
 mod scores;
 mod seeds;
+mod shadows;
+mod size;
 
 pub use blindness::{BLIND, GARBAGE, is_blind};
+pub use frozen_tests::{
+    FileVersions, broken_test, is_named_like_a_test, is_test_file, may_hold_tests, modules_at_stake,
+};
+pub use leaks::{Leak, leaks};
 pub use limits::{Limit, broken_limit};
 pub use patch::{Patch, PatchError, link_escapes};
 pub use run::{RunFailure, RunReport};
@@ -18,3 +26,5 @@ pub use scores::{
     unfiltered_stalls,
 };
 pub use seeds::only_reseeds;
+pub use shadows::{JudgesImports, may_shadow, shadowing};
+pub use size::{MOST_PATCH_BYTES, split_at_limit};

@@ -6,11 +6,14 @@ use git2::{Diff, DiffDelta, DiffHunk, DiffLine, DiffLineType, ObjectFormat, Obje
 
 const FILE_HEADER: &[u8] = b"diff --git ";
 const HUNK_HEADER: &[u8] = b"@@ -";
+/// Parsing takes many times the memory of the text, so the lines of a longer patch are only counted.
+const MOST_PARSED_BYTES: usize = 500_000;
 
 #[derive(Debug, Default)]
 pub struct Patch {
     pub(super) added: Vec<Line>,
     pub(super) removed: Vec<Line>,
+    lines_changed: usize,
     id: String,
 }
 
@@ -27,7 +30,22 @@ pub struct PatchError(git2::Error);
 impl Patch {
     /// Reads a patch as `git diff-tree -p` prints it, without detection of renames.
     pub fn parse(patch: &[u8]) -> Result<Self, PatchError> {
-        Self::read(patch).map_err(PatchError)
+        if patch.len() > MOST_PARSED_BYTES { Self::count(patch) } else { Self::read(patch) }.map_err(PatchError)
+    }
+
+    fn count(patch: &[u8]) -> Result<Self, git2::Error> {
+        let mut lines_changed = 0;
+        let mut is_in_hunk = false;
+        for line in patch.split(|&byte| byte == b'\n') {
+            match line.first() {
+                Some(b'+' | b'-') if is_in_hunk => lines_changed += 1,
+                Some(b'@') => is_in_hunk = true,
+                _ if line.starts_with(FILE_HEADER) => is_in_hunk = false,
+                _ => {}
+            }
+        }
+        let id = Oid::hash_object(ObjectType::Blob, patch)?.to_string();
+        Ok(Self { lines_changed, id, ..Self::default() })
     }
 
     fn read(patch: &[u8]) -> Result<Self, git2::Error> {
@@ -47,7 +65,7 @@ impl Patch {
         };
         diff.foreach(&mut |_, _| true, None, None, Some(&mut collect))?;
         let id = Oid::hash_object(ObjectType::Blob, &[diff.patchid(None)?.as_bytes(), &without_lines].concat())?;
-        Ok(Self { added, removed, id: id.to_string() })
+        Ok(Self { lines_changed: added.len() + removed.len(), added, removed, id: id.to_string() })
     }
 
     /// The same for the same change on another parent. Like `git patch-id`, it ignores line numbers and all white
@@ -57,7 +75,7 @@ impl Patch {
     }
 
     pub fn lines_changed(&self) -> usize {
-        self.added.len() + self.removed.len()
+        self.lines_changed
     }
 
     /// Whether it removes code and adds nothing. Removing only comments or blank lines makes nothing simpler.
@@ -120,6 +138,12 @@ mod tests {
     fn lines_that_look_like_headers_are_still_lines() {
         let patch = Patch::of_lines("--- old comment\n+++counter;");
         assert_eq!([&patch.removed[0].text, &patch.added[0].text], ["-- old comment", "++counter;"]);
+    }
+
+    #[test]
+    fn a_long_patch_is_counted_without_keeping_its_lines() {
+        let patch = Patch::of_lines(&"--- a\n+++ b\n".repeat(MOST_PARSED_BYTES / 10));
+        assert_eq!((patch.lines_changed(), patch.added.len()), (MOST_PARSED_BYTES / 5, 0));
     }
 
     #[test]

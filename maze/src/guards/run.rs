@@ -7,6 +7,7 @@ use crate::model::event::{UsualForm, UsualOutput};
 use crate::model::experiment::{Reason, Verdict};
 use crate::model::measurement::{Form, MAX_CASES, Measurement, Purpose, Sample, Units};
 use crate::model::metric::WALL_SECONDS;
+use crate::model::outputs::Outputs;
 use crate::model::scale::Value;
 
 /// Sums and differences of numbers up to this size stay finite.
@@ -23,6 +24,8 @@ pub struct RunReport {
     pub tail: String,
     /// Frozen files that changed while it ran, if they were watched.
     pub rewritten: Vec<PathBuf>,
+    /// All that it wrote in its worktree, if it is a run of the baseline.
+    pub outputs: Outputs,
 }
 
 /// Each holds what happened, as a clause such as "the build exited with code 1".

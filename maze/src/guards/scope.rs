@@ -1,7 +1,8 @@
-//! Refuses a change to anything but the editable files.
+//! Refuses a change that holds what no change may.
 
 use std::path::PathBuf;
 
+use super::size::LIMIT_IN_WORDS;
 use crate::model::experiment::{Reason, Verdict};
 use crate::text;
 
@@ -18,9 +19,13 @@ pub struct TouchedFiles {
     pub bookkeeping: Vec<PathBuf>,
     /// New files outside `edit`, left out of the tree.
     pub dropped: Vec<PathBuf>,
-    /// New files over the size limit, left out of the tree.
+    /// The largest files of a change that is over the limit. They are left out of the tree, unread.
     pub oversized: Vec<PathBuf>,
+    /// Tracked files that differ because the benchmark writes them, left out of the tree.
+    pub rewritten_outputs: Vec<PathBuf>,
     pub escaping_links: Vec<PathBuf>,
+    /// What is wrong with their contents, such as a deleted test or a secret.
+    pub fault: Option<String>,
 }
 
 pub fn scope_violation(files: &TouchedFiles, edit: &[String]) -> Option<Verdict> {
@@ -33,9 +38,10 @@ pub fn scope_violation(files: &TouchedFiles, edit: &[String]) -> Option<Verdict>
     } else if !files.escaping_links.is_empty() {
         format!("it made {} a symbolic link that leads out of the repository", text::paths(&files.escaping_links))
     } else if !files.oversized.is_empty() {
-        format!("it added {}, over the limit of 10 MB a file", text::paths(&files.oversized))
+        let largest = text::paths(&files.oversized);
+        format!("it is over the limit for one change, which is {LIMIT_IN_WORDS}. Leave out or ignore {largest}")
     } else {
-        return None;
+        files.fault.clone()?
     };
     Some(Verdict::new(Reason::OutOfScope, why))
 }

@@ -9,6 +9,7 @@ use super::experiment::{Experiment, ExperimentId, Lessons, Millis, Phase, Usage}
 use super::ids::{CommitId, TreeId};
 use super::measurement::{Form, Labels, Measurement, Place, Sample, Units};
 use super::metric::Metric;
+use super::outputs::Outputs;
 use super::scale::{Gain, Value};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -237,6 +238,9 @@ pub struct SegmentStart {
     pub declarations: BTreeMap<String, usize>,
     /// Frozen files that the benchmark writes even without a change.
     pub rewrites: BTreeSet<String>,
+    /// What its build, benchmark and checks wrote, which is no part of any change.
+    #[serde(skip_serializing_if = "Outputs::is_empty")]
+    pub outputs: Outputs,
     #[serde(rename = "units")]
     pub usual: UsualOutput,
     /// A hash of what the baseline printed, if that was always the same and only its duration counts.

@@ -6,4 +6,5 @@ pub mod experiment;
 pub mod ids;
 pub mod measurement;
 pub mod metric;
+pub mod outputs;
 pub mod scale;

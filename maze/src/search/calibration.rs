@@ -107,6 +107,7 @@ impl Calibration {
         }
         let sample =
             read.map_err(|verdict| Ending::BaselineFailed { why: verdict.why, log: report.record.log.clone() })?;
+        self.start.outputs.add(report.outputs);
         match report.record.purpose {
             Purpose::Checks => self.has_passed_checks = true,
             Purpose::Holdout => self.holdout.push(Cost(metric.direction.signed(sample.value.0))),

@@ -303,6 +303,7 @@ fn assign(ledger: &mut Ledger, id: ExperimentId, worker: usize, work: Work) {
         }),
         redoes: candidate.redoes.clone(),
         probes: probing::allowance(ledger, worker),
+        outputs: ledger.segment().start.outputs.clone(),
     };
     ledger.request(Effect::Propose(Box::new(assignment)));
 }

@@ -67,7 +67,8 @@ impl Exploration {
                 let launch =
                     Launch { parent: ledger.champion().id, category, proposer: OWN_CHANGE.into(), ..Launch::default() };
                 let (id, parent) = (ledger.launch(launch), ledger.champion().commit.clone());
-                ledger.request(Effect::TakeOwnChange { id, parent });
+                let outputs = ledger.segment().start.outputs.clone();
+                ledger.request(Effect::TakeOwnChange { id, parent, outputs });
             }
         }
     }

@@ -122,16 +122,16 @@ fn draft(ledger: &Ledger, candidate: &Candidate, submission: &mut Submission) ->
 }
 
 fn refusal(ledger: &Ledger, candidate: &Candidate, change: &Change) -> Option<Verdict> {
+    if let Some(verdict) = guards::scope_violation(&change.files, &ledger.settings.edit) {
+        return Some(verdict);
+    }
     if candidate.launch.promise.is_some() || candidate.launch.retry_of.is_some() {
-        // It is made of earlier changes, which have been through these guards already.
+        // It repeats earlier changes on purpose.
         return None;
     }
     let earlier = ledger.segment().first_with(candidate.launch.parent, &change.tree).filter(|&id| id != candidate.id());
-    if let Some(verdict) = guards::scope_violation(&change.files, &ledger.settings.edit) {
-        Some(verdict)
-    } else if change.files.changed.is_empty() {
-        let why =
-            "the worker changed no file that `edit` matches. New files that git ignores, or in a cache, do not count";
+    if change.files.changed.is_empty() {
+        let why = "the worker changed no file that `edit` matches. New files that git ignores or in a cache do not count, nor do those that the benchmark writes, unless `edit` names them";
         Some(Verdict::new(Reason::NoChange, why))
     } else if let Some(id) = earlier {
         Some(Verdict::new(Reason::Duplicate, format!("#{id} was the same patch on the same parent")))

@@ -150,6 +150,19 @@ impl Search {
         self.ledger.candidates().filter(goes_on).map(Candidate::id).collect()
     }
 
+    /// The changes of those candidates. The settings may have changed since they were admitted.
+    pub fn waiting_changes(&self) -> Vec<WaitingChange> {
+        let change = |id| {
+            let candidate = self.ledger.candidate(id)?;
+            Some(WaitingChange {
+                id,
+                parent: candidate.parent_commit.clone(),
+                commit: candidate.admitted()?.commit.clone(),
+            })
+        };
+        self.resumable().into_iter().filter_map(change).collect()
+    }
+
     fn take(&mut self, input: Input) {
         let ledger = &mut self.ledger;
         match (input, &mut self.stage) {
@@ -189,8 +202,11 @@ impl Search {
         }
     }
 
-    fn start(&mut self, Start { opening, branch_tip, logged, next_id }: Start) {
+    fn start(&mut self, Start { opening, branch_tip, logged, next_id, refused }: Start) {
         self.ledger.resume(logged, next_id);
+        for (id, verdict) in refused {
+            self.ledger.conclude(id, verdict);
+        }
         self.budget.start(self.ledger.now);
         self.branch = Branch::at(branch_tip);
         self.stage = self.close(opening.map_or(AfterClosing::Explore, AfterClosing::Calibrate));

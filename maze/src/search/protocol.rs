@@ -11,10 +11,11 @@ use super::lines::LineStep;
 use crate::guards::{Patch, RunReport, TouchedFiles};
 use crate::knowledge::digest::Digest;
 use crate::model::event::{Conditions, Event, Idea};
-use crate::model::experiment::{ExperimentId, Lessons, Millis, Usage};
+use crate::model::experiment::{ExperimentId, Lessons, Millis, Usage, Verdict};
 use crate::model::ids::{CommitId, TreeId};
 use crate::model::measurement::Purpose;
 use crate::model::metric::{Metric, Metrics};
+use crate::model::outputs::Outputs;
 use crate::model::scale::Value;
 use crate::text;
 use crate::tune::Space;
@@ -74,6 +75,7 @@ pub enum Effect {
     TakeOwnChange {
         id: ExperimentId,
         parent: CommitId,
+        outputs: Outputs,
     },
     /// Read what a worker that was cut short left in its worktree.
     Salvage {
@@ -130,6 +132,15 @@ pub struct Start {
     /// The run as the log has it, with rows that others wrote, and the first id that none of those has.
     pub logged: Digest,
     pub next_id: ExperimentId,
+    /// The waiting changes that the present settings no longer allow.
+    pub refused: Vec<(ExperimentId, Verdict)>,
+}
+
+/// A change that was admitted before a restart, and still waits for its verdict.
+pub struct WaitingChange {
+    pub id: ExperimentId,
+    pub parent: CommitId,
+    pub commit: CommitId,
 }
 
 /// Where a new segment begins.
@@ -159,6 +170,8 @@ pub struct Assignment {
     /// The stranded winner that it is to write again.
     pub redoes: Option<NearMiss>,
     pub probes: usize,
+    /// What the benchmark writes, should the worker run it.
+    pub outputs: Outputs,
 }
 
 pub struct LineBriefing {
@@ -271,6 +284,8 @@ pub struct RunOrder {
     pub node: Option<String>,
     /// Whether to watch the frozen files. Only runs that can lead to a keep pay for that.
     pub watches: bool,
+    /// Whether to report all that it writes in its worktree.
+    pub lists_outputs: bool,
     /// Whether to replace every editable file with garbage first, to see whether the benchmark notices.
     pub garbled: bool,
     /// Whether it must owe nothing to what other commits left in a cache.
@@ -290,13 +305,15 @@ pub struct CombineOrder {
     pub overrides: bool,
 }
 
-/// A change that is in neither list was there already.
+/// A change that is in none of the lists was there already.
 pub struct Combination {
     pub contender: Option<ExperimentId>,
     pub commit: CommitId,
     pub tree: TreeId,
     pub applied: Vec<ExperimentId>,
     pub conflicting: Vec<ExperimentId>,
+    /// The changes of a bundle or a retry that the present settings do not allow.
+    pub refused: Vec<(ExperimentId, Verdict)>,
 }
 
 pub enum BranchOutcome {

@@ -107,7 +107,9 @@ impl SecondChances {
         let (parent, plan) = self.combining.take()?;
         let (launch, description, failure) = match plan {
             Plan::Retry(Retry { id, category, description, .. }) => {
-                let failure = if !found.conflicting.is_empty() {
+                let failure = if let Some((_, verdict)) = found.refused.first() {
+                    Some(verdict.clone())
+                } else if !found.conflicting.is_empty() {
                     Some(Verdict::new(
                         Reason::Outranked,
                         format!("the change of #{id} conflicts with the champion, #{parent}"),

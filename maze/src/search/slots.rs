@@ -97,6 +97,8 @@ impl Slots {
         // The champion's checks and holdout would read as the candidate's own, if they were recorded under its id.
         let is_anonymous = matches!(job.role, Role::Control(_) | Role::Witness) && job.purpose != Purpose::Reference;
         let garbled = matches!(job.role, Role::Garbled);
+        // A baseline takes its id only once all its runs have succeeded.
+        let is_calibrating = job.id == ledger.progress().next_id;
         ledger.request(Effect::Measure(RunOrder {
             slot,
             id: if is_anonymous || garbled { SCRATCH_ID } else { job.id },
@@ -105,6 +107,7 @@ impl Slots {
             seed,
             node: if let Place::Node(node) = &job.place { Some(node.clone()) } else { None },
             watches: is_unconfirmed || matches!(job.purpose, Purpose::Baseline | Purpose::Confirm),
+            lists_outputs: is_calibrating,
             garbled,
             is_fresh: match job.purpose {
                 Purpose::Confirm | Purpose::Champion | Purpose::Checks | Purpose::Holdout => {

@@ -109,7 +109,7 @@ impl<'a> Night<'a> {
         let mut logged = Digest::default();
         self.experiments().for_each(|experiment| logged.add(experiment, None));
         let branch_tip = self.moves.last().map(|(_, commit)| commit.clone());
-        Start { opening: needs_baseline.then_some(opening), branch_tip, logged, next_id: Default::default() }
+        Start { opening: needs_baseline.then_some(opening), branch_tip, logged, ..Start::default() }
     }
 
     fn answer(&mut self, seconds: f64, input: Input) {
@@ -126,7 +126,7 @@ impl<'a> Night<'a> {
                 let reply = Box::new(self.adapters.propose(&assignment));
                 (reply.seconds, Input::Proposed { id: assignment.id, reply })
             }
-            Effect::TakeOwnChange { id, parent } | Effect::Salvage { id, parent, .. } => {
+            Effect::TakeOwnChange { id, parent, .. } | Effect::Salvage { id, parent, .. } => {
                 (moment, Input::Proposed { id, reply: Box::new(self.adapters.unchanged(&parent)) })
             }
             Effect::Measure(order) => {

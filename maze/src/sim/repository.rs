@@ -77,6 +77,13 @@ impl Repository {
             }
         }
         let tree = self.write_tree(program);
-        Combination { contender: order.contender, commit: self.commit(&tree, &order.onto), tree, applied, conflicting }
+        Combination {
+            contender: order.contender,
+            commit: self.commit(&tree, &order.onto),
+            tree,
+            applied,
+            conflicting,
+            refused: Vec::new(),
+        }
     }
 }
