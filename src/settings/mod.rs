@@ -1,6 +1,7 @@
 //! `maze.toml`. Reading commands use whatever it holds; a run also checks that nothing is missing.
 
 mod benchmark;
+mod presets;
 mod search;
 mod values;
 mod workers;
@@ -20,10 +21,11 @@ use maze_core::model::metric::{Direction, Metric, WALL_SECONDS};
 use serde::Deserialize;
 
 pub use benchmark::{BenchmarkSettings, RaySettings, Runner, SlurmSettings};
+pub use presets::{Agent, Login, Probing, Program};
 use search::Promotion;
 pub use search::{Budget, HookSettings};
 pub use values::parse_duration;
-pub use workers::{Agent, EmbeddingSettings, JudgeSettings, Price, Schedule, WorkerSettings};
+pub use workers::{EmbeddingSettings, JudgeSettings, Price, Schedule, WorkerSettings};
 
 use crate::error::{BadInput, refuse};
 
@@ -61,7 +63,7 @@ pub struct Settings {
     pub budget: Budget,
     pub hooks: HookSettings,
     pub detectors: Thresholds,
-    /// Not in the file: commands that give advice fill it in from the project.
+    /// Not in the file: commands that write briefs fill it in from the project.
     #[serde(skip)]
     pub toolkit: Toolkit,
 }

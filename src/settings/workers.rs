@@ -6,28 +6,13 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::presets::{Agent, Preset};
 use super::values;
 use crate::error::refuse;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20 * 60);
 /// A proposal takes a few minutes, so this many keep a slot busy unless a measurement is very short.
 const WORKERS_PER_SLOT: usize = 4;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Agent {
-    Claude,
-    Codex,
-    Gemini,
-    Opencode,
-    Aider,
-    Api,
-    Tune,
-    /// Turns the planner off.
-    #[value(skip)]
-    None,
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -136,6 +121,11 @@ impl WorkerSettings {
         self.model.as_ref().map_or(kind.clone(), |model| format!("{kind}:{model}"))
     }
 
+    /// `None` for a command, and for the tuner.
+    pub fn preset(&self) -> Option<&'static Preset> {
+        self.agent?.preset()
+    }
+
     pub fn is_tuner(&self) -> bool {
         self.agent == Some(Agent::Tune)
     }
@@ -146,11 +136,11 @@ impl WorkerSettings {
 
     /// Whether it calls a model, which may cost money.
     pub fn is_paid(&self) -> bool {
-        self.agent.is_some() && !self.is_tuner()
+        self.preset().is_some()
     }
 
     pub fn can_report_cost(&self) -> bool {
-        self.price.is_some() || matches!(self.agent, Some(Agent::Claude | Agent::Opencode | Agent::Aider))
+        self.price.is_some() || self.preset().is_some_and(|preset| preset.reports_cost)
     }
 
     pub fn timeout(&self) -> Duration {

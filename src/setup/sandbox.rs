@@ -33,7 +33,8 @@ pub async fn why_codex_cannot_work(
     let nests = |worker: &WorkerSettings| {
         worker.agent == Some(Agent::Codex) && !worker.args.iter().any(|argument| argument.ends_with(NO_CODEX_SANDBOX))
     };
-    if !project.settings.workers.roster().iter().any(nests) {
+    // A missing program is a finding of its own.
+    if !project.settings.workers.roster().iter().any(nests) || which::which("codex").is_err() {
         return Ok(None);
     }
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
@@ -45,14 +46,12 @@ pub async fn why_codex_cannot_work(
     );
     let alone = codex_test().run(cancel).await?;
     if !alone.succeeded() {
-        // Any other complaint may only mean that this Codex is too old to know the command.
-        return Ok(alone.tail.contains("bwrap").then(|| {
-            format!(
-                "Codex's own sandbox cannot start on this machine. It {}\n\
-                 Allow bubblewrap in AppArmor, or {without_its_own}",
-                alone.explain()
-            )
-        }));
+        let oldest = Agent::Codex.program().map_or("", |program| program.oldest_version);
+        return Ok(Some(format!(
+            "Codex's own sandbox cannot start on this machine. It {}\n\
+             Use Codex {oldest} or later, and allow bubblewrap in AppArmor. Or {without_its_own}",
+            alone.explain()
+        )));
     }
     if sandbox.is_none() {
         return Ok(None);

@@ -34,8 +34,6 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(120);
 const MOST_PAUSES: usize = 4;
 const MOST_REPLY_BYTES: usize = 1 << 20;
 
-/// Gives the arguments that put a program in a sandbox, for the folder that it runs in.
-
 pub struct Judge {
     worker: WorkerSettings,
     client: Option<Client>,
@@ -57,7 +55,7 @@ impl Judge {
             (None, None) | (Some(Agent::None), _) => return Ok(None),
             (Some(_), Some(_)) => refuse!("give [judge] or [planner] one of `agent` and `command`"),
             (Some(Agent::Tune), _) => refuse!("the tuner cannot judge or plan. Name a coding agent, or `api`"),
-            (Some(agent @ (Agent::Gemini | Agent::Opencode | Agent::Aider)), _) if worker.search => {
+            (Some(agent), _) if worker.search && worker.preset().is_some_and(|preset| !preset.can_search) => {
                 refuse!("maze cannot let {agent} search. Remove judge.search, or use claude or codex")
             }
             _ => super::check_ready(&worker)?,

@@ -7,57 +7,7 @@ use maze_core::secrets::Secrets;
 
 use crate::process::Job;
 use crate::process::sandbox::Access;
-use crate::settings::{Agent, WorkerSettings};
-
-struct Login {
-    agent: Agent,
-    /// From the home folder. They stay writable, since a login that is renewed and not saved is lost.
-    places: &'static [&'static str],
-    /// It may name another such folder.
-    place_variable: Option<&'static str>,
-    /// Its files of settings, in any of those folders. They may name the variable that holds its key.
-    settings: &'static [&'static str],
-    /// Parts of the names of the variables that it signs in with.
-    variables: &'static [&'static str],
-}
-
-const LOGINS: [Login; 5] = [
-    Login {
-        agent: Agent::Claude,
-        places: &[".claude", ".claude.json"],
-        place_variable: Some("CLAUDE_CONFIG_DIR"),
-        settings: &[],
-        variables: &["ANTHROPIC_", "CLAUDE_"],
-    },
-    Login {
-        agent: Agent::Codex,
-        places: &[".codex"],
-        place_variable: Some("CODEX_HOME"),
-        settings: &["config.toml"],
-        variables: &["OPENAI_", "CODEX_"],
-    },
-    Login {
-        agent: Agent::Gemini,
-        places: &[".gemini"],
-        place_variable: None,
-        settings: &[],
-        variables: &["GEMINI_", "GOOGLE_"],
-    },
-    Login {
-        agent: Agent::Opencode,
-        places: &[".local/share/opencode", ".config/opencode"],
-        place_variable: None,
-        settings: &["opencode.json", "opencode.jsonc"],
-        variables: &["OPENCODE_", "_API_KEY"],
-    },
-    Login {
-        agent: Agent::Aider,
-        places: &[".aider", ".aider.conf.yml"],
-        place_variable: None,
-        settings: &[],
-        variables: &["AIDER_", "_API_KEY"],
-    },
-];
+use crate::settings::{Agent, Login, WorkerSettings};
 
 /// A cloud whose own credentials sign an agent in.
 struct Cloud {
@@ -76,32 +26,31 @@ const CLOUDS: [Cloud; 2] = [
     },
 ];
 
-impl Login {
-    fn paths(&self) -> Vec<PathBuf> {
-        let home = dirs::home_dir().unwrap_or_default();
-        let moved = self.place_variable.and_then(std::env::var_os).map(PathBuf::from);
-        self.places.iter().map(|place| home.join(place)).chain(moved).collect()
-    }
+fn places_of(login: &Login) -> Vec<PathBuf> {
+    let home = dirs::home_dir().unwrap_or_default();
+    let moved = login.place_variable.and_then(std::env::var_os).map(PathBuf::from);
+    login.places.iter().map(|place| home.join(place)).chain(moved).collect()
+}
 
-    fn settings_text(&self) -> String {
-        let files = self.paths().into_iter().flat_map(|folder| self.settings.iter().map(move |name| folder.join(name)));
-        files.filter_map(|file| std::fs::read_to_string(file).ok()).collect()
-    }
+fn settings_text(login: &Login) -> String {
+    let files =
+        places_of(login).into_iter().flat_map(|folder| login.settings.iter().map(move |name| folder.join(name)));
+    files.filter_map(|file| std::fs::read_to_string(file).ok()).collect()
 }
 
 pub fn all_places() -> impl Iterator<Item = PathBuf> {
-    LOGINS.iter().flat_map(Login::paths)
+    Agent::programs().flat_map(|(_, program)| places_of(&program.login))
 }
 
 /// A command keeps the user's environment, and gets the login of any agent that it names.
 pub fn for_command(job: Job, command: &str) -> Job {
-    let is_named = |login: &&Login| command.split([' ', '/', ';', '(']).any(|word| word == login.agent.to_string());
-    LOGINS.iter().filter(is_named).flat_map(Login::paths).fold(job, |job, path| job.allow(&path, Access::Writable))
+    let is_named = |agent: Agent| command.split([' ', '/', ';', '(']).any(|word| word == agent.to_string());
+    let named = Agent::programs().filter(|(agent, _)| is_named(*agent));
+    named.flat_map(|(_, program)| places_of(&program.login)).fold(job, |job, path| job.allow(&path, Access::Writable))
 }
 
-pub fn for_agent(mut job: Job, agent: Agent, worker: &WorkerSettings) -> Job {
-    let Some(login) = LOGINS.iter().find(|login| login.agent == agent) else { return job };
-    for path in login.paths() {
+pub fn for_agent(mut job: Job, login: &Login, worker: &WorkerSettings) -> Job {
+    for path in places_of(login) {
         job = job.allow(&path, Access::Writable);
     }
     let model = worker.model.clone().unwrap_or_default();
@@ -116,7 +65,7 @@ pub fn for_agent(mut job: Job, agent: Agent, worker: &WorkerSettings) -> Job {
     {
         job = job.allow(key_file.as_ref(), Access::ReadOnly);
     }
-    let settings = [login.settings_text(), worker.args.join(" "), worker.key_env.clone().unwrap_or_default()].concat();
+    let settings = [settings_text(login), worker.args.join(" "), worker.key_env.clone().unwrap_or_default()].concat();
     let is_own = |name: &str| own_variables.iter().any(|part| name.contains(part)) || settings.contains(name);
     users_tokens().filter(|name| !is_own(&name.to_string_lossy())).fold(job, Job::without_env)
 }

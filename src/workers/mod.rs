@@ -18,7 +18,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use maze_core::model::experiment::{ExperimentId, Usage};
 use maze_core::search::WorkerFailure;
 use tokio_util::sync::CancellationToken;
@@ -29,7 +29,7 @@ pub use summary::WorkerSummary;
 use crate::git::Worktree;
 use crate::process::Job;
 use crate::process::sandbox::Access;
-use crate::settings::{Agent, WorkerSettings};
+use crate::settings::{Probing, WorkerSettings};
 
 /// What one worker is asked to do.
 pub struct Task<'a> {
@@ -95,36 +95,36 @@ impl Task<'_> {
     }
 
     pub async fn run(&self) -> Result<WorkerReply> {
-        match self.worker.agent {
-            None => command::propose(self).await,
-            Some(Agent::Tune | Agent::None) => anyhow::bail!("the tuner is never asked: the search writes its changes"),
-            Some(Agent::Api) => turns::run(self, api::propose).await,
-            Some(Agent::Aider) => turns::run(self, async |turn| agents::propose(Agent::Aider, turn).await).await,
-            Some(agent) => agents::propose(agent, self).await,
+        let Some(agent) = self.worker.agent else { return command::propose(self).await };
+        let preset = agent.preset().context("the tuner is never asked: the search writes its changes")?;
+        let take_turn = async |turn: &Task<'_>| match preset.program {
+            Some(_) => agents::propose(agent, turn).await,
+            None => api::propose(turn).await,
+        };
+        match preset.probing {
+            Probing::FurtherTurn => turns::run(self, take_turn).await,
+            Probing::Tool | Probing::OneCommand => take_turn(self).await,
         }
     }
 }
 
 /// A sentence that tells a worker how to ask for a probe. `None` for one that has no way to.
 pub fn how_to_probe(worker: &WorkerSettings) -> Option<&'static str> {
-    match worker.agent {
-        None => Some("Run `maze probe` to use one."),
-        Some(Agent::Gemini) => Some("To use one, run exactly `maze probe`. Your shell runs nothing else."),
-        Some(Agent::Claude | Agent::Codex | Agent::Opencode) => {
-            Some("To use one, call the `probe` tool of the MCP server `maze`.")
+    let Some(agent) = worker.agent else { return Some("Run `maze probe` to use one.") };
+    Some(match agent.preset()?.probing {
+        Probing::Tool => "To use one, call the `probe` tool of the MCP server `maze`.",
+        Probing::OneCommand => "To use one, run exactly `maze probe`. Your shell runs nothing else.",
+        Probing::FurtherTurn => {
+            "To use one, add the line `PROBE: yes` to a reply with edits, and you get the result in a further turn."
         }
-        Some(Agent::Api | Agent::Aider) => Some(
-            "To use one, add the line `PROBE: yes` to a reply with edits, and you get the result in a further turn.",
-        ),
-        Some(Agent::Tune | Agent::None) => None,
-    }
+    })
 }
 
 /// Refuses a worker that cannot start, without calling any model.
 pub fn check_ready(worker: &WorkerSettings) -> Result<()> {
-    match worker.agent {
-        None | Some(Agent::Tune | Agent::None) => Ok(()),
-        Some(Agent::Api) => api::check_ready(worker),
-        Some(agent) => agents::check_ready(agent),
+    let Some((agent, preset)) = worker.agent.zip(worker.preset()) else { return Ok(()) };
+    match &preset.program {
+        Some(program) => agents::check_installed(agent, program),
+        None => api::check_ready(worker),
     }
 }

@@ -102,11 +102,18 @@ fn a_login_that_is_being_renewed_costs_nothing_and_a_dead_one_stops_the_run() {
 }
 
 #[test]
-fn an_old_claude_gets_fewer_flags_and_a_turn_cap_keeps_its_edit() {
+fn a_claude_that_is_too_old_is_never_run_without_its_restrictions() {
     let old = r#"case "$*" in *--restricted*) echo "error: unknown option '--restricted'" >&2; exit 1; esac"#;
+    let project = project_with("claude", &[old, IMPROVE, CLAUDE_RESULT], "");
+    assert!(run(&project, 1, "20").contains("claude refused a flag. Upgrade it to 2.1.358 or later"));
+    assert!(project.landed().is_empty());
+}
+
+#[test]
+fn a_turn_cap_in_the_users_own_flags_keeps_the_edit() {
     let capped = r#"echo '{"type":"result","subtype":"error_max_turns","is_error":true}'; exit 1"#;
     let settings = "workers.model = 'opus'\nworkers.args = ['--max-turns', '3']";
-    let project = project_with("claude", &[old, "echo \"$*\" > \"$SCRATCH/flags\"", IMPROVE, capped], settings);
+    let project = project_with("claude", &["echo \"$*\" > \"$SCRATCH/flags\"", IMPROVE, capped], settings);
     run(&project, 0, "1");
     assert_eq!(project.reasons(), ["improved"]);
     assert!(project.scratched("flags").ends_with("--model opus --max-turns 3\n"));

@@ -60,8 +60,6 @@ class Ray(Daemons):
             ports += f" --dashboard-agent-listen-port={52366 + index} --node-ip-address=127.0.0.{11 + index}"
             self.start(name, f"{common} --address=127.0.0.10:6379 --num-cpus=1 {ports}", NODE=name, SLOWNESS=slowness)
             wait_for(name, lambda count=index + 2: self.alive() == count)
-        # In older versions each node overwrites this, and the head would submit its jobs through the last one.
-        Path(sockets, "session_latest/node_ip_address.json").write_text('{"node_ip_address": "127.0.0.10"}')
 
     def get(self, path):
         request = urllib.request.Request(RAY_URL + path, headers={"Authorization": f"Bearer {RAY_TOKEN}"})

@@ -85,14 +85,13 @@ def held(gate, value=-1):
     return f"echo {value} > parts/hold-{gate}"
 
 
-@pytest.mark.parametrize("tool", [pytest.param(tool, marks=getattr(pytest.mark, tool)) for tool in ("ray", "oldray")])
-def test_ray_survives_a_lost_node_and_a_killed_run(project, tmp_path, tool):
+@pytest.mark.ray
+def test_ray_survives_a_lost_node_and_a_killed_run(project, tmp_path):
     changes = ["echo -1 > parts/a", "echo 1 > parts/b", held("node"), held("killed"), held("stop")]
     search = Search(
         project, tmp_path, changes, {"benchmark.runner": "ray", "workers.count": 2, "benchmark.memory": "100M"}
     )
     with tempfile.TemporaryDirectory(prefix="ray") as sockets, Ray(tmp_path) as ray:
-        ray.env["PATH"] = f"{os.environ['MAZE_CI_CACHE']}/{tool}/bin:{ray.env['PATH']}"
         ray.boot(sockets, {"quick": "1", "slow": "2"})
         project.env["RAY_AUTH_TOKEN"] = "wrong-token"
         assert "RAY_AUTH_TOKEN" in project.maze("run", code=2).stderr

@@ -18,7 +18,6 @@ use crate::workers::{brief, tuner};
 use questions::DollarLimit;
 
 const SKILL_FILES: [&str; 2] = [".claude/skills/maze/SKILL.md", ".agents/skills/maze/SKILL.md"];
-const AGENTS: [Agent; 5] = [Agent::Claude, Agent::Codex, Agent::Gemini, Agent::Opencode, Agent::Aider];
 
 /// Write a maze.toml and a program.md for this project; nothing is overwritten
 ///
@@ -122,7 +121,8 @@ impl Args {
     }
 
     fn workers(&self) -> WorkerSettings {
-        let installed = || AGENTS.into_iter().find(|agent| which::which(agent.to_string()).is_ok());
+        let installed =
+            || Agent::programs().map(|(agent, _)| agent).find(|agent| which::which(agent.to_string()).is_ok());
         let mut workers = WorkerSettings::default();
         workers.command.clone_from(&self.worker_command);
         workers.agent = self.worker_command.is_none().then(|| self.agent.or_else(installed).unwrap_or(Agent::Claude));

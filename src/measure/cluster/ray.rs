@@ -20,17 +20,14 @@ const TIMEOUT: Duration = Duration::from_secs(120);
 const MOST_PACKAGE_BYTES: usize = 100 << 20;
 const MOST_REPLY_BYTES: u64 = 64 << 20;
 const NODE_LABEL: &str = "ray.io/node-id";
-const OLDEST_VERSION: [u32; 2] = [2, 9];
-/// Before this version a job cannot ask for a node by its label, only for a sliver of the resource named after its address.
-const FIRST_WITH_LABELS: [u32; 2] = [2, 54];
-const SLIVER: f64 = 0.001;
+/// The first in which a job can ask for a node by its label.
+const OLDEST_VERSION: [u32; 2] = [2, 54];
 
 pub struct Ray {
     agent: ureq::Agent,
     address: String,
     token: Option<String>,
     resources: BenchmarkSettings,
-    has_labels: bool,
 }
 
 /// From where Ray's own tools look for it.
@@ -54,7 +51,7 @@ impl Ray {
         };
         let address = address.trim_end_matches('/').into();
         let (agent, resources) = (http::agent(&host, TIMEOUT), settings.benchmark.clone());
-        let ray = Self { agent, address, token: token(), resources, has_labels: true };
+        let ray = Self { agent, address, token: token(), resources };
         let answer = ray.get("/api/version").await.and_then(|version| version.context("it has no Jobs API"));
         let answer = answer.with_context(|| {
             format!("cannot use Ray at {host}. Start it, or set ray.address to its dashboard's URL")
@@ -64,7 +61,7 @@ impl Ray {
             let [major, minor] = OLDEST_VERSION;
             refuse!("{host} runs Ray {}, and maze needs {major}.{minor} or later. Upgrade Ray", text::gist(version));
         }
-        Ok(Self { has_labels: !text::is_older(version, FIRST_WITH_LABELS), ..ray })
+        Ok(ray)
     }
 
     /// `content` is what the package is made from, and `package` is awaited only if Ray does not have that.
@@ -75,9 +72,8 @@ impl Ray {
         package: impl Future<Output = Result<Files>>,
         node: Option<&str>,
     ) -> Result<()> {
-        let found = if let Some(node) = node { self.living_node(node).await? } else { None };
         // Ray would keep it pending for ever. Not submitted, it is found to be lost, and sent to another node.
-        if node.is_some() && found.is_none() {
+        if self.is_gone(node).await? {
             return Ok(());
         }
         let mut hasher = Xxh3::new();
@@ -97,10 +93,8 @@ impl Ray {
             "entrypoint_num_gpus": self.resources.gpus,
             "entrypoint_memory": self.resources.memory.map(|megabytes| megabytes << 20),
         });
-        match found.as_ref().and_then(|found| found["node_ip"].as_str()) {
-            Some(ip) if !self.has_labels => job["entrypoint_resources"] = json!({format!("node:{ip}"): SLIVER}),
-            _ if node.is_some() => job["entrypoint_label_selector"] = json!({NODE_LABEL: node}),
-            _ => {}
+        if let Some(node) = node {
+            job["entrypoint_label_selector"] = json!({NODE_LABEL: node});
         }
         match self.call("POST", "/api/jobs/", job.to_string().into()).await {
             // The answer to an earlier try was lost.
@@ -113,12 +107,10 @@ impl Ray {
         let Some(job) = self.get(&format!("/api/jobs/{name}")).await? else {
             return Ok(JobState::Lost(if node.is_some() { "its node is gone" } else { "Ray does not know it" }.into()));
         };
-        Ok(match (job["status"].as_str(), node) {
-            (Some("PENDING"), Some(node)) if self.living_node(node).await?.is_none() => {
-                JobState::Lost("its node is gone".into())
-            }
-            (Some("PENDING"), _) => JobState::Queued,
-            (Some("RUNNING"), _) => JobState::Running,
+        Ok(match job["status"].as_str() {
+            Some("PENDING") if self.is_gone(node).await? => JobState::Lost("its node is gone".into()),
+            Some("PENDING") => JobState::Queued,
+            Some("RUNNING") => JobState::Running,
             _ => {
                 // A node that dies takes its jobs' logs along.
                 let logs = self.get(&format!("/api/jobs/{name}/logs")).await.ok().flatten().unwrap_or_default();
@@ -141,11 +133,11 @@ impl Ray {
         }
     }
 
-    /// What Ray says of a node, unless that is gone. Where Ray lists no nodes, it is taken to be there.
-    async fn living_node(&self, node: &str) -> Result<Option<Value>> {
+    /// Whether a job that asks for `node` would wait in vain. Where Ray lists no nodes, it is taken to be there.
+    async fn is_gone(&self, node: Option<&str>) -> Result<bool> {
+        let Some(node) = node else { return Ok(false) };
         let filter = format!("/api/v0/nodes?filter_keys=node_id&filter_predicates=%3D&filter_values={node}");
-        let Some(listing) = self.get(&filter).await? else { return Ok(Some(Value::Null)) };
-        Ok(Some(listing["data"]["result"]["result"][0].clone()).filter(|found| found["state"] == "ALIVE"))
+        Ok(self.get(&filter).await?.is_some_and(|listing| listing["data"]["result"]["result"][0]["state"] != "ALIVE"))
     }
 
     async fn get(&self, path: &str) -> Result<Option<Value>> {

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use anyhow::Result;
 use maze_core::formats::output::Stream;
 
-use super::{AgentReport, Invocation, Preset, Question, Role, errors};
+use super::{AgentReport, Driver, Invocation, Question, Role, errors};
 
 #[derive(Default)]
 pub struct Aider {
@@ -16,11 +16,7 @@ pub struct Aider {
     pending: AgentReport,
 }
 
-impl Preset for Aider {
-    fn install_command(&self) -> &'static str {
-        "pipx install aider-chat"
-    }
-
+impl Driver for Aider {
     fn invocation(&self, question: &Question) -> Result<Invocation> {
         let (format, files) = match question.role {
             Role::Worker { files, .. } => ("diff", &files[..]),

@@ -9,11 +9,10 @@ use maze_core::formats::output::Stream;
 use serde_json::{Value, json};
 
 use super::{
-    AgentReport, Invocation, Outcome, Preset, ProbeServer, Question, Role, WorkerFailure, errors, event, mailbox,
+    AgentReport, Driver, Invocation, Outcome, ProbeServer, Question, Role, WorkerFailure, errors, event, mailbox,
     string, total,
 };
 
-const NEWEST_FLAGS: [&str; 3] = ["--restricted", "--permission-prompts", "none"];
 const FILE_TOOLS: [&str; 2] = ["--tools", "Read,Edit,Write,Glob,Grep"];
 const SEARCH_TOOLS: [&str; 4] = ["--tools", "WebSearch", "--allowedTools", "WebSearch"];
 const NO_TOOLS: [&str; 2] = ["--tools", ""];
@@ -21,8 +20,6 @@ const INPUT_TOKENS: [&str; 3] = ["input_tokens", "cache_read_input_tokens", "cac
 
 #[derive(Default)]
 pub struct Claude {
-    is_old: bool,
-    rejected_newest_flags: bool,
     /// It has no API key, so it uses a login, which all its processes share and any of them may renew.
     uses_login: bool,
     /// Each block of a message is an event, and repeats the message's usage.
@@ -30,11 +27,7 @@ pub struct Claude {
     limit_resets_at: Option<Timestamp>,
 }
 
-impl Preset for Claude {
-    fn install_command(&self) -> &'static str {
-        "npm install -g @anthropic-ai/claude-code"
-    }
-
+impl Driver for Claude {
     fn invocation(&self, question: &Question) -> Result<Invocation> {
         let tools: &[&str] = match question.role {
             Role::Worker { .. } => &FILE_TOOLS,
@@ -46,15 +39,12 @@ impl Preset for Claude {
             .with(["--permission-mode", "acceptEdits"])
             .with(tools)
             .with(question.role.probes().into_iter().flat_map(probe_flags))
-            .with(NEWEST_FLAGS.into_iter().filter(|_| !self.is_old))
+            .with(["--restricted", "--permission-prompts", "none"])
             .with(["--strict-mcp-config", "--no-session-persistence"])
             .with_choices(question.worker))
     }
 
     fn read(&mut self, line: &str, stream: Stream, report: &mut AgentReport) -> ControlFlow<()> {
-        if stream == Stream::Stderr && line.contains("unknown option") {
-            self.rejected_newest_flags |= NEWEST_FLAGS.iter().any(|flag| line.contains(&format!("'{flag}'")));
-        }
         let event = event(line, stream);
         match string(&event["type"]) {
             "assistant" if event["error"].is_null() => self.read_message(&event["message"], report),
@@ -77,10 +67,6 @@ impl Preset for Claude {
         {
             *retry_after = Duration::try_from(Timestamp::now().duration_until(reset)).ok();
         }
-    }
-
-    fn fallback(&self) -> Option<Box<dyn Preset>> {
-        (self.rejected_newest_flags && !self.is_old).then(|| Box::new(Self { is_old: true, ..Self::default() }) as _)
     }
 }
 

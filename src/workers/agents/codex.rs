@@ -7,7 +7,7 @@ use anyhow::Result;
 use maze_core::formats::output::Stream;
 
 use super::{
-    AgentReport, Invocation, Preset, ProbeServer, Question, WorkerFailure, errors, event, mailbox, string, total,
+    AgentReport, Driver, Invocation, ProbeServer, Question, WorkerFailure, errors, event, mailbox, string, total,
 };
 
 /// Keeping the key from Codex's shell also drops the variables that hide the GPUs.
@@ -20,11 +20,7 @@ const HIDE_GPUS: [&str; 4] = [
 
 pub struct Codex;
 
-impl Preset for Codex {
-    fn install_command(&self) -> &'static str {
-        "npm install -g @openai/codex"
-    }
-
+impl Driver for Codex {
     fn invocation(&self, question: &Question) -> Result<Invocation> {
         let worker = question.worker;
         // Codex refuses a repeated flag.

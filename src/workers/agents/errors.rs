@@ -5,6 +5,8 @@ use std::time::Duration;
 use jiff::{ZonedDateTime, civil};
 use maze_core::text;
 
+use crate::process::Outcome;
+use crate::settings::{Agent, Program};
 use crate::workers::WorkerFailure;
 
 const MAX_MESSAGE: usize = 500;
@@ -42,6 +44,23 @@ const SIGNS_OF_A_LIMIT: [&str; 13] = [
     // OpenRouter's 402, for credit that other requests hold.
     "in-flight requests",
 ];
+
+/// How commander, clap, yargs and argparse say it.
+const SIGNS_OF_A_REFUSED_FLAG: [&str; 4] =
+    ["unknown option", "unexpected argument", "unknown argument", "unrecognized arguments"];
+
+/// A program that is too old does not know all of maze's flags. It is never run without them, since they confine it.
+pub fn refused_flag(agent: Agent, program: &Program, outcome: &Outcome) -> Option<WorkerFailure> {
+    let said = outcome.tail.to_lowercase();
+    if outcome.succeeded() || !SIGNS_OF_A_REFUSED_FLAG.iter().any(|sign| said.contains(sign)) {
+        return None;
+    }
+    Some(WorkerFailure::Failed(format!(
+        "{agent} refused a flag. Upgrade it to {} or later, or correct its `args`. It {}",
+        program.oldest_version,
+        outcome.explain()
+    )))
+}
 
 /// `status` is the HTTP status, where the agent gives it.
 pub fn classify(status: Option<u64>, message: &str) -> WorkerFailure {

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use anyhow::{Context, Result};
 use maze_core::formats::output::Stream;
 
-use super::{AgentReport, Invocation, Outcome, Preset, Question, Role, WorkerFailure, errors, event, string, total};
+use super::{AgentReport, Driver, Invocation, Outcome, Question, Role, WorkerFailure, errors, event, string, total};
 use crate::process::Exit;
 
 const NO_WEB: &str = "[[rule]]\ntoolName = ['web_fetch', 'google_web_search']\ndecision = 'deny'\npriority = 900\n";
@@ -20,11 +20,7 @@ const EXIT_HTTP_429: i32 = 429 % 256;
 
 pub struct Gemini;
 
-impl Preset for Gemini {
-    fn install_command(&self) -> &'static str {
-        "npm install -g @google/gemini-cli"
-    }
-
+impl Driver for Gemini {
     fn invocation(&self, question: &Question) -> Result<Invocation> {
         let policy = question.aside.join("policy.toml");
         let rules = match question.role {

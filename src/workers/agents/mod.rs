@@ -1,4 +1,4 @@
-//! Presets that run a coding agent's own program unattended, and read what it reports.
+//! Runs a coding agent's own program unattended, and reads what it reports.
 
 mod aider;
 mod claude;
@@ -22,14 +22,12 @@ use super::{Task, WorkerFailure, WorkerReply, WorkerSummary, logins, mailbox};
 use crate::error::refuse;
 use crate::process::sandbox::Access;
 use crate::process::{Job, Outcome};
-use crate::settings::{Agent, WorkerSettings};
+use crate::settings::{Agent, Program, WorkerSettings};
 
 const MAX_TEXT_BYTES: usize = 1 << 20;
 
 /// How to start one agent, and a parser for one run of it.
-trait Preset {
-    fn install_command(&self) -> &'static str;
-
+trait Driver {
     fn invocation(&self, question: &Question) -> Result<Invocation>;
 
     /// Takes in one line of output. A break stops the agent.
@@ -37,11 +35,6 @@ trait Preset {
 
     /// Adds what only the end of the run shows.
     fn conclude(&mut self, _outcome: &Outcome, _report: &mut AgentReport) {}
-
-    /// A preset with fewer flags, if the program turned out to be too old for this one.
-    fn fallback(&self) -> Option<Box<dyn Preset>> {
-        None
-    }
 }
 
 struct Question<'a> {
@@ -57,7 +50,7 @@ struct Question<'a> {
 pub enum Role {
     /// A judge or a planner, which changes nothing.
     Adviser,
-    /// Only aider needs the `files` named.
+    /// The `files` are named only for an agent that does not find them itself.
     Worker { files: Vec<PathBuf>, probes: Option<ProbeServer> },
 }
 
@@ -99,7 +92,8 @@ pub struct Answer {
 }
 
 pub async fn propose(agent: Agent, task: &Task<'_>) -> Result<WorkerReply> {
-    let files = if agent == Agent::Aider { task.editable_files().await? } else { Vec::new() };
+    let finds_files = agent.preset().is_some_and(|preset| preset.finds_files);
+    let files = if finds_files { Vec::new() } else { task.editable_files().await? };
     let probes = (task.probes > 0).then(|| ProbeServer {
         program: task.mailbox.program().display().to_string(),
         mailbox: task.mailbox.folder().display().to_string(),
@@ -111,21 +105,21 @@ pub async fn propose(agent: Agent, task: &Task<'_>) -> Result<WorkerReply> {
     Ok(WorkerReply { summary: WorkerSummary::of(&text), usage, failure })
 }
 
-pub fn check_ready(agent: Agent) -> Result<()> {
+pub fn check_installed(agent: Agent, program: &Program) -> Result<()> {
     if which::which(agent.to_string()).is_err() {
-        refuse!("`{agent}` is not on the PATH. Install it with `{}`, and sign in", preset(agent)?.install_command());
+        refuse!("`{agent}` is not on the PATH. Install it with `{}`, and sign in", program.install);
     }
     Ok(())
 }
 
-fn preset(agent: Agent) -> Result<Box<dyn Preset>> {
-    Ok(match agent {
+fn driver(agent: Agent) -> Option<Box<dyn Driver>> {
+    Some(match agent {
         Agent::Claude => Box::<claude::Claude>::default(),
         Agent::Codex => Box::new(codex::Codex),
         Agent::Gemini => Box::new(gemini::Gemini),
         Agent::Opencode => Box::new(opencode::Opencode),
         Agent::Aider => Box::<aider::Aider>::default(),
-        Agent::Api | Agent::Tune | Agent::None => bail!("`{agent}` is not a coding agent's program"),
+        Agent::Api | Agent::Tune | Agent::None => return None,
     })
 }
 
@@ -141,22 +135,21 @@ pub async fn ask(
 ) -> Result<Answer> {
     let aside = tempfile::Builder::new().prefix("maze-agent-").tempdir().context("cannot make a temporary folder")?;
     let question = Question { worker, folder, prompt, role, aside: aside.path() };
-    let mut preset = preset(agent)?;
-    loop {
-        let Invocation { arguments, env } = preset.invocation(&question)?;
-        let argv = std::iter::once(agent.to_string().into()).chain(arguments).collect();
-        let job = logins::for_agent(job(argv), agent, worker).stdin(prompt).allow(aside.path(), Access::Writable);
-        let job = env.into_iter().fold(job, |job, (name, value)| job.env(name, value));
-        let mut report = AgentReport::default();
-        let listen = |lines: &str, stream| lines.lines().try_for_each(|line| preset.read(line, stream, &mut report));
-        let outcome = job.watch(cancel, until_break(listen)).await?;
-        if let Some(plainer) = preset.fallback() {
-            preset = plainer;
-            continue;
-        }
-        preset.conclude(&outcome, &mut report);
-        return Ok(report.into_answer(worker, &outcome));
+    let Some((program, mut driver)) = agent.program().zip(driver(agent)) else {
+        bail!("`{agent}` is not a coding agent's program")
+    };
+    let Invocation { arguments, env } = driver.invocation(&question)?;
+    let argv = std::iter::once(agent.to_string().into()).chain(arguments).collect();
+    let job = logins::for_agent(job(argv), &program.login, worker).stdin(prompt).allow(aside.path(), Access::Writable);
+    let job = env.into_iter().fold(job, |job, (name, value)| job.env(name, value));
+    let mut report = AgentReport::default();
+    let listen = |lines: &str, stream| lines.lines().try_for_each(|line| driver.read(line, stream, &mut report));
+    let outcome = job.watch(cancel, until_break(listen)).await?;
+    driver.conclude(&outcome, &mut report);
+    if report.input_tokens == 0 && report.failure.is_none() {
+        report.failure = errors::refused_flag(agent, program, &outcome);
     }
+    Ok(report.into_answer(worker, &outcome))
 }
 
 /// What an agent prints while it is being stopped must not replace the reason for stopping it.
@@ -255,9 +248,9 @@ fn total(counts: &Value, names: &[&str]) -> u64 {
 }
 
 #[cfg(test)]
-fn parse(mut preset: impl Preset, stdout: &str) -> AgentReport {
+fn parse(mut driver: impl Driver, stdout: &str) -> AgentReport {
     let mut report = AgentReport::default();
-    let _ = stdout.lines().try_for_each(|line| preset.read(line.trim(), Stream::Stdout, &mut report));
+    let _ = stdout.lines().try_for_each(|line| driver.read(line.trim(), Stream::Stdout, &mut report));
     report
 }
 

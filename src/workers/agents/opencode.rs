@@ -8,18 +8,14 @@ use maze_core::formats::output::Stream;
 use serde_json::{Map, Value, json};
 
 use super::{
-    AgentReport, Invocation, Preset, ProbeServer, Question, Role, WorkerFailure, errors, event, mailbox, string, total,
+    AgentReport, Driver, Invocation, ProbeServer, Question, Role, WorkerFailure, errors, event, mailbox, string, total,
 };
 
 const CONFIG_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
 
 pub struct Opencode;
 
-impl Preset for Opencode {
-    fn install_command(&self) -> &'static str {
-        "npm install -g opencode-ai"
-    }
-
+impl Driver for Opencode {
     fn invocation(&self, question: &Question) -> Result<Invocation> {
         Ok(Invocation::default()
             // Without a title it pays a model to write one.
