@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use maze_core::files;
 use maze_core::formats::journal;
-use maze_core::formats::log::{Hints, Layout};
+use maze_core::formats::log::{self, Hints, Layout};
 use maze_core::model::event::Event;
 use maze_core::model::experiment::Experiment;
 use maze_core::store;
@@ -72,7 +72,7 @@ impl Log {
 
     /// Reads the whole log, and leaves in `experiments` only those that it has yet to get.
     fn drop_logged(&self, experiments: &mut Vec<Experiment>) -> Result<Option<Layout>> {
-        let read = || anyhow::Ok(store::read_own_rows(&store::read_log(&self.path)?, &self.hints, experiments)?);
+        let read = || anyhow::Ok(log::read(&store::read_log(&self.path)?, &self.hints)?);
         let mut reading = read()?;
         if let Some(layout) = &reading.layout
             && self.complete_torn_row(layout, experiments)?

@@ -97,6 +97,7 @@ fn a_log_of_several_pieces_follows_corrections_and_deletions() {
         lines.remove(15_000);
     });
     assert_eq!(count_and_best(), [20_050, 5]);
+    assert_eq!(project.json(&["show", "20049"])["commit"], format!("{:x}", 0xabc0000 + 20_049));
 }
 
 /// Deletes each line of the journal that `is_chosen` in turn, from the same finished run.

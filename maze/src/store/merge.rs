@@ -4,14 +4,11 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::Hash;
 
 use super::rows::Entry;
-use crate::formats::log::{self, Hints, LogError, Reading, Row};
+use crate::formats::log::Row;
 use crate::model::experiment::{Experiment, ExperimentId};
 use crate::text;
 
 const UNNUMBERED: ExperimentId = ExperimentId(-1);
-
-/// A piece of the log counts as unchanged with up to one corrected row in this many.
-const ROWS_PER_CORRECTION: usize = 100;
 
 /// Hands out ids to rows that maze did not write.
 #[derive(Default)]
@@ -75,7 +72,7 @@ pub fn merge(known: Vec<Entry>, rows: Vec<Row>, ids: &mut Ids) -> Vec<Entry> {
             place(from_row(row, id), id.is_some(), states_id);
         }
         match row {
-            Some(row) if own(&entry).is_none() => {
+            Some(row) if entry.own().is_none() => {
                 let states_id = row.numbered;
                 place(from_row(row, Some(entry.experiment.id)), true, states_id);
             }
@@ -121,35 +118,10 @@ pub fn is_reordered(known: &[Entry], rows: &[Row]) -> bool {
     !pair(known, rows).iter().flatten().is_sorted()
 }
 
-/// Whether a piece of the log can be merged without the rest: it has the `stored` rows in their places, and none of
-/// maze's `own`.
-pub fn stands_alone(stored: &[Entry], own_entries: &[Entry], rows: &[Row]) -> bool {
-    let changed = || stored.iter().zip(rows).filter(|(entry, row)| entry.fingerprint != row.fingerprint);
-    stored.iter().all(|entry| entry.in_log && own(entry).is_none())
-        && changed().count() * ROWS_PER_CORRECTION <= stored.len()
-        && changed().all(|(entry, row)| is_correction(&entry.experiment, &row.experiment))
-        && pair(own_entries, rows).iter().all(Option::is_none)
-}
-
-/// Reads a log, and of a long one keeps only the rows that may record one of maze's `own` experiments.
-pub fn read_own_rows(bytes: &[u8], hints: &Hints, own: &[Experiment]) -> Result<Reading, LogError> {
-    let (mut known, mut rows) = (None, Vec::new());
-    let mut reading = log::stream(bytes, hints, |piece| {
-        let partners = pair(known.get_or_insert_with(|| entries(own.to_vec())), &piece);
-        rows.extend(piece.into_iter().zip(partners).filter_map(|(row, partner)| partner.and(Some(row))));
-    })?;
-    rows.append(&mut reading.rows);
-    Ok(Reading { rows, ..reading })
-}
-
-fn entries(experiments: Vec<Experiment>) -> Vec<Entry> {
-    experiments.into_iter().map(|experiment| Entry { experiment, ..Entry::default() }).collect()
-}
-
 /// Those of maze's own experiments that come after the last one in the log. Rows that someone removed from the middle
 /// are not among them: putting those back at the end would misstate the order of events.
 pub fn after_the_last_logged(own: Vec<Experiment>, rows: &[Row]) -> Vec<Experiment> {
-    let known = entries(own);
+    let known = Vec::from_iter(own.into_iter().map(|experiment| Entry { experiment, ..Entry::default() }));
     let logged = pair(&known, rows).into_iter().flatten().max().map_or(0, |last| last + 1);
     known.into_iter().skip(logged).map(|entry| entry.experiment).collect()
 }
@@ -168,40 +140,36 @@ fn pair(known: &[Entry], rows: &[Row]) -> Vec<Option<usize>> {
     let mut pairing = Pairing { known, rows, partners: vec![None; rows.len()], used: vec![false; known.len()] };
     // maze's own rows, by the most exact column that the log has. Their content is the journal's, whatever they say.
     pairing.by_key(
-        |entry| own(entry).map(|own| (own.id, own.run.clone())),
+        |entry| entry.own().map(|own| (own.id, own.run.clone())),
         |row| row.numbered.then(|| (row.experiment.id, row.experiment.run.clone())),
     );
     pairing.by_key(
-        |entry| own(entry).map(|own| text::short_commit(&own.commit)),
+        |entry| entry.own().map(|own| text::short_commit(&own.commit)),
         |row| Some(row.experiment.commit.as_str()),
     );
     pairing.by_key(
-        |entry| own(entry).map(|own| words(&own.description)),
+        |entry| entry.own().map(|own| words(&own.description)),
         |row| row.experiment.commit.is_empty().then(|| words(&row.experiment.description)),
     );
 
     let present: Vec<usize> =
-        (0..known.len()).filter(|&index| known[index].in_log && own(&known[index]).is_none()).collect();
+        (0..known.len()).filter(|&index| known[index].in_log && known[index].own().is_none()).collect();
     let foreign: Vec<usize> = (0..rows.len()).filter(|&row| pairing.partners[row].is_none()).collect();
     let in_place = || foreign.iter().copied().zip(present.iter().copied());
     pairing.where_alike(in_place(), |entry, row| entry.fingerprint == row.fingerprint);
-    pairing.by_key(|entry| own(entry).is_none().then_some(entry.fingerprint), |row| Some(row.fingerprint));
+    pairing.by_key(|entry| entry.own().is_none().then_some(entry.fingerprint), |row| Some(row.fingerprint));
 
     let unchanged = pairing.partners.clone();
     pairing.where_alike(in_place(), |entry, row| is_correction(&entry.experiment, &row.experiment));
     pairing.by_key(
         |entry| {
-            (entry.in_log && own(entry).is_none()).then_some((&entry.experiment.commit, &entry.experiment.description))
+            (entry.in_log && entry.own().is_none()).then_some((&entry.experiment.commit, &entry.experiment.description))
         },
         |row| Some((&row.experiment.commit, &row.experiment.description)),
     );
     // When most of the old rows are gone, this is another log, and a resemblance is a coincidence.
     let surviving = present.iter().filter(|&&index| pairing.used[index]).count();
     if surviving * 2 > present.len() { pairing.partners } else { unchanged }
-}
-
-fn own(entry: &Entry) -> Option<&Experiment> {
-    entry.experiment.detail.is_some().then_some(&entry.experiment)
 }
 
 /// A description without the punctuation that writing it to a log may add or change.

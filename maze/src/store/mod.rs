@@ -18,7 +18,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use insights::Author;
-pub use merge::{after_the_last_logged, read_own_rows};
+pub use merge::after_the_last_logged;
 pub use model_answers::JudgeRequest;
 pub use sync::{Sources, Synced, read_log};
 

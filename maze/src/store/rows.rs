@@ -1,7 +1,5 @@
 //! The `experiments` table, row by row.
 
-use std::collections::HashSet;
-
 use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
 use rusqlite::{Connection, Params, params};
 
@@ -17,6 +15,13 @@ pub struct Entry {
     pub fingerprint: u64,
     pub opens_segment: bool,
     pub category_stated: bool,
+}
+
+impl Entry {
+    /// The experiment, if maze ran it.
+    pub fn own(&self) -> Option<&Experiment> {
+        self.experiment.detail.is_some().then_some(&self.experiment)
+    }
 }
 
 const COLUMNS: &str = r#"id, run, segment, parent, "commit", metric, direction, value, status, reason, status_word,
@@ -59,12 +64,6 @@ pub fn insert(db: &Connection, entries: &[Entry], count: usize) -> Result<()> {
 pub fn select(db: &Connection, filter: &str, params: impl Params) -> Result<Vec<Entry>> {
     let mut query = db.prepare_cached(&format!("SELECT {COLUMNS} FROM experiments WHERE {filter} ORDER BY seq"))?;
     query.query_and_then(params, entry)?.collect()
-}
-
-/// The ids in the table. `filter` is as for [`select`].
-pub fn ids(db: &Connection, filter: &str) -> Result<HashSet<ExperimentId>> {
-    let mut query = db.prepare(&format!("SELECT id FROM experiments WHERE {filter}"))?;
-    Ok(query.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
 }
 
 fn entry(row: &rusqlite::Row) -> Result<Entry> {

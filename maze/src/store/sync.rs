@@ -10,12 +10,12 @@ use rusqlite::{Connection, TransactionBehavior};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::merge::{Ids, is_reordered, merge, stands_alone};
+use super::merge::{Ids, is_reordered, merge};
 use super::rows::{self, Entry};
 use super::{Result, Store, StoreError, digest_key, set_state, state};
 use crate::files;
 use crate::formats::journal;
-use crate::formats::log::{self, Hints, Layout, LogError, Reading, Row};
+use crate::formats::log::{self, Hints, Layout, LogError, Reading};
 use crate::knowledge::categories::CategorySet;
 use crate::knowledge::digest::{self, Digest};
 use crate::model::event::Event;
@@ -211,44 +211,33 @@ impl Syncing<'_> {
         Ok(Some(reading.warnings))
     }
 
-    /// Reads everything again. A long log is stored piece by piece, up to the first piece that cannot stand alone.
+    /// Reads everything again. What was stored only lends its ids and its order, and the rows that the log has lost.
     fn rebuild(&mut self, bytes: &[u8]) -> Result<Vec<String>> {
+        let stored = rows::select(self.db, "true", [])?;
         self.db.execute_batch(
-            "DELETE FROM measurements; DELETE FROM state WHERE key LIKE 'digest %' OR key IN ('runs', 'timelines')",
+            "DELETE FROM experiments; DELETE FROM measurements;
+            DELETE FROM state WHERE key LIKE 'digest %' OR key IN ('runs', 'timelines')",
         )?;
         let (journaled, mut ids) = self.read_journal(0)?;
-        ids.taken = rows::ids(self.db, "true")?;
-        ids.own.extend(rows::ids(self.db, "detail IS NOT NULL")?);
-        let first_stored =
-            rows::select(self.db, "seq = (SELECT min(seq) FROM experiments WHERE detail IS NOT NULL)", [])?;
-        self.first_run =
-            first_stored.first().or(journaled.first()).map_or(DEFAULT_RUN, |own| &own.experiment.run).into();
-        (self.cursor.has_own_runs, self.cursor.experiments) = (!journaled.is_empty(), 0);
+        let mut stored_own = stored.iter().filter_map(Entry::own);
+        ids.own.extend(stored_own.clone().map(|own| own.id));
+        let first_own = stored_own.next().or(journaled.first().map(|entry| &entry.experiment));
+        self.first_run = first_own.map_or(DEFAULT_RUN, |own| &own.run).into();
+        self.cursor.has_own_runs = !journaled.is_empty();
+        self.cursor.experiments = 0;
         self.cursor.categories = self.sources.categories.cloned();
-
-        let (mut held, mut stored) = (Vec::new(), Ok(()));
         let hints = self.hints(journaled.last().map(|own| &own.experiment.metric));
-        let sources = self.sources;
-        let mut reading = sources.stream(bytes, &hints, |piece| {
-            if !held.is_empty() {
-                held.extend(piece);
-            } else if stored.is_ok() {
-                stored = self.store_piece(piece, &journaled, &mut ids).map(|left| held = left);
-            }
-        })?;
-        stored?;
-        held.append(&mut reading.rows);
+        let known = with_journal(stored, journaled);
 
-        let known = with_journal(self.take_stored(i64::MAX)?, journaled);
+        let mut reading =
+            if known.is_empty() { self.import(bytes, &hints, &mut ids)? } else { self.read(bytes, &hints)? };
         // The direction is inferred from the order of the rows, so a log that was sorted keeps the one that it had.
         let earlier = known.last().map(|entry| &entry.experiment.metric);
         let has_changed = reading.layout.as_ref().map(|layout| &layout.metric) != earlier;
-        if self.cursor.experiments == 0 && has_changed && is_reordered(&known, &held) {
-            held.clear();
-            reading = sources.stream(bytes, &self.hints(earlier), |piece| held.extend(piece))?;
-            held.append(&mut reading.rows);
+        if has_changed && is_reordered(&known, &reading.rows) {
+            reading = self.read(bytes, &self.hints(earlier))?;
         }
-        let entries = merge(known, held, &mut ids);
+        let entries = merge(known, reading.rows, &mut ids);
         (self.cursor.layout, self.cursor.inferred) = (reading.layout, reading.inferred);
         let vanished = entries.iter().filter(|entry| !entry.in_log && entry.experiment.detail.is_none()).count();
         self.store(entries, &ids)?;
@@ -259,22 +248,20 @@ impl Syncing<'_> {
         Ok(reading.warnings.into_iter().chain(note).collect())
     }
 
-    /// Stores a piece of the log in place of as many stored rows. It is handed back if it cannot stand alone.
-    fn store_piece(&mut self, piece: Vec<Row>, journaled: &[Entry], ids: &mut Ids) -> Result<Vec<Row>> {
-        let stored = self.take_stored((self.cursor.experiments + piece.len()) as i64)?;
-        if !stands_alone(&stored, journaled, &piece) {
-            return rows::insert(self.db, &stored, self.cursor.experiments).map(|()| piece);
-        }
-        let entries = merge(stored, piece, ids);
-        self.store(entries, ids).map(|()| Vec::new())
+    fn read(&self, bytes: &[u8], hints: &Hints) -> Result<Reading> {
+        log::read(bytes, hints).map_err(|cause| self.sources.blame_log(cause))
     }
 
-    /// Removes and returns the rows of an earlier sync that this one has yet to replace, up to number `last`.
-    fn take_stored(&self, last: i64) -> Result<Vec<Entry>> {
-        let (filter, range) = ("seq > ? AND seq <= ?", [self.cursor.experiments as i64, last]);
-        let stored = rows::select(self.db, filter, range)?;
-        self.db.execute(&format!("DELETE FROM experiments WHERE {filter}"), range)?;
-        Ok(stored)
+    /// With nothing to line its rows up with, a long log is stored as it is read. The reading holds the last piece.
+    fn import(&mut self, bytes: &[u8], hints: &Hints, ids: &mut Ids) -> Result<Reading> {
+        let mut stored = Ok(());
+        let reading = log::stream(bytes, hints, |piece| {
+            if stored.is_ok() {
+                stored = self.store(merge(Vec::new(), piece, ids), ids);
+            }
+        });
+        stored?;
+        reading.map_err(|cause| self.sources.blame_log(cause))
     }
 
     /// What the user did not say about the metric is taken from `usual`.
@@ -359,8 +346,8 @@ impl Syncing<'_> {
 }
 
 impl Sources<'_> {
-    fn stream(&self, bytes: &[u8], hints: &Hints, take: impl FnMut(Vec<Row>)) -> Result<Reading> {
-        log::stream(bytes, hints, take).map_err(|cause| StoreError::Log { path: self.log.display().to_string(), cause })
+    fn blame_log(&self, cause: LogError) -> StoreError {
+        StoreError::Log { path: self.log.display().to_string(), cause }
     }
 }
 
