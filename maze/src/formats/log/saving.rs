@@ -82,8 +82,6 @@ impl Saving {
         if self.encoding == UTF_16BE {
             return text.encode_utf16().flat_map(u16::to_be_bytes).collect();
         }
-        // A row in UTF-8 is better than one that has lost characters.
-        let (bytes, _, lost_characters) = self.encoding.encode(text);
-        if lost_characters { text.into() } else { bytes.into() }
+        text.into()
     }
 }

@@ -36,9 +36,9 @@ fn savings() -> Vec<Vec<u8>> {
         ),
         CLEAN.lines().map(|line| format!("| {} |\n", line.replace('\t', " | "))).collect(),
     ];
-    let wide = CLEAN.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let narrow = encoding_rs::WINDOWS_1252.encode(CLEAN).0.into_owned();
-    texts.into_iter().map(String::into_bytes).chain([wide, narrow]).collect()
+    let marked = format!("\u{feff}{}", CLEAN.replace('\n', "\r\n"));
+    let wide = [u16::to_le_bytes, u16::to_be_bytes].map(|order| marked.encode_utf16().flat_map(order).collect());
+    texts.into_iter().chain([marked]).map(String::into_bytes).chain(wide).collect()
 }
 
 #[test]
@@ -52,18 +52,11 @@ fn a_log_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
-fn a_row_is_appended_in_the_encoding_of_the_log_unless_that_would_lose_characters() {
-    for (encoding, word) in [(encoding_rs::WINDOWS_1252, "café net"), (encoding_rs::WINDOWS_1251, "шире слои")]
-    {
-        let mut bytes = encoding.encode(&CLEAN.replace("café net", word)).0.into_owned();
-        for (description, saved) in [(word, &*encoding.encode(word).0), ("1 → 2", "1 → 2".as_bytes())] {
-            let layout = read(&bytes, &Hints::default()).unwrap().layout.unwrap();
-            bytes.extend(layout.render(&Experiment { description: description.into(), ..Default::default() }, &bytes));
-            assert!(bytes.trim_ascii_end().ends_with(saved), "{description}");
-        }
-        let rows = read(&bytes, &Hints::default()).unwrap().rows;
-        assert_eq!([2, 3, 4].map(|row| rows[row].experiment.description.as_str()), [word, word, "1 → 2"]);
-    }
+fn a_byte_that_is_not_utf8_costs_only_its_own_character() {
+    let bytes = encoding_rs::WINDOWS_1252.encode(CLEAN).0;
+    let reading = read(&bytes, &Hints::default()).unwrap();
+    assert_eq!(outcomes(&reading), outcomes(&plain(CLEAN)));
+    assert_eq!(reading.rows[2].experiment.description, "caf\u{fffd} net");
 }
 
 #[test]
