@@ -8,7 +8,7 @@ use super::reader::{ReadArgs, Reader};
 use super::{history, print};
 use crate::error::refuse;
 
-/// List what was tried in one category, and what was not
+/// List what was tried in one category
 #[derive(clap::Args)]
 pub struct Args {
     /// The category, as in `maze status`
@@ -21,7 +21,7 @@ pub struct Args {
 }
 
 pub async fn execute(args: Args) -> Result<()> {
-    let reader = Reader::for_advice(args.read.run.as_deref()).await?;
+    let reader = Reader::open(args.read.run.as_deref()).await?;
     let mut experiments = reader.store.experiments(&reader.digest.run)?;
     let mut known = [reader.categories.names(), vec![BASELINE.into(), OTHER.into()]].concat();
     known.extend(experiments.iter().map(|experiment| experiment.category.clone()));
@@ -31,19 +31,12 @@ pub async fn execute(args: Args) -> Result<()> {
         refuse!("there is no category {:?}. The categories are: {}", args.name, text::some_of(&known, 30));
     };
     experiments.retain(|experiment| experiment.category == *name);
-    let advisor = reader.advisor();
-    let (suggestion, untried) = (advisor.suggestion(name), advisor.untried_in(name));
+    let suggestion = reader.advisor().suggestion(name);
     if args.read.json {
         let listed: Vec<_> = experiments.iter().map(Experiment::summary).collect();
-        return print::json(
-            &json!({"category": name, "covers": suggestion.covers, "untried": untried, "experiments": listed}),
-        );
+        return print::json(&json!({"category": name, "covers": suggestion.covers, "experiments": listed}));
     }
-    print::out(format!("{name}: {}", suggestion.why));
-    if !untried.is_empty() {
-        print::out(format!("Not tried: {}", untried.join(", ")));
-    }
-    print::out("");
+    print::out(format!("{name}: {}\n", suggestion.why));
     history::list(&experiments, args.limit);
     Ok(())
 }

@@ -31,8 +31,9 @@ pub struct Args {
 }
 
 pub async fn execute(args: Args) -> Result<()> {
-    let reader = Reader::for_advice(args.read.run.as_deref()).await?;
+    let mut reader = Reader::open(args.read.run.as_deref()).await?;
     if args.brief {
+        reader.project.settings.toolkit = reader.project.toolkit().await;
         let brief = brief(&reader).await?;
         return print::either(args.read.json, &json!({"brief": brief}), text::printable(&brief));
     }
@@ -106,9 +107,6 @@ fn suggestions(reader: &Reader, limit: usize) -> Vec<Suggestion> {
 fn show(rank: usize, suggestion: &Suggestion) {
     let covers = suggestion.covers.map(|covers| format!(" ({covers})")).unwrap_or_default();
     print::out(format!("\n{rank}. {}{covers}\n   Why: {}", style(&suggestion.category).bold(), suggestion.why));
-    if !suggestion.untried.is_empty() {
-        print::out(format!("   Not tried: {}", suggestion.untried.join(", ")));
-    }
     for note in &suggestion.tried[suggestion.tried.len().saturating_sub(TRIES_SHOWN)..] {
         print::out(print::fit(&format!("   Tried: {}", note_line(note))));
     }

@@ -64,13 +64,6 @@ impl Reader {
         Self::of(project, run)
     }
 
-    /// For commands that suggest what to try, which must fit the project.
-    pub async fn for_advice(run: Option<&str>) -> Result<Self> {
-        let mut reader = Self::open(run).await?;
-        reader.project.settings.toolkit = reader.project.toolkit().await;
-        Ok(reader)
-    }
-
     /// For notes, which may be written before there is any result.
     pub async fn for_notes() -> Result<Self> {
         Self::of(Project::find().await?, None)
@@ -131,7 +124,6 @@ impl Reader {
     }
 
     pub fn advisor(&self) -> Advisor<'_> {
-        let settings = &self.project.settings;
-        Advisor::new(&self.digest.segment, &self.categories, &settings.toolkit, &settings.detectors)
+        Advisor::new(&self.digest.segment, &self.categories, &self.project.settings.detectors)
     }
 }

@@ -9,7 +9,6 @@ use maze_core::formats::log::Hints;
 use maze_core::knowledge::categories::CategorySet;
 use maze_core::knowledge::detectors::{self, Thresholds};
 use maze_core::knowledge::digest::Digest;
-use maze_core::knowledge::toolkit::Toolkit;
 use maze_core::store::{BUSY_TIMEOUT, Sources, Store, StoreError, Synced};
 
 use super::{NOTES, Project};
@@ -23,7 +22,6 @@ const PATIENCE: Duration = Duration::from_secs(3);
 pub struct DatabaseFiles {
     pub folders: Folders,
     pub detectors: Thresholds,
-    pub toolkit: Toolkit,
     log: PathBuf,
     hints: Hints,
     categories: Option<CategorySet>,
@@ -74,7 +72,6 @@ impl Project {
         DatabaseFiles {
             folders: self.folders(),
             detectors: self.settings.detectors.clone(),
-            toolkit: self.settings.toolkit.clone(),
             log: self.log.clone(),
             hints: self.hints(),
             categories: self.choices.categories.clone().or(self.settings.categories.clone()),

@@ -1,23 +1,21 @@
-//! Finds out what a project is written in, and which packages its benchmark has.
+//! Finds out which packages a project's benchmark has.
 
-use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use maze_core::knowledge::toolkit::{Toolkit, language_of};
+use maze_core::knowledge::toolkit::Toolkit;
 
 use super::Project;
 use super::benchmark_files::shell_words;
 use crate::disk;
 
-/// Imports stand at the top of a file, and the first files tell the field as well as all would.
-const FILES_READ: usize = 20;
 const BYTES_READ: u64 = 1 << 16;
 
 /// A file that lists a project's packages.
 pub(super) struct Manifest {
     pub name: &'static str,
-    language: &'static str,
+    /// Those of the source files that use the packages.
+    extensions: &'static [&'static str],
     /// Where its installer records the versions that it chose.
     pub lock: Option<&'static str>,
     /// A program that installs what the manifest lists whenever it runs.
@@ -26,19 +24,34 @@ pub(super) struct Manifest {
     read: fn(&str) -> Option<Vec<String>>,
 }
 
+impl Manifest {
+    fn concerns(&self, files: &[PathBuf]) -> bool {
+        let is_source =
+            |file: &Path| file.extension().is_some_and(|end| self.extensions.iter().any(|known| end == *known));
+        files.iter().any(|file| is_source(file) || file.ends_with(self.name))
+    }
+}
+
+const PYTHON: &[&str] = &["py", "pyx", "ipynb"];
 const MANIFESTS: [Manifest; 4] = [
     Manifest {
         name: "pyproject.toml",
-        language: "python",
+        extensions: PYTHON,
         lock: Some("uv.lock"),
         installer: Some("uv"),
         read: pyproject,
     },
-    Manifest { name: "requirements.txt", language: "python", lock: None, installer: None, read: requirements },
-    Manifest { name: "Cargo.toml", language: "rust", lock: Some("Cargo.lock"), installer: Some("cargo"), read: cargo },
+    Manifest { name: "requirements.txt", extensions: PYTHON, lock: None, installer: None, read: requirements },
+    Manifest {
+        name: "Cargo.toml",
+        extensions: &["rs"],
+        lock: Some("Cargo.lock"),
+        installer: Some("cargo"),
+        read: cargo,
+    },
     Manifest {
         name: "package.json",
-        language: "javascript",
+        extensions: &["js", "mjs", "jsx", "ts", "tsx"],
         lock: Some("package-lock.json"),
         installer: None,
         read: npm,
@@ -48,22 +61,21 @@ const MANIFESTS: [Manifest; 4] = [
 impl Project {
     /// What the files tell, which takes a few milliseconds.
     pub async fn toolkit(&self) -> Toolkit {
-        let files = self.files_under_study().await;
-        let languages = BTreeSet::from_iter(files.iter().filter_map(|file| language_of(file)));
-        let scripts = files.iter().filter(|file| file.extension().is_some_and(|end| end == "py")).take(FILES_READ);
-        let sources = Vec::from_iter(scripts.filter_map(|file| self.start_of(file)));
-        let imports = sources.iter().flat_map(|source| python_imports(source)).map(Into::into).collect();
-        let open = self.open_manifest(&files);
-        let mut manifests =
-            open.into_iter().chain(MANIFESTS.iter().filter(|manifest| languages.contains(manifest.language)));
-        let packages = manifests.find_map(|manifest| (manifest.read)(&self.start_of(manifest.name.as_ref())?));
-        Toolkit { languages, imports, packages, open_manifest: open.map(|manifest| manifest.name.into()) }
+        self.toolkit_of(&self.files_under_study().await)
     }
 
-    /// The same, with the packages that the benchmark's own Python reports, if it answers quickly.
+    fn toolkit_of(&self, files: &[PathBuf]) -> Toolkit {
+        let open = self.open_manifest(files);
+        let mut manifests = open.into_iter().chain(MANIFESTS.iter().filter(|manifest| manifest.concerns(files)));
+        let packages = manifests.find_map(|manifest| (manifest.read)(&self.start_of(manifest.name.as_ref())?));
+        Toolkit { packages, open_manifest: open.map(|manifest| manifest.name.into()) }
+    }
+
+    /// With the packages that the benchmark's own Python reports, if it answers quickly.
     pub async fn toolkit_with_installed_packages(&self) -> Toolkit {
-        let mut toolkit = self.toolkit().await;
-        if toolkit.uses("python")
+        let files = self.files_under_study().await;
+        let mut toolkit = self.toolkit_of(&files);
+        if MANIFESTS.iter().any(|manifest| manifest.extensions == PYTHON && manifest.concerns(&files))
             && toolkit.open_manifest.is_none()
             && let Some(python) = self.named_python()
             && let Some(installed) = self.installed_in(&python).await
@@ -100,13 +112,6 @@ impl Project {
         std::fs::File::open(path).ok()?.take(BYTES_READ).read_to_end(&mut bytes).ok()?;
         Some(String::from_utf8_lossy(&bytes).into())
     }
-}
-
-/// The top-level modules that a script imports.
-fn python_imports(source: &str) -> impl Iterator<Item = &str> {
-    let imports =
-        source.lines().filter_map(|line| line.trim().strip_prefix("import ").or(line.trim().strip_prefix("from ")));
-    imports.filter_map(|rest| rest.split([' ', '.', ',']).next()).filter(|name| !name.is_empty())
 }
 
 /// `numpy` from `numpy[extra]>=2`.

@@ -161,7 +161,7 @@ impl Database {
         if started >= state.notes_again_at
             && let Some(digest) = state.store.digest(&self.run)?
         {
-            let advisor = Advisor::new(&digest.segment, &self.categories, &self.files.toolkit, &self.files.detectors);
+            let advisor = Advisor::new(&digest.segment, &self.categories, &self.files.detectors);
             let sentence = Summary::of(&digest, state.store.timeline(&self.run)?, true).sentence();
             notes::write(&self.files.folders, &digest, &sentence, &advisor, state.store.backlog()?)?;
             state.notes_again_at = started + NOTES_INTERVAL;

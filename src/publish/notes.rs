@@ -17,10 +17,7 @@ pub fn write(folders: &Folders, digest: &Digest, sentence: &str, advisor: &Advis
     let dead_ends = (advisor.avoid.iter().map(|retired| format!("{}: {}", retired.technique, retired.why)))
         .chain(barren.map(|score| format!("{}: nothing kept in {} attempts", score.category, score.tried)))
         .chain(segment.refusals.iter().map(|note| format!("{}: {}", line(note), note.why)));
-    let suggestions = advisor.ranking().into_iter().take(4).map(|name| advisor.suggestion(&name));
-    let fresh = suggestions.filter(|next| !next.untried.is_empty());
-    let untried = (backlog.into_iter().take(10).map(|idea| idea.text))
-        .chain(fresh.map(|next| format!("{}: {}", next.category, next.untried.join(", "))));
+    let untried = backlog.into_iter().take(10).map(|idea| idea.text);
     let sections: [(&str, Vec<String>); 3] = [
         ("Wins", segment.wins.iter().map(line).collect()),
         ("Dead ends", dead_ends.collect()),

@@ -54,7 +54,7 @@ pub struct Subject<'a> {
 
 impl Briefer {
     pub fn advisor<'a>(&'a self, digest: &'a Digest) -> Advisor<'a> {
-        Advisor::new(&digest.segment, &self.categories, &self.settings.toolkit, &self.settings.detectors)
+        Advisor::new(&digest.segment, &self.categories, &self.settings.detectors)
     }
 
     /// The brief, and which insights it holds.
@@ -78,7 +78,6 @@ impl Briefer {
             "category": suggestion.category,
             "covers": suggestion.covers,
             "why": suggestion.why,
-            "untried": suggestion.untried.join(", "),
             "idea": subject.idea.map(|idea| &idea.text),
             "line": subject.line.map(|line| json!({"gap": text::percent(line.gap)})),
             "redoes": subject.redoes,

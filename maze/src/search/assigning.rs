@@ -181,7 +181,7 @@ fn steps_under_way(ledger: &Ledger, line: &Line) -> usize {
 
 fn advisor(ledger: &Ledger) -> Advisor<'_> {
     let settings = &ledger.settings;
-    Advisor::new(&ledger.digest().segment, &settings.categories, &settings.toolkit, &settings.detectors)
+    Advisor::new(&ledger.digest().segment, &settings.categories, &settings.detectors)
 }
 
 /// The first in `ranking` of the categories that the fewest other workers have now. Among those, one with an idea waiting

@@ -1,10 +1,9 @@
 //! Scores a description against a set's rules.
 
-use super::fit::Fit;
+use super::kinds::ModelKinds;
 use super::rules::{self, Match, Rules};
 use super::tokens::{Kind, Tokens, key};
 use super::{CategorySet, Labels, OTHER, Recent, techniques};
-use crate::knowledge::toolkit::Toolkit;
 
 /// A phrase this many tokens in counts half: descriptions open with the change and go on to reasons.
 const HALF_WEIGHT_AT: f32 = 8.0;
@@ -97,14 +96,14 @@ fn likeliest_in_ml<'a>(
 ) -> &'a str {
     let set = &CategorySet::Ml;
     let tried = recent.keys().copied().chain(techniques.iter().map(String::as_str)).collect();
-    let fit = Fit { set, toolkit: &Toolkit::default(), metric: "", tried };
-    scores.iter_mut().filter(|(_, name)| !fit.suits(name)).for_each(|(score, _)| *score *= UNSUITED_SHARE);
+    let kinds = ModelKinds::shown_by(&tried);
+    scores.iter_mut().filter(|(_, name)| !kinds.suit(name)).for_each(|(score, _)| *score *= UNSUITED_SHARE);
     let joins_models = description.contains('+') && techniques.iter().filter(|tag| is_model(set, tag)).count() > 1;
     // Words that no rule knows are the project's own: its settings, or else the columns of its table.
     let guesses = [
         (joins_models, JOINED_MODELS_WEIGHT, "ensemble"),
         (techniques::has_unnamed_setting(tokens), GUESS_WEIGHT, set.tuning()),
-        (fit.is_of_kind("tabular"), GUESS_WEIGHT, "features"),
+        (kinds.include("tabular"), GUESS_WEIGHT, "features"),
     ];
     scores.extend(guesses.into_iter().filter(|(holds, ..)| *holds).map(|(_, weight, name)| (weight, name)));
     scores.iter().rev().max_by(|a, b| a.0.total_cmp(&b.0)).map_or(OTHER, |(_, name)| name)

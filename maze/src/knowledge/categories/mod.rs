@@ -3,7 +3,7 @@
 pub(crate) mod approach;
 mod choose;
 mod classify;
-pub(crate) mod fit;
+mod kinds;
 mod rules;
 mod techniques;
 #[cfg(test)]
@@ -91,7 +91,7 @@ impl CategorySet {
 
     /// What a category covers, in a few words.
     pub fn covers(&self, category: &str) -> Option<&'static str> {
-        self.built_in(category).map(|(_, category)| category.covers)
+        self.built_in(category).map(|category| category.covers)
     }
 
     /// The fundamental shifts to demand on convergence.
@@ -100,7 +100,7 @@ impl CategorySet {
         let is_custom = matches!(self, Self::Custom(_));
         let shift = |category: String| {
             let (name, example) =
-                self.built_in(&category).and_then(|(_, known)| known.shift).or(is_custom.then_some(UNTRIED))?;
+                self.built_in(&category).and_then(|known| known.shift).or(is_custom.then_some(UNTRIED))?;
             Some(Shift { name, category, example })
         };
         self.names().into_iter().filter(|name| name != self.tuning()).filter_map(shift).collect()
@@ -126,13 +126,13 @@ impl CategorySet {
     }
 
     /// Where built-in sets share a name, the one with most names in common with this set answers.
-    fn built_in(&self, name: &str) -> Option<(&'static Rules, &'static Category)> {
+    fn built_in(&self, name: &str) -> Option<&'static Category> {
         self.own_name(name)?;
         let most_shared = |rules: &&Rules| {
             std::cmp::Reverse(rules.categories.iter().filter_map(|category| self.own_name(category.name)).count())
         };
         let rules = self.rules().filter(|rules| rules.category(name).is_some()).min_by_key(most_shared)?;
-        Some((rules, rules.category(name)?))
+        rules.category(name)
     }
 }
 

@@ -8,7 +8,6 @@ use std::sync::{LazyLock, OnceLock};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::tokens::{self, Tokens, key};
-use crate::knowledge::toolkit;
 
 pub static ML: LazyLock<Rules> = LazyLock::new(|| Rules::parse(include_str!("rules/ml.txt")));
 pub static PERFORMANCE: LazyLock<Rules> = LazyLock::new(|| Rules::parse(include_str!("rules/performance.txt")));
@@ -23,16 +22,13 @@ pub struct Category {
     pub techniques: Vec<&'static str>,
     /// The name of a fundamental shift, and an example.
     pub shift: Option<(&'static str, &'static str)>,
-    /// Kinds of project, such as `neural` or `not tabular`. If there are any, it suits a project that meets one.
+    /// Kinds of model, such as `neural` or `not tabular`. If there are any, it is unlikely in a log that meets none.
     pub conditions: Vec<&'static str>,
 }
 
-/// A kind of project, and the techniques that suit no other.
+/// A kind of model, and the techniques that show it.
 pub struct Kind {
     pub name: &'static str,
-    /// Languages, imports and words in a metric's name that show it.
-    pub signs: Vec<&'static str>,
-    pub is_about_languages: bool,
     /// A set, because every row of a log looks its techniques up in it.
     pub techniques: HashSet<&'static str>,
 }
@@ -55,10 +51,6 @@ pub struct Match {
 pub struct Rules {
     pub categories: Vec<Category>,
     pub kinds: Vec<Kind>,
-    /// Packages, each with the techniques that need it.
-    pub packages: Vec<(&'static str, Vec<&'static str>)>,
-    /// Techniques, each with those that amount to trying it.
-    pub covered_by: Vec<(&'static str, Vec<&'static str>)>,
     /// Each rule with its phrases, as the file lists them.
     listed: Vec<(Rule, &'static str)>,
     /// Made when first needed, since that takes milliseconds and most commands read no description.
@@ -86,21 +78,15 @@ impl Rules {
 
     fn add(&mut self, line: &'static str) -> Option<()> {
         let list = |items: &'static str| Vec::from_iter(items.split(", "));
-        let named_list = |rest: &'static str| rest.split_once(": ").map(|(name, items)| (name, list(items)));
         match line.split_at_checked(1)? {
             ("[", heading) => {
                 let (name, covers) = heading.split_once("] ")?;
                 self.categories.push(Category { name, covers, ..Category::default() });
             }
             ("@", kind) => {
-                let (heading, techniques) = named_list(kind)?;
-                let (name, signs) = heading.strip_suffix(')')?.split_once(" (")?;
-                let is_about_languages = list(signs).into_iter().all(toolkit::is_language);
-                let techniques = HashSet::from_iter(techniques);
-                self.kinds.push(Kind { name, signs: list(signs), is_about_languages, techniques });
+                let (name, techniques) = kind.split_once(": ")?;
+                self.kinds.push(Kind { name, techniques: techniques.split(", ").collect() });
             }
-            ("+", package) => self.packages.push(named_list(package)?),
-            ("=", technique) => self.covered_by.push(named_list(technique)?),
             ("?", conditions) => self.categories.last_mut()?.conditions = list(conditions.trim()),
             (">", shift) => self.categories.last_mut()?.shift = Some(shift.trim().split_once(": ")?),
             _ => self.add_phrases(line)?,

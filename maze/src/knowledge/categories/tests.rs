@@ -15,7 +15,7 @@ fn rule_files_load_and_every_tag_finds_itself() {
     for (set, count) in [(Ml, 11), (Performance, 11), (General, 9)] {
         assert_eq!((set.names().len(), set.shifts().len() >= 3), (count, true));
         for name in set.names() {
-            let (_, category) = set.built_in(&name).unwrap();
+            let category = set.built_in(&name).unwrap();
             assert!(set.covers(&name).is_some() && !category.techniques.is_empty());
             for &tag in &category.techniques {
                 let labels = set.label(tag);
@@ -29,9 +29,7 @@ fn rule_files_load_and_every_tag_finds_itself() {
 fn conditions_name_only_kinds_and_techniques_that_exist() {
     for rules in CategorySet::Custom(Vec::new()).rules() {
         let known = Vec::from_iter(rules.categories.iter().flat_map(|category| &category.techniques));
-        let of_kinds = rules.kinds.iter().flat_map(|kind| &kind.techniques);
-        let of_packages = rules.packages.iter().flat_map(|(_, techniques)| techniques);
-        for technique in of_kinds.chain(of_packages).chain(rules.covered_by.iter().map(|(name, _)| name)) {
+        for technique in rules.kinds.iter().flat_map(|kind| &kind.techniques) {
             assert!(known.contains(&technique), "{technique}");
         }
         for condition in rules.categories.iter().flat_map(|category| &category.conditions) {

@@ -21,8 +21,6 @@ const LINES_KEPT: usize = 4;
 const ALERTS_KEPT: usize = 3;
 const FAR_AHEAD: f64 = 0.25;
 const MAX_CATEGORIES: usize = 200;
-/// The weight that a category's earlier results keep each time that it is tried again.
-const CATEGORY_MEMORY: f64 = 0.75;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SegmentDigest {
@@ -91,10 +89,6 @@ pub struct CategoryDigest {
     pub crashed: usize,
     /// What its keeps gained, in the metric's units.
     pub gain: f64,
-    /// Relative gain, weighted towards the latest.
-    pub recent_gain: f64,
-    #[serde(default)]
-    pub tries_since_keep: usize,
     pub latest: VecDeque<Note>,
     pub last_win: Option<Note>,
 }
@@ -279,10 +273,6 @@ impl SegmentDigest {
         category.kept += usize::from(experiment.status == Status::Keep);
         category.crashed += usize::from(experiment.status == Status::Crash);
         category.gain += won.unwrap_or(0.0);
-        let believed = won.filter(|_| self.suspicions.back().is_none_or(|(id, _)| *id != note.id));
-        category.recent_gain =
-            category.recent_gain * CATEGORY_MEMORY + believed.and(note.gain).unwrap_or(0.0).clamp(0.0, 1.0);
-        category.tries_since_keep = if experiment.status == Status::Keep { 0 } else { category.tries_since_keep + 1 };
         if won.is_some() {
             category.last_win = Some(note.clone());
         }

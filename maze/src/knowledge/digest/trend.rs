@@ -1,6 +1,6 @@
 //! The part of a digest that the detectors read. It holds facts only, so thresholds can change without a new fold.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
@@ -14,14 +14,12 @@ pub const MAX_WINDOW: usize = 200;
 pub const MAX_TRIES: usize = 10;
 const RECENT_ROWS: usize = 6;
 const TECHNIQUES_FOLLOWED: usize = 80;
-const TECHNIQUES_NAMED: usize = 1000;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Trend {
     /// The value of each of the latest measured experiments, and what it added to the best.
     pub latest: VecDeque<(f64, f64)>,
     pub techniques: BTreeMap<String, Technique>,
-    pub ever_tried: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -54,9 +52,6 @@ impl Trend {
     pub fn add(&mut self, experiment: &Experiment, step: &TrendPoint) {
         push_bounded(&mut self.latest, (step.value, step.gain), MAX_WINDOW);
         for (index, name) in experiment.techniques.iter().enumerate().filter(|_| !experiment.is_refused()) {
-            if self.ever_tried.len() < TECHNIQUES_NAMED && !self.ever_tried.contains(name) {
-                self.ever_tried.insert(name.clone());
-            }
             // It beat its own parent, so it is no sign that its technique has stopped paying.
             if experiment.reason == Some(Reason::Outranked) {
                 continue;
