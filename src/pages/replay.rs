@@ -12,7 +12,7 @@ use maze_core::knowledge::insights::standing::Standing;
 use maze_core::knowledge::insights::{Change, Records};
 use maze_core::model::before_after::Words;
 use maze_core::model::event::Outage;
-use maze_core::model::experiment::{Detail, Experiment, ExperimentId, Status};
+use maze_core::model::experiment::{Detail, Experiment, ExperimentId, Reason, Status};
 use maze_core::model::measurement::{Measurement, Purpose};
 use maze_core::model::metric::share;
 use maze_core::store::Store;
@@ -78,6 +78,8 @@ struct Data<'a> {
     totals: BTreeMap<ExperimentId, Stretch>,
     comparisons: BTreeMap<ExperimentId, Comparison>,
     graph: Graph,
+    /// The page has no list of reasons: each node brings its status, and these are marked as refused.
+    refusals: Vec<Reason>,
     omitted: Omitted,
     details: BTreeMap<ExperimentId, Detail>,
     measurements: BTreeMap<ExperimentId, Vec<Reading>>,
@@ -159,6 +161,7 @@ impl Replay {
             totals: summary.over_time(&experiments),
             comparisons: graph.nodes.iter().filter_map(Comparison::of).collect(),
             graph,
+            refusals: Reason::refusals(),
             omitted,
             details: experiments.iter().filter_map(detail).collect(),
             measurements,

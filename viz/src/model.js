@@ -4,7 +4,6 @@
 import { number } from "./format.js";
 
 const PALETTE_SIZE = 11;
-const REFUSALS = ["out_of_scope", "limit", "overfit"];
 /** A longer silence is a run that was stopped and resumed, and is not counted as time spent. */
 const LONGEST_GAP_MS = 10_000;
 
@@ -64,11 +63,12 @@ function outcomeOf({ reason, status_word, status, gain }) {
 
 /**
  * @param {GraphNode} node
+ * @param {Data} data
  * @returns {Kind}
  */
-function kindOf(node) {
+function kindOf(node, { refusals }) {
   if (node.reason === "gaming") return "gaming";
-  return REFUSALS.includes(node.reason ?? "") ? "refused" : node.status;
+  return refusals.includes(node.reason ?? "") ? "refused" : node.status;
 }
 
 /** @param {Data} data */
@@ -99,7 +99,7 @@ export function buildModel(data) {
     /** @type {Step} */
     const step = Object.assign(node, {
       index,
-      kind: kindOf(node),
+      kind: kindOf(node, data),
       outcome: outcomeOf(node),
       colour: colours.get(node.category) ?? "",
       comparison,

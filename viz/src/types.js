@@ -99,6 +99,7 @@
  * @property {Record<number, Total | undefined>} totals As it stood after each experiment that became the best.
  * @property {Record<number, Comparison | undefined>} comparisons
  * @property {{run: string, nodes: GraphNode[], links: Link[], origins: Origin[]}} graph
+ * @property {string[]} refusals The reasons that mean that a change was turned down, whatever it scored.
  * @property {{discard: number, crash: number}} omitted
  * @property {Record<number, Detail | undefined>} details
  * @property {Record<number, Measurement[] | undefined>} measurements

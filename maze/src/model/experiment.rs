@@ -1,7 +1,7 @@
 //! One attempted change and its verdict: the record that everything else reads.
 
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString, IntoStaticStr};
+use strum::{Display, EnumIter, EnumString, IntoEnumIterator, IntoStaticStr};
 
 use crate::model::before_after::BeforeAfter;
 use crate::model::metric::{Metric, Metrics};
@@ -38,7 +38,7 @@ pub enum Status {
     Crash,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumIter, EnumString, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Reason {
@@ -71,6 +71,10 @@ impl Reason {
             }
             Failed | NoMetric | Timeout | ChecksFailed | WorkerFailed | Interrupted => Status::Crash,
         }
+    }
+
+    pub fn refusals() -> Vec<Self> {
+        Self::iter().filter(|reason| reason.is_refusal()).collect()
     }
 
     /// Whether a guard turned the change down, so that its value, if any, is not to be believed or pursued.
