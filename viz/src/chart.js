@@ -4,7 +4,7 @@
 /** @import {Place} from "./layout.js" */
 /** @import {Stroke} from "./marks.js" */
 /** @import {Store} from "./state.js" */
-import { d3 } from "./d3.js";
+import * as d3 from "d3";
 import { byId, fill, html, onResize, set, svg } from "./dom.js";
 import { clip, whole } from "./format.js";
 import { textWidth } from "./labels.js";

@@ -1,10 +1,12 @@
 // Builds elements. Strings only ever become text nodes or attribute values, never markup.
 
+import morphdom from "morphdom";
+
 /** @typedef {Node | string | number | false | null | undefined} Child */
 /** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => void)>} Attributes */
 
-/** @type {WeakMap<Element, Record<string, unknown>>} */
-const listeners = new WeakMap();
+/** The names that listeners were set under. They are properties, which morphdom does not copy. */
+const listenerNames = new Set();
 
 /**
  * @template {Element} E
@@ -15,7 +17,7 @@ const listeners = new WeakMap();
 export function set(element, attributes) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") {
-      listeners.set(element, { ...listeners.get(element), [name]: value });
+      listenerNames.add(name);
       Object.assign(element, { [name]: value });
     } else if (value === false || value === null || value === undefined) element.removeAttribute(name);
     else element.setAttribute(name, value === true ? "" : String(value));
@@ -39,51 +41,26 @@ export function fill(element, ...children) {
   return element;
 }
 
-/** @param {Node} node */
-const identity = (node) =>
-  node instanceof Element ? `${node.tagName} ${node.id} ${node.getAttribute("data-key")}` : node.nodeName;
-
-/**
- * Makes `old` look and behave like `fresh`. Whether it is open stays the reader's choice.
- * @param {Node} old
- * @param {Node} fresh
- */
-function imitate(old, fresh) {
-  if (!(old instanceof Element && fresh instanceof Element)) {
-    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
-    return;
-  }
-  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
-    const value = fresh.getAttribute(name);
-    if (name !== "open" && value !== old.getAttribute(name)) set(old, { [name]: value });
-  }
-  const dropped = Object.keys(listeners.get(old) ?? {}).map((name) => [name, null]);
-  Object.assign(old, Object.fromEntries(dropped), listeners.get(fresh));
-  listeners.set(old, listeners.get(fresh) ?? {});
-  refresh(old, [...fresh.childNodes]);
-}
-
 /**
  * As `fill`, but the elements that are there stay, and with them the reader's focus, scrolling and selection. They are
- * matched by tag, `id` and `data-key`, and then in order. A listener must therefore find its element through its event.
+ * matched by `id` or `data-key`, and else in order. A listener must therefore find its element through its event.
  * @template {Element} E
  * @param {E} element
  * @param {(Child | Child[])[]} children
  * @returns {E}
  */
 export function refresh(element, ...children) {
-  const [unused, focused] = [Map.groupBy([...element.childNodes], identity), document.activeElement];
-  const wanted = [...fill(document.createElement("div"), ...children).childNodes].map((fresh) => {
-    const old = unused.get(identity(fresh))?.shift();
-    if (old) imitate(old, fresh);
-    return old ?? fresh;
+  const focused = document.activeElement;
+  morphdom(element, html("div", {}, ...children), {
+    childrenOnly: true,
+    getNodeKey: (node) => node instanceof Element && (node.id || node.getAttribute("data-key")),
+    onBeforeElUpdated(old, fresh) {
+      // Whether it is open stays the reader's choice.
+      fresh.toggleAttribute("open", old.hasAttribute("open"));
+      for (const name of listenerNames) Reflect.set(old, name, Reflect.get(fresh, name));
+      return true;
+    },
   });
-  for (const old of [...unused.values()].flat()) old.remove();
-  let next = element.firstChild;
-  for (const node of wanted) {
-    if (node === next) next = node.nextSibling;
-    else element.insertBefore(node, next);
-  }
   // Moving an element takes its focus.
   if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
   return element;

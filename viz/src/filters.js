@@ -3,7 +3,7 @@
 /** @import {Child} from "./dom.js" */
 /** @import {Store} from "./state.js" */
 /** @import {Kind} from "./types.js" */
-import { d3 } from "./d3.js";
+import * as d3 from "d3";
 import { byId, fill, html, refresh, set } from "./dom.js";
 import { KIND_NAMES, glyph, lineKey } from "./marks.js";
 import { isBaseline } from "./model.js";

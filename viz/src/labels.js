@@ -2,7 +2,7 @@
 
 /** @import {Model, Step} from "./model.js" */
 /** @import {Place} from "./layout.js" */
-import { d3 } from "./d3.js";
+import * as d3 from "d3";
 import { svg } from "./dom.js";
 import { clip, count } from "./format.js";
 import { isBaseline } from "./model.js";

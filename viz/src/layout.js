@@ -5,7 +5,7 @@
 // a force simulation settles the rest.
 
 /** @import {Step} from "./model.js" */
-import { d3 } from "./d3.js";
+import * as d3 from "d3";
 
 /** The room that one dead end takes, as a radius. */
 const LEAF_ROOM = 5.6;

@@ -1,7 +1,7 @@
 // The figures about the judge's ratings.
 
 /** @import {Rubric, Run} from "./study.js" */
-import { d3 } from "./d3.js";
+import * as d3 from "d3";
 import { html, svg, table } from "./dom.js";
 import { clip, number, whole } from "./format.js";
 import { glyph } from "./marks.js";

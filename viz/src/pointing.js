@@ -3,7 +3,7 @@
 /** @import {Step} from "./model.js" */
 /** @import {Place} from "./layout.js" */
 /** @import {State, Store} from "./state.js" */
-import { d3 } from "./d3.js";
+import * as d3 from "d3";
 import { html, svg } from "./dom.js";
 import { clip } from "./format.js";
 import { glyph } from "./marks.js";

@@ -1,6 +1,6 @@
 // A value axis that a few wild results cannot flatten.
 
-import { d3 } from "./d3.js";
+import * as d3 from "d3";
 import { number } from "./format.js";
 
 /** A value is wild when its distance from all others is this many times their whole range. */

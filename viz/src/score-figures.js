@@ -1,7 +1,7 @@
 // The figures about scores alone. Each takes the runs of one metric.
 
 /** @import {Run} from "./study.js" */
-import { d3 } from "./d3.js";
+import * as d3 from "d3";
 import { svg } from "./dom.js";
 import { number, whole } from "./format.js";
 import { ROW_TITLE, bottomAxis, dot, leftAxis, plot, runTitle, scatter, text } from "./plot.js";

@@ -1,7 +1,7 @@
 // What each category tried and gained in the latest segment.
 
 /** @import {Store} from "./state.js" */
-import { d3 } from "./d3.js";
+import * as d3 from "d3";
 import { byId, html, refresh, table } from "./dom.js";
 import { clip, percent, whole } from "./format.js";
 import { glyph } from "./marks.js";

@@ -1,7 +1,7 @@
 // The figures about what kinds of idea were tried.
 
 /** @import {Study} from "./study.js" */
-import { d3 } from "./d3.js";
+import * as d3 from "d3";
 import { svg } from "./dom.js";
 import { whole } from "./format.js";
 import { textWidth } from "./labels.js";

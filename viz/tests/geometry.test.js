@@ -1,12 +1,8 @@
 import assert from "node:assert/strict";
-import { createHash } from "node:crypto";
-import { readFileSync } from "node:fs";
 import { test } from "node:test";
+import { layOut } from "../src/layout.js";
+import { robustRange } from "../src/scale.js";
 import { seeded } from "./harness.js";
-
-globalThis.d3 = await import("d3");
-const { layOut } = await import("../src/layout.js");
-const { robustRange } = await import("../src/scale.js");
 
 test("a wild value on either side stays outside the range, unless it is essential", () => {
   const random = seeded(3);
@@ -46,10 +42,4 @@ test("keeps go from left to right, and no marks overlap", () => {
     assert.ok(kept.every((place, index) => !index || place.x > kept[index - 1].x));
     assert.ok(places.every((a) => places.every((b) => a === b || Math.hypot(a.x - b.x, a.y - b.y) > a.r + b.r - 1)));
   }
-});
-
-test("the integrity hash for the CDN is that of the pinned D3", () => {
-  const read = (path) => readFileSync(new URL(path, import.meta.url));
-  const hash = createHash("sha384").update(read("../node_modules/d3/dist/d3.min.js")).digest("base64");
-  assert.equal(JSON.parse(read("../package.json")).config.d3Integrity, `sha384-${hash}`);
 });
