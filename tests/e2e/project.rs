@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
+use nix::sys::signal::{SigHandler, Signal, signal};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -168,6 +169,14 @@ impl Project {
     pub fn start_program(&self, program: &str, arguments: &[&str]) -> Running {
         let log = fs::File::create(self.scratch.join("output")).unwrap();
         let mut command = self.command(program, arguments);
+        // An ignored signal is inherited, and the tests themselves may run under `nohup`.
+        let heed_hangups = || {
+            // SAFETY: the default action runs no code of this program.
+            unsafe { signal(Signal::SIGHUP, SigHandler::SigDfl) }?;
+            Ok(())
+        };
+        // SAFETY: `signal` may be called between fork and exec.
+        unsafe { command.pre_exec(heed_hangups) };
         Running(command.stdout(log.try_clone().unwrap()).stderr(log).process_group(0).spawn().unwrap())
     }
 
@@ -204,7 +213,7 @@ pub struct Running(pub Child);
 
 impl Running {
     /// As a terminal sends it: to the whole process group.
-    pub fn signal(&self, signal: nix::sys::signal::Signal) {
+    pub fn signal(&self, signal: Signal) {
         let group = nix::unistd::Pid::from_raw(self.0.id() as i32);
         nix::sys::signal::killpg(group, signal).unwrap();
     }
