@@ -8,15 +8,10 @@ const SAVE_BRIEF: &str = "cp \"$MAZE_BRIEF\" \"$SCRATCH/brief$MAZE_ID\"\n";
 /// The most that a brief holds besides `program.md`, as `docs/briefs.md` states.
 const MOST_BRIEF_BYTES: usize = 80_000;
 
-/// Holds a text against its copy in `tests/snapshots`.
 fn assert_snapshot(name: &str, text: &str) {
-    let steady = |line: &str| if line.starts_with("wall_s = ") { "wall_s = …\n".into() } else { format!("{line}\n") };
-    let text: String = text.lines().map(steady).collect();
-    let path = format!("{}/tests/snapshots/{name}.md", env!("CARGO_MANIFEST_DIR"));
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(&path, &text).unwrap();
-    }
-    assert_eq!(text, std::fs::read_to_string(&path).unwrap(), "if this is meant, run: UPDATE_DOCS=1 cargo test briefs");
+    insta::with_settings!({ filters => [(r"(?m)^wall_s = .*", "wall_s = …")], omit_expression => true }, {
+        insta::assert_snapshot!(name, text);
+    });
 }
 
 /// One category, so that the choice among categories stays out of the snapshots.

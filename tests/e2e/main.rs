@@ -22,6 +22,7 @@ mod manual;
 mod morning;
 mod night;
 mod outages;
+mod output;
 mod own_changes;
 mod packages;
 mod pages;

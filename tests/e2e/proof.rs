@@ -1,6 +1,6 @@
 //! Noise, units and `maze verify`.
 
-use crate::project::{Project, SUM, by_id, text, wait_for};
+use crate::project::{Project, SUM, by_id, wait_for};
 
 /// Noise that cycles through fixed values, with a standard deviation near 1, so that verdicts repeat.
 const WOBBLY: &str = r#"echo >> "$SCRATCH/runs"; set -- 1 -1 0 1 -1; shift $(($(wc -l < "$SCRATCH/runs") % 5))
@@ -64,8 +64,8 @@ fn promotion_settings_change_what_is_kept() {
 #[test]
 fn verify_fails_when_the_gain_is_gone() {
     let project = Project::new("echo -5 > parts/a", &format!("[ -e \"$SCRATCH/fixed\" ] && rm -f parts/a\n{SUM}"), "");
-    assert!(text(&project.attempt(&["run", "--experiments", "1"]).stderr).contains("MAZE_SEED"));
-    assert!(project.maze(&["verify", "1"]).contains("holds"));
+    project.run(1);
+    project.maze(&["verify", "1"]);
     project.write("../scratch/fixed", "");
     assert!(project.fails(1, &["verify"]).contains("now measures 0, against 5 recorded"));
 }

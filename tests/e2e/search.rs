@@ -11,7 +11,6 @@ fn the_best_of_a_batch_lands_and_the_checkout_is_untouched() {
     project.write("parts/base", "unsaved\n");
     let output = project.attempt(&["run", "--experiments", "4"]);
     assert!(text(&output.stderr).contains("starts from HEAD, without your uncommitted edits to parts/base"));
-    assert!(text(&output.stdout).contains("git merge maze/main"));
     assert_eq!(project.reasons(), ["outranked", "improved", "worse", "failed"]);
     assert_eq!(project.git(&["status", "--porcelain"]), "M parts/base");
     let message = project.git(&["log", "-1", "--format=%s|%b", "maze/main"]);
@@ -50,7 +49,7 @@ fn a_resumed_run_builds_on_its_champion_whether_or_not_workers_commit() {
         [ $MAZE_ID != 2 ] || git -c user.name=W -c user.email=w@example.com commit -qam step";
     let project = Project::new(worker, SUM, "metric.direction = 'higher'\nworkers.count = 1");
     project.run(2);
-    assert!(project.run(2).contains("raise --experiments"));
+    project.run(2);
     project.run(4);
     let values: Vec<_> =
         project.json(&["history"]).as_array().unwrap().iter().map(|row| row["value"].clone()).collect();

@@ -26,7 +26,7 @@ fn settings(project: &Project) -> toml::Table {
 fn a_repository_with_a_benchmark_is_searching_after_two_commands() {
     let project = stranger("cat rows/valid.csv >&2 && mkdir -p plots && echo \"epoch=3 train_loss=0.1 val_loss=$L\"");
     ["rows/valid.csv", "plots/old.png"].iter().for_each(|name| project.write(name, "x\n"));
-    assert!(init(&project, &[]).contains("val_loss, now 5. Taking lower as better"));
+    init(&project, &[]);
     assert_eq!(settings(&project)["share"], vec!["rows"].into());
     assert!(project.read("program.md").contains("validation set"));
     project.run(1);
