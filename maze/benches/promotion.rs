@@ -79,10 +79,13 @@ fn timed(world: World, proposal_seconds: f64, run_seconds: f64, slots: usize) ->
 fn cases(logged: Option<Vec<f64>>) -> Vec<(&'static str, World)> {
     let with = |ideas| World::new(ideas, EXPERIMENTS);
     let on = |machine| World { machine, ..with(Ideas::Typical(2.0)) };
+    let mut diverging = on(Machine::Steady);
+    diverging.troubles.diverging_changes = 0.1;
     let mut cases = vec![
         ("Steady noise", on(Machine::Steady)),
         ("Heavy tails", on(Machine::HeavyTails)),
         ("Outliers", on(Machine::Outliers)),
+        ("A wild run of the baseline", on(Machine::WildBaseline)),
         ("Drifts faster", on(Machine::Drifts(-0.05))),
         ("Drifts slower", on(Machine::Drifts(0.05))),
         ("Shifts faster", on(Machine::Shifts(-12.0))),
@@ -90,6 +93,7 @@ fn cases(logged: Option<Vec<f64>>) -> Vec<(&'static str, World)> {
         ("Coarse scores", on(Machine::Coarse)),
         ("Noisier candidates", on(Machine::NoisyCandidates)),
         ("A timing with slow spells", on(Machine::Spells)),
+        ("One change in ten diverges", diverging),
         ("Gains of 1 sd", with(Ideas::Typical(1.0))),
         ("Gains of 5 sd", with(Ideas::Typical(5.0))),
         ("Gains that do not add up", with(Ideas::Overlapping(2.0))),

@@ -57,14 +57,6 @@ pub fn standard_deviation(values: &[f64]) -> f64 {
     if values.len() < 2 { 0.0 } else { root_mean_square(&distances) * (count / (count - 1.0)).sqrt() }
 }
 
-/// The mean without the highest and the lowest fifth of the values, so that an outlier does not move it.
-pub fn central_mean(values: &[f64]) -> f64 {
-    let mut sorted = values.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    let trimmed = sorted.len() / 5;
-    mean(&sorted[trimmed..sorted.len() - trimmed])
-}
-
 /// A draw from the standard normal distribution, by the Box-Muller transform.
 pub fn gaussian(rng: &mut fastrand::Rng) -> f64 {
     (-2.0 * (1.0 - rng.f64()).ln()).sqrt() * (std::f64::consts::TAU * rng.f64()).cos()

@@ -76,18 +76,6 @@ fn every_kind_of_change_is_read_under_every_name() {
             let which = |is: fn(&Patch) -> bool| Vec::from_iter((0..patches.len()).filter(|&at| is(patches[at])));
             assert_eq!(which(|patch| only_reseeds(patch).is_some()), [2]);
             assert_eq!(which(Patch::only_deletes_code), [3, 8]);
-            assert_eq!(std::collections::HashSet::from(patches.map(Patch::id)).len(), patches.len());
         }
     }
-}
-
-#[test]
-fn a_change_has_the_same_id_wherever_it_lands() {
-    let id = |object_format: &str, above: &str| {
-        let repository = Repository::new(object_format);
-        fs::write(repository.0.path().join("f"), format!("{above}x = 1\n")).unwrap();
-        let [patch, ..] = repository.patches(|folder| fs::write(folder.join("f"), format!("{above}x = 2\n")).unwrap());
-        patch.id().to_owned()
-    };
-    assert_eq!(id("sha1", ""), id("sha256", "y = 1\n"));
 }

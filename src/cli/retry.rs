@@ -1,8 +1,8 @@
 use anyhow::{Context, Result};
+use maze_core::model::event::Retry;
 use maze_core::model::experiment::{Experiment, ExperimentId, Reason};
 use maze_core::model::ids::CommitId;
 use maze_core::model::measurement::Purpose;
-use maze_core::search::Retry;
 use maze_core::text;
 use serde_json::json;
 
@@ -32,7 +32,8 @@ pub struct Args {
 pub async fn execute(args: Args) -> Result<()> {
     let reader = Reader::of(args.measure.project().await?, None)?;
     let Experiment { id, commit, category, description, run, .. } = retriable(&reader, args.id).await?;
-    let (retry, project) = (Retry { id, commit: CommitId::new(commit), category, description }, reader.project);
+    let retry = Retry { id, commit: CommitId::new(commit), category, description, author: None };
+    let project = reader.project;
     if lock::is_held(&project.folders()) {
         engine::queue_retry(&project.folders(), &retry)?;
         let text = format!("#{id} is queued for the run. Its verdict will be in: maze history --all");

@@ -2,6 +2,7 @@ use anyhow::{Result, bail};
 use maze_core::gate::Pairs;
 use maze_core::model::before_after::{BeforeAfter, Words};
 use maze_core::model::experiment::ExperimentId;
+use maze_core::stats::Estimate;
 use serde_json::{Value, json};
 
 use super::live::Live;
@@ -38,7 +39,7 @@ pub async fn execute(args: Args) -> Result<()> {
     let sections = [("benchmark", Some(&found.benchmark)), ("holdout", found.holdout.as_ref())]
         .map(|(name, pairs)| (name, pairs.filter(|pairs| !pairs.after.is_empty())));
     if args.read.json {
-        let mut report = json!({"holds": found.faults.is_empty(), "before": before.id, "after": after.id, "recorded": recorded, "faults": found.faults});
+        let mut report = json!({"holds": found.faults.is_empty(), "before": before.id, "after": after.id, "recorded": recorded.gain(), "faults": found.faults});
         for (name, pairs) in sections {
             let describe = |pairs: &Pairs| json!({"before": pairs.result().before, "after": pairs.result().after, "gain": pairs.gain(), "repeats": pairs.after.len()});
             report[name] = pairs.map_or(Value::Null, describe);
@@ -49,8 +50,7 @@ pub async fn execute(args: Args) -> Result<()> {
             let Words { before, after, gain, .. } = result.words();
             vec![name.into(), before, after, gain, runs]
         };
-        let as_recorded = BeforeAfter::reaching(after.metric.direction, after.value.unwrap_or_default(), *recorded);
-        let mut rows = vec![row("recorded", as_recorded, String::new())];
+        let mut rows = vec![row("recorded", *recorded, String::new())];
         for (name, pairs) in sections {
             rows.extend(pairs.map(|pairs| row(name, pairs.result(), pairs.after.len().to_string())));
         }
@@ -59,7 +59,7 @@ pub async fn execute(args: Args) -> Result<()> {
             &rows,
         );
         if found.faults.is_empty() {
-            print::out(if recorded.value > 0.0 {
+            print::out(if recorded.gain().value > 0.0 {
                 "\nThe recorded gain holds."
             } else {
                 "\nThe recorded result holds. It claims no gain."
@@ -75,9 +75,12 @@ pub async fn execute(args: Args) -> Result<()> {
 fn claim(reader: &Reader, id: Option<ExperimentId>) -> Result<Claim> {
     let segment = &reader.digest.segment;
     let after = reader.experiment(id.map_or_else(|| reader.best(), Ok)?)?;
+    let unchanged = BeforeAfter::reaching(after.metric.direction, after.value.unwrap_or_default(), Estimate::default());
     let (before, recorded) = match id {
-        Some(_) => (after.parent, after.detail.as_ref().and_then(|detail| detail.gain).unwrap_or_default()),
-        None => segment.outcome().map(|outcome| (Some(outcome.baseline.id), outcome.result.gain())).unwrap_or_default(),
+        Some(_) => (after.parent, after.comparison().unwrap_or(unchanged)),
+        None => {
+            segment.outcome().map(|outcome| (Some(outcome.baseline.id), outcome.result)).unwrap_or((None, unchanged))
+        }
     };
     Ok(Claim { before: reader.experiment(before.unwrap_or(after.id))?, after, recorded })
 }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use maze_core::guards;
 use maze_core::knowledge::categories::CategorySet;
 use maze_core::model::event::Idea;
+use maze_core::model::experiment::ExperimentId;
 use maze_core::model::ids::CommitId;
 use maze_core::search::{Combination, CombineOrder, CommitRole, Effect, Input, NewCommit, RunOrder};
 use tokio::sync::mpsc::UnboundedSender;
@@ -101,7 +102,11 @@ impl Effects {
 
     /// What other commands have asked of the run.
     pub fn requests(&self) -> Vec<Input> {
-        if self.has_workers { requests::take(&self.folders) } else { Vec::new() }
+        if self.has_workers { requests::read(&self.folders) } else { Vec::new() }
+    }
+
+    pub fn forget_retry(&self, id: ExperimentId) -> Result<()> {
+        requests::forget_retry(&self.folders, id)
     }
 
     pub async fn carry_out(&self, effect: &Effect) -> Result<Vec<Input>> {
@@ -114,20 +119,20 @@ impl Effects {
                 };
                 let reply = tokio::join!(self.proposers.propose(assignment), tidy).0?;
                 // The next launch follows from the reply, and must know what was said while the worker ran.
-                let news = self.requests().into_iter().chain([Input::BacklogRead(self.backlog())]);
-                return Ok(news.chain([Input::Proposed { id: assignment.id, reply: Box::new(reply) }]).collect());
+                let backlog = Input::BacklogRead(self.backlog());
+                return Ok(vec![backlog, Input::Proposed { id: assignment.id, reply: Box::new(reply) }]);
             }
             Effect::TakeOwnChange { id, ref parent, ref outputs } => {
                 Input::Proposed { id, reply: self.own_files.take(parent, outputs).await?.into() }
             }
-            Effect::Salvage { id, worktree, ref parent } => {
-                Input::Proposed { id, reply: self.proposers.salvage(id, worktree, parent).await?.into() }
+            Effect::Salvage { id, worker, ref parent } => {
+                Input::Proposed { id, reply: self.proposers.salvage(id, worker, parent).await?.into() }
             }
             Effect::Commit(ref new) => Input::Committed { id: new.id, commit: self.commit(new).await? },
             Effect::Pin { id, ref commit } => {
                 return self.repo.pin(&self.run, id, "", commit).await.map(|()| Vec::new());
             }
-            Effect::Measure(ref order) => self.measure(order).await?,
+            Effect::Measure(ref orders) => self.measure(orders).await?,
             Effect::AnswerProbe { id, ref answer } => {
                 self.proposers.probes.answer(id, answer.clone());
                 return Ok(Vec::new());
@@ -143,21 +148,27 @@ impl Effects {
             Effect::MoveBranch { ref from, ref to } => {
                 Input::BranchMoved(branch::advance(&self.repo, &self.run, from.as_ref(), to, &self.terminal).await?)
             }
-            Effect::SetTimer { .. } | Effect::RunHook(_) | Effect::Tell(_) | Effect::Halt | Effect::Finish(_) => {
+            Effect::SetTimer { .. }
+            | Effect::ForgetRetryRequest { .. }
+            | Effect::RunHook(_)
+            | Effect::Tell(_)
+            | Effect::Halt
+            | Effect::Finish(_) => {
                 unreachable!("the event loop carries these out itself")
             }
         };
         Ok(vec![answer])
     }
 
-    async fn measure(&self, order: &RunOrder) -> Result<Input> {
+    async fn measure(&self, orders: &[RunOrder]) -> Result<Input> {
+        let order = orders.first().context("there is nothing to measure")?;
         let rewind = async {
             if self.overlaps_chores {
                 self.proposers.rewind_after(order.id).await
             }
         };
-        let report = tokio::join!(self.bench.run(order), rewind).0?;
-        Ok(Input::Measured { slot: order.slot, report: Box::new(report) })
+        let reports = tokio::join!(self.bench.run_all(orders), rewind).0?;
+        Ok(Input::Measured { slot: order.slot, reports })
     }
 
     /// It is pinned and flushed before the journal names it, so that neither `git gc` nor a power cut can take it.
@@ -179,7 +190,7 @@ impl Effects {
     }
 
     async fn combine(&self, order: &CombineOrder) -> Result<Combination> {
-        let CombineOrder { contender, onto, changes, overrides } = order.clone();
+        let CombineOrder { contender, onto, changes } = order.clone();
         let tree = self.repo.tree_of(&onto).await?;
         let mut found = Combination {
             contender,
@@ -190,11 +201,7 @@ impl Effects {
             refused: Vec::new(),
         };
         for (id, change) in changes {
-            let merged = match overrides {
-                true => Some(self.repo.overlay(&change, &found.commit).await?),
-                false => self.repo.cherry_pick(&change, &found.commit).await?,
-            };
-            match merged {
+            match self.repo.cherry_pick(&change, &found.commit).await? {
                 None => found.conflicting.push(id),
                 Some(tree) if tree == found.tree => {}
                 Some(tree) => {

@@ -114,12 +114,17 @@ impl EventLoop {
             biased;
             () = effects.cancel.cancelled(), if is_running => Err(Interrupted.into()),
             Some(input) = self.from_tasks.recv() => Ok(vec![input]),
-            Some(joined) = self.tasks.join_next() => joined?,
+            Some(joined) = self.tasks.join_next() => joined?.map(|inputs| {
+                // In a busy run the poll below may never get its turn.
+                let follows_worker = matches!(inputs.last(), Some(Input::Proposed { .. }));
+                let requests = if follows_worker { effects.requests() } else { Vec::new() };
+                requests.into_iter().chain(inputs).collect()
+            }),
             () = tokio::time::sleep(until_timer), if self.timer.is_some() => {
                 self.timer = None;
                 Ok(vec![Input::TimerFired])
             }
-            () = tokio::time::sleep(REQUEST_POLL) => Ok(spawn_blocking(move || effects.requests()).await?),
+            () = tokio::time::sleep(REQUEST_POLL) => Ok(effects.requests()),
         };
         match answer {
             Ok(inputs) => Ok(inputs),
@@ -143,6 +148,9 @@ impl EventLoop {
             self.flush_journal().await?;
             self.last_verdict = Some(verdict.clone());
         }
+        if events.iter().any(|event| matches!(event, Event::RetryQueued { .. })) {
+            self.flush_journal().await?;
+        }
         self.publishers.publish(events, &self.search);
         Ok(())
     }
@@ -165,6 +173,12 @@ impl EventLoop {
             Effect::SetTimer { at } => self.timer = Some(at),
             Effect::Tell(notice) => self.effects.terminal.tell(notice),
             Effect::RunHook(call) => self.publishers.run_hook(call),
+            // Requests are read on this thread too, so none is read again in between.
+            Effect::ForgetRetryRequest { id } => {
+                if let Err(error) = self.effects.forget_retry(id) {
+                    self.tasks.spawn(async { Err(error) });
+                }
+            }
             Effect::Halt => {
                 self.effects.cancel.cancel();
                 self.halt = Halt::WaitingForTasks;
@@ -172,7 +186,11 @@ impl EventLoop {
             effect => {
                 // A thread of its own lets it use the disk and SQLite directly, without holding up this loop.
                 let effects = self.effects.clone();
-                self.tasks.spawn_blocking(move || run_on_this_thread(async || effects.carry_out(&effect).await));
+                self.tasks.spawn_blocking(move || match effect {
+                    // Starting this one again would pay its worker twice, so it outlasts a full disk step by step.
+                    Effect::Propose(_) => Handle::current().block_on(effects.carry_out(&effect)),
+                    _ => run_on_this_thread(async || effects.carry_out(&effect).await),
+                });
             }
         }
         None

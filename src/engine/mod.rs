@@ -21,8 +21,9 @@ use std::time::Instant;
 use anyhow::{Context, Result, anyhow};
 use maze_core::formats::journal;
 use maze_core::knowledge::digest::Digest;
+use maze_core::model::event::Retry;
 use maze_core::model::experiment::Experiment;
-use maze_core::search::{Ending, Errand, Recovery, Retry, Start};
+use maze_core::search::{Ending, Mode, Recovery, Start};
 use maze_core::summary::Timeline;
 use tokio_util::sync::CancellationToken;
 
@@ -73,18 +74,18 @@ pub async fn run(project: Project, request: Request) -> Result<Ended> {
     project.repo()?.head().await?;
     project.settings.check_workers()?;
     project.settings.workers.roster().iter().try_for_each(crate::workers::check_ready)?;
-    Engine::open(project, request, Errand::Explore).await?.run().await
+    Engine::open(project, request, Mode::Run).await?.run().await
 }
 
 /// Judges an earlier change again, on the champion.
 pub async fn retry(project: Project, request: Request, retry: Retry) -> Result<Experiment> {
-    let ended = Engine::open(project, request, Errand::Retry(retry)).await?.run().await?;
+    let ended = Engine::open(project, request, Mode::Retry(retry)).await?.run().await?;
     ended.stopped.and(ended.last_verdict.context("the change got no verdict"))
 }
 
 impl Engine {
     /// Takes the project's lock, replays its journal, and finds out where the run goes on from.
-    async fn open(mut project: Project, request: Request, errand: Errand) -> Result<Self> {
+    async fn open(mut project: Project, request: Request, mode: Mode) -> Result<Self> {
         let Request { run, onto, cancel, terminal } = request;
         let repo = project.repo()?.clone();
         project.settings.check_complete()?;
@@ -102,7 +103,7 @@ impl Engine {
         let pool = project.pool(&cancel).await?;
         let bench = project.bench(&pool, &cancel, terminal.notifier()).await?;
 
-        let has_workers = matches!(errand, Errand::Explore);
+        let has_workers = matches!(mode, Mode::Run);
         project.settings.toolkit =
             if has_workers { project.toolkit_with_installed_packages().await } else { project.toolkit().await };
         capacity::allow_open_files(bench.slot_count() + if has_workers { project.settings.worker_count() } else { 0 })?;
@@ -118,7 +119,7 @@ impl Engine {
         }
         let (categories, logged) = (project.categories(&synced), project.digest(&store, Some(&run))?);
         let settings =
-            project.settings.for_search(&run, errand, categories.clone(), bench.slot_count(), bench.slot_kind());
+            project.settings.for_search(&run, mode, categories.clone(), bench.slot_count(), bench.slot_kind());
         let (mut board, mut recovery) = (Board::default(), Recovery::new(settings));
         journal::read(&folders.journal(), 0, |event| {
             board.apply(&event);

@@ -6,8 +6,9 @@ use anyhow::{Context, Result};
 use maze_core::guards::TouchedFiles;
 use maze_core::model::experiment::{Experiment, Status, branch_name};
 use maze_core::model::ids::{CommitId, TreeId};
+use maze_core::model::origin::OWN_CHANGE;
 use maze_core::model::outputs::Outputs;
-use maze_core::search::{Errand, OWN_CHANGE, Reply};
+use maze_core::search::{Mode, Reply};
 use maze_core::text;
 
 use super::{Engine, Request};
@@ -30,7 +31,7 @@ pub struct Tried {
 pub async fn try_change(project: Project, request: Request, change: OwnChange) -> Result<Tried> {
     let (OwnChange { description, category, restore }, terminal) = (change, request.terminal.clone());
     let run = request.run.clone();
-    let engine = Engine::open(project, request, Errand::Try { description, category }).await?;
+    let engine = Engine::open(project, request, Mode::Try { description, category }).await?;
     let own_files = engine.event_loop.effects.own_files.clone();
     if let Some(caution) = caution_if_behind(&engine, &run).await? {
         terminal.warn(caution);

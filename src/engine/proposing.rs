@@ -7,10 +7,11 @@ use anyhow::{Context, Result};
 use maze_core::guards;
 use maze_core::model::experiment::{ExperimentId, Lessons};
 use maze_core::model::ids::CommitId;
-use maze_core::search::{Assignment, Change, ProbeAnswer, Reply, Work, WorkerFailure, WorkerTree};
+use maze_core::search::{Assignment, Change, ProbeAnswer, Reply, Work, WorkerFailure};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use super::capacity::outlasting_a_full_disk;
 use super::probes::Probes;
 use crate::disk;
 use crate::error::{self, Interrupted};
@@ -60,7 +61,7 @@ impl Proposers {
         cancel: &CancellationToken,
     ) -> Result<Self> {
         let new_worker = |(number, settings)| {
-            let tree = worktree(&pool, WorkerTree { worker: number, spare: false });
+            let tree = worktree(&pool, number);
             Worker { settings, workspace: Mutex::new(Workspace { tree, holds: None }) }
         };
         let roster = project.settings.workers.roster().into_iter();
@@ -81,22 +82,14 @@ impl Proposers {
         let started = Instant::now();
         let mut workspace = self.workers[assignment.worker].workspace.lock().await;
         workspace.holds = None;
-        workspace.tree.prepare(assignment.start()).await?;
-        let mut reply = match &assignment.work {
-            Work::Write { files, description } => {
-                for (path, text) in files {
-                    std::fs::write(workspace.tree.folder().join(path), text)
-                        .with_context(|| format!("cannot write {path}"))?;
-                }
-                Reply { description: Some(description.clone()), ..Reply::default() }
-            }
-            Work::Invent | Work::Repair { .. } => self.ask(assignment, &workspace.tree).await?,
-        };
+        let tree = Mutex::new(&mut workspace.tree);
+        let mut reply = outlasting_a_full_disk(async || self.take_turn(assignment, *tree.lock().await).await).await?;
         if self.cancel.is_cancelled() && reply.failure.is_some() {
             return Err(Interrupted.into());
         }
         reply.seconds = started.elapsed().as_secs_f64();
-        reply.change = match self.read_change(assignment, &workspace.tree).await {
+        let change = outlasting_a_full_disk(async || self.read_change(assignment, &workspace.tree).await).await;
+        reply.change = match change {
             Ok(change) => {
                 // A rewind undoes only what was staged. Anything else needs the whole reset.
                 let is_all_staged = change.files.oversized.is_empty() && change.files.rewritten_outputs.is_empty();
@@ -112,6 +105,15 @@ impl Proposers {
             }
         };
         Ok(reply)
+    }
+
+    async fn take_turn(&self, assignment: &Assignment, tree: &mut Worktree) -> Result<Reply> {
+        tree.prepare(assignment.start()).await?;
+        let Work::Write { files, description } = &assignment.work else { return self.ask(assignment, tree).await };
+        for (path, text) in files {
+            std::fs::write(tree.folder().join(path), text).with_context(|| format!("cannot write {path}"))?;
+        }
+        Ok(Reply { description: Some(description.clone()), ..Reply::default() })
     }
 
     async fn read_change(&self, assignment: &Assignment, tree: &Worktree) -> Result<Change> {
@@ -137,12 +139,12 @@ impl Proposers {
     }
 
     /// What a worker that was cut short had written.
-    pub async fn salvage(&self, id: ExperimentId, place: Option<WorkerTree>, parent: &CommitId) -> Result<Reply> {
+    pub async fn salvage(&self, id: ExperimentId, worker: Option<usize>, parent: &CommitId) -> Result<Reply> {
         // The brief is written once the worktree is reset. Until then the tree holds the experiment before.
-        let place = place.filter(|_| self.folders.experiment(id).join(BRIEF).exists());
+        let worker = worker.filter(|_| self.folders.experiment(id).join(BRIEF).exists());
         let mut change = self.no_change(parent).await?;
-        if let Some(place) = place
-            && let Ok(snapshot) = worktree(&self.pool, place).peek(&self.rules.edit).await
+        if let Some(worker) = worker
+            && let Ok(snapshot) = worktree(&self.pool, worker).peek(&self.rules.edit).await
         {
             change.tree = snapshot.tree;
         }
@@ -177,6 +179,7 @@ impl Proposers {
             cancel: &self.cancel,
             cpus: &self.cpus,
         };
+        let started = Instant::now();
         let answer = tokio::select! {
             answer = task.run() => answer?,
             Err(error) = mailbox.serve(async || self.probe(assignment, tree).await) => return Err(error),
@@ -188,7 +191,12 @@ impl Proposers {
         let last_words = summary.last_words();
         let WorkerSummary { used, observed, category, follow_up, .. } = summary;
         let lessons = if answer.failure.is_none() { Lessons { used, observed, ..lessons } } else { lessons };
-        let (usage, failure) = (answer.usage, answer.failure);
+        let failure = match answer.failure {
+            Some(WorkerFailure::Failed(why)) if started.elapsed() >= task.timeout => {
+                Some(WorkerFailure::OutOfTime(why))
+            }
+            failure => failure,
+        };
         Ok(Reply {
             description,
             quotes_output,
@@ -196,7 +204,7 @@ impl Proposers {
             category,
             follow_up,
             lessons,
-            usage,
+            usage: answer.usage,
             failure,
             ..Reply::default()
         })
@@ -212,17 +220,13 @@ impl Proposers {
 
     /// The brief, and which insights it holds.
     async fn brief(&self, assignment: &Assignment) -> Result<(String, Lessons)> {
-        let diffs = match &assignment.redoes {
-            Some(winner) => vec![records::of_stranded_winner(&self.pool.repo, winner).await],
-            None => records::of_near_misses(&self.pool.repo, &self.briefer.advisor(&assignment.digest)).await,
-        };
+        let diffs = records::of_near_misses(&self.pool.repo, &self.briefer.advisor(&assignment.digest)).await;
         let subject = Subject {
             id: Some(assignment.id),
             category: &assignment.category,
             idea: assignment.idea.as_ref(),
             line: assignment.line.as_ref(),
             colleagues: &assignment.colleagues,
-            redoes: assignment.redoes.as_ref().map(|winner| winner.id),
             diffs: &diffs,
             probes: workers::how_to_probe(&self.workers[assignment.worker].settings)
                 .map(|how| (assignment.probes, how)),
@@ -241,6 +245,6 @@ fn written_on(assignment: &Assignment) -> &CommitId {
     line_tip.map_or(&assignment.parent, |tip| &tip.commit)
 }
 
-fn worktree(pool: &Arc<Pool>, WorkerTree { worker, spare }: WorkerTree) -> Worktree {
-    pool.worktree(&format!("worker-{worker}{}", if spare { "b" } else { "" }))
+fn worktree(pool: &Arc<Pool>, worker: usize) -> Worktree {
+    pool.worktree(&format!("worker-{worker}"))
 }

@@ -1,10 +1,12 @@
 //! What other commands ask of a running search, through files in the durable folder.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use maze_core::files::{self, Durability};
-use maze_core::search::{Input, Retry};
+use maze_core::model::event::Retry;
+use maze_core::model::experiment::ExperimentId;
+use maze_core::search::Input;
 
 use crate::folders::Folders;
 use crate::{disk, lock};
@@ -13,24 +15,28 @@ const RETRIES: &str = "retries";
 
 /// A search with workers takes it up, now or when the next one starts.
 pub fn queue_retry(folders: &Folders, retry: &Retry) -> Result<()> {
-    let (folder, json) = (folders.durable.join(RETRIES), serde_json::to_vec(retry)?);
+    let folder = folders.durable.join(RETRIES);
+    let json = serde_json::to_vec(retry)?;
     let written = std::fs::create_dir_all(&folder)
-        .and_then(|()| files::replace(&folder.join(format!("{}.json", retry.id)), &json, Durability::Flushed));
+        .and_then(|()| files::replace(&file_of(folders, retry.id), &json, Durability::Flushed));
     written.with_context(|| format!("cannot write in {}", folder.display()))
 }
 
-pub fn take(folders: &Folders) -> Vec<Input> {
+/// A retry stays among them until the journal has it.
+pub fn read(folders: &Folders) -> Vec<Input> {
     let queued = disk::entries_with_extension(&folders.durable.join(RETRIES), "json");
-    let mut requests: Vec<Input> = queued.filter_map(|file| take_retry(&file)).map(Input::RetryRequested).collect();
-    if lock::is_stop_requested(folders) {
-        requests.push(Input::StopRequested);
-    }
-    requests
+    let retries = queued.filter_map(|file| serde_json::from_slice(&std::fs::read(file).ok()?).ok());
+    let stop = lock::is_stop_requested(folders).then_some(Input::StopRequested);
+    retries.map(Input::RetryRequested).chain(stop).collect()
 }
 
-fn take_retry(file: &Path) -> Option<Retry> {
-    let json = std::fs::read(file).ok()?;
-    // Whoever removes the file has taken it.
-    std::fs::remove_file(file).ok()?;
-    serde_json::from_slice(&json).ok()
+pub fn forget_retry(folders: &Folders, id: ExperimentId) -> Result<()> {
+    let file = file_of(folders, id);
+    files::if_present(std::fs::remove_file(&file))
+        .map(drop)
+        .with_context(|| format!("cannot remove {}", file.display()))
+}
+
+fn file_of(folders: &Folders, id: ExperimentId) -> PathBuf {
+    folders.durable.join(RETRIES).join(format!("{id}.json"))
 }

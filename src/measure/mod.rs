@@ -177,6 +177,20 @@ impl Bench {
         }
     }
 
+    /// Takes the runs one after the other on one node, up to the first whose command fails.
+    pub async fn run_all(&self, orders: &[RunOrder]) -> Result<Vec<RunReport>> {
+        let mut reports: Vec<RunReport> = Vec::new();
+        for order in orders {
+            let order = match reports.last() {
+                Some(RunReport { failure: Some(_), .. }) => break,
+                Some(earlier) => order.clone().at(&earlier.record.place),
+                None => order.clone(),
+            };
+            reports.push(self.run(&order).await?);
+        }
+        Ok(reports)
+    }
+
     /// Builds and measures a commit. The order's slot must be free.
     pub async fn run(&self, order: &RunOrder) -> Result<RunReport> {
         if let Some(report) = locked(&self.recent).answer(order, || self.recipe.scanner()) {
@@ -267,11 +281,9 @@ impl Bench {
 
 /// A run outside any search: in the first slot, and on a seed of its own.
 pub fn lone_order(id: ExperimentId, purpose: Purpose, commit: &CommitId) -> RunOrder {
-    // Many libraries take only seeds that fit a signed 32-bit integer.
-    let seed = fastrand::u32(1..1 << 31);
     // A search may take these runs over as its baseline's.
     let lists_outputs = matches!(purpose, Purpose::Baseline | Purpose::Checks);
-    RunOrder { id, purpose, commit: commit.clone(), seed, lists_outputs, ..RunOrder::default() }
+    RunOrder { id, purpose, commit: commit.clone(), lists_outputs, ..RunOrder::on_new_seed(&mut fastrand::Rng::new()) }
 }
 
 impl Run<'_> {

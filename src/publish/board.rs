@@ -47,7 +47,7 @@ impl Board {
     pub fn apply(&mut self, event: &Event) {
         match event {
             Event::Launched(launch) => {
-                let Some(worker) = launch.worker else { return };
+                let Some(worker) = launch.origin.worker() else { return };
                 let (id, category, description) = (launch.id, launch.category.clone(), String::new());
                 let started_at = Timestamp::from_millisecond(launch.at).unwrap_or_default();
                 self.workers.push(WorkerStatus {

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use maze_core::gate::Pairs;
+use maze_core::model::before_after::BeforeAfter;
 use maze_core::model::event::{self, Event};
 use maze_core::model::experiment::{Experiment, Reason};
 use maze_core::model::ids::CommitId;
 use maze_core::model::measurement::Purpose;
-use maze_core::stats::Estimate;
 
 use super::Remeasurer;
 use crate::engine::Request;
@@ -16,7 +16,7 @@ use crate::project::Project;
 pub struct Claim {
     pub before: Experiment,
     pub after: Experiment,
-    pub recorded: Estimate,
+    pub recorded: BeforeAfter,
 }
 
 pub struct Verification {
@@ -32,7 +32,7 @@ pub async fn verify(mut project: Project, request: &Request, claim: &Claim, most
     let (sides, mut faults) = ([(claim.before.id, &before), (claim.after.id, &after)], Vec::new());
     let benchmark = remeasurer.pairs(sides, Purpose::Verify, most_pairs, &mut faults).await?;
     if faults.is_empty() && !benchmark.bears_out(claim.recorded) {
-        faults.push(format!("the gain now measures {}, against {} recorded", benchmark.gain(), claim.recorded));
+        faults.push(format!("it now measures {}, and was recorded as {}", benchmark.result(), claim.recorded));
     }
     if claim.before.reason == Some(Reason::Baseline) && !benchmark.after.is_empty() {
         let (baseline, champion) = (claim.before.id, claim.after.id);

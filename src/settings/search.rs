@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use maze_core::knowledge::categories::CategorySet;
 use maze_core::model::scale::Value;
-use maze_core::search::{self, Amount, Errand, Limits, Rebuild, SlotKind};
+use maze_core::search::{self, Amount, Limits, Mode, Rebuild, SlotKind};
 use serde::Deserialize;
 
 use super::{Schedule, Settings, WorkerSettings, values};
@@ -77,24 +77,29 @@ impl Settings {
     pub fn for_search(
         &self,
         run: &str,
-        errand: Errand,
+        mode: Mode,
         categories: CategorySet,
         slots: usize,
         slot_kind: SlotKind,
     ) -> search::Settings {
+        let roster = self.workers.roster();
         let describe = |worker: &WorkerSettings| search::Worker {
             name: worker.name(),
+            kind: roster
+                .iter()
+                .position(|other| other.name() == worker.name() && other.command == worker.command)
+                .unwrap_or(0),
             is_tuner: worker.is_tuner(),
             is_paid: worker.is_paid(),
             repairs: worker.repairs(),
             probes: worker.probes,
         };
         let builds_carry_over = !self.cache.is_empty() || (self.setup.is_some() && self.benchmark.build.is_some());
-        let has_workers = matches!(errand, Errand::Explore);
+        let has_workers = matches!(mode, Mode::Run);
         search::Settings {
             run: run.into(),
-            errand,
-            workers: if has_workers { self.workers.roster().iter().map(describe).collect() } else { Vec::new() },
+            mode,
+            workers: if has_workers { roster.iter().map(describe).collect() } else { Vec::new() },
             schedule: match self.workers.schedule {
                 Schedule::Batch => search::Schedule::Batch,
                 Schedule::Stream => search::Schedule::Stream,
@@ -110,7 +115,6 @@ impl Settings {
             has_planner: self.planner().is_some(),
             is_sampled: self.metric.sampled,
             categories,
-            toolkit: self.toolkit.clone(),
             detectors: self.detectors.clone(),
             seed: fastrand::u64(..),
         }

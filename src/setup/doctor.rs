@@ -118,7 +118,7 @@ impl Doctor<'_> {
         };
         let (mut values, mut runs, mut scale) = (Vec::new(), Vec::new(), Scale::default());
         let costs = |scale: Scale, values: &[Value]| Vec::from_iter(values.iter().map(|&value| scale.cost(value)));
-        while gate::needs_another_baseline_run(&costs(scale, &values)) {
+        while gate::baseline::needs_another_run(&costs(scale, &values)) {
             match measure(lone_order(SCRATCH_ID, Purpose::Baseline, head)).await {
                 Ok(Ok((sample, record, is_timing))) => {
                     values.push(sample.value);
@@ -133,14 +133,15 @@ impl Doctor<'_> {
                 Err(error) => return self.step::<()>("baseline", Err(error)).map(drop),
             }
         }
-        if gate::starts_cold(&costs(scale, &values)) {
+        if gate::baseline::starts_cold(&costs(scale, &values)) {
             values.remove(0);
         }
         let (noise, seconds) = (
             Noise::of_runs(&costs(scale, &values)),
             stats::median(&Vec::from_iter(runs.iter().map(|run| run.slot_seconds))),
         );
-        let value = Value(stats::tidy_mean(&Vec::from_iter(values.iter().map(|value| value.0))));
+        let counted = gate::baseline::runs_that_count(&costs(scale, &values));
+        let value = gate::mean(&Vec::from_iter(counted.into_iter().map(|run| values[run])), scale);
         let sd = scale.in_units(value, Gain(0.0), noise.run_sd()).margin;
         self.tell("baseline", Health::Ok, format!("{} is {value}, in {} a run", metric.name, text::duration(seconds)));
         self.noise(sd, standard(project, noise, bench.slot_count(), seconds).provable_share(scale, value));
@@ -248,7 +249,7 @@ fn standard(project: &Project, noise: Noise, slots: usize, run_seconds: f64) -> 
         trusts_one_pair: false,
         effort,
         noise,
-        dust: 0.0,
+        rounding_error: 0.0,
     }
 }
 

@@ -45,8 +45,7 @@ pub struct Subject<'a> {
     pub idea: Option<&'a Idea>,
     pub line: Option<&'a LineBriefing>,
     pub colleagues: &'a [Colleague],
-    pub redoes: Option<ExperimentId>,
-    /// The diff to write again, or else those of near misses.
+    /// Those of near misses.
     pub diffs: &'a [Record],
     /// How many probes its worker has, and a sentence on how to ask for one.
     pub probes: Option<(usize, &'a str)>,
@@ -80,8 +79,7 @@ impl Briefer {
             "why": suggestion.why,
             "idea": subject.idea.map(|idea| &idea.text),
             "line": subject.line.map(|line| json!({"gap": text::percent(line.gap)})),
-            "redoes": subject.redoes,
-            "shift": advisor.demand().filter(|_| subject.line.is_none() && subject.redoes.is_none()),
+            "shift": advisor.demand().filter(|_| subject.line.is_none()),
             "probes": probes.map(|(count, _)| text::count(count, "probe")),
             "how_to_probe": probes.map(|(_, how)| how),
             "has_tuner": self.settings.workers.roster().iter().any(WorkerSettings::is_tuner),

@@ -5,7 +5,7 @@ use maze_core::knowledge::advice::Advisor;
 use maze_core::knowledge::digest::{Digest, Note};
 use maze_core::model::measurement::{CaseResult, Measurement};
 use maze_core::model::metric::Direction;
-use maze_core::search::{LineBriefing, NearMiss};
+use maze_core::search::LineBriefing;
 use maze_core::store::Store;
 use maze_core::text;
 use serde::Serialize;
@@ -17,7 +17,6 @@ const SECONDARY_METRICS: usize = 12;
 const WORST_CASES: usize = 5;
 const NEAR_MISS_DIFFS: usize = 2;
 const DIFF_BYTES: usize = 6000;
-const STRANDED_DIFF_BYTES: usize = 20_000;
 
 /// A titled block of quoted lines.
 #[derive(Clone, Serialize)]
@@ -48,14 +47,6 @@ pub async fn of_near_misses(repo: &Repo, advisor: &Advisor<'_>) -> Vec<Record> {
         Some(Record::new(&title, [description, diffs.get(commit)?]))
     };
     misses.iter().filter_map(record).collect()
-}
-
-pub async fn of_stranded_winner(repo: &Repo, NearMiss { id, commit, description, .. }: &NearMiss) -> Record {
-    let diffs = repo.patches(&[commit.as_str()], STRANDED_DIFF_BYTES).await.unwrap_or_default();
-    Record::new(
-        &format!("The diff of #{id}, commit {}", commit.short()),
-        [description].into_iter().chain(diffs.values()),
-    )
 }
 
 pub fn of_line(line: &LineBriefing) -> Record {

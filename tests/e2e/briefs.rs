@@ -183,16 +183,6 @@ fn a_planner_that_hangs_holds_nobody_up() {
 }
 
 #[test]
-fn a_winner_that_conflicts_with_a_better_one_goes_back_to_a_worker_with_its_diff() {
-    let worker = "if grep -q 'You bring a winner over' \"$MAZE_BRIEF\" && grep -qx -- '+-4' \"$MAZE_BRIEF\"; then echo -4 >> parts/base
-        elif [ $MAZE_ID -le 2 ]; then echo -$((3 + MAZE_ID)) > parts/base; else echo 1 > parts/p$MAZE_ID; fi";
-    let project = Project::new(worker, SUM, "workers.count = 2");
-    project.run(6);
-    assert_eq!(project.reasons(), ["outranked", "improved", "improved", "worse", "worse", "worse"]);
-    assert_eq!(project.git(&["show", "maze/main:parts/base"]), "-5\n-4");
-}
-
-#[test]
 fn an_outranked_change_is_shown_against_its_own_parent_and_without_its_new_line_endings() {
     let worker =
         r"case $MAZE_ID in 1) printf '0\n0\n-20\n' > parts/base;; 2) printf '0\r\n0\r\n-50\r\n' > parts/base;; esac";

@@ -67,7 +67,7 @@ fn verify_fails_when_the_gain_is_gone() {
     project.run(1);
     project.maze(&["verify", "1"]);
     project.write("../scratch/fixed", "");
-    assert!(project.fails(1, &["verify"]).contains("now measures 0, against 5 recorded"));
+    assert!(project.fails(1, &["verify"]).contains("(no change), and was recorded as 100 → 95"));
 }
 
 #[test]
@@ -100,7 +100,7 @@ fn a_gain_that_came_from_a_stale_cache_fails_verify_and_is_not_kept_by_default()
     let settings = format!("{STALE_BUILD}\nworkers.repair = false");
     let trusting = Project::new(&worker, &bench, &format!("{settings}\npromotion.rebuild = false"));
     trusting.run(3);
-    assert!(!trusting.landed().is_empty() && trusting.fails(1, &["verify"]).contains("now measures 0"));
+    assert!(!trusting.landed().is_empty() && trusting.fails(1, &["verify"]).contains("(no change), and was recorded"));
     let careful = Project::new(&worker, &bench, &settings);
     careful.run(3);
     assert!(careful.landed().is_empty());
@@ -113,7 +113,7 @@ fn setup_runs_on_the_users_commit_but_for_verify_on_each_side() {
     let project = Project::new(&worker, &SUM.replace("parts/*", "env/base parts/a"), settings);
     project.run(2);
     assert_eq!(project.json(&["show", "2"])["value"], 101.0);
-    assert!(project.fails(1, &["verify"]).contains("now measures -499"));
+    assert!(project.fails(1, &["verify"]).contains("worse), and was recorded"));
 }
 
 #[test]

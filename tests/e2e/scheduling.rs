@@ -28,7 +28,7 @@ fn a_worker_writes_its_next_change_while_the_last_is_measured_and_a_kill_keeps_b
     });
     drop(run);
     project.write("../scratch/over", "");
-    project.run(2);
+    project.run(1);
     assert_eq!(project.reasons(), ["worse", "interrupted"]);
     assert!(project.maze(&["show", "2"]).contains("+half"));
 }
@@ -97,17 +97,4 @@ fn measurements_are_pinned_and_wrapped_and_a_new_wrapper_opens_a_segment() {
     project.write("maze.toml", &project.read("maze.toml").replace("1 2", "1 3"));
     project.run(0);
     assert_eq!(project.rows().iter().map(|row| row["loss"].as_str()).collect::<Vec<_>>(), ["12", "13"]);
-}
-
-#[test]
-fn a_late_winner_replaces_a_lesser_one_that_it_conflicts_with() {
-    let late = r#"until [ "$(grep -c improved "$REPO/results.tsv")" = 2 ]; do sleep 0.05; done"#;
-    let set = |line, value| format!("sed '{line}s/.*/{value}/' parts/base > new && mv new parts/base");
-    let worker = by_id(&[&format!("{late}; {}", set(1, -9)), &set(1, -1), &set(5, -20)]);
-    let project = Project::new(&worker, SUM, &format!("{STREAM}workers.count = 2\nworkers.timeout = 60"));
-    project.write("parts/base", &"0\n".repeat(5));
-    project.commit();
-    project.run(3);
-    assert_eq!(project.json(&["status"])["best"]["value"], 71.0);
-    assert!(project.maze(&["show", "1"]).contains("conflicted with #2, whose"));
 }

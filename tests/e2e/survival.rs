@@ -87,8 +87,9 @@ fn a_killed_run_takes_its_children_along_and_keeps_their_edits() {
     wait_for("a worker", || project.scratched("pid").ends_with('\n'));
     drop(run);
     wait_for("the escaped process to die", || !escapee_is_alive(&project));
+    project.set_worker("echo 1 > parts/other");
     project.run(1);
-    assert_eq!(project.reasons(), ["interrupted"]);
+    assert_eq!(project.reasons(), ["interrupted", "worse"]);
     assert!(project.maze(&["show", "1"]).contains("+half"));
 }
 

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use crate::model::event::{Event, Finish, Launch};
 use crate::model::experiment::{Detail, Experiment, ExperimentId};
+use crate::model::origin::Origin;
 
 /// An event, and the index that it belongs at.
 pub type Lost = (usize, Event);
@@ -44,7 +45,7 @@ pub fn lost_verdict(events: &[Event], launch: &Launch, history: &[Experiment]) -
     experiment.detail.get_or_insert_with(|| {
         Box::new(Detail {
             why: "the journal lost this verdict, so it was taken from the log".into(),
-            worker: launch.worker,
+            worker: launch.origin.worker(),
             proposer: launch.proposer.clone(),
             proposed_on: Some(launch.parent),
             started_at: launch.at,
@@ -59,13 +60,13 @@ pub fn lost_verdict(events: &[Event], launch: &Launch, history: &[Experiment]) -
 
 /// The launch of `experiment`. It goes right after the verdict of the champion that it started from.
 pub fn lost_launch(events: &[Event], experiment: &Experiment) -> Option<Lost> {
-    let Detail { worker, proposer, proposed_on, members, retry_of, started_at, .. } = *experiment.detail.clone()?;
+    let origin = Origin::of(experiment.detail.as_ref()?, None);
+    let Detail { proposer, proposed_on, started_at, .. } = *experiment.detail.clone()?;
     let Experiment { id, run, category, .. } = experiment.clone();
     let parent = proposed_on.or(experiment.parent)?;
     let verdict_of =
         |id| events.iter().position(|event| matches!(event, Event::Finished(finish) if finish.experiment.id == id));
     let index = verdict_of(parent).filter(|&index| Some(index) < verdict_of(id))?;
-    let launch =
-        Launch { id, run, parent, category, worker, proposer, at: started_at, members, retry_of, ..Launch::default() };
+    let launch = Launch { id, run, parent, category, origin, proposer, at: started_at, ..Launch::default() };
     Some((index + 1, Event::Launched(launch)))
 }

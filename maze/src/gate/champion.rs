@@ -1,28 +1,26 @@
-//! What the runs of the champion say: how noisy the benchmark is now, and what the champion scores in each place.
+//! What the runs of the champions say: how noisy the benchmark is now, and what each scores in each place.
 
 use std::collections::BTreeMap;
 
 use super::noise::Noise;
+use super::outliers::Usual;
 use crate::bounded::keep_latest;
+use crate::model::experiment::ExperimentId;
 use crate::model::measurement::Place;
 use crate::model::scale::Cost;
 use crate::stats;
 
 /// Only recent steps count, so the noise follows a machine that gets quieter or busier.
 const STEPS_REMEMBERED: usize = 40;
-/// Only the latest runs count towards the champion's cost, which bounds how far a drift can bias it.
+/// Only the latest runs count towards a champion's cost, which bounds how far a drift can bias it.
 const RUNS_REMEMBERED: usize = 4;
-/// A run this many standard deviations of a pair from another was taken on a machine that had changed, or is an outlier.
-const SURPRISE_SDS: f64 = 3.0;
 /// The noise of earlier champions is forgotten once it would give steps as small as this champion's less often than this.
 const TOO_STEADY_FOR_CHANCE: f64 = 0.02;
-/// It is also forgotten once this many steps are typically this many times as large. Fewer could come from one outlier.
-const NOISIER_STEPS: usize = 5;
-const NOISIER_RATIO: f64 = 2.5;
 
 #[derive(Clone, Debug, Default)]
 pub struct ChampionRuns {
-    latest: BTreeMap<Place, Vec<Cost>>,
+    champion: ExperimentId,
+    latest: BTreeMap<(ExperimentId, Place), Vec<Cost>>,
     own_steps: Vec<f64>,
     /// A new champion has few runs, so those of its forerunners stand in until its own contradict them.
     inherited_steps: Vec<f64>,
@@ -34,48 +32,46 @@ impl ChampionRuns {
         self.noise
     }
 
-    pub fn add(&mut self, place: &Place, cost: Cost) {
-        let runs = self.latest.entry(place.clone()).or_default();
-        self.own_steps.extend(runs.last().map(|&last| (last - cost).0));
+    /// Takes a run of the champion `id`, past or present.
+    pub fn add(&mut self, id: ExperimentId, place: &Place, cost: Cost) {
+        let runs = self.latest.entry((id, place.clone())).or_default();
+        let step = runs.last().map(|&last| (last - cost).0);
         runs.push(cost);
         keep_latest(runs, RUNS_REMEMBERED);
+        self.own_steps.extend(step.filter(|_| id == self.champion));
         keep_latest(&mut self.own_steps, STEPS_REMEMBERED);
         keep_latest(&mut self.inherited_steps, STEPS_REMEMBERED - self.own_steps.len());
-        let inherited = if self.differs_from_forerunners() { &[] } else { &self.inherited_steps[..] };
+        let inherited = if self.is_steadier_than_forerunners() { &[] } else { &self.inherited_steps[..] };
         self.noise = Noise::of_steps(&[inherited, &self.own_steps].concat());
     }
 
-    /// Starts on a new champion, whose runs are then added.
-    pub fn succeed(&mut self) {
-        if self.differs_from_forerunners() {
+    /// Starts on a new champion, whose runs are then added. Those of an earlier one are kept only if `is_needed`.
+    pub fn succeed(&mut self, champion: ExperimentId, is_needed: impl Fn(ExperimentId) -> bool) {
+        if self.is_steadier_than_forerunners() {
             self.inherited_steps.clear();
         }
         self.inherited_steps.append(&mut self.own_steps);
-        self.latest.clear();
+        self.latest.retain(|(id, _), _| is_needed(*id));
+        self.champion = champion;
     }
 
-    /// The champion's cost in a place. `None` if it has no run there, or if only a further run can tell whether the
-    /// last was an outlier or the machine has changed.
-    pub fn cost_in(&self, place: &Place) -> Option<Cost> {
-        let runs = self.latest.get(place)?;
-        let last = *runs.last()?;
-        let agrees = |run: &&Cost| (**run - last).0.abs() <= SURPRISE_SDS * self.noise.pair_sd;
-        let agreeing: Vec<f64> = runs.iter().filter(agrees).map(|run| run.0).collect();
-        let is_lone_surprise = agreeing.len() == 1 && runs.len() > 1;
-        (!is_lone_surprise).then(|| Cost(stats::mean(&agreeing)))
+    /// `None` if it has no run there. Runs far from its last were taken before the machine changed.
+    pub fn cost_in(&self, id: ExperimentId, place: &Place) -> Option<Cost> {
+        let runs = self.latest.get(&(id, place.clone()))?;
+        let last = runs.last()?.0;
+        let usual = Usual::of(&[last], self.noise.pair_sd.max(f64::MIN_POSITIVE));
+        let agreeing: Vec<f64> = runs.iter().map(|run| run.0).filter(|&run| !usual.is_far(run)).collect();
+        Some(Cost(stats::mean(&agreeing)))
     }
 
-    fn differs_from_forerunners(&self) -> bool {
+    fn is_steadier_than_forerunners(&self) -> bool {
         let inherited_sd = Noise::of_steps(&self.inherited_steps).pair_sd;
-        let sizes: Vec<f64> = self.own_steps.iter().map(|step| step.abs()).collect();
         // A rounded score repeats by chance, so a repeat counts as a step of the smallest size that the score moves by.
         let moves = self.inherited_steps.iter().map(|step| step.abs()).filter(|&size| size > 0.0);
-        let largest = sizes.iter().copied().reduce(f64::max).filter(|&size| size > 0.0);
+        let largest = self.own_steps.iter().map(|step| step.abs()).reduce(f64::max).filter(|&size| size > 0.0);
         let largest = largest.unwrap_or(moves.fold(inherited_sd, f64::min) / 2.0);
         // Near zero, the chance that a normal step is this small is about 0.8 times its size in standard deviations.
-        let is_steadier = (0.8 * largest / inherited_sd).powi(sizes.len() as i32) < TOO_STEADY_FOR_CHANCE;
-        let is_noisier = sizes.len() >= NOISIER_STEPS && stats::median(&sizes) > NOISIER_RATIO * inherited_sd;
-        is_steadier || is_noisier
+        (0.8 * largest / inherited_sd).powi(self.own_steps.len() as i32) < TOO_STEADY_FOR_CHANCE
     }
 }
 
@@ -83,27 +79,49 @@ impl ChampionRuns {
 mod tests {
     use super::*;
 
-    fn add(runs: &mut ChampionRuns, values: &[f64]) {
-        values.iter().for_each(|&value| runs.add(&Place::Anywhere, Cost(value)));
+    const BASELINE: ExperimentId = ExperimentId(0);
+    const KEEP: ExperimentId = ExperimentId(1);
+
+    fn add(runs: &mut ChampionRuns, id: ExperimentId, values: &[f64]) {
+        values.iter().for_each(|&value| runs.add(id, &Place::Anywhere, Cost(value)));
+    }
+
+    fn noise_after_a_noisy_baseline(values: &[f64]) -> f64 {
+        let mut runs = ChampionRuns::default();
+        add(&mut runs, BASELINE, &[100.0, 107.0, 96.0, 103.0, 94.0]);
+        runs.succeed(KEEP, |_| true);
+        add(&mut runs, KEEP, values);
+        runs.noise().run_sd()
     }
 
     #[test]
-    fn a_steady_champion_after_a_noisy_one_has_its_own_noise() {
-        let mut runs = ChampionRuns::default();
-        add(&mut runs, &[100.0, 107.0, 96.0, 103.0, 94.0]);
-        runs.succeed();
-        assert!(runs.noise().run_sd() > 4.0);
-        add(&mut runs, &[50.0, 50.01, 49.99]);
-        assert!(runs.noise().run_sd() < 0.02);
+    fn a_new_champion_has_its_forerunners_noise_until_it_is_too_steady_for_that() {
+        assert!(noise_after_a_noisy_baseline(&[50.0, 53.0, 49.0]) > 4.0);
+        assert!(noise_after_a_noisy_baseline(&[50.0, 50.01, 49.99]) < 0.02);
     }
 
     #[test]
-    fn a_surprise_is_believed_only_once_it_repeats() {
+    fn a_few_repeats_of_a_rounded_score_do_not_make_it_exact() {
+        assert!(noise_after_a_noisy_baseline(&[50.0; 3]) > 4.0);
+        assert_eq!(noise_after_a_noisy_baseline(&[50.0; 6]), 0.0);
+    }
+
+    #[test]
+    fn runs_from_before_the_machine_changed_do_not_count() {
         let mut runs = ChampionRuns::default();
-        add(&mut runs, &[100.0, 101.0, 99.0, 100.0, 101.0, 88.0]);
-        assert_eq!(runs.cost_in(&Place::Anywhere), None);
-        add(&mut runs, &[89.0]);
-        assert_eq!(runs.cost_in(&Place::Anywhere), Some(Cost(88.5)));
-        assert_eq!(runs.cost_in(&Place::Slot(1)), None);
+        add(&mut runs, BASELINE, &[100.0, 101.0, 99.0, 100.0, 101.0, 88.0, 89.0]);
+        assert_eq!(runs.cost_in(BASELINE, &Place::Anywhere), Some(Cost(88.5)));
+        assert_eq!(runs.cost_in(BASELINE, &Place::Slot(1)), None);
+    }
+
+    #[test]
+    fn an_earlier_champions_runs_are_kept_while_they_are_needed_and_say_nothing_of_the_noise() {
+        let mut runs = ChampionRuns::default();
+        add(&mut runs, BASELINE, &[100.0; 3]);
+        runs.succeed(KEEP, |id| id == BASELINE);
+        add(&mut runs, BASELINE, &[120.0]);
+        assert_eq!((runs.cost_in(BASELINE, &Place::Anywhere), runs.noise().has_varied), (Some(Cost(120.0)), false));
+        runs.succeed(ExperimentId(2), |_| false);
+        assert_eq!(runs.cost_in(BASELINE, &Place::Anywhere), None);
     }
 }

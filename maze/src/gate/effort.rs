@@ -1,23 +1,27 @@
 //! How many runs a candidate is worth: many when a run is cheap beside a proposal, and few when it is not.
+//!
+//! The constants were chosen in the simulation. Points are of a perfect climber's gain, in `benches/promotion.rs`.
 
 /// The reach is this share of the square of a proposal's cost in runs. Half the gain takes four times the pairs to
 /// prove, so the smallest gain worth proving halves when runs get twice as cheap.
 const REACH_PER_SQUARE: f64 = 0.33;
 /// Where runs are dearest, only a gain that one pair will prove with room to spare gets that pair to itself. Smaller
-/// ones share the pairs of a bundle.
+/// ones share the pairs of a bundle. Twice this loses 3 points.
 const SHORTEST_REACH: f64 = 0.4;
 /// Beyond this the reach is half of a proposal's cost in runs, or the slots would not keep up.
 const AMPLE_REACH: f64 = 32.0;
 const LONGEST_REACH: f64 = 400.0;
-/// A last hearing has at least this reach, however dear a run is.
+/// A last hearing has at least this reach, however dear a run is. Without one, dear runs lose 12 to 40 points.
 const REACH_OF_A_LAST_HEARING: f64 = 8.0;
 /// The cap on a candidate's pairs is this many times its reach, and at least the second.
 const CAP_PER_REACH: f64 = 1.5;
 const LOWEST_CAP: usize = 8;
 /// The benefit of the doubt, in standard errors, grows by this much each time that the reach grows e-fold.
+/// Without any, cheap runs lose 2 to 4 points.
 const DOUBT_GROWTH: f64 = 0.8;
 const MOST_DOUBT: f64 = 1.5;
 /// One odd run can hide a gain, and a few can fake one. So a verdict waits for one pair for each this much of reach.
+/// Giving up at once loses up to 11 points, and keeping at once doubles the false keeps.
 const REACH_PER_PAIR_OF_CAUTION: f64 = 8.0;
 const MOST_PAIRS_TO_GIVE_UP: usize = 3;
 const MOST_PAIRS_TO_KEEP: usize = 5;

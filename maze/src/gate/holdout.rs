@@ -1,7 +1,7 @@
 //! The holdout's test: a winner must not get worse there beyond noise.
 
+use super::baseline::repeats_exactly;
 use super::noise::{Noise, steps_between};
-use super::repeats_exactly;
 use crate::bounded::keep_latest;
 use crate::model::before_after::BeforeAfter;
 use crate::model::metric::Direction;

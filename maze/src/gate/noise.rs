@@ -2,13 +2,10 @@
 //!
 //! A step varies just as the gain of a pair does, and unlike a spread around the mean, it is blind to drift.
 
+use super::outliers::Usual;
 use crate::model::scale::Cost;
 use crate::stats;
 
-/// The median size of a normal variable, in standard deviations.
-const MEDIAN_SIZE: f64 = 0.6745;
-/// A step of more than this many typical ones comes from an outlier or a change of the machine, and is left out.
-const OUTLIER_STEPS: f64 = 3.5;
 /// Neighbouring steps share a run, so each is worth only this much of a degree of freedom.
 const FREEDOM_PER_STEP: f64 = 2.0 / 3.0;
 /// One odd run makes two steps: away, and back.
@@ -21,6 +18,9 @@ pub struct Noise {
     pub degrees_of_freedom: f64,
     /// Whether any run differed from the one before, even if it was put down as an outlier.
     pub has_varied: bool,
+    /// How the machine jumps: the size of the largest step, and the share of the steps that were outliers.
+    pub largest_step: f64,
+    pub share_of_outliers: f64,
 }
 
 impl Noise {
@@ -29,18 +29,22 @@ impl Noise {
     }
 
     pub fn of_steps(steps: &[f64]) -> Self {
-        let mut sizes: Vec<f64> = steps.iter().map(|step| step.abs()).collect();
-        sizes.sort_by(f64::total_cmp);
-        let repeats = sizes.iter().take_while(|&&size| size == 0.0).count();
-        let (moves, has_varied) = (&sizes[repeats..], repeats < sizes.len());
-        if moves.is_empty() || (moves.len() <= STEPS_OF_ONE_ODD_RUN && repeats > moves.len()) {
-            return Self { pair_sd: 0.0, degrees_of_freedom: repeats as f64 * FREEDOM_PER_STEP, has_varied };
+        let moves: Vec<f64> = steps.iter().copied().filter(|&step| step != 0.0).collect();
+        let repeats = steps.len() - moves.len();
+        let has_varied = !moves.is_empty();
+        if !has_varied || (moves.len() <= STEPS_OF_ONE_ODD_RUN && repeats > moves.len()) {
+            return Self { degrees_of_freedom: repeats as f64 * FREEDOM_PER_STEP, has_varied, ..Self::default() };
         }
-        // A rounded score often repeats, so the typical step is taken from those that moved.
-        let typical = moves[moves.len() / 2] / MEDIAN_SIZE;
-        sizes.retain(|&size| size <= OUTLIER_STEPS * typical);
-        let (pair_sd, degrees_of_freedom) = (stats::root_mean_square(&sizes), sizes.len() as f64 * FREEDOM_PER_STEP);
-        Self { pair_sd, degrees_of_freedom, has_varied }
+        // A rounded score often repeats, so what is usual is taken from the steps that moved.
+        let usual = Usual::around(0.0, &moves, 0.0);
+        let counted: Vec<f64> = steps.iter().copied().filter(|&step| !usual.is_far(step)).collect();
+        Self {
+            pair_sd: stats::root_mean_square(&counted),
+            degrees_of_freedom: counted.len() as f64 * FREEDOM_PER_STEP,
+            has_varied,
+            largest_step: moves.iter().fold(0.0, |largest, step| step.abs().max(largest)),
+            share_of_outliers: 1.0 - counted.len() as f64 / steps.len() as f64,
+        }
     }
 
     /// The standard deviation of one run.
@@ -76,6 +80,20 @@ mod tests {
     #[test]
     fn a_rounded_score_that_moves_now_and_then_is_noisy() {
         assert!(!noise(&[5.0, 5.0, 6.0, 5.0, 5.0, 5.0, 4.0, 5.0, 5.0, 5.0]).is_exact());
+    }
+
+    #[test]
+    fn outliers_are_remembered_beside_the_noise() {
+        let jumpy = noise(&[0.0, 1.0, 0.0, 30.0, 1.0, 0.0, 1.0, 0.0, 1.0]);
+        let expected = Noise {
+            pair_sd: 1.0,
+            degrees_of_freedom: 4.0,
+            has_varied: true,
+            largest_step: 30.0,
+            share_of_outliers: 0.25,
+        };
+        assert_eq!(jumpy, expected);
+        assert_eq!(jumpy.run_sd(), 1.0 / 2f64.sqrt());
     }
 
     #[test]

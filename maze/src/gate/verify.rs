@@ -1,9 +1,9 @@
 //! Judges a recorded gain against fresh pairs, by the same test as the gate.
 
-use super::{Evidence, Noise};
+use super::{Comparison, Evidence, Noise};
 use crate::model::before_after::BeforeAfter;
 use crate::model::scale::{Cost, Gain, Scale, Value};
-use crate::stats::{self, Estimate};
+use crate::stats::Estimate;
 
 const EXACT_PAIRS: usize = 2;
 const NOISY_PAIRS: usize = 5;
@@ -26,17 +26,9 @@ impl Pairs {
         if is_exact { EXACT_PAIRS } else { NOISY_PAIRS }
     }
 
-    /// The mean of the earlier commit, and where the pairs put the later one. All is zero without a pair.
+    /// All is zero without a pair.
     pub fn result(&self) -> BeforeAfter {
-        let Some(evidence) = self.evidence() else { return BeforeAfter::default() };
-        let mean = |values: &[Value]| stats::tidy_mean(&Vec::from_iter(values.iter().map(|value| value.0)));
-        let (direction, before) = (self.scale.direction, mean(&self.before));
-        let gain = self.scale.in_units(Value(before), evidence.gain, evidence.margin());
-        let after = match gain.margin {
-            0.0 => mean(&self.after),
-            margin => stats::tidy(direction.after_gain(before, gain.value), margin),
-        };
-        BeforeAfter { direction, before, after, margin: gain.margin }
+        self.comparison().map(|comparison| comparison.result).unwrap_or_default()
     }
 
     /// In the metric's units.
@@ -57,12 +49,15 @@ impl Pairs {
         evidence.pairs < most && evidence.pair_sd > 0.0 && is_in_doubt
     }
 
-    /// A recorded gain holds if it is proven again, and is not clearly smaller than recorded.
-    pub fn bears_out(&self, recorded: Estimate) -> bool {
-        let fresh = self.gain();
-        let tolerance = fresh.margin.hypot(recorded.margin) + RECORDED_TOLERANCE * self.result().before.abs();
-        let is_proven = self.evidence().is_some_and(|evidence| evidence.proves_gain(ODDS));
-        (recorded.value <= 0.0 || is_proven) && recorded.value - fresh.value <= tolerance
+    /// A recorded gain holds if it is proven again, and is not clearly smaller than recorded. A timing's gains are
+    /// ratios, so the machine's speed makes no difference.
+    pub fn bears_out(&self, recorded: BeforeAfter) -> bool {
+        let Some(fresh) = self.evidence() else { return false };
+        let recorded_gain = self.scale.gain(Value(recorded.before), Value(recorded.after));
+        let size_of_a_unit = self.scale.sd_in_units(Value(recorded.after), 1.0);
+        let rounding_error = RECORDED_TOLERANCE * recorded.before.abs();
+        let tolerance = fresh.margin().hypot(recorded.margin / size_of_a_unit) + rounding_error / size_of_a_unit;
+        (recorded_gain.0 <= 0.0 || fresh.proves_gain(ODDS)) && recorded_gain.0 - fresh.gain.0 <= tolerance
     }
 
     pub fn is_clearly_worse(&self) -> bool {
@@ -70,17 +65,54 @@ impl Pairs {
     }
 
     fn evidence(&self) -> Option<Evidence> {
-        let pairs = self.before.iter().zip(&self.after);
-        let gains: Vec<Gain> = pairs.map(|(&before, &after)| self.scale.gain(before, after)).collect();
-        let level: Cost = self.scale.cost(*self.after.first()?);
-        // The two commits may differ in their noise, so none is borrowed.
-        Some(Evidence::of(&gains, Noise::default(), level.dust()))
+        self.comparison().map(|comparison| comparison.evidence)
+    }
+
+    fn comparison(&self) -> Option<Comparison> {
+        let pairs: Vec<[Value; 2]> =
+            self.before.iter().zip(&self.after).map(|(&before, &after)| [before, after]).collect();
+        let costs: Vec<Cost> = self.before.iter().map(|&value| self.scale.cost(value)).collect();
+        // The two commits may differ in their noise, so the earlier one's only shows how the machine jumps.
+        let noise = Noise { degrees_of_freedom: 0.0, ..Noise::of_runs(&costs) };
+        Comparison::of(&pairs, self.scale, noise)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::metric::Direction;
+    use crate::stats;
+
+    fn recorded(before: f64, after: f64, margin: f64) -> BeforeAfter {
+        BeforeAfter { direction: Direction::Lower, before, after, margin }
+    }
+
+    fn pairs(before: &[f64], after: &[f64], by_ratio: bool) -> Pairs {
+        let [before, after] = [before, after].map(|values| values.iter().map(|&value| Value(value)).collect());
+        Pairs { scale: Scale { direction: Direction::Lower, by_ratio }, before, after }
+    }
+
+    #[test]
+    fn a_timings_gain_holds_on_a_faster_machine_and_another_metrics_does_not() {
+        let holds = |by_ratio| pairs(&[90.0; 2], &[45.0; 2], by_ratio).bears_out(recorded(100.0, 50.0, 0.5));
+        assert!(holds(true) && !holds(false));
+    }
+
+    #[test]
+    fn a_gain_may_fall_short_by_the_recorded_margin() {
+        let holds = |margin| pairs(&[100.0; 2], &[55.0; 2], true).bears_out(recorded(100.0, 50.0, margin));
+        assert!(holds(5.0) && !holds(4.5));
+    }
+
+    #[test]
+    fn pairs_go_on_only_while_the_sign_is_in_doubt() {
+        let needs_more = |after: &[f64]| pairs(&vec![10.0; after.len()], after, false).needs_more(6);
+        assert!(needs_more(&[5.0]) && !needs_more(&[5.0, 5.0]));
+        assert!(needs_more(&[5.0, 5.1, 4.9, 5.0]) && !needs_more(&[5.0, 5.1, 4.9, 5.2, 4.8]));
+        assert!(!needs_more(&[15.0, 15.1, 14.9, 15.2, 14.8]));
+        assert!(needs_more(&[9.0, 11.0, 9.5, 10.5, 10.0]) && !needs_more(&[9.0, 11.0, 9.5, 10.5, 10.0, 10.1]));
+    }
 
     #[test]
     fn under_one_false_gain_in_forty_passes() {
@@ -91,7 +123,7 @@ mod tests {
                 pairs.before.push(Value(stats::gaussian(&mut rng)));
                 pairs.after.push(Value(stats::gaussian(&mut rng)));
             }
-            pairs.bears_out(Estimate { value: 0.1, margin: 0.1 })
+            pairs.bears_out(recorded(0.1, 0.0, 0.1))
         };
         assert!((0..4000).filter(|_| passes()).count() < 100);
     }

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path};
 
-use git2::{Diff, DiffDelta, DiffHunk, DiffLine, DiffLineType, ObjectFormat, ObjectType, Oid};
+use git2::{Diff, DiffDelta, DiffHunk, DiffLine, DiffLineType, ObjectFormat};
 
 const FILE_HEADER: &[u8] = b"diff --git ";
 const HUNK_HEADER: &[u8] = b"@@ -";
@@ -14,7 +14,6 @@ pub struct Patch {
     pub(super) added: Vec<Line>,
     pub(super) removed: Vec<Line>,
     lines_changed: usize,
-    id: String,
 }
 
 #[derive(Debug)]
@@ -30,10 +29,10 @@ pub struct PatchError(git2::Error);
 impl Patch {
     /// Reads a patch as `git diff-tree -p` prints it, without detection of renames.
     pub fn parse(patch: &[u8]) -> Result<Self, PatchError> {
-        if patch.len() > MOST_PARSED_BYTES { Self::count(patch) } else { Self::read(patch) }.map_err(PatchError)
+        if patch.len() > MOST_PARSED_BYTES { Ok(Self::count(patch)) } else { Self::read(patch).map_err(PatchError) }
     }
 
-    fn count(patch: &[u8]) -> Result<Self, git2::Error> {
+    fn count(patch: &[u8]) -> Self {
         let mut lines_changed = 0;
         let mut is_in_hunk = false;
         for line in patch.split(|&byte| byte == b'\n') {
@@ -44,14 +43,12 @@ impl Patch {
                 _ => {}
             }
         }
-        let id = Oid::hash_object(ObjectType::Blob, patch)?.to_string();
-        Ok(Self { lines_changed, id, ..Self::default() })
+        Self { lines_changed, ..Self::default() }
     }
 
     fn read(patch: &[u8]) -> Result<Self, git2::Error> {
-        let (with_lines, without_lines) = split_off_files_without_lines(patch);
         // The format only bounds the length of the object ids, so the longer one reads both.
-        let diff = Diff::from_buffer_ext(&with_lines, ObjectFormat::Sha256)?;
+        let diff = Diff::from_buffer_ext(&files_with_lines(patch), ObjectFormat::Sha256)?;
         let (mut added, mut removed) = (Vec::new(), Vec::new());
         let mut collect = |delta: DiffDelta, _: Option<DiffHunk>, line: DiffLine| {
             let (lines, file) = match line.origin_value() {
@@ -64,14 +61,7 @@ impl Patch {
             true
         };
         diff.foreach(&mut |_, _| true, None, None, Some(&mut collect))?;
-        let id = Oid::hash_object(ObjectType::Blob, &[diff.patchid(None)?.as_bytes(), &without_lines].concat())?;
-        Ok(Self { lines_changed: added.len() + removed.len(), added, removed, id: id.to_string() })
-    }
-
-    /// The same for the same change on another parent. Like `git patch-id`, it ignores line numbers and all white
-    /// space, so two changes that differ only in their indentation or their place in a file can share it.
-    pub fn id(&self) -> &str {
-        &self.id
+        Ok(Self { lines_changed: added.len() + removed.len(), added, removed })
     }
 
     pub fn lines_changed(&self) -> usize {
@@ -86,14 +76,12 @@ impl Patch {
 }
 
 /// Binary files, empty files and changes of mode have no lines, and libgit2 refuses them if a name holds a space.
-fn split_off_files_without_lines(patch: &[u8]) -> (Vec<u8>, Vec<u8>) {
+fn files_with_lines(patch: &[u8]) -> Vec<u8> {
     let lines: Vec<&[u8]> = patch.split_inclusive(|&byte| byte == b'\n').collect();
-    let (mut with_lines, mut without_lines) = (Vec::new(), Vec::new());
-    for file in lines.chunk_by(|_, next| !next.starts_with(FILE_HEADER)) {
-        let has_no_lines = file[0].starts_with(FILE_HEADER) && !file.iter().any(|line| line.starts_with(HUNK_HEADER));
-        if has_no_lines { &mut without_lines } else { &mut with_lines }.extend(file.concat());
-    }
-    (with_lines, without_lines)
+    let has_no_lines =
+        |file: &[&[u8]]| file[0].starts_with(FILE_HEADER) && !file.iter().any(|line| line.starts_with(HUNK_HEADER));
+    let files = lines.chunk_by(|_, next| !next.starts_with(FILE_HEADER));
+    files.filter(|file| !has_no_lines(file)).flat_map(|file| file.concat()).collect()
 }
 
 /// A line without its comment, in the usual languages.

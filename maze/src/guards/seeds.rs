@@ -10,7 +10,7 @@ use crate::text;
 
 /// A name that holds or takes a seed, then a literal number. Counts such as `n_seeds` end differently.
 static SEEDING: LazyLock<Regex> = LazyLock::new(|| {
-    let name = r"seed(?:_all|_everything|_?value|_?val|_from_u64|\d*)|random_?state|default_rng|prngkey|random\.key|\bsrand(?:48|om)?|\brandom|newsource|mt19937(?:_64)? +\w+";
+    let name = r"seed(?:_all|_everything|_?value|_?val|_from_u64|\d*)|random_?state|default_rng|prngkey|random\.key|\bsrand(?:48|om)?|\b(?-i:Random)|newsource|mt19937(?:_64)? +\w+";
     let between = r#"["']?\s*(?::\s*\w+\s*=|:=|<-|[=:({]|\s)\s*(?:seed\s*=\s*)?["']?"#;
     let pattern = format!(r#"(?i-u),?\s*["']?[\w.:-]*(?:{name}){between}(?:-?\d\w*|none)["']?(?:\s*\))?;?"#);
     Regex::new(&pattern).expect("the pattern is a constant")
@@ -71,6 +71,7 @@ mod tests {
             "rng = np.random.default_rng(seed=N)",
             "  \"seed\": N,",
             "python train.py --seed N --lr 3",
+            "rng = random.Random(N)",
             "std::mt19937 engine(N);",
             "model = Forest(trees=5, random_state=N)",
         ] {
@@ -94,6 +95,8 @@ mod tests {
             "-seed_fraction = 1\n+seed_fraction = 5",
             "-seed = 1\n+seed = 1  # fixed",
             "-x = np.random.random(3)\n+x = np.random.rand(3)",
+            "-x = np.random.random(64)\n+x = np.random.random(32)",
+            "-x = rng.random(64)\n+x = rng.random(32)",
         ] {
             assert!(!refused(lines), "{lines}");
         }

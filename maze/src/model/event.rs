@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::before_after::BeforeAfter;
-use super::experiment::{Experiment, ExperimentId, Lessons, Millis, Phase, Usage};
+use super::experiment::{Experiment, ExperimentId, Lessons, Millis, Phase, Usage, Verdict};
 use super::ids::{CommitId, TreeId};
 use super::measurement::{Form, Labels, Measurement, Place, Sample, Units};
-use super::metric::Metric;
+use super::metric::{Direction, Metric};
+use super::origin::Origin;
 use super::outputs::Outputs;
 use super::scale::{Gain, Value};
 
@@ -64,9 +65,15 @@ pub enum Event {
     Announced {
         id: ExperimentId,
     },
-    /// A side line's tip does not gain with the champion's later keeps, so it is tried without them.
-    Unstacked {
+    /// A candidate crashed, and its author may mend that. Otherwise this is its verdict.
+    Returned {
         id: ExperimentId,
+        verdict: Verdict,
+    },
+    /// `maze retry`, during a run.
+    RetryQueued {
+        run: String,
+        retry: Retry,
     },
     /// The planner has answered.
     Planned {
@@ -79,41 +86,36 @@ pub enum Event {
     OutageEnded {
         at: Millis,
     },
-    /// Only in format 1. The runs that it summed up are `Measured` events too.
-    Rechecked {},
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Launch {
     pub id: ExperimentId,
     pub run: String,
     pub parent: ExperimentId,
     pub category: String,
-    /// Absent for a change that no worker makes, which spends no budget.
-    pub worker: Option<usize>,
-    /// Only in format 1, where a worker in a stream had a second worktree.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub spare: bool,
+    pub origin: Origin,
+    /// What its row is recorded under, such as `claude:opus` or `bundle`.
     pub proposer: String,
     pub at: Millis,
     /// The idea from the backlog that its worker was given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub idea: Option<Idea>,
-    /// The near misses that it bundles, and what they promise together. The best of a tuner's round has a promise too.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub members: Vec<ExperimentId>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub promise: Option<Gain>,
-    /// The earlier experiment whose change it tries again.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub retry_of: Option<ExperimentId>,
     /// The side line whose tip it is written on. `parent` is then the champion that the line left.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<ExperimentId>,
-    /// The stranded winner that its worker is asked to write again.
+}
+
+/// An earlier experiment to judge again.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Retry {
+    pub id: ExperimentId,
+    pub commit: CommitId,
+    pub category: String,
+    pub description: String,
+    /// The worker that has yet to hear a verdict on it.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub redoes: Option<ExperimentId>,
+    pub author: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -200,9 +202,6 @@ pub struct Finish {
     /// For a keep, the gain that its pairs showed. For a near miss, the gain that it can be counted on for in a bundle.
     pub gain: Option<Gain>,
     pub near_miss: bool,
-    /// Whether it gained `gain` on its parent, but conflicts with the champion.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub is_stranded: bool,
     /// Whether a stop kept its finished change from being judged, so that the run retries it when it resumes.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub resumes: bool,
@@ -272,6 +271,12 @@ pub struct UsualOutput {
     pub labels: Labels,
     #[serde(skip_serializing_if = "Labels::is_empty")]
     pub holdout_labels: Labels,
+    /// Each benchmark that a tool printed, with the way that is better for it. Every later sample has each among its metrics.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub benchmarks: BTreeMap<String, Direction>,
+    /// Those whose geometric mean is the metric, if it is a suite.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub suite: Vec<String>,
     /// Whether the metric is a time or a rate, for which zero or less is no result.
     pub is_positive: bool,
 }

@@ -84,7 +84,7 @@ impl Reason {
 }
 
 /// A reason, with exactly what was seen.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Verdict {
     pub reason: Reason,
     pub why: String,

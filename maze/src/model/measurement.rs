@@ -169,13 +169,7 @@ impl Sample {
             across_runs.entry(name).or_default().push(*amount);
         }
         let metrics = across_runs.into_iter().map(|(name, amounts)| (name.clone(), stats::tidy_mean(&amounts)));
-        let values: Vec<f64> = samples.iter().map(|sample| sample.value.0).collect();
-        let value = match (stats::standard_deviation(&values), values.first()) {
-            // Going through a logarithm and back must not change a value that repeats exactly.
-            (0.0, Some(&only)) => only,
-            (sd, _) => stats::tidy(value.0, sd),
-        };
-        Self { value: Value(value), metrics: metrics.collect() }
+        Self { value, metrics: metrics.collect() }
     }
 
     /// All its metrics, the primary one under `name`.

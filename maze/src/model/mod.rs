@@ -6,5 +6,6 @@ pub mod experiment;
 pub mod ids;
 pub mod measurement;
 pub mod metric;
+pub mod origin;
 pub mod outputs;
 pub mod scale;

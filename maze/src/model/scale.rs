@@ -10,7 +10,7 @@ use crate::stats::Estimate;
 use crate::text;
 
 /// Differences this small, relative to the numbers themselves, come from the order of floating-point sums.
-const FLOAT_DUST: f64 = 1e-12;
+const RELATIVE_ROUNDING_ERROR: f64 = 1e-12;
 
 /// The metric as the benchmark prints it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,8 +41,8 @@ impl Scale {
     }
 
     /// The size of a gain near `level` that rounding alone could make.
-    pub fn dust(self, level: Value) -> f64 {
-        self.cost(level).dust().max(if self.by_ratio { FLOAT_DUST } else { 0.0 })
+    pub fn rounding_error(self, level: Value) -> f64 {
+        self.cost(level).rounding_error().max(if self.by_ratio { RELATIVE_ROUNDING_ERROR } else { 0.0 })
     }
 
     pub fn cost(self, value: Value) -> Cost {
@@ -52,7 +52,7 @@ impl Scale {
 
     pub fn value(self, cost: Cost) -> Value {
         let size = self.direction.signed(cost.0);
-        Value(if self.by_ratio { without_dust(size.exp()) } else { size })
+        Value(if self.by_ratio { without_rounding_error(size.exp()) } else { size })
     }
 
     pub fn gain(self, from: Value, to: Value) -> Gain {
@@ -65,7 +65,7 @@ impl Scale {
             return Estimate { value: gain.0, margin };
         }
         let end = self.value(self.cost(start) - gain);
-        Estimate { value: without_dust(self.direction.gain(start.0, end.0)), margin: margin * end.0 }
+        Estimate { value: without_rounding_error(self.direction.gain(start.0, end.0)), margin: margin * end.0 }
     }
 
     /// A standard deviation of costs near `level`, in the metric's own units.
@@ -80,14 +80,14 @@ impl Scale {
 }
 
 /// Rounds away what a logarithm and its inverse add to a number such as 80.
-fn without_dust(number: f64) -> f64 {
+fn without_rounding_error(number: f64) -> f64 {
     format!("{number:.12e}").parse().unwrap_or(number)
 }
 
 impl Cost {
     /// The size of a difference from this cost that rounding alone could make.
-    pub fn dust(self) -> f64 {
-        FLOAT_DUST * self.0.abs()
+    pub fn rounding_error(self) -> f64 {
+        RELATIVE_ROUNDING_ERROR * self.0.abs()
     }
 }
 
@@ -96,7 +96,7 @@ impl Sub for Cost {
 
     fn sub(self, better: Self) -> Gain {
         let gain = self.0 - better.0;
-        Gain(if gain.abs() <= self.dust().max(better.dust()) { 0.0 } else { gain })
+        Gain(if gain.abs() <= self.rounding_error().max(better.rounding_error()) { 0.0 } else { gain })
     }
 }
 

@@ -1,8 +1,9 @@
 //! Keeps the run's branch at the champion.
 
-use super::ledger::Ledger;
-use super::protocol::{BranchOutcome, Effect, Opening};
-use crate::model::experiment::branch_name;
+use super::decision::Decision;
+use super::protocol::{BranchOutcome, Effect, Hook, Opening};
+use super::record::{Champion, Record};
+use crate::model::experiment::{ExperimentId, branch_name};
 use crate::model::ids::CommitId;
 
 #[derive(Default)]
@@ -12,11 +13,18 @@ pub struct Branch {
     /// The champion that it was last sent to, whether or not it got there.
     sent_to: Option<CommitId>,
     is_moving: bool,
+    /// The latest keep whose hook has been asked for since maze started.
+    announced: Option<ExperimentId>,
 }
 
 impl Branch {
     pub fn at(tip: Option<CommitId>) -> Self {
         Self { sent_to: tip.clone(), tip, ..Self::default() }
+    }
+
+    /// A move that failed is never answered.
+    pub fn forget_move(&mut self) {
+        self.is_moving = false;
     }
 
     pub fn tip(&self) -> Option<&CommitId> {
@@ -32,40 +40,59 @@ impl Branch {
         self.sent_to = None;
     }
 
-    pub fn follow(&mut self, ledger: &mut Ledger) {
-        let Some(champion) = ledger.segment().golden_path.last() else { return };
-        if self.is_moving {
-            return;
-        }
+    pub fn follow(&mut self, record: &Record) -> Vec<Decision> {
+        let Some(champion) = record.segment().golden_path.last().filter(|_| !self.is_moving) else { return Vec::new() };
         if self.sent_to.as_ref() != Some(&champion.commit) {
-            let to = champion.commit.clone();
-            (self.sent_to, self.is_moving) = (Some(to.clone()), true);
-            ledger.request(Effect::MoveBranch { from: self.tip.clone(), to });
-        } else if self.tip == self.sent_to {
-            // A keep's hook waits until the branch holds the keep, so that it can push it.
-            ledger.announce_keeps();
+            self.sent_to = Some(champion.commit.clone());
+            self.is_moving = true;
+            return vec![Effect::MoveBranch { from: self.tip.clone(), to: champion.commit.clone() }.into()];
         }
+        // A keep's hook waits until the branch holds the keep, so that it can push it.
+        if self.tip == self.sent_to { self.announce_keeps(record) } else { Vec::new() }
     }
 
-    /// Returns where the run must go on from, if someone has committed to the branch.
-    pub fn moved(&mut self, ledger: &mut Ledger, outcome: BranchOutcome) -> Option<Opening> {
+    /// Whoever runs a hook records [`crate::model::event::Event::Announced`] afterwards, so a search that was killed
+    /// before then asks again when it resumes.
+    fn announce_keeps(&mut self, record: &Record) -> Vec<Decision> {
+        let owed = &record.run().unannounced;
+        let unasked = owed.rsplit(|keep| Some(keep.id) == self.announced).next().unwrap_or_default();
+        self.announced = owed.last().map(|keep| keep.id);
+        let announce = |keep: &Champion| {
+            let message = format!("Kept #{}: {}. {}", keep.id, keep.description, record.summary().sentence());
+            Decision::hook(Hook::Keep, keep, message)
+        };
+        unasked.iter().map(announce).collect()
+    }
+
+    /// Also returns where the run must go on from, if someone has committed to the branch.
+    pub fn moved(&mut self, record: &Record, outcome: BranchOutcome) -> (Vec<Decision>, Option<Opening>) {
         self.is_moving = false;
-        let (name, champion) = (branch_name(&ledger.settings.run), ledger.champion().clone());
+        let name = branch_name(&record.settings.run);
         match outcome {
-            BranchOutcome::Moved => self.tip.clone_from(&self.sent_to),
-            BranchOutcome::CheckedOut(place) => ledger.warn(format!(
-                "{name} is checked out in {}, so it stays behind #{}. It catches up once you switch away",
-                place.display(),
-                champion.id
-            )),
+            BranchOutcome::Moved => {
+                self.tip.clone_from(&self.sent_to);
+                (Vec::new(), None)
+            }
+            BranchOutcome::CheckedOut(place) => {
+                let warning = format!(
+                    "{name} is checked out in {}, so it stays behind #{}. It catches up once you switch away",
+                    place.display(),
+                    record.champion().id
+                );
+                (vec![Decision::warn(warning)], None)
+            }
             BranchOutcome::Diverged { tip, merged } => {
                 self.tip = Some(tip);
-                let start = &ledger.segment().start;
-                let (head, conditions) = (start.head.clone(), start.conditions.clone());
-                return Some(Opening { commit: merged, head, conditions, cause: Some(format!("{name} was moved")) });
+                let start = &record.segment().start;
+                let opening = Opening {
+                    commit: merged,
+                    head: start.head.clone(),
+                    conditions: start.conditions.clone(),
+                    cause: Some(format!("{name} was moved")),
+                };
+                (Vec::new(), Some(opening))
             }
         }
-        None
     }
 
     /// Takes up the branch after a baseline, which may be at the commit that it was last sent to.

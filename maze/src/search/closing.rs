@@ -1,55 +1,65 @@
 //! Gives a row to each experiment that a stop or a crash cut short.
 
-use super::candidate::Candidate;
-use super::conclusion::{Conclusion, Sequel};
-use super::intake::{Intake, Submission};
-use super::ledger::Ledger;
-use super::protocol::{Effect, Reply, WorkerTree};
+use super::candidates::{Candidates, Submission};
+use super::decision::Decision;
+use super::protocol::{Effect, Reply};
+use super::record::{Conclusion, Consequence, Record};
+use crate::model::event::Event;
 use crate::model::experiment::{ExperimentId, Reason, Verdict};
 use crate::model::ids::CommitId;
+use crate::model::origin::Origin;
 
 const WHY: &str = "maze stopped before the verdict";
 
+#[derive(Default)]
 pub struct Closing {
     /// Experiments whose half-done edits are being committed.
     salvaging: Vec<ExperimentId>,
-    intake: Intake,
+    candidates: Candidates,
 }
 
 impl Closing {
-    /// Closes every candidate, of any run, but those that `goes_on`.
-    pub fn begin(ledger: &mut Ledger, goes_on: impl Fn(&Candidate) -> bool) -> Self {
-        let cut_short: Vec<Candidate> = ledger.candidates().filter(|candidate| !goes_on(candidate)).cloned().collect();
-        let mut salvaging = Vec::new();
-        for candidate in cut_short {
+    /// Closes every candidate, of any run, but those that are `going_on`.
+    pub fn begin(record: &Record, going_on: &[ExperimentId]) -> (Self, Vec<Decision>) {
+        let mut closing = Self::default();
+        let mut decisions = Vec::new();
+        for candidate in record.candidates().filter(|candidate| !going_on.contains(&candidate.id())) {
             let id = candidate.id();
-            if candidate.admitted().is_some() && candidate.was_paid_for() {
-                let verdict =
-                    Verdict::new(Reason::Interrupted, format!("{WHY}. The run judges the change when it resumes"));
-                ledger.conclude(id, Conclusion { sequel: Sequel::Resumes, ..verdict.into() });
+            let origin = &candidate.launch.origin;
+            // A bundle is made again from its members, and the user's own change is still in their files.
+            let would_be_lost = !matches!(origin, Origin::Bundle { .. } | Origin::Own);
+            if candidate.admitted().is_some() && would_be_lost {
+                let why = format!("{WHY}. The run judges the change when it resumes");
+                let verdict = Verdict::new(Reason::Interrupted, why);
+                decisions
+                    .push(Decision::conclude(id, Conclusion { consequence: Consequence::Retried, ..verdict.into() }));
             } else if candidate.proposal.is_some() {
-                ledger.conclude(id, Verdict::new(Reason::Interrupted, WHY));
+                decisions.push(Decision::conclude(id, Verdict::new(Reason::Interrupted, WHY)));
             } else {
-                let worktree =
-                    candidate.launch.worker.map(|worker| WorkerTree { worker, spare: candidate.launch.spare });
-                ledger.request(Effect::Salvage { id, worktree, parent: candidate.parent_commit });
-                salvaging.push(id);
+                decisions.push(Event::Waived { id }.into());
+                decisions.push(
+                    Effect::Salvage { id, worker: origin.worker(), parent: candidate.parent_commit.clone() }.into(),
+                );
+                closing.salvaging.push(id);
             }
         }
-        Self { salvaging, intake: Intake::default() }
+        (closing, decisions)
     }
 
-    pub fn salvaged(&mut self, ledger: &mut Ledger, id: ExperimentId, reply: Reply) {
+    pub fn salvaged(&mut self, id: ExperimentId, reply: Reply) {
         let reply = Reply { description: Some("interrupted before the worker finished".into()), ..reply };
-        let failure = Some(Verdict::new(Reason::Interrupted, WHY));
-        self.intake.submit(ledger, Submission { failure, ..Submission::new(id, reply) });
+        self.candidates.submit(Submission::lost(id, reply, Verdict::new(Reason::Interrupted, WHY)));
     }
 
-    pub fn committed(&mut self, ledger: &mut Ledger, id: ExperimentId, commit: CommitId) {
-        self.intake.committed(ledger, id, commit);
+    pub fn decide(&mut self, record: &Record) -> Vec<Decision> {
+        self.candidates.commit_submissions(record)
     }
 
-    pub fn is_done(&self, ledger: &Ledger) -> bool {
-        self.salvaging.iter().all(|&id| ledger.candidate(id).is_none())
+    pub fn committed(&mut self, record: &Record, id: ExperimentId, commit: CommitId) -> Vec<Decision> {
+        self.candidates.committed(record, id, commit)
+    }
+
+    pub fn is_done(&self, record: &Record) -> bool {
+        self.salvaging.iter().all(|&id| record.candidate(id).is_none())
     }
 }

@@ -1,35 +1,33 @@
-//! The search proper, between a baseline and the end: changes are proposed, committed, and judged.
+//! The search proper, between a baseline and the end. It passes work between the workers, the candidates and the machine.
 
-use super::assigning::Assigning;
-use super::budget::Budget;
-use super::crew::Crew;
-use super::intake::{Intake, Submission};
-use super::judging::OWN_CHANGE;
-use super::ledger::Ledger;
-use super::planner::Planner;
+use super::candidates::{Candidates, Moment, Probes, SecondChances, Submission};
+use super::decision::Decision;
+use super::machine::{Job, Machine, Outcome, Test};
 use super::protocol::{Effect, Ending, Input, Reply};
-use super::referee::Referee;
-use super::second_chances::{Moment, SecondChances};
-use super::settings::Errand;
-use crate::model::event::Launch;
-use crate::model::experiment::{ExperimentId, Millis, Phase, in_seconds};
+use super::record::Record;
+use super::settings::{Mode, Schedule};
+use super::workers::{Budget, Workers};
+use crate::model::event::{Event, Launch, Retry};
+use crate::model::experiment::{ExperimentId, Millis, in_seconds};
+use crate::model::origin::{OWN_CHANGE, Origin};
 use crate::text;
 
 const NOTHING_LEFT: &str = "the tuner has tried every configuration";
 
 pub struct Exploration {
-    assigning: Assigning,
-    planner: Planner,
-    crew: Crew,
+    workers: Workers,
+    candidates: Candidates,
     second_chances: SecondChances,
-    intake: Intake,
-    referee: Referee,
+    probes: Probes,
+    machine: Machine,
     timer: Option<Millis>,
 }
 
 /// What an exploration needs of the search around it.
 pub enum Course {
-    GoOn,
+    /// Carry these out, and ask again.
+    Decided(Vec<Decision>),
+    Wait,
     /// Nothing is under way, and nothing more will start.
     End(Ending),
     /// What is under way must be cancelled.
@@ -37,149 +35,194 @@ pub enum Course {
 }
 
 impl Exploration {
-    pub fn new(ledger: &Ledger) -> Self {
+    pub fn new(record: &Record) -> Self {
         Self {
-            assigning: Assigning::default(),
-            planner: Planner::default(),
-            crew: Crew::new(ledger.settings.workers.len()),
+            workers: Workers::new(record),
+            candidates: Candidates::default(),
             second_chances: SecondChances::default(),
-            intake: Intake::default(),
-            referee: Referee::new(ledger.slots()),
+            probes: Probes::default(),
+            machine: Machine::new(record, false),
             timer: None,
         }
     }
 
-    /// Takes up the candidates that a crash left, and starts the errand.
-    pub fn begin(&mut self, ledger: &mut Ledger, has_fresh_baseline: bool) {
-        if has_fresh_baseline {
-            self.referee = Referee::new(ledger.slots());
-            self.referee.note_baseline(&ledger.segment().start.place);
-        }
-        let unscreened = ledger.candidates().filter(|candidate| candidate.screen.is_none());
-        for id in Vec::from_iter(unscreened.map(|candidate| candidate.id())) {
-            ledger.enter(id, Phase::Measuring);
-        }
-        match ledger.settings.errand.clone() {
-            Errand::Explore => {}
-            Errand::Retry(retry) => self.second_chances.request(retry),
-            Errand::Try { description, category } => {
-                let category = category.unwrap_or_else(|| ledger.settings.categories.label(&description).category);
+    /// Takes up the candidates that a crash left, and starts on what the user asked for.
+    pub fn begin(&mut self, record: &Record, has_fresh_baseline: bool) -> Vec<Decision> {
+        self.machine = Machine::new(record, has_fresh_baseline);
+        self.workers.forget_closed_experiments(record);
+        self.second_chances = SecondChances::default();
+        let (candidates, mut decisions) = Candidates::resume(record);
+        self.candidates = candidates;
+        match &record.settings.mode {
+            Mode::Run => {}
+            Mode::Retry(retry) => decisions.push(self.second_chances.retry(record, retry.clone())),
+            Mode::Try { description, category } => {
+                let champion = record.champion();
+                let category =
+                    category.clone().unwrap_or_else(|| record.settings.categories.label(description).category);
+                let proposer = OWN_CHANGE.into();
                 let launch =
-                    Launch { parent: ledger.champion().id, category, proposer: OWN_CHANGE.into(), ..Launch::default() };
-                let (id, parent) = (ledger.launch(launch), ledger.champion().commit.clone());
-                let outputs = ledger.segment().start.outputs.clone();
-                ledger.request(Effect::TakeOwnChange { id, parent, outputs });
+                    Launch { parent: champion.id, category, origin: Origin::Own, proposer, ..Launch::default() };
+                let outputs = record.segment().start.outputs.clone();
+                decisions.push(Decision::Launch(launch));
+                decisions.push(
+                    Effect::TakeOwnChange { id: record.next_id(), parent: champion.commit.clone(), outputs }.into(),
+                );
             }
         }
+        decisions
     }
 
-    /// Passes an input to the part that waits for it. The error is why the run must stop at once.
-    pub fn take(&mut self, ledger: &mut Ledger, budget: &mut Budget, input: Input) -> Result<(), String> {
+    /// Passes an input to the part that waits for it. The error is how the run must end at once.
+    pub fn take(&mut self, record: &Record, budget: &mut Budget, input: Input) -> Result<Vec<Decision>, Ending> {
+        let mut decisions = Vec::new();
         match input {
-            Input::Proposed { id, reply } => self.take_reply(ledger, budget, id, *reply),
-            Input::Committed { id, commit } if self.intake.is_committing(id) => {
-                self.intake.committed(ledger, id, commit)
-            }
-            Input::Committed { id, commit } => self.referee.committed(ledger, id, commit),
-            Input::Measured { slot, report } => {
-                if let Some((id, crash)) = self.referee.measured(ledger, slot, *report) {
-                    self.crew.repair_or_conclude(ledger, id, crash);
-                }
+            Input::Proposed { id, reply } => decisions = self.take_reply(record, budget, id, *reply),
+            Input::Committed { id, commit } => decisions = self.candidates.committed(record, id, commit),
+            Input::Measured { slot, reports } => {
+                let (of_machine, outcome) = self.machine.measured(record, slot, reports);
+                decisions = of_machine;
+                decisions.extend(match outcome {
+                    Some((id, Outcome::Probed(result))) => vec![self.probes.answer(record, id, result)],
+                    Some((id, outcome)) => self.candidates.measured(record, id, outcome),
+                    None => Vec::new(),
+                });
             }
             Input::Combined(found) => match found.contender {
-                Some(contender) => self.referee.combined(ledger, contender, found),
+                Some(id) => decisions = self.candidates.stacked(record, id, found),
                 None => {
-                    if let Some(submission) = self.second_chances.combined(ledger, found) {
-                        self.intake.submit(ledger, submission);
+                    if let Some((launch, submission)) = self.second_chances.combined(record, found) {
+                        decisions.push(Decision::Launch(launch));
+                        self.candidates.submit(submission);
                     }
                 }
             },
-            Input::DataChecked { fingerprint } => return self.referee.data_checked(ledger, fingerprint),
-            Input::KnobsRead { commit, space } => self.assigning.set_knobs(commit, space),
-            Input::BacklogRead(ideas) => self.assigning.set_backlog(ledger, ideas),
-            Input::ProbeRequested(request) => self.referee.probing.request(ledger, request),
-            Input::Planned(reply) => self.planner.answered(ledger, reply),
-            Input::RetryRequested(retry) => self.second_chances.request(retry),
+            Input::DataChecked { fingerprint } => decisions = self.candidates.data_checked(record, fingerprint)?,
+            Input::KnobsRead { commit, space } => self.workers.tuner.set_knobs(commit, space),
+            Input::BacklogRead(ideas) => self.workers.backlog.set(record, ideas),
+            Input::ProbeRequested(request) => decisions.extend(self.probes.request(record, request)),
+            Input::Planned(reply) => decisions = self.workers.planner.answered(record, reply),
+            Input::RetryRequested(retry) => decisions = queue_retry(record, retry),
             Input::TimerFired => self.timer = None,
             Input::Started(_) | Input::BranchMoved(_) | Input::StopRequested | Input::Aborted(_) | Input::Halted => {}
         }
-        Ok(())
+        Ok(decisions)
     }
 
-    fn take_reply(&mut self, ledger: &mut Ledger, budget: &mut Budget, id: ExperimentId, reply: Reply) {
-        let submission = match (self.crew.seat_of(id), &ledger.settings.errand) {
-            (Some(worker), _) => {
-                if reply.failure.is_none() {
-                    budget.note_reply(ledger, worker, reply.usage);
-                }
-                self.crew.take_reply(ledger, worker, id, reply)
-            }
-            (None, Errand::Try { description, .. }) => {
-                Some(Submission::new(id, Reply { description: Some(description.clone()), ..reply }))
-            }
-            (None, _) => None,
-        };
-        if let Some(submission) = submission {
-            self.intake.submit(ledger, submission);
+    fn take_reply(&mut self, record: &Record, budget: &mut Budget, id: ExperimentId, reply: Reply) -> Vec<Decision> {
+        if let Mode::Try { description, .. } = &record.settings.mode {
+            self.candidates.submit(Submission::new(id, Reply { description: Some(description.clone()), ..reply }));
+            return Vec::new();
         }
+        let (decisions, submission) = self.workers.take_reply(record, budget, id, reply);
+        if let Some(submission) = submission {
+            self.candidates.submit(submission);
+        }
+        decisions
     }
 
     /// For when nothing more will be started.
-    pub fn drain(&mut self, ledger: &mut Ledger) {
-        self.referee.probing.refuse_waiting(ledger);
+    pub fn drain(&mut self, record: &Record) -> Vec<Decision> {
+        let mut decisions = self.probes.refuse_waiting(record);
+        decisions.extend(self.candidates.commit_submissions(record));
+        decisions
     }
 
     /// Whether no answer is awaited.
     pub fn is_idle(&self) -> bool {
-        let git_is_idle = self.intake.is_idle() && self.second_chances.is_idle() && !self.assigning.is_reading_knobs();
-        git_is_idle && self.referee.is_idle() && !self.crew.is_working()
+        self.workers.is_idle() && self.candidates.is_idle() && self.second_chances.is_idle() && self.machine.is_idle()
     }
 
-    /// Does everything that can be done now.
-    pub fn advance(&mut self, ledger: &mut Ledger, budget: &Budget, may_land: bool) -> Course {
-        let hurry = budget.why_in_a_hurry(ledger);
-        if let Some(ending) = self.why_not_wait(ledger, budget, hurry.as_deref()) {
+    /// Asks each part in turn, and returns the first decisions. The others are asked once the record shows those.
+    pub fn decide(&mut self, record: &Record, budget: &Budget, may_land: bool) -> Course {
+        if let Some(ending) = self.why_not_wait(record, budget) {
             return Course::Abort(ending);
         }
-        self.referee.decide(ledger, may_land, hurry.is_some());
-        for submission in self.crew.go_on(ledger, budget) {
-            self.intake.submit(ledger, submission);
-        }
-        let is_spent = budget.why_spent(ledger).is_some();
-        let breakdown =
-            (self.crew.breakdown().map(Into::into)).or_else(|| self.referee.breakdown(ledger).filter(|_| !is_spent));
-        let explores = matches!(ledger.settings.errand, Errand::Explore) && breakdown.is_none();
-        self.referee.has_briefs_to_come = explores && !is_spent;
-        let can_start = self.referee.can_measure(ledger) && !self.referee.awaits_profile(ledger);
-        if explores && !is_spent && can_start {
-            self.planner.ask_if_due(ledger);
-            self.crew.launch(ledger, &mut self.assigning, budget, self.referee.urgent_contenders());
-        }
+        let in_a_hurry = budget.why_in_a_hurry(record).is_some();
+        let why_spent = budget.why_spent(record);
+        let blindness = || self.machine.breakdown(record).filter(|_| why_spent.is_none());
+        let breakdown = self.workers.breakdown().or_else(blindness);
+        let explores = matches!(record.settings.mode, Mode::Run) && breakdown.is_none();
+        let has_more_to_launch = explores && why_spent.is_none();
+        let can_launch = self.machine.can_measure(record) && !awaits_profile(record);
         // A pause, an outage or a profile ends by itself, and then more may be launched.
-        let may_launch_later = explores && !is_spent && (self.crew.wakes_at(ledger.now).is_some() || !can_start);
-        let is_drained =
-            ledger.candidates().next().is_none() && !may_launch_later && !self.assigning.is_reading_knobs();
-        self.second_chances.retry_requested(ledger);
-        if explores && !budget.has_had_enough(ledger) {
-            self.second_chances.retry_or_bundle(ledger, if is_drained { Moment::LastChance } else { Moment::MidRun });
+        let may_launch_later = has_more_to_launch && (self.workers.wakes_at(record.now).is_some() || !can_launch);
+        let is_drained = record.candidates().next().is_none() && !may_launch_later && self.workers.is_idle();
+
+        let mut decisions = self.machine.compare_screening_runs(record);
+        if decisions.is_empty() {
+            decisions = self.candidates.decide(record, &self.machine, may_land, in_a_hurry);
         }
-        self.referee.fill_slots(ledger);
-        if is_drained && self.is_idle() {
-            let stopped = || Ending::Stopped(budget.why_spent(ledger).unwrap_or(NOTHING_LEFT.into()));
+        if decisions.is_empty() {
+            let (of_workers, abandoned) = self.workers.start_turns(record, budget);
+            abandoned.into_iter().for_each(|submission| self.candidates.submit(submission));
+            decisions = of_workers;
+        }
+        if decisions.is_empty() && has_more_to_launch && can_launch {
+            decisions = self.workers.launch(record, budget, self.candidates.has_urgent_contender());
+        }
+        if decisions.is_empty() && explores && !budget.has_had_enough(record) {
+            let moment = if is_drained { Moment::LastChance } else { Moment::MidRun };
+            decisions.extend(self.second_chances.decide(record, moment));
+        }
+        if decisions.is_empty() {
+            decisions = self.fill_slots(record, has_more_to_launch);
+        }
+        if decisions.is_empty() && is_drained && self.is_idle() {
+            let stopped = || Ending::Stopped(why_spent.unwrap_or(NOTHING_LEFT.into()));
             return Course::End(breakdown.map_or_else(stopped, Ending::Failed));
         }
-        self.set_timer(ledger, budget);
-        Course::GoOn
+        if decisions.is_empty() {
+            decisions.extend(self.set_timer(record, budget));
+        }
+        if decisions.is_empty() { Course::Wait } else { Course::Decided(decisions) }
+    }
+
+    fn fill_slots(&mut self, record: &Record, has_more_to_launch: bool) -> Vec<Decision> {
+        let mut decisions = Vec::new();
+        if self.machine.outage().is_some() {
+            decisions = self.probes.refuse_waiting(record);
+        }
+        for slot in self.machine.free_slots() {
+            if let Some(job) = self.next_job(record, slot, has_more_to_launch) {
+                decisions.extend(self.machine.start(record, slot, job));
+            }
+        }
+        decisions
+    }
+
+    /// What someone waits for goes first, and then what is nearest to a verdict.
+    fn next_job(&mut self, record: &Record, slot: usize, has_more_to_launch: bool) -> Option<Job> {
+        let machine = &self.machine;
+        if machine.is_down(record, slot) {
+            return machine.test_of_recovery(record, slot);
+        }
+        let may_decide = machine.may_decide(record, slot);
+        let towards_verdict = |only_if_urgent| {
+            may_decide.then(|| self.candidates.next_deciding_job(record, machine, only_if_urgent)).flatten()
+        };
+        // A champion that is about to be replaced is not profiled.
+        let profile = || {
+            let is_due = has_more_to_launch && record.needs_profile() && !self.candidates.has_urgent_contender();
+            (is_due && !machine.is_profiling()).then(|| Job::new(record.champion().id, Test::Profile))
+        };
+        (self.probes.next_job())
+            .or_else(|| machine.next_reference_run(record, slot))
+            .or_else(|| towards_verdict(true))
+            .or_else(profile)
+            .or_else(|| machine.test_of_blindness(record))
+            .or_else(|| self.candidates.next_screening(record, machine))
+            .or_else(|| towards_verdict(false))
     }
 
     /// How the run ends, if it is waiting out an outage and can wait no longer.
-    fn why_not_wait(&self, ledger: &Ledger, budget: &Budget, hurry: Option<&str>) -> Option<Ending> {
-        let outage = self.referee.outage()?;
-        if budget.has_had_enough(ledger) {
-            return budget.why_spent(ledger).map(Ending::Stopped);
+    fn why_not_wait(&self, record: &Record, budget: &Budget) -> Option<Ending> {
+        let outage = self.machine.outage()?;
+        if budget.has_had_enough(record) {
+            return budget.why_spent(record).map(Ending::Stopped);
         }
-        let length = text::duration(in_seconds(ledger.now - outage.since));
-        (hurry.is_some() || ledger.now >= outage.gives_up_at).then(|| {
+        let length = text::duration(in_seconds(record.now - outage.since));
+        (budget.why_in_a_hurry(record).is_some() || record.now >= outage.gives_up_at).then(|| {
             Ending::Failed(format!(
                 "the champion could not be measured for {length}: {}\n\nSomething outside the repository is at fault. \
                  Fix it, then run again: the finished proposals are kept, and are judged then",
@@ -188,13 +231,23 @@ impl Exploration {
         })
     }
 
-    fn set_timer(&mut self, ledger: &mut Ledger, budget: &Budget) {
-        let now = ledger.now;
-        let wakes =
-            [self.crew.wakes_at(now), self.referee.wakes_at(now), budget.deadline(ledger).filter(|&at| at > now)];
-        if let Some(at) = wakes.into_iter().flatten().min().filter(|&at| self.timer != Some(at)) {
-            self.timer = Some(at);
-            ledger.request(Effect::SetTimer { at });
-        }
+    fn set_timer(&mut self, record: &Record, budget: &Budget) -> Option<Decision> {
+        let now = record.now;
+        let deadline = budget.deadline(record).filter(|&at| at > now);
+        let wakes = [self.workers.wakes_at(now), self.machine.wakes_at(now), deadline];
+        let at = wakes.into_iter().flatten().min().filter(|&at| self.timer != Some(at))?;
+        self.timer = Some(at);
+        Some(Effect::SetTimer { at }.into())
     }
+}
+
+/// Whether the next briefs would lack a profile that is coming. A stream waits only for its first.
+fn awaits_profile(record: &Record) -> bool {
+    let may_wait = record.settings.schedule == Schedule::Batch || record.segment().profiled.is_none();
+    may_wait && record.needs_profile()
+}
+
+fn queue_retry(record: &Record, retry: Retry) -> Vec<Decision> {
+    let taken = Effect::ForgetRetryRequest { id: retry.id };
+    vec![Event::RetryQueued { run: record.settings.run.clone(), retry }.into(), taken.into()]
 }

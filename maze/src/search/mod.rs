@@ -1,83 +1,53 @@
 //! The whole policy of a run: who works on what, what is measured next, what lands, when to wait and when to stop.
 //!
 //! [`Search`] has no I/O, clock or tasks. It takes one [`Input`] at a time, and answers with events to record and
-//! effects to carry out. What must survive a restart is a fold over those events. The rest is only what is under way,
-//! so a resumed search simply asks for it again.
+//! effects to carry out. What must survive a restart is the [`Record`], a fold over those events. Every other part reads
+//! that and returns [`Decision`]s, and holds only what is under way, so a resumed search simply asks for it again.
 
-mod assigning;
-mod blindness;
 mod branch;
-mod branching;
-mod budget;
-mod calibration;
-mod candidate;
+mod candidates;
 mod closing;
-mod conclusion;
-mod confirming;
-mod crew;
-mod crowding;
+mod decision;
 mod exploration;
-mod fairness;
-mod faults;
-mod freshness;
-mod health;
-mod intake;
-mod judging;
-mod landing;
-mod ledger;
-mod lines;
-mod pace;
-mod planner;
-mod probing;
-mod progress;
+mod machine;
 mod protocol;
-mod referee;
-mod screening;
-mod second_chances;
-mod segment;
+mod record;
 mod settings;
-mod slots;
-mod stacking;
-mod tuning;
-mod verifying;
+mod workers;
 
-pub use candidate::NearMiss;
-pub use judging::OWN_CHANGE;
-pub use lines::LineStep;
 pub use protocol::*;
-pub use segment::{Champion, Segment, is_timing};
+pub use record::{Champion, Segment, is_timing};
 pub use settings::*;
 
 use crate::knowledge::digest::Digest;
 use crate::model::event::{End, Event};
 use crate::model::experiment::{ExperimentId, Millis, in_seconds};
+use crate::model::origin::Origin;
 use crate::summary::Timeline;
 use crate::text;
 use branch::Branch;
-use budget::Budget;
-use calibration::Calibration;
-use candidate::Candidate;
 use closing::Closing;
+use decision::{Decision, Recorder};
 use exploration::{Course, Exploration};
-use ledger::Ledger;
-use slots::Slots;
-use verifying::Verifying;
+use machine::{Baseline, Verifying};
+use record::{Candidate, Record};
+use workers::Budget;
 
 pub struct Search {
-    ledger: Ledger,
+    recorder: Recorder,
     budget: Budget,
     branch: Branch,
     exploration: Exploration,
-    stage: Stage,
+    stage: RunStage,
     /// Whether the run got as far as a baseline, and so has an end to report.
     has_explored: bool,
 }
 
 /// A run goes through these in order, and back to `Closing` for a new segment or its end.
-enum Stage {
+enum RunStage {
     NotStarted,
-    Closing(Closing, AfterClosing),
-    Calibrating(Box<Calibration>, Slots),
+    Closing(Box<Closing>, AfterClosing),
+    MeasuringBaseline(Box<Baseline>),
     Exploring,
     /// Someone has committed to the branch. What is under way finishes, and then a new segment opens.
     Draining(Opening),
@@ -87,247 +57,290 @@ enum Stage {
 }
 
 /// What follows once the unfinished experiments have their rows.
+#[derive(Clone)]
 #[allow(clippy::large_enum_variant, reason = "a search holds only one")]
 enum AfterClosing {
-    Calibrate(Opening),
+    OpenSegment(Opening),
     Explore,
     Finish(Ending),
 }
 
 /// Rebuilds a search from its journal, one event at a time. Resuming is this, and then [`Input::Started`].
 pub struct Recovery {
-    ledger: Ledger,
+    record: Record,
 }
 
 impl Recovery {
     pub fn new(settings: Settings) -> Self {
-        Self { ledger: Ledger::new(settings) }
+        Self { record: Record::new(settings) }
     }
 
     pub fn apply(&mut self, event: &Event) {
-        self.ledger.apply(event);
+        self.record.apply(event);
     }
 
     pub fn into_search(self) -> Search {
-        let ledger = self.ledger;
-        let (exploration, stage) = (Exploration::new(&ledger), Stage::NotStarted);
-        Search { ledger, budget: Budget::default(), branch: Branch::default(), exploration, stage, has_explored: false }
+        Search {
+            exploration: Exploration::new(&self.record),
+            recorder: Recorder::new(self.record),
+            budget: Budget::default(),
+            branch: Branch::default(),
+            stage: RunStage::NotStarted,
+            has_explored: false,
+        }
     }
 }
 
 impl Search {
     /// Takes one thing that happened at `now`, and says what to record and what to do next.
     pub fn handle(&mut self, now: Millis, input: Input) -> Reaction {
-        self.ledger.now = now;
+        self.recorder.set_time(now);
         self.take(input);
-        while let Some(next) = self.advance() {
-            self.stage = next;
-        }
-        self.ledger.take_reaction()
+        while self.advance() {}
+        self.recorder.take_reaction()
     }
 
     /// The run's latest segment. Its golden path is empty for a new run.
     pub fn segment(&self) -> &Segment {
-        self.ledger.segment()
+        self.record().segment()
     }
 
     pub fn digest(&self) -> &Digest {
-        self.ledger.digest()
+        self.record().digest()
     }
 
     pub fn timeline(&self) -> Timeline {
-        self.ledger.timeline()
+        self.record().timeline()
     }
 
     /// How much of the budget of experiments the run has used.
     pub fn proposals(&self) -> u64 {
-        self.ledger.run().proposals
+        self.record().run().proposals.total()
     }
 
     /// The candidates that a crash left, and that this search would go on with in the same segment.
     pub fn resumable(&self) -> Vec<ExperimentId> {
-        let goes_on = |candidate: &&Candidate| is_resumable(&self.ledger.settings, candidate);
-        self.ledger.candidates().filter(goes_on).map(Candidate::id).collect()
+        let record = self.record();
+        record.candidates().filter(|candidate| is_resumable(&record.settings, candidate)).map(Candidate::id).collect()
     }
 
     /// The changes of those candidates. The settings may have changed since they were admitted.
     pub fn waiting_changes(&self) -> Vec<WaitingChange> {
         let change = |id| {
-            let candidate = self.ledger.candidate(id)?;
-            Some(WaitingChange {
-                id,
-                parent: candidate.parent_commit.clone(),
-                commit: candidate.admitted()?.commit.clone(),
-            })
+            let candidate = self.record().candidate(id)?;
+            let commit = candidate.admitted()?.commit.clone();
+            Some(WaitingChange { id, parent: candidate.parent_commit.clone(), commit })
         };
         self.resumable().into_iter().filter_map(change).collect()
     }
 
+    fn record(&self) -> &Record {
+        self.recorder.record()
+    }
+
     fn take(&mut self, input: Input) {
-        let ledger = &mut self.ledger;
-        match (input, &mut self.stage) {
-            (Input::Started(start), Stage::NotStarted) => self.start(start),
-            (Input::StopRequested, _) => self.budget.request_stop(),
-            (Input::Aborted(ending), _) => self.abort(ending),
-            (Input::Halted, Stage::Halting(ending)) => {
-                let ending = ending.clone();
-                // A move that failed is never answered.
-                self.branch = Branch::at(self.branch.tip().cloned());
-                self.stage = self.close(AfterClosing::Finish(ending));
+        let record = self.recorder.record();
+        let decisions = match (input, &mut self.stage) {
+            (Input::Started(start), RunStage::NotStarted) => return self.start(start),
+            (Input::StopRequested, _) => return self.budget.request_stop(),
+            (Input::Aborted(ending), _) => Err(ending),
+            (Input::Halted, RunStage::Halting(ending)) => {
+                let after = AfterClosing::Finish(ending.clone());
+                self.branch.forget_move();
+                return self.close(after);
             }
             (Input::BranchMoved(outcome), stage) => {
-                let explores = matches!((&stage, &ledger.settings.errand), (Stage::Exploring, Errand::Explore));
+                let (decisions, opening) = self.branch.moved(record, outcome);
                 // Otherwise the next run finds the branch moved, and opens the segment.
-                if let Some(opening) = self.branch.moved(ledger, outcome).filter(|_| explores) {
-                    *stage = Stage::Draining(opening);
+                if let (Some(opening), RunStage::Exploring, Mode::Run) = (opening, &stage, &record.settings.mode) {
+                    *stage = RunStage::Draining(opening);
                 }
+                Ok(decisions)
             }
-            (Input::Proposed { id, reply }, Stage::Closing(closing, _)) => closing.salvaged(ledger, id, *reply),
-            (Input::Committed { id, commit }, Stage::Closing(closing, _)) => closing.committed(ledger, id, commit),
-            (Input::Measured { slot, report }, Stage::Calibrating(calibration, slots)) => {
-                if let Some(Err(ending)) =
-                    slots.finish(slot).map(|job| calibration.measured(ledger, slot, &job, *report))
-                {
-                    self.abort(ending);
-                }
+            (Input::Proposed { id, reply }, RunStage::Closing(closing, _)) => return closing.salvaged(id, *reply),
+            (Input::Committed { id, commit }, RunStage::Closing(closing, _)) => {
+                Ok(closing.committed(record, id, commit))
             }
-            (Input::Measured { slot, report }, Stage::Verifying(verifying, _)) => {
-                verifying.measured(ledger, slot, *report)
+            (Input::Measured { slot, reports }, RunStage::MeasuringBaseline(baseline)) => {
+                baseline.measured(record, slot, reports)
             }
-            (input, _) => {
-                if let Err(why) = self.exploration.take(ledger, &mut self.budget, input) {
-                    self.abort(Ending::Failed(why));
-                }
+            (Input::Measured { reports, .. }, RunStage::Verifying(verifying, _)) => {
+                Ok(verifying.measured(record, reports))
             }
+            (input, _) => self.exploration.take(record, &mut self.budget, input),
+        };
+        match decisions {
+            Ok(decisions) => self.recorder.carry_out(decisions),
+            Err(ending) => self.abort(ending),
         }
     }
 
     fn start(&mut self, Start { opening, branch_tip, logged, next_id, refused }: Start) {
-        self.ledger.resume(logged, next_id);
-        for (id, verdict) in refused {
-            self.ledger.conclude(id, verdict);
-        }
-        self.budget.start(self.ledger.now);
+        self.recorder.resume(logged, next_id);
+        self.recorder.carry_out(refused.into_iter().map(|(id, verdict)| Decision::conclude(id, verdict)));
+        self.budget.start(self.record().now);
         self.branch = Branch::at(branch_tip);
-        self.stage = self.close(opening.map_or(AfterClosing::Explore, AfterClosing::Calibrate));
+        self.close(opening.map_or(AfterClosing::Explore, AfterClosing::OpenSegment));
     }
 
     fn abort(&mut self, ending: Ending) {
-        if !matches!(self.stage, Stage::Halting(_) | Stage::Finished) {
-            self.ledger.request(Effect::Halt);
-            self.stage = Stage::Halting(ending);
+        if !matches!(self.stage, RunStage::Halting(_) | RunStage::Finished) {
+            self.recorder.carry_out([Effect::Halt.into()]);
+            self.stage = RunStage::Halting(ending);
         }
     }
 
-    fn close(&mut self, after: AfterClosing) -> Stage {
-        let resumable = if matches!(after, AfterClosing::Explore) { self.resumable() } else { Vec::new() };
+    fn close(&mut self, after: AfterClosing) {
+        let going_on = if matches!(after, AfterClosing::Explore) { self.resumable() } else { Vec::new() };
         if matches!(after, AfterClosing::Finish(_)) {
             self.branch.doubt();
         }
-        Stage::Closing(Closing::begin(&mut self.ledger, |candidate| resumable.contains(&candidate.id())), after)
+        let (closing, decisions) = Closing::begin(self.record(), &going_on);
+        self.recorder.carry_out(decisions);
+        self.stage = RunStage::Closing(Box::new(closing), after);
     }
 
-    /// Does what can be done in this stage. Returns the next, if this one is over.
-    fn advance(&mut self) -> Option<Stage> {
-        let ledger = &mut self.ledger;
-        match &mut self.stage {
-            Stage::NotStarted | Stage::Halting(_) | Stage::Finished => None,
-            Stage::Closing(closing, _) if !closing.is_done(ledger) => None,
-            Stage::Closing(_, AfterClosing::Calibrate(opening)) => {
-                let calibration = Calibration::begin(ledger, opening.clone(), self.branch.tip().cloned());
-                Some(Stage::Calibrating(Box::new(calibration), Slots::new(ledger.settings.slots)))
+    /// Carries out the next decisions of this stage, or goes on to another. Returns whether there was anything to do.
+    fn advance(&mut self) -> bool {
+        let record = self.recorder.record();
+        let decisions = match &mut self.stage {
+            RunStage::NotStarted | RunStage::Halting(_) | RunStage::Finished => Vec::new(),
+            RunStage::Closing(closing, after) if closing.is_done(record) => {
+                let after = after.clone();
+                return self.after_closing(after);
             }
-            Stage::Closing(_, AfterClosing::Explore) => Some(self.resume()),
-            Stage::Closing(_, AfterClosing::Finish(ending)) => {
-                let ending = ending.clone();
-                self.finish(ending)
-            }
-            Stage::Calibrating(calibration, slots) => calibration.advance(ledger, slots).then(|| {
+            RunStage::Closing(closing, _) => closing.decide(record),
+            RunStage::MeasuringBaseline(baseline) if baseline.is_recorded(record) => {
                 self.branch.reopen();
-                self.explore(true)
-            }),
-            Stage::Exploring => {
-                self.branch.follow(ledger);
-                // A keep waits for the branch, since that may turn out to have been moved by the user.
-                match self.exploration.advance(ledger, &self.budget, !self.branch.is_moving()) {
-                    Course::GoOn => None,
-                    Course::End(_) if self.branch.is_moving() => None,
-                    Course::End(ending) => Some(self.verify_or_close(ending)),
-                    Course::Abort(ending) => {
-                        self.abort(ending);
-                        None
-                    }
-                }
+                self.explore(true);
+                return true;
             }
-            Stage::Verifying(verifying, ending) => {
-                let ending = verifying.advance(ledger, self.budget.is_stop_requested()).then(|| ending.clone())?;
-                Some(self.close(AfterClosing::Finish(ending)))
+            RunStage::MeasuringBaseline(baseline) => baseline.decide(record),
+            RunStage::Exploring => return self.advance_exploration(),
+            RunStage::Draining(opening) if self.exploration.is_idle() => {
+                let after = AfterClosing::OpenSegment(opening.clone());
+                self.close(after);
+                return true;
             }
-            Stage::Draining(opening) => {
-                self.exploration.drain(ledger);
-                let opening = self.exploration.is_idle().then(|| opening.clone())?;
-                self.exploration = Exploration::new(ledger);
-                Some(self.close(AfterClosing::Calibrate(opening)))
+            RunStage::Draining(_) => self.exploration.drain(record),
+            RunStage::Verifying(verifying, ending) if verifying.is_over() => {
+                let after = AfterClosing::Finish(ending.clone());
+                self.close(after);
+                return true;
             }
-        }
+            RunStage::Verifying(verifying, _) => verifying.decide(record, self.budget.is_stop_requested()),
+        };
+        let has_decided = !decisions.is_empty();
+        self.recorder.carry_out(decisions);
+        has_decided
     }
 
-    fn resume(&mut self) -> Stage {
-        let (start, champion) = (self.segment().start.clone(), self.ledger.champion().clone());
-        self.ledger.note(format!("Going on with run {} from #{}", self.ledger.settings.run, champion.id));
-        let baseline = self.segment().golden_path[0].sample.clone();
-        match calibration::check_guarded_metrics(&mut self.ledger, &start, &baseline, &champion.sample) {
-            Ok(()) => self.explore(false),
+    fn after_closing(&mut self, after: AfterClosing) -> bool {
+        match after {
+            AfterClosing::OpenSegment(opening) => {
+                let (baseline, decisions) = Baseline::begin(self.record(), opening, self.branch.tip().cloned());
+                self.recorder.carry_out(decisions);
+                self.stage = RunStage::MeasuringBaseline(Box::new(baseline));
+            }
+            AfterClosing::Explore => self.resume(),
+            AfterClosing::Finish(ending) => return self.finish(ending),
+        }
+        true
+    }
+
+    fn resume(&mut self) {
+        let record = self.record();
+        let note = Decision::note(format!("Going on with run {} from #{}", record.settings.run, record.champion().id));
+        let segment = record.segment();
+        let checked = machine::check_guarded_metrics(
+            &record.settings,
+            &segment.start,
+            &segment.golden_path[0].sample,
+            &record.champion().sample,
+        );
+        self.recorder.carry_out([note]);
+        match checked {
+            Ok(warnings) => {
+                self.recorder.carry_out(warnings);
+                self.explore(false);
+            }
             Err(ending) => self.close(AfterClosing::Finish(ending)),
         }
     }
 
-    fn explore(&mut self, has_fresh_baseline: bool) -> Stage {
-        if !std::mem::replace(&mut self.has_explored, true) && matches!(self.ledger.settings.errand, Errand::Explore) {
-            let run = self.ledger.settings.run.clone();
-            let has_checks = Some(self.ledger.settings.has_checks);
-            self.ledger.record(Event::Began { run, at: self.budget.started_at(), has_checks });
+    fn explore(&mut self, has_fresh_baseline: bool) {
+        let settings = &self.record().settings;
+        if !self.has_explored && matches!(settings.mode, Mode::Run) {
+            let has_checks = Some(settings.has_checks);
+            let began = Event::Began { run: settings.run.clone(), at: self.budget.started_at(), has_checks };
+            self.recorder.carry_out([began.into()]);
         }
-        self.exploration.begin(&mut self.ledger, has_fresh_baseline);
-        Stage::Exploring
+        self.has_explored = true;
+        let decisions = self.exploration.begin(self.recorder.record(), has_fresh_baseline);
+        self.recorder.carry_out(decisions);
+        self.stage = RunStage::Exploring;
+    }
+
+    fn advance_exploration(&mut self) -> bool {
+        let decisions = self.branch.follow(self.recorder.record());
+        self.recorder.carry_out(decisions);
+        // A keep waits for the branch, since that may turn out to have been moved by the user.
+        let may_land = !self.branch.is_moving();
+        match self.exploration.decide(self.recorder.record(), &self.budget, may_land) {
+            Course::Decided(decisions) => self.recorder.carry_out(decisions),
+            Course::End(ending) if may_land => self.verify_or_close(ending),
+            Course::Wait | Course::End(_) => return false,
+            Course::Abort(ending) => self.abort(ending),
+        }
+        true
     }
 
     /// Only a run that has come to its planned end verifies itself.
-    fn verify_or_close(&mut self, ending: Ending) -> Stage {
-        let seconds = in_seconds(self.ledger.now - self.budget.started_at());
-        let is_planned = matches!((&ending, &self.ledger.settings.errand), (Ending::Stopped(_), Errand::Explore));
+    fn verify_or_close(&mut self, ending: Ending) {
+        let record = self.record();
+        let seconds = in_seconds(record.now - self.budget.started_at());
+        let is_planned = matches!((&ending, &record.settings.mode), (Ending::Stopped(_), Mode::Run));
         let may_verify = is_planned && !self.budget.is_stop_requested();
-        match may_verify.then(|| Verifying::begin(&mut self.ledger, seconds)).flatten() {
-            Some(verifying) => Stage::Verifying(Box::new(verifying), ending),
+        match may_verify.then(|| Verifying::begin(record, seconds)).flatten() {
+            Some((verifying, note)) => {
+                self.recorder.carry_out([note]);
+                self.stage = RunStage::Verifying(Box::new(verifying), ending);
+            }
             None => self.close(AfterClosing::Finish(ending)),
         }
     }
 
-    fn finish(&mut self, ending: Ending) -> Option<Stage> {
+    /// Returns whether the run has finished. It may have to wait for the branch first.
+    fn finish(&mut self, ending: Ending) -> bool {
         if self.has_explored {
-            self.branch.follow(&mut self.ledger);
+            let decisions = self.branch.follow(self.recorder.record());
+            self.recorder.carry_out(decisions);
         }
         if self.branch.is_moving() {
-            return None;
+            return false;
         }
-        if self.has_explored && matches!(self.ledger.settings.errand, Errand::Explore) {
-            let why = match &ending {
-                Ending::Stopped(why) | Ending::Failed(why) | Ending::BaselineFailed { why, .. } => text::gist(why),
-                Ending::Interrupted => "interrupted (run again to resume)".into(),
-            };
-            let message = format!("{}. Stopped: {why}", self.ledger.summary().sentence());
-            let failed = matches!(ending, Ending::Failed(_) | Ending::BaselineFailed { .. });
-            let (run, end) = (self.ledger.settings.run.clone(), End { at: self.ledger.now, why, failed });
-            self.ledger.record(Event::Ended { run, end });
-            self.ledger.call_hook(Hook::End, message);
+        if self.has_explored && matches!(self.record().settings.mode, Mode::Run) {
+            self.recorder.carry_out(report_end(self.record(), &ending));
         }
-        self.ledger.request(Effect::Finish(ending));
-        Some(Stage::Finished)
+        self.recorder.carry_out([Effect::Finish(ending).into()]);
+        self.stage = RunStage::Finished;
+        true
     }
+}
+
+fn report_end(record: &Record, ending: &Ending) -> [Decision; 2] {
+    let why = match ending {
+        Ending::Stopped(why) | Ending::Failed(why) | Ending::BaselineFailed { why, .. } => text::gist(why),
+        Ending::Interrupted => "interrupted (run again to resume)".into(),
+    };
+    let message = format!("{}. Stopped: {why}", record.summary().sentence());
+    let failed = matches!(ending, Ending::Failed(_) | Ending::BaselineFailed { .. });
+    let ended = Event::Ended { run: record.settings.run.clone(), end: End { at: record.now, why, failed } };
+    [ended.into(), Decision::hook(Hook::End, record.champion(), message)]
 }
 
 /// A change that someone tried by hand is not taken up again: they were there to see it stop.
 fn is_resumable(settings: &Settings, candidate: &Candidate) -> bool {
-    let is_own_run = candidate.launch.run == settings.run && matches!(settings.errand, Errand::Explore);
-    is_own_run && candidate.admitted().is_some() && candidate.launch.proposer != OWN_CHANGE
+    let is_own_run = candidate.launch.run == settings.run && matches!(settings.mode, Mode::Run);
+    is_own_run && candidate.admitted().is_some() && candidate.launch.origin != Origin::Own
 }

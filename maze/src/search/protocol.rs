@@ -6,17 +6,15 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::candidate::NearMiss;
-use super::lines::LineStep;
 use crate::guards::{Patch, RunReport, TouchedFiles};
 use crate::knowledge::digest::Digest;
-use crate::model::event::{Conditions, Event, Idea};
+use crate::model::event::{Conditions, Event, Idea, Retry};
 use crate::model::experiment::{ExperimentId, Lessons, Millis, Usage, Verdict};
 use crate::model::ids::{CommitId, TreeId};
-use crate::model::measurement::Purpose;
+use crate::model::measurement::{Place, Purpose};
 use crate::model::metric::{Metric, Metrics};
 use crate::model::outputs::Outputs;
-use crate::model::scale::Value;
+use crate::model::scale::{Gain, Value};
 use crate::text;
 use crate::tune::Space;
 
@@ -40,9 +38,10 @@ pub enum Input {
         id: ExperimentId,
         commit: CommitId,
     },
+    /// One report for each run that was taken.
     Measured {
         slot: usize,
-        report: Box<RunReport>,
+        reports: Vec<RunReport>,
     },
     Combined(Combination),
     /// `None` when the marks at that commit cannot be read.
@@ -80,7 +79,7 @@ pub enum Effect {
     /// Read what a worker that was cut short left in its worktree.
     Salvage {
         id: ExperimentId,
-        worktree: Option<WorkerTree>,
+        worker: Option<usize>,
         parent: CommitId,
     },
     /// Make a commit, and pin it so that `git gc` leaves it.
@@ -90,7 +89,8 @@ pub enum Effect {
         id: ExperimentId,
         commit: CommitId,
     },
-    Measure(RunOrder),
+    /// Take these runs in one slot, in order and on one node, up to the first whose command fails.
+    Measure(Vec<RunOrder>),
     Combine(CombineOrder),
     /// It has no answer.
     AnswerProbe {
@@ -105,6 +105,10 @@ pub enum Effect {
     },
     ReadKnobs {
         commit: CommitId,
+    },
+    /// The journal has the request now. It has no answer.
+    ForgetRetryRequest {
+        id: ExperimentId,
     },
     /// Take the fingerprint of the shared and hidden files.
     CheckData,
@@ -167,11 +171,18 @@ pub struct Assignment {
     pub work: Work,
     /// The side line that it continues. Its worktree then starts at the line's tip, and not at `parent`.
     pub line: Option<LineBriefing>,
-    /// The stranded winner that it is to write again.
-    pub redoes: Option<NearMiss>,
     pub probes: usize,
     /// What the benchmark writes, should the worker run it.
     pub outputs: Outputs,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct LineStep {
+    pub id: ExperimentId,
+    pub commit: CommitId,
+    pub description: String,
+    /// Over the line's base. It is negative while the line is behind.
+    pub lead: Gain,
 }
 
 pub struct LineBriefing {
@@ -207,13 +218,6 @@ pub struct Colleague {
     pub description: Option<String>,
 }
 
-#[derive(Clone, Copy)]
-pub struct WorkerTree {
-    pub worker: usize,
-    /// The second worktree that a worker had in format 1.
-    pub spare: bool,
-}
-
 /// What a worker said, and what it left.
 #[derive(Default)]
 pub struct Reply {
@@ -236,6 +240,8 @@ pub struct Reply {
 pub enum WorkerFailure {
     /// It costs this experiment.
     Failed(String),
+    /// It was stopped at its time limit. What it had written is still judged.
+    OutOfTime(String),
     /// A rate or usage limit: the same experiment waits and starts again.
     Limited { why: String, retry_after: Option<Duration> },
     /// A bad key or no login: nothing can work until the user acts.
@@ -244,7 +250,7 @@ pub enum WorkerFailure {
 
 impl WorkerFailure {
     pub fn why(&self) -> &str {
-        let (Self::Failed(why) | Self::Limited { why, .. } | Self::Unauthorized(why)) = self;
+        let (Self::Failed(why) | Self::OutOfTime(why) | Self::Limited { why, .. } | Self::Unauthorized(why)) = self;
         why
     }
 }
@@ -294,6 +300,18 @@ pub struct RunOrder {
     pub warms_up: bool,
 }
 
+impl RunOrder {
+    /// Many libraries take only seeds that fit a signed 32-bit integer.
+    pub fn on_new_seed(rng: &mut fastrand::Rng) -> Self {
+        Self { seed: rng.u32(1..1 << 31), ..Self::default() }
+    }
+
+    /// Asks a cluster for the node, if the place is one.
+    pub fn at(self, place: &Place) -> Self {
+        Self { node: if let Place::Node(node) = place { Some(node.clone()) } else { None }, ..self }
+    }
+}
+
 /// Apply these changes to `onto`, in order, leaving out those that conflict.
 #[derive(Clone)]
 pub struct CombineOrder {
@@ -301,8 +319,6 @@ pub struct CombineOrder {
     pub contender: Option<ExperimentId>,
     pub onto: CommitId,
     pub changes: Vec<(ExperimentId, CommitId)>,
-    /// Whether a change has its way where it conflicts, instead.
-    pub overrides: bool,
 }
 
 /// A change that is in none of the lists was there already.
@@ -369,15 +385,6 @@ pub struct PlanReply {
     pub ideas: Vec<String>,
     pub usage: Usage,
     pub failure: Option<String>,
-}
-
-/// An earlier experiment to judge again.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Retry {
-    pub id: ExperimentId,
-    pub commit: CommitId,
-    pub category: String,
-    pub description: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]

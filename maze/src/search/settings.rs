@@ -5,17 +5,16 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::protocol::Retry;
 use crate::guards::Limit;
 use crate::knowledge::categories::CategorySet;
 use crate::knowledge::detectors::Thresholds;
-use crate::knowledge::toolkit::Toolkit;
+use crate::model::event::Retry;
 use crate::model::scale::Value;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub run: String,
-    pub errand: Errand,
+    pub mode: Mode,
     pub workers: Vec<Worker>,
     pub schedule: Schedule,
     pub slots: usize,
@@ -31,7 +30,6 @@ pub struct Settings {
     /// Whether the `CASE` lines are a sample of rows, if the user has said.
     pub is_sampled: Option<bool>,
     pub categories: CategorySet,
-    pub toolkit: Toolkit,
     pub detectors: Thresholds,
     /// For the seeds of runs and the tuner's choices.
     pub seed: u64,
@@ -40,8 +38,7 @@ pub struct Settings {
 impl Settings {
     /// Beside agents a tuner goes at its own pace, in the slots that are idle while they think. With a budget of
     /// experiments it does not, since it would use that up before they had had their turn.
-    pub fn works_in_batches(&self, worker: Option<usize>) -> bool {
-        let is_tuner = worker.and_then(|worker| self.workers.get(worker)).is_some_and(|worker| worker.is_tuner);
+    pub fn works_in_batches(&self, is_tuner: bool) -> bool {
         let runs_free = is_tuner && self.budget.experiments.is_none() && self.has_agents();
         self.schedule == Schedule::Batch && !runs_free
     }
@@ -52,11 +49,11 @@ impl Settings {
     }
 }
 
-/// What the search is for.
+/// The command that the search serves.
 #[derive(Clone, Debug)]
-pub enum Errand {
+pub enum Mode {
     /// `maze run`: workers propose until a budget is spent.
-    Explore,
+    Run,
     /// `maze try`: the user's own files are the one proposal.
     Try { description: String, category: Option<String> },
     /// `maze retry`: an earlier change is the one proposal.
@@ -67,6 +64,8 @@ pub enum Errand {
 pub struct Worker {
     /// What its experiments are recorded under, such as `claude:opus`.
     pub name: String,
+    /// Workers with the same settings have the same number, and stand or fall together.
+    pub kind: usize,
     pub is_tuner: bool,
     /// Whether it calls a model, which may cost money.
     pub is_paid: bool,

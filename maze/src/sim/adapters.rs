@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::ideas::{Proposer, family};
+use super::ideas::{Proposer, family, with_knob};
 use super::machine::Benchmark;
 use super::repository::Repository;
 use super::{Command, Machine, Program, World};
@@ -39,9 +39,19 @@ impl<'a> Adapters<'a> {
     }
 
     pub fn propose(&mut self, assignment: &Assignment) -> Reply {
-        let (troubles, luck) = (&self.world.troubles, self.rng.f64());
+        if let Work::Write { files, description } = &assignment.work {
+            let program = with_knob(self.repository.program(assignment.start()), &files[0].1);
+            return Reply {
+                description: Some(description.clone()),
+                change: self.change_to(program),
+                ..Reply::default()
+            };
+        }
+        let troubles = &self.world.troubles;
+        let luck = self.rng.f64();
         let seconds = self.world.seconds_to_propose(self.turns, assignment.worker);
-        if luck < troubles.limited_workers + troubles.failing_workers {
+        let is_broken = troubles.broken_kind == Some(self.world.settings.workers[assignment.worker].kind);
+        if is_broken || luck < troubles.limited_workers + troubles.failing_workers {
             let failure = if luck < troubles.limited_workers {
                 WorkerFailure::Limited {
                     why: "429".into(),
@@ -56,10 +66,6 @@ impl<'a> Adapters<'a> {
             let mut mended = self.repository.program(crashed).clone();
             mended.values_mut().for_each(|edit| edit.crashes = false);
             mended
-        } else if let Some(winner) = &assignment.redoes {
-            // It takes the place of a fresh idea.
-            self.turns += 1;
-            self.repository.redo(&winner.commit, assignment.start(), &self.proposer)
         } else {
             self.turns += 1;
             self.proposer.propose(self.repository.program(assignment.start()), self.turns - 1)
@@ -67,10 +73,21 @@ impl<'a> Adapters<'a> {
         let is_new_design = family(&program) != family(self.repository.program(assignment.start()));
         let follow_up =
             (is_new_design || luck > 1.0 - troubles.empty_promises).then(|| "try the switches again".into());
+        let overruns = troubles.overrunning_workers > 0.0 && self.rng.f64() < troubles.overrunning_workers;
+        Reply {
+            description: Some(format!("try idea {}", self.turns)),
+            follow_up,
+            usage: COST_OF_A_PROPOSAL,
+            seconds,
+            failure: overruns.then(|| WorkerFailure::OutOfTime("the worker was stopped at its time limit".into())),
+            change: self.change_to(program),
+            ..Reply::default()
+        }
+    }
+
+    fn change_to(&mut self, program: Program) -> Change {
         let files = TouchedFiles { changed: vec!["program".into()], ..TouchedFiles::default() };
-        let change = Change { tree: self.repository.write_tree(program), files, ..Change::default() };
-        let description = Some(format!("try idea {}", self.turns));
-        Reply { description, follow_up, usage: COST_OF_A_PROPOSAL, seconds, change, ..Reply::default() }
+        Change { tree: self.repository.write_tree(program), files, ..Change::default() }
     }
 
     /// The reply of a worker that left its worktree as it found it.
@@ -79,7 +96,23 @@ impl<'a> Adapters<'a> {
         Reply { change: Change { tree, ..Change::default() }, ..Reply::default() }
     }
 
-    pub fn measure(&mut self, order: RunOrder, now: Millis) -> RunReport {
+    /// Takes the runs one after the other on one node, up to the first that fails.
+    pub fn measure(&mut self, orders: Vec<RunOrder>, mut now: Millis) -> Vec<RunReport> {
+        let mut reports: Vec<RunReport> = Vec::new();
+        for order in orders {
+            let order = match reports.last() {
+                Some(RunReport { failure: Some(_), .. }) => break,
+                Some(earlier) => order.at(&earlier.record.place),
+                None => order,
+            };
+            let report = self.run(order, now);
+            now += (report.record.seconds * 1e3) as Millis;
+            reports.push(report);
+        }
+        reports
+    }
+
+    fn run(&mut self, order: RunOrder, now: Millis) -> RunReport {
         let RunOrder { slot, id, purpose, commit, seed, node, garbled, .. } = order;
         let (place, rank) = match self.world.settings.slot_kind {
             SlotKind::Alike => (Place::Anywhere, 0),
@@ -100,7 +133,9 @@ impl<'a> Adapters<'a> {
         let troubles = &self.world.troubles;
         let is_down = troubles.outages.iter().any(|(down, during)| *down == command && during.contains(&now));
         let is_flaky = !program.is_empty() && self.rng.f64() < troubles.flaky_runs;
-        let fails = is_down || is_flaky || garbled || program.values().any(|edit| edit.crashes);
+        let scores_zero = is_down && troubles.outages_score_zero && command == Command::Benchmark;
+        let value = if scores_zero { 0.0 } else { value };
+        let fails = (is_down && !scores_zero) || is_flaky || garbled || program.values().any(|edit| edit.crashes);
         let seconds = self.world.run_seconds * if fails { 0.1 } else { 0.9 + 0.2 * self.rng.f64() };
         let record = Measurement { id, purpose, commit, seed, place, at: now, seconds, ..Measurement::default() };
         let failure = fails.then(|| RunFailure::Crashed("the command exited with code 1".into()));

@@ -10,6 +10,12 @@ const PLACES_THAT_CONFLICT: usize = 12;
 /// In a landscape of families, the edit in this place says which design the switches belong to.
 const FAMILY: usize = usize::MAX;
 const FAMILY_SHARE: f64 = 0.1;
+/// The edit in this place holds the value of the marked constant, as its version.
+const KNOB: usize = usize::MAX - 1;
+const FIRST_VALUE_OF_KNOB: f64 = 0.9;
+/// A program that diverges is worse by this much on one run in so many.
+pub(super) const DIVERGENCE: f64 = 200.0;
+pub(super) const RUNS_PER_DIVERGENCE: usize = 4;
 
 /// What changes truly do.
 #[derive(Clone, Debug)]
@@ -49,6 +55,7 @@ pub struct Edit {
     /// The standard deviation of the program's runs while this is its latest edit, if that is not the machine's.
     pub noise: Option<f64>,
     pub crashes: bool,
+    pub diverges: bool,
 }
 
 /// The edits by their place. The baseline has none.
@@ -87,7 +94,8 @@ impl<'a> Proposer<'a> {
             Some(design) => design.offset + program.keys().filter_map(|&at| design.effects.get(at)).sum::<f64>(),
             None => program.values().map(|edit| edit.effect).sum(),
         };
-        0.0 - loss
+        let diverges = program.values().any(|edit| edit.diverges);
+        0.0 - loss - if diverges { DIVERGENCE / RUNS_PER_DIVERGENCE as f64 } else { 0.0 }
     }
 
     /// The parent with the idea of this turn. Turns count from zero.
@@ -123,7 +131,8 @@ impl<'a> Proposer<'a> {
         };
         let is_noisier = rng.f64() < 0.2 && matches!(self.world.machine, Machine::NoisyCandidates);
         let crashes = rng.f64() < self.world.troubles.crashing_changes;
-        Edit { version: turn, effect, noise: is_noisier.then_some(3.0), crashes }
+        let diverges = rng.f64() < self.world.troubles.diverging_changes;
+        Edit { version: turn, effect, noise: is_noisier.then_some(3.0), crashes, diverges }
     }
 
     /// What becomes of an edit on code that it was not written for.
@@ -132,6 +141,25 @@ impl<'a> Proposer<'a> {
         let part = if overlaps { 1.25 * self.world.chance("overlap", edit.version).f64() - 0.25 } else { 1.0 };
         Edit { effect: part * edit.effect, ..edit }
     }
+}
+
+/// The source file that the tuner reads.
+pub(super) fn knob_file(program: &Program) -> (String, String) {
+    let value = program.get(&KNOB).map_or(FIRST_VALUE_OF_KNOB, |edit| f64::from_bits(edit.version));
+    ("knobs.py".into(), format!("X = {value:?}  # maze: 0.0..1.0\n"))
+}
+
+/// The program with the value that the tuner wrote in that file. The best gains about 14.
+pub(super) fn with_knob(program: &Program, file: &str) -> Program {
+    let value: f64 =
+        file.split_whitespace().nth(2).and_then(|value| value.parse().ok()).expect("the tuner writes a number");
+    let loss = |value: f64| 40.0 * (value - 0.3).powi(2);
+    let mut tuned = program.clone();
+    tuned.insert(
+        KNOB,
+        Edit { version: value.to_bits(), effect: loss(value) - loss(FIRST_VALUE_OF_KNOB), ..Edit::default() },
+    );
+    tuned
 }
 
 pub(super) fn family(program: &Program) -> usize {

@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 
+use super::ideas::{DIVERGENCE, RUNS_PER_DIVERGENCE};
 use super::{Program, World};
 use crate::stats::gaussian;
 
@@ -18,6 +19,8 @@ pub enum Machine {
     HeavyTails,
     /// One run in twenty is worse by ten.
     Outliers,
+    /// The third run of the night is worse by a hundred.
+    WildBaseline,
     /// By this much a run.
     Drifts(f64),
     /// By this much, after 30 runs.
@@ -43,11 +46,12 @@ pub(super) struct Benchmark {
     rng: Rng,
     is_in_slow_spell: bool,
     runs: usize,
+    runs_that_could_diverge: usize,
 }
 
 impl Benchmark {
     pub fn new(world: &World, machine: Machine, purpose: &str) -> Self {
-        Self { machine, rng: world.chance(purpose, 0), is_in_slow_spell: true, runs: 0 }
+        Self { machine, rng: world.chance(purpose, 0), is_in_slow_spell: true, runs: 0, runs_that_could_diverge: 0 }
     }
 
     /// What one run prints for a program with this true gain.
@@ -56,12 +60,19 @@ impl Benchmark {
         let rng = &mut self.rng;
         let usual_sd = if matches!(self.machine, Machine::Exact) { 0.0 } else { 1.0 };
         let sd = program.values().max_by_key(|edit| edit.version).and_then(|edit| edit.noise).unwrap_or(usual_sd);
-        let error = sd * gaussian(rng);
-        let (seen, time) = (error - true_gain, |seen: f64| 100.0 * (TIMING_NOISE * seen).exp());
+        let mut error = sd * gaussian(rng);
+        if program.values().any(|edit| edit.diverges) {
+            self.runs_that_could_diverge += 1;
+            let does_diverge = self.runs_that_could_diverge.is_multiple_of(RUNS_PER_DIVERGENCE);
+            error += DIVERGENCE * (f64::from(does_diverge) - 1.0 / RUNS_PER_DIVERGENCE as f64);
+        }
+        let seen = error - true_gain;
+        let time = |seen: f64| 100.0 * (TIMING_NOISE * seen).exp();
         let loss = match self.machine {
             Machine::Exact | Machine::Steady | Machine::NoisyCandidates => seen,
             Machine::HeavyTails => error / (0..3).map(|_| gaussian(rng).powi(2)).sum::<f64>().sqrt() - true_gain,
             Machine::Outliers => seen + if rng.f64() < 0.05 { 10.0 } else { 0.0 },
+            Machine::WildBaseline => seen + if self.runs == 3 { 100.0 } else { 0.0 },
             Machine::Drifts(step) => seen + step * self.runs as f64,
             Machine::Shifts(size) => seen + if self.runs > 30 { size } else { 0.0 },
             Machine::Coarse => (seen / 3.0).round() * 3.0,

@@ -17,7 +17,8 @@ pub use rivals::{Allowance, Score};
 
 use crate::knowledge::categories::CategorySet;
 use crate::model::experiment::{DEFAULT_RUN, Millis};
-use crate::search::{Errand, Limits, Promotion, Schedule, Settings, SlotKind, Worker};
+use crate::model::origin::TUNER;
+use crate::search::{Limits, Mode, Promotion, Schedule, Settings, SlotKind, Worker};
 
 /// A project, its machine and its workers. Losses and gains are in standard deviations of the plain noise.
 #[derive(Clone, Debug)]
@@ -32,17 +33,29 @@ pub struct World {
     /// The first worker takes this many times as long as the others.
     pub first_worker_slowness: f64,
     pub has_holdout: bool,
+    /// How many probes each proposal asks for.
+    pub probes: usize,
     pub troubles: Troubles,
+    /// What the user does during the night, and when.
+    pub interventions: Vec<(Millis, Intervention)>,
 }
 
 /// What goes wrong. Each number is a share.
 #[derive(Clone, Debug, Default)]
 pub struct Troubles {
     pub outages: Vec<(Command, Range<Millis>)>,
+    /// Whether the benchmark then prints a score of 0, and does not fail.
+    pub outages_score_zero: bool,
     /// Runs that fail by chance. The baseline is spared, since a search that cannot measure it does not start.
     pub flaky_runs: f64,
     /// Changes that crash every run until their worker repairs them.
     pub crashing_changes: f64,
+    /// Changes that make every fourth run far worse, like a training that diverges.
+    pub diverging_changes: f64,
+    /// The kind of worker that always fails.
+    pub broken_kind: Option<usize>,
+    /// Workers that are stopped at their time limit, with their change written.
+    pub overrunning_workers: f64,
     pub failing_workers: f64,
     pub limited_workers: f64,
     /// Changes whose worker promises a follow-up, although there is nothing to find.
@@ -56,13 +69,31 @@ pub enum Command {
     Holdout,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intervention {
+    Stop,
+    CtrlC,
+    /// `maze retry`, of the latest experiment that was measured and not kept.
+    Retry,
+    CommitToBranch,
+}
+
 impl World {
+    /// Adds a tuner, which finds one marked constant in every program.
+    pub fn with_tuner(mut self) -> Self {
+        let kind = self.settings.workers.len();
+        let tuner = Worker { name: TUNER.into(), kind, is_tuner: true, is_paid: false, repairs: false, probes: None };
+        self.settings.workers.push(tuner);
+        self
+    }
+
     /// Default settings with four workers and four slots, on a steady machine where a proposal costs as much as a run.
     pub fn new(ideas: Ideas, experiments: u64) -> Self {
-        let worker = Worker { name: "agent".into(), is_tuner: false, is_paid: true, repairs: true, probes: None };
+        let worker =
+            Worker { name: "agent".into(), kind: 0, is_tuner: false, is_paid: true, repairs: true, probes: None };
         let settings = Settings {
             run: DEFAULT_RUN.into(),
-            errand: Errand::Explore,
+            mode: Mode::Run,
             workers: vec![worker; 4],
             schedule: Schedule::Batch,
             slots: 4,
@@ -76,7 +107,6 @@ impl World {
             has_planner: false,
             is_sampled: None,
             categories: CategorySet::General,
-            toolkit: Default::default(),
             detectors: Default::default(),
             seed: 0,
         };
@@ -89,7 +119,9 @@ impl World {
             run_seconds: 60.0,
             first_worker_slowness: 1.0,
             has_holdout: false,
+            probes: 0,
             troubles: Troubles::default(),
+            interventions: Vec::new(),
         }
     }
 

@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 
 use super::adapters::{Adapters, COST_OF_A_PROPOSAL};
+use super::ideas::knob_file;
 use super::repository::Repository;
-use super::{Program, Score, World};
+use super::{Intervention, Program, Score, World};
 use crate::knowledge::digest::Digest;
-use crate::model::event::{Conditions, Event};
-use crate::model::experiment::{Experiment, Millis, Reason};
+use crate::model::event::{Conditions, Event, Retry};
+use crate::model::experiment::{Experiment, ExperimentId, Millis, Reason, Status};
 use crate::model::ids::CommitId;
 use crate::model::measurement::Purpose;
 use crate::model::metric::{Direction, Metric};
-use crate::search::{BranchOutcome, Effect, Ending, Input, Opening, PlanReply, Recovery, Start};
+use crate::search::{BranchOutcome, Effect, Ending, Input, Opening, PlanReply, ProbeRequest, Recovery, Reply, Start};
+use crate::tune::Space;
 
 /// A search that has taken this many inputs is going round in circles.
 const MOST_INPUTS: usize = 1_000_000;
@@ -32,12 +34,18 @@ pub struct Night<'a> {
     /// By their time, and then by the order in which they were asked for.
     due: BTreeMap<(Millis, usize), Input>,
     requests: usize,
+    interventions: Vec<(Millis, Intervention)>,
+    /// Whether the user has committed to the branch since maze last moved it.
+    has_diverged: bool,
+    /// The workers that wait for a probe, each with its reply and how many more it will ask for.
+    probing: BTreeMap<ExperimentId, (Box<Reply>, usize)>,
 }
 
 impl World {
     pub fn night(&self) -> Night<'_> {
         let (repository, baseline) = Repository::with_baseline();
-        Night::new(self, Adapters::new(self, repository, 0), baseline).play()
+        let night = Night::new(self, Adapters::new(self, repository, 0), baseline);
+        Night { interventions: self.interventions.clone(), ..night }.play()
     }
 }
 
@@ -79,8 +87,21 @@ impl<'a> Night<'a> {
     }
 
     fn new(world: &'a World, adapters: Adapters<'a>, baseline: CommitId) -> Self {
-        let (journal, moves, due) = Default::default();
-        Self { journal, moves, ending: None, now: 0, runs: 0, world, adapters, baseline, due, requests: 0 }
+        Self {
+            journal: Vec::new(),
+            moves: Vec::new(),
+            ending: None,
+            now: 0,
+            runs: 0,
+            world,
+            adapters,
+            baseline,
+            due: BTreeMap::new(),
+            requests: 0,
+            interventions: Vec::new(),
+            has_diverged: false,
+            probing: BTreeMap::new(),
+        }
     }
 
     fn play(mut self) -> Self {
@@ -91,7 +112,7 @@ impl<'a> Night<'a> {
         self.answer(0.0, Input::Started(start));
         while self.ending.is_none()
             && self.requests < MOST_INPUTS
-            && let Some(((at, _), input)) = self.due.pop_first()
+            && let Some((at, input)) = self.next_input()
         {
             self.now = at;
             let reaction = search.handle(at, input);
@@ -99,6 +120,42 @@ impl<'a> Night<'a> {
             reaction.effects.into_iter().for_each(|effect| self.carry_out(effect));
         }
         self
+    }
+
+    fn next_input(&mut self) -> Option<(Millis, Input)> {
+        let (&(next, _), _) = self.due.first_key_value()?;
+        let Some(position) = self.interventions.iter().position(|(at, _)| *at < next) else {
+            return self.due.pop_first().map(|((at, _), input)| (at, input));
+        };
+        let (at, intervention) = self.interventions.remove(position);
+        let input = match intervention {
+            Intervention::Stop => Some(Input::StopRequested),
+            Intervention::CtrlC => Some(Input::Aborted(Ending::Interrupted)),
+            Intervention::Retry => self.latest_discard().map(Input::RetryRequested),
+            Intervention::CommitToBranch => {
+                self.has_diverged = true;
+                None
+            }
+        };
+        input.map(|input| (at.max(self.now), input)).or_else(|| self.next_input())
+    }
+
+    fn latest_discard(&self) -> Option<Retry> {
+        let discards =
+            self.experiments().filter(|experiment| experiment.status == Status::Discard && experiment.value.is_some());
+        let Experiment { id, commit, category, description, .. } = discards.last()?.clone();
+        Some(Retry { id, commit: CommitId::new(commit), category, description, author: None })
+    }
+
+    /// The worker asks for its next probe, or else hands in its change.
+    fn probe_or_reply(&mut self, id: ExperimentId, reply: Box<Reply>, probes_left: usize) -> Input {
+        if probes_left == 0 || reply.failure.is_some() {
+            return Input::Proposed { id, reply };
+        }
+        let commit = self.adapters.repository.commit(&reply.change.tree, &self.baseline);
+        let request = ProbeRequest { id, commit, files: reply.change.files.clone() };
+        self.probing.insert(id, (reply, probes_left - 1));
+        Input::ProbeRequested(request)
     }
 
     fn start(&self, needs_baseline: bool) -> Start {
@@ -124,22 +181,40 @@ impl<'a> Night<'a> {
         let (seconds, input) = match effect {
             Effect::Propose(assignment) => {
                 let reply = Box::new(self.adapters.propose(&assignment));
-                (reply.seconds, Input::Proposed { id: assignment.id, reply })
+                (reply.seconds + moment, self.probe_or_reply(assignment.id, reply, self.world.probes))
             }
             Effect::TakeOwnChange { id, parent, .. } | Effect::Salvage { id, parent, .. } => {
                 (moment, Input::Proposed { id, reply: Box::new(self.adapters.unchanged(&parent)) })
             }
-            Effect::Measure(order) => {
-                self.runs += usize::from(!matches!(order.purpose, Purpose::Checks | Purpose::Holdout));
-                let (slot, report) = (order.slot, Box::new(self.adapters.measure(order, self.now)));
-                (report.record.seconds, Input::Measured { slot, report })
+            Effect::AnswerProbe { id, .. } => {
+                let Some((reply, probes_left)) = self.probing.remove(&id) else { return };
+                (moment, self.probe_or_reply(id, reply, probes_left))
+            }
+            Effect::Measure(orders) => {
+                let slot = orders[0].slot;
+                let reports = self.adapters.measure(orders, self.now);
+                let records = || reports.iter().map(|report| &report.record);
+                self.runs += records().filter(|run| !matches!(run.purpose, Purpose::Checks | Purpose::Holdout)).count();
+                (records().map(|run| run.seconds).sum(), Input::Measured { slot, reports })
             }
             Effect::Commit(new) => {
                 (moment, Input::Committed { id: new.id, commit: repository.commit(&new.tree, &new.parent) })
             }
             Effect::Combine(order) => (moment, Input::Combined(repository.combine(&order, proposer))),
-            Effect::ReadKnobs { commit } => (moment, Input::KnobsRead { commit, space: None }),
+            Effect::ReadKnobs { commit } => {
+                let space = Space::parse(&[knob_file(repository.program(&commit))]).ok();
+                (moment, Input::KnobsRead { commit, space })
+            }
             Effect::CheckData => (moment, Input::DataChecked { fingerprint: 0 }),
+            Effect::MoveBranch { from: Some(from), to } if self.has_diverged => {
+                self.has_diverged = false;
+                let [tip, merged] = [from, to].map(|commit| {
+                    let tree = repository.write_tree(repository.program(&commit).clone());
+                    repository.commit(&tree, &commit)
+                });
+                self.moves.push((self.journal.len(), tip.clone()));
+                (moment, Input::BranchMoved(BranchOutcome::Diverged { tip, merged }))
+            }
             Effect::MoveBranch { to, .. } => {
                 self.moves.push((self.journal.len(), to));
                 (moment, Input::BranchMoved(BranchOutcome::Moved))
@@ -157,7 +232,7 @@ impl<'a> Night<'a> {
                 let usage = COST_OF_A_PROPOSAL;
                 (self.world.proposal_seconds, Input::Planned(PlanReply { usage, ..PlanReply::default() }))
             }
-            Effect::AnswerProbe { .. } | Effect::Pin { .. } | Effect::RunHook(_) | Effect::Tell(_) => return,
+            Effect::ForgetRetryRequest { .. } | Effect::Pin { .. } | Effect::RunHook(_) | Effect::Tell(_) => return,
         };
         self.answer(seconds, input);
     }

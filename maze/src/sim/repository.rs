@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
+use super::Program;
 use super::ideas::Proposer;
-use super::{Edit, Program};
 use crate::model::ids::{CommitId, TreeId};
 use crate::search::{Combination, CombineOrder};
 
@@ -43,17 +43,6 @@ impl Repository {
         commit
     }
 
-    /// What a worker makes of `commit`'s change on `onto`, where git gave up: each edit adds to what stands in its place.
-    pub fn redo(&self, commit: &CommitId, onto: &CommitId, proposer: &Proposer) -> Program {
-        let ([theirs, base], mut program) = (&self.commits[commit], self.program(onto).clone());
-        for (&place, &edit) in theirs.iter().filter(|(place, edit)| base.get(place) != Some(edit)) {
-            let effect_in = |program: &Program| program.get(&place).map_or(0.0, |edit| edit.effect);
-            let own = proposer.transplant(Edit { effect: edit.effect - effect_in(base), ..edit });
-            program.insert(place, Edit { effect: effect_in(&program) + own.effect, ..own });
-        }
-        program
-    }
-
     pub fn combine(&mut self, order: &CombineOrder, proposer: &Proposer) -> Combination {
         let (mut program, mut applied, mut conflicting) = (self.program(&order.onto).clone(), Vec::new(), Vec::new());
         for (id, commit) in &order.changes {
@@ -63,7 +52,7 @@ impl Repository {
             };
             let mut places: Vec<usize> = theirs.keys().chain(base.keys()).copied().collect();
             places.retain(|&place| differ(theirs, base, place) && differ(theirs, &program, place));
-            if !order.overrides && places.iter().any(|&place| differ(base, &program, place)) {
+            if places.iter().any(|&place| differ(base, &program, place)) {
                 conflicting.push(*id);
                 continue;
             }

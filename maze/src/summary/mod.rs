@@ -154,6 +154,7 @@ impl<'a> Summary<'a> {
             ("kept", json!(digest.kept)),
             ("discarded", json!(digest.discarded)),
             ("crashed", json!(digest.crashed)),
+            ("interrupted", json!(digest.interrupted)),
             ("segment", json!(segment.number)),
             ("baseline", json!(mark(&segment.baseline))),
             ("best", json!(mark(&segment.best))),

@@ -78,7 +78,7 @@ impl Timelines {
                 push_bounded(&mut self.run(run).verifications, *verification, VERIFICATIONS_KEPT);
             }
             // Without a worker it may be a `maze try`, long after the run died.
-            Event::Launched(launch) if launch.worker.is_some() => self.run(&launch.run).advance_to(launch.at),
+            Event::Launched(launch) if launch.origin.worker().is_some() => self.run(&launch.run).advance_to(launch.at),
             Event::Measured(measurement) if measurement.purpose == Purpose::Checks => {
                 self.met_checks.insert(measurement.id);
             }

@@ -50,7 +50,7 @@ impl Summary<'_> {
 
     /// What was gained, how sure that is, and what it took. None of them quotes a description or the holdout.
     pub fn lines(&self) -> Vec<Line> {
-        let Digest { discarded, crashed, usage, segment, .. } = self.digest;
+        let Digest { discarded, crashed, interrupted, usage, segment, .. } = self.digest;
         let mut lines = vec![line("Gain", self.gain())];
         if let Some(total) = self.headline().filter(|total| total.steps > 0) {
             lines.push(line("Evidence", self.evidence(total)));
@@ -58,7 +58,9 @@ impl Summary<'_> {
         lines.extend(self.timeline.checked.in_words(&self.command("verify")).map(|text| line("Checked", text)));
         lines.extend(self.segment_lines());
         let (attempts, keeps) = (self.attempts(), self.keeps());
-        lines.push(line("Experiments", format!("{attempts}: {keeps} kept, {discarded} discarded, {crashed} crashed")));
+        let cut_short = if *interrupted > 0 { format!(", {interrupted} interrupted") } else { String::new() };
+        let verdicts = format!("{keeps} kept, {discarded} discarded, {crashed} crashed{cut_short}");
+        lines.push(line("Experiments", format!("{attempts}: {verdicts}")));
         lines.extend(segment.refusals.back().map(|latest| {
             let show = self.command(&format!("show {}", latest.id));
             line("Refused", format!("{} by the guards; see why with: {show}", segment.refused))
@@ -143,6 +145,9 @@ impl Summary<'_> {
             Basis::Steps => "the gains of the keeps added up, since the machine drifted. That flatters them".into(),
             Basis::Search => "the runs that chose the keeps, which flatter them. It has not been verified".into(),
             Basis::Exact => "the benchmark repeats exactly".into(),
+            Basis::Verified if total.result.gain().value <= total.result.margin => {
+                format!("{} of the baseline and the best did not show a gain", text::count(total.pairs, "fresh pair"))
+            }
             Basis::Verified => {
                 let pairs = text::count(total.pairs, "fresh pair");
                 let searched = self.digest.segment.outcome().filter(|_| total.first_segment == total.last_segment);

@@ -6,6 +6,7 @@ mod properties;
 mod scheduling;
 mod side_lines;
 mod troubles;
+mod tuner;
 
 use maze_core::model::event::{Event, Launch};
 use maze_core::model::experiment::Reason;

@@ -106,3 +106,17 @@ fn a_cold_first_run_spoils_neither_the_baseline_nor_the_gate() {
         assert!(baseline.value.unwrap() < 115.0 && night.program().len() == 8, "{}", world.seed);
     }
 }
+
+#[test]
+fn a_change_that_sometimes_diverges_is_not_kept() {
+    let diverging = Edit { effect: -5.0, diverges: true, ..Edit::default() };
+    for machine in [Machine::Steady, Machine::Outliers] {
+        let world = World { machine, ..World::new(Ideas::Listed(vec![diverging]), 6) };
+        assert_eq!(keeps(&with_cheap_runs(alone(world)), 20), 0.0, "{machine:?}");
+    }
+}
+
+#[test]
+fn one_wild_run_of_the_baseline_does_not_blind_the_gate() {
+    assert_eq!(keeps(&alone(listed(&[-20.0; 16], Machine::WildBaseline)), 20), 16.0);
+}

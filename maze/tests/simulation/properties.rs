@@ -10,7 +10,7 @@ use maze_core::model::experiment::{DEFAULT_RUN, ExperimentId, Reason, Status};
 use maze_core::model::measurement::Purpose;
 use maze_core::model::scale::Value;
 use maze_core::search::{Ending, Schedule, SlotKind};
-use maze_core::sim::{Command, Ideas, Landscape, Machine, Night, Troubles, World};
+use maze_core::sim::{Command, Ideas, Intervention, Landscape, Machine, Night, Troubles, World};
 use maze_core::store::{Sources, Store};
 
 use crate::launches;
@@ -19,13 +19,15 @@ fn any_world(seed: u64, experiments: u64) -> World {
     let rng = &mut fastrand::Rng::with_seed(seed);
     let ideas =
         [Ideas::Typical(4.0), Ideas::Overlapping(4.0), Ideas::Conflicting(4.0), Ideas::Landscape(Landscape::Families)];
-    let machines = [Machine::Exact, Machine::Steady, Machine::Outliers, Machine::Coarse, Machine::Spells];
+    let machines =
+        [Machine::Exact, Machine::Steady, Machine::Outliers, Machine::Coarse, Machine::Spells, Machine::WildBaseline];
     let mut world = World {
         seed,
         machine: rng.choice(machines).unwrap(),
         run_seconds: rng.choice([5.0, 60.0, 200.0]).unwrap(),
         first_worker_slowness: rng.choice([1.0, 5.0]).unwrap(),
         has_holdout: rng.bool(),
+        probes: rng.usize(..3),
         ..World::new(rng.choice(ideas).unwrap(), experiments)
     };
     let settings = &mut world.settings;
@@ -44,7 +46,7 @@ fn any_world(seed: u64, experiments: u64) -> World {
         _ => {}
     }
     // The baseline has been measured by then.
-    let calibrated = (world.run_seconds * 10e3) as i64;
+    let calibrated = (world.run_seconds * 24e3) as i64;
     let outage = |command| {
         let from = calibrated + rng.i64(0..1_000_000);
         (command, from..from + rng.i64(0..1_000_000))
@@ -57,7 +59,11 @@ fn any_world(seed: u64, experiments: u64) -> World {
         failing_workers: 0.1,
         limited_workers: 0.1,
         empty_promises: 0.2,
+        outages_score_zero: rng.bool(),
+        overrunning_workers: 0.05,
+        ..Troubles::default()
     };
+    let world = if rng.u8(..8) == 0 { world.with_tuner() } else { world };
     World { troubles: if rng.u8(..4) > 0 { troubles } else { Troubles::default() }, ..world }
 }
 
@@ -77,8 +83,9 @@ fn assert_no_keep_is_lost(night: &Night, context: &str) {
 }
 
 fn proposals(night: &Night) -> u64 {
-    let waived = night.journal.iter().filter(|event| matches!(event, Event::Waived { .. })).count();
-    (launches(night).filter(|launch| launch.worker.is_some()).count() - waived) as u64
+    let is_waived =
+        |id| night.journal.iter().any(|event| matches!(event, Event::Waived { id: waived } if *waived == id));
+    launches(night).filter(|launch| launch.origin.worker().is_some() && !is_waived(launch.id)).count() as u64
 }
 
 #[test]
@@ -106,6 +113,7 @@ fn a_run_resumed_from_any_prefix_gives_each_launch_one_verdict_and_loses_no_keep
         let mut world = any_world(seed, 6);
         // Cheaper runs would only make the journal longer.
         (world.proposal_seconds, world.first_worker_slowness) = (2.0 * world.run_seconds, 2.0);
+        world.settings.budget.time = None;
         world.ideas = Ideas::Drawn(vec![-8.0, -2.0, -2.0, 1.0]);
         let whole = world.night();
         for events in 0..=whole.journal.len() {
@@ -114,6 +122,56 @@ fn a_run_resumed_from_any_prefix_gives_each_launch_one_verdict_and_loses_no_keep
             assert_one_verdict_each(&night, &context);
             assert_no_keep_is_lost(&night, &context);
             assert!(proposals(&night) <= 6, "{context}");
+        }
+    }
+}
+
+#[test]
+fn whatever_the_user_does_each_launch_gets_one_verdict_and_the_resumed_run_ends() {
+    use Intervention::{CommitToBranch, CtrlC, Retry, Stop};
+    for seed in 600..720 {
+        let mut world = any_world(seed, 16);
+        world.troubles.outages.clear();
+        let length = world.night().now;
+        let rng = &mut fastrand::Rng::with_seed(seed);
+        let last = rng.choice([Stop, CtrlC]).unwrap();
+        world.interventions = [Retry, CommitToBranch, Retry, last].map(|deed| (rng.i64(0..length), deed)).into();
+        let context = format!("{world:?}");
+        let first = world.night();
+        assert!(first.ending.is_some(), "{context}");
+        assert_one_verdict_each(&first, &context);
+        let second = first.resumed_after(first.journal.len());
+        assert!(matches!(second.ending, Some(Ending::Stopped(_))), "{:?} {context}", second.ending);
+        assert_one_verdict_each(&second, &context);
+        assert!(proposals(&second) <= 16, "{context}");
+    }
+}
+
+#[test]
+fn every_figure_that_is_reported_lies_within_what_was_measured() {
+    for seed in 800..950 {
+        let mut world = any_world(seed, 16);
+        world.troubles.diverging_changes = 0.2;
+        let night = world.night();
+        let runs = Vec::from_iter(night.journal.iter().filter_map(|event| match event {
+            Event::Measured(run) => Some((run.id, run.purpose, run.value?.0)),
+            _ => None,
+        }));
+        let is_within = |figure: f64, values: &[f64]| {
+            values.iter().any(|&value| value <= figure + 1e-9) && values.iter().any(|&value| value >= figure - 1e-9)
+        };
+        for experiment in night.experiments() {
+            let Some(result) = experiment.comparison() else { continue };
+            let values = |purposes: &[Purpose]| {
+                Vec::from_iter(
+                    runs.iter().filter(|run| run.0 == experiment.id && purposes.contains(&run.1)).map(|run| run.2),
+                )
+            };
+            assert!(is_within(result.after, &values(&[Purpose::Screen, Purpose::Confirm])), "{experiment:?} {world:?}");
+            let has_own_pairs = experiment.status == Status::Keep && world.settings.promotion.confirm;
+            let of_rival =
+                if has_own_pairs { values(&[Purpose::Champion]) } else { runs.iter().map(|run| run.2).collect() };
+            assert!(is_within(result.before, &of_rival), "{experiment:?} {world:?}");
         }
     }
 }
@@ -158,7 +216,8 @@ fn budgets_hold() {
         let details = || night.experiments().filter_map(|experiment| experiment.detail.as_ref());
         let usd: f64 = details().filter_map(|detail| detail.usage.usd).sum();
         assert!(limits.usd.is_none_or(|limit| usd <= limit), "${usd} in {world:?}");
-        let last_launch = launches(&night).filter(|launch| launch.worker.is_some()).map(|launch| launch.at).max();
+        let last_launch =
+            launches(&night).filter(|launch| launch.origin.worker().is_some()).map(|launch| launch.at).max();
         assert!(limits.time.is_none_or(|limit| last_launch < Some(limit.as_millis() as i64)), "{world:?}");
         for launch in launches(&night) {
             let is_its_pair = |event: &&Event| matches!(event, Event::Paired(pair) if pair.id == launch.id);

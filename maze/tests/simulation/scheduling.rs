@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use maze_core::model::event::Event;
-use maze_core::model::experiment::Reason::{Improved, Outranked, Worse};
+use maze_core::model::experiment::Reason::{Improved, Worse};
 use maze_core::search::{Schedule, SlotKind};
 use maze_core::sim::{Ideas, Machine, World};
 
@@ -47,7 +47,7 @@ fn workers_that_are_at_work_together_have_distinct_categories() {
         let mut at_work = BTreeMap::new();
         for event in world.night().journal {
             match event {
-                Event::Launched(launch) if launch.worker.is_some() => {
+                Event::Launched(launch) if launch.origin.worker().is_some() => {
                     assert!(at_work.values().all(|category| *category != launch.category), "#{}", launch.id);
                     at_work.insert(launch.id, launch.category);
                 }
@@ -67,19 +67,4 @@ fn a_slower_device_or_node_hides_no_winner_and_a_faster_one_makes_none() {
             assert_eq!(reasons(&world.night()), [Improved, Improved, Improved, Worse, Worse, Worse, Improved, Worse]);
         }
     }
-}
-
-#[test]
-fn a_late_winner_replaces_a_lesser_one_that_it_conflicts_with_and_never_a_greater() {
-    let mut world =
-        World { machine: Machine::Exact, first_worker_slowness: 8.0, ..World::new(Ideas::Conflicting(2.0), 100) };
-    world.settings.schedule = Schedule::Stream;
-    let (mut replaced, mut outranked) = (0, 0);
-    for world in seeded(&world, 15) {
-        let night = world.night();
-        replaced += night.keeps().filter(|keep| !keep.detail.as_ref().unwrap().notes.is_empty()).count();
-        outranked += reasons(&night).into_iter().filter(|&reason| reason == Outranked).count();
-        assert_eq!(night.score().false_keeps, 0);
-    }
-    assert!(replaced > 0 && outranked > 0, "{replaced} {outranked}");
 }

@@ -2,8 +2,9 @@
 
 use maze_core::model::event::Event;
 use maze_core::model::experiment::Reason;
+use maze_core::model::origin::Origin;
 use maze_core::search::{Ending, Schedule};
-use maze_core::sim::{Command, Ideas, Machine, Troubles, World};
+use maze_core::sim::{Command, Ideas, Intervention, Machine, Night, Troubles, World};
 
 use crate::{launches, listed, reasons, seeded};
 
@@ -73,4 +74,73 @@ fn a_limit_costs_no_experiment_and_a_worker_that_always_fails_stops_the_run() {
     world.troubles = Troubles { failing_workers: 1.0, ..Troubles::default() };
     let night = world.night();
     assert!(matches!(night.ending, Some(Ending::Failed(_))) && launches(&night).count() <= 12);
+}
+
+#[test]
+fn a_scorer_that_prints_zero_while_it_is_down_loses_no_proposal() {
+    for from in (4..12).map(|minutes| minutes * MINUTE) {
+        let mut world = listed(&[-1.0; 12], Machine::Exact);
+        world.troubles.outages = vec![(Command::Benchmark, from..from + 20 * MINUTE)];
+        world.troubles.outages_score_zero = true;
+        assert_eq!(reasons(&world.night()), [Reason::Improved; 12], "from {from}");
+    }
+}
+
+#[test]
+fn one_broken_kind_of_worker_does_not_end_a_mix() {
+    let mut world = listed(&[-1.0; 60], Machine::Exact);
+    world.settings.workers[0].kind = 1;
+    world.troubles.broken_kind = Some(1);
+    let night = world.night();
+    assert!(matches!(night.ending, Some(Ending::Stopped(_))), "{:?}", night.ending);
+    assert_eq!(night.score().gain, 52.0);
+}
+
+#[test]
+fn a_change_is_judged_when_its_worker_runs_out_of_time() {
+    let mut world = listed(&[-1.0; 12], Machine::Exact);
+    world.troubles.overrunning_workers = 1.0;
+    assert_eq!(world.night().score().gain, 12.0);
+}
+
+fn with_crashing_winners() -> World {
+    let troubles = Troubles { crashing_changes: 1.0, ..Troubles::default() };
+    World { troubles, machine: Machine::Exact, ..World::new(Ideas::Drawn(vec![-1.0]), 8) }
+}
+
+#[test]
+fn a_limit_during_a_repair_is_waited_out() {
+    let mut world = with_crashing_winners();
+    world.troubles.limited_workers = 0.5;
+    assert_eq!(reasons(&world.night()), [Reason::Improved; 8]);
+}
+
+#[test]
+fn ctrl_c_at_any_time_spends_no_budget_and_costs_no_repair() {
+    let mut world = with_crashing_winners();
+    for at in (0..world.night().now).step_by(20_000) {
+        world.interventions = vec![(at, Intervention::CtrlC)];
+        let first = world.night();
+        let night = first.resumed_after(first.journal.len());
+        assert_eq!(night.score().gain, 8.0, "at {at}: {:?}", reasons(&night));
+    }
+}
+
+#[test]
+fn a_retry_that_is_queued_as_the_run_stops_is_judged_when_it_resumes() {
+    let mut world = listed(&[1.0; 20], Machine::Exact);
+    world.interventions = vec![(10 * MINUTE, Intervention::Stop), (10 * MINUTE, Intervention::Retry)];
+    let first = world.night();
+    let retries =
+        |night: &Night| launches(night).filter(|launch| matches!(launch.origin, Origin::Retry { .. })).count();
+    assert_eq!((retries(&first), retries(&first.resumed_after(first.journal.len()))), (0, 1));
+}
+
+#[test]
+fn a_commit_to_the_branch_opens_a_segment_and_loses_no_gain() {
+    let mut world = listed(&[-1.0; 12], Machine::Exact);
+    world.interventions = vec![(8 * MINUTE, Intervention::CommitToBranch)];
+    let night = world.night();
+    assert_eq!(night.experiments().filter(|experiment| experiment.reason == Some(Reason::Baseline)).count(), 2);
+    assert_eq!(night.score().gain, 12.0);
 }

@@ -113,7 +113,8 @@ impl Sandbox {
 /// How layers can be made on this machine, and which of `folders` take one.
 async fn find_layering(folders: &[PathBuf], own_folder: &Path) -> (Layering, Vec<PathBuf>) {
     let works = async |layering, folders: &[PathBuf]| {
-        let rules = folders.iter().map(|folder| (folder.clone(), Access::Throwaway)).collect();
+        let mut rules: Rules = folders.iter().map(|folder| (folder.clone(), Access::Throwaway)).collect();
+        rules.insert(own_folder.into(), Access::Hidden);
         try_out(command_line(&rules, layering, own_folder, "/".as_ref())).await.is_ok()
     };
     for layering in [Layering::ByMaze, Layering::ByBubblewrap] {

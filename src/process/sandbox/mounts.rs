@@ -69,6 +69,14 @@ pub fn plan(rules: &Rules, layering: Layering, own_folder: &Path) -> Mounts {
             }
         }
     }
+    // The table of mounts still lists each layer where it was made. An agent's own sandbox goes by that table, and fails
+    // at a place that does not exist.
+    for (index, folder) in mounts.layers_to_make.iter().enumerate() {
+        let view = layers::view(own_folder, index);
+        let to_root: PathBuf = view.ancestors().skip(2).map(|_| "..").collect();
+        let target = to_root.join(folder.strip_prefix("/").unwrap_or(folder));
+        mounts.arguments.extend(["--symlink".into(), target.into(), view.into()]);
+    }
     mounts
 }
 

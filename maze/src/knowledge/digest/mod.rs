@@ -52,6 +52,9 @@ pub struct Digest {
     pub baselines: usize,
     pub discarded: usize,
     pub crashed: usize,
+    /// Their rows have the status of a crash, but nothing crashed.
+    #[serde(default)]
+    pub interrupted: usize,
     pub usage: Usage,
     pub finished_at: Option<Millis>,
     #[serde(default)]
@@ -115,6 +118,7 @@ impl Digest {
         match experiment.status {
             Status::Keep => self.kept += 1,
             Status::Discard => self.discarded += 1,
+            Status::Crash if experiment.reason == Some(Reason::Interrupted) => self.interrupted += 1,
             Status::Crash => self.crashed += 1,
         }
         if let Some(detail) = &experiment.detail {

@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Note, SegmentDigest};
+use crate::gate::baseline;
 use crate::model::before_after::BeforeAfter;
 use crate::model::metric::Metric;
+use crate::stats;
 
 /// Pairs stop as soon as they look good, which an ordinary interval does not allow for. One that does is about this
 /// much wider: 3.2 standard errors in place of 2.
@@ -12,7 +14,7 @@ const WIDENING_FOR_EARLY_STOPS: f64 = 1.6;
 /// Rows and steps that differ by more than this many margins were not measured on the same machine.
 const DRIFT_MARGINS: f64 = 2.0;
 /// Rounding in a long sum, as a share of the values.
-const DUST: f64 = 1e-9;
+const RELATIVE_ROUNDING_ERROR: f64 = 1e-9;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SegmentOutcome {
@@ -55,17 +57,24 @@ impl SegmentDigest {
         let (baseline, best, steps) = (self.baseline.clone()?, self.best.clone()?, self.gain);
         let direction = self.metric.direction;
         let rows = BeforeAfter { direction, before: baseline.value?, after: best.value?, margin: 0.0 };
-        let (gap, margin) = ((rows.gain().value - steps.value).abs(), WIDENING_FOR_EARLY_STOPS * steps.margin);
-        let dust = DUST * rows.before.abs().max(rows.after.abs());
+        let gap = (rows.gain().value - steps.value).abs();
+        let margin = WIDENING_FOR_EARLY_STOPS * steps.margin;
+        let baseline_runs = baseline::NOISY_RUNS as f64;
+        let baseline_margin = stats::t_95(baseline_runs - 1.0) * self.baseline_noise / baseline_runs.sqrt();
+        // The two rows differ from the steps by their own noise too.
+        let expected_gap = steps.margin.hypot(baseline_margin);
+        let rounding_error = RELATIVE_ROUNDING_ERROR * rows.before.abs().max(rows.after.abs());
         let hides_the_gain = rows.gain().value <= 0.0 && steps.value > 0.0;
         let is_off_the_branch = self.branch.as_ref().is_some_and(|branch| branch.best != self.best);
         let (result, basis) = match self.noise {
             _ if !self.is_own || is_off_the_branch => (rows, Basis::Logged),
             None => (rows, Basis::Unconfirmed),
-            _ if gap > DRIFT_MARGINS * steps.margin + dust || hides_the_gain => {
+            _ if gap > DRIFT_MARGINS * expected_gap + rounding_error || hides_the_gain => {
                 (BeforeAfter { after: direction.after_gain(rows.before, steps.value), margin, ..rows }, Basis::Steps)
             }
-            _ if margin > 0.0 => (BeforeAfter { margin: margin.hypot(gap), ..rows }, Basis::Search),
+            _ if expected_gap > 0.0 && self.improvements > 0 => {
+                (BeforeAfter { margin: margin.hypot(baseline_margin.max(gap)), ..rows }, Basis::Search)
+            }
             _ => (rows, Basis::Exact),
         };
         Some(SegmentOutcome {

@@ -38,6 +38,9 @@ pub struct SegmentDigest {
     /// The gains along the golden path added up, in the metric's units. [`Self::outcome`] has the figure to show.
     pub gain: Estimate,
     pub noise: Option<f64>,
+    /// The noise at the baseline's own level.
+    #[serde(default)]
+    pub(super) baseline_noise: f64,
     /// The smallest gain that the gate can prove, as a share of the best.
     pub provable: Option<f64>,
     pub(super) by_ratio: Option<bool>,
@@ -161,6 +164,7 @@ impl SegmentDigest {
         if kept && self.baseline.is_none() && experiment.value.is_some() {
             (self.baseline, self.best, self.since_improvement) = (Some(note.clone()), Some(note), 0);
             self.is_own = detail.is_some();
+            self.baseline_noise = detail.and_then(|detail| detail.noise).unwrap_or(0.0);
             (self.baseline_metrics, self.best_metrics) = (experiment.metrics.clone(), experiment.metrics.clone());
             return;
         }

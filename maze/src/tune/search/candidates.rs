@@ -33,7 +33,7 @@ const MAX_SIGNIFICANT_DIGITS: usize = 15;
 
 pub(super) struct PointSearch<'a> {
     pub knobs: &'a [Knob],
-    pub history: &'a History,
+    pub history: &'a History<'a>,
     pub surrogate: &'a Surrogate<'a>,
     pub goal: &'a Goal,
 }

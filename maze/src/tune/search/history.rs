@@ -3,10 +3,15 @@
 use std::collections::HashSet;
 
 use super::Point;
+use crate::tune::domain::Domain;
 use crate::tune::space::Knob;
 use crate::tune::{Config, Observation, Outcome};
 
-pub(super) struct History {
+/// A range is cut into this many steps. Two values on the same step are too close for the second to be worth a run.
+const STEPS_OF_A_RANGE: f64 = 400.0;
+
+pub(super) struct History<'a> {
+    knobs: &'a [Knob],
     pub champion: Point,
     pub trials: Vec<TriedPoint>,
     taken: HashSet<Vec<u64>>,
@@ -17,8 +22,8 @@ pub(super) struct TriedPoint {
     pub outcome: Outcome,
 }
 
-impl History {
-    pub fn read(knobs: &[Knob], observations: &[Observation]) -> Self {
+impl<'a> History<'a> {
+    pub fn read(knobs: &'a [Knob], observations: &[Observation]) -> Self {
         let champion: Point = knobs.iter().map(|knob| knob.value).collect();
         let read_trial = |observation: &Observation| {
             let outcome = match observation.outcome {
@@ -28,12 +33,13 @@ impl History {
             Some(TriedPoint { point: read_point(knobs, &observation.config)?, outcome })
         };
         let trials: Vec<TriedPoint> = observations.iter().filter_map(read_trial).collect();
-        let taken = trials.iter().map(|trial| &trial.point).chain([&champion]).map(|point| identity(point)).collect();
-        Self { champion, trials, taken }
+        let taken =
+            trials.iter().map(|trial| &trial.point).chain([&champion]).map(|point| identity(knobs, point)).collect();
+        Self { knobs, champion, trials, taken }
     }
 
     pub fn is_new(&self, point: &[f64]) -> bool {
-        !self.taken.contains(&identity(point))
+        !self.taken.contains(&identity(self.knobs, point))
     }
 
     pub fn taken_count(&self) -> usize {
@@ -47,7 +53,11 @@ fn read_point(knobs: &[Knob], config: &Config) -> Option<Point> {
     knobs.iter().any(|knob| config.contains_key(&knob.key)).then(|| knobs.iter().map(value).collect())?
 }
 
-/// Adding zero turns -0 into 0.
-fn identity(point: &[f64]) -> Vec<u64> {
-    point.iter().map(|value| (value + 0.0).to_bits()).collect()
+fn identity(knobs: &[Knob], point: &[f64]) -> Vec<u64> {
+    let step = |(knob, &value): (&Knob, &f64)| match knob.domain {
+        Domain::Range(_) => (knob.domain.position(value) * STEPS_OF_A_RANGE).round(),
+        _ => value,
+    };
+    // Adding zero turns -0 into 0.
+    knobs.iter().zip(point).map(step).map(|step| (step + 0.0).to_bits()).collect()
 }

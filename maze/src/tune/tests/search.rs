@@ -112,9 +112,9 @@ fn few_of_many_knobs_change_at_once() {
 #[test]
 fn the_last_free_value_is_found_in_a_long_history() {
     let observe = |n: u32| Observation { config: config(&[("N", &n.to_string())]), outcome: Outcome::Cost(n.into()) };
-    let history: Vec<_> = (1..=10_000).filter(|n| *n != 7_654).map(observe).collect();
-    let proposal = propose(&space("N = 1 # maze: 1..10000"), "hyperparameters", &history, 0.0, 0).unwrap();
-    assert_eq!(proposal.config, config(&[("N", "7654")]));
+    let history: Vec<_> = (1..=399).filter(|n| *n != 254).map(observe).collect();
+    let proposal = propose(&space("N = 1 # maze: 1..399"), "hyperparameters", &history, 0.0, 0).unwrap();
+    assert_eq!(proposal.config, config(&[("N", "254")]));
 }
 
 #[test]

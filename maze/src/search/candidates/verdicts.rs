@@ -1,0 +1,79 @@
+//! The words for a candidate that was measured, and did not win.
+
+use super::figures::Figures;
+use super::guards;
+use super::queue::{Contender, is_part_of_round};
+use crate::model::experiment::{Reason, Verdict};
+use crate::search::record::{Candidate, Conclusion, Consequence, Record};
+
+/// Why a change cannot stand on a champion that it was not written on.
+pub enum Obstacle {
+    Conflict,
+    SameChange,
+    Failure(String),
+}
+
+pub fn given_up(record: &Record, candidate: &Candidate, contender: &Contender) -> Conclusion {
+    let parent = candidate.launch.parent;
+    let latest_rival = candidate.pairs.last().map_or(parent, |pair| pair.champion_id);
+    let Some(figures) = Figures::of(record, candidate, latest_rival) else {
+        return Verdict::new(Reason::Interrupted, "the journal has lost its runs").into();
+    };
+    let gain = figures.evidence.gain;
+    let margin = figures.evidence.margin();
+    let has_lost_its_gain = |on_parent: &Figures| {
+        on_parent.is_clearly_ahead() && (gain.0 <= 0.0 || gain.0 + margin < on_parent.evidence.gain.0 / 2.0)
+    };
+    let on_parent = (latest_rival != parent).then(|| Figures::of(record, candidate, parent)).flatten();
+    let on_parent = on_parent.filter(has_lost_its_gain);
+    let (reason, why) = if on_parent.is_some() {
+        (Reason::Outranked, format!("it beat #{parent}, but does not gain on top of #{latest_rival}"))
+    } else if gain.0 <= -margin {
+        (Reason::Worse, "no better".into())
+    } else if gain.0 > 0.0 && is_part_of_round(record, candidate) {
+        (Reason::Unproven, "ahead, but only the best of the tuner's round is tested".into())
+    } else if gain.0 > margin && gain < record.standard(contender.effort).min_gain {
+        (Reason::Unproven, "under promotion.min_gain".into())
+    } else if gain.0 > margin {
+        (Reason::Unproven, "ahead, but by less than luck gives one of many candidates".into())
+    } else {
+        (Reason::Unproven, "too little to tell from noise".into())
+    };
+    let verdict = Verdict::new(reason, format!("{why}: {figures}"));
+    let had_second_chance = candidate.launch.origin.promise().is_some();
+    let may_return = !had_second_chance && guards::unfiltered_stalls(record, candidate, &figures).is_none();
+    let promise = contender.outlook.promise(contender.effort).filter(|_| may_return);
+    let consequence = promise.map_or(Consequence::Nothing, |promise| Consequence::NearMiss { promise });
+    Conclusion { consequence, ..on_parent.unwrap_or(figures).conclusion(verdict) }
+}
+
+/// Its row keeps the figures on its own parent.
+pub fn outranked(record: &Record, candidate: &Candidate, obstacle: Obstacle) -> Conclusion {
+    let champion = record.champion().id;
+    let parent = candidate.launch.parent;
+    let why = match obstacle {
+        Obstacle::Conflict => format!("conflicts with the champion, #{champion}"),
+        Obstacle::SameChange => {
+            format!("adds nothing to the champion, #{champion}, which already holds the same change")
+        }
+        Obstacle::Failure(why) => format!("fails on top of #{champion}: {why}"),
+    };
+    match Figures::of(record, candidate, parent) {
+        Some(figures) if figures.is_clearly_ahead() => {
+            figures.conclusion(Verdict::new(Reason::Outranked, format!("it beat #{parent}, but {why}")))
+        }
+        Some(figures) => {
+            figures.conclusion(Verdict::new(Reason::Unproven, format!("not yet proven ({figures}), and it {why}")))
+        }
+        None => Verdict::new(Reason::Outranked, format!("it {why}")).into(),
+    }
+}
+
+/// For a candidate whose run in a pair failed, where the champion's did not.
+pub fn failed_in_pair(record: &Record, candidate: &Candidate, failure: Verdict) -> Conclusion {
+    if candidate.launch.parent == record.champion().id {
+        failure.into()
+    } else {
+        outranked(record, candidate, Obstacle::Failure(failure.why))
+    }
+}

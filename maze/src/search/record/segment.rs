@@ -1,0 +1,268 @@
+//! A stretch of a run whose numbers can be compared with each other: a baseline, and all that was tried on top of it.
+
+use std::collections::{BTreeSet, HashMap};
+
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::candidate::{Candidate, NearMiss};
+use super::side_lines::Lines;
+use super::tuning::Tuning;
+use crate::bounded::keep_latest;
+use crate::formats::units;
+use crate::gate::{self, ChampionRuns, Holdout, MeanOfCases, Noise};
+use crate::model::event::{Finish, SegmentStart};
+use crate::model::experiment::{Experiment, ExperimentId, Reason, Status};
+use crate::model::ids::{CommitId, TreeId};
+use crate::model::measurement::Sample;
+use crate::model::metric::Metric;
+use crate::model::scale::{Cost, Gain, Scale, Value};
+use crate::tune::{Config, Outcome};
+
+/// The latest are kept rather than the best, so that old ones which no longer apply make way.
+const NEAR_MISSES_KEPT: usize = 48;
+/// A candidate on an older champion than this many has its parent measured again.
+const CHAMPIONS_WITH_RUNS: usize = 16;
+
+#[derive(Default)]
+pub struct Segment {
+    pub start: SegmentStart,
+    pub scale: Scale,
+    /// The baseline, then every keep. It is empty only before the run's first baseline.
+    pub golden_path: Vec<Champion>,
+    pub champion_runs: ChampionRuns,
+    pub holdout: Holdout,
+    /// Present if the baseline's metric is the mean of its cases.
+    pub mean_of_cases: Option<MeanOfCases>,
+    /// How many candidates have had pairs and ended ahead since the last keep.
+    pub tested_in_vain: usize,
+    /// How many of the tuner's tries have had only a screening run since then.
+    pub tuned_in_vain: usize,
+    pub near_misses: Vec<NearMiss>,
+    pub tuning: Tuning,
+    pub lines: Lines,
+    /// The cases that the champion fails.
+    pub failing: BTreeSet<String>,
+    /// The latest champion that has been profiled.
+    pub profiled: Option<ExperimentId>,
+    /// How many candidates were screened, and how many of them scored exactly as the baseline did.
+    pub screened: usize,
+    pub screened_as_baseline: usize,
+    patches: HashMap<u128, SeenPatch>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Champion {
+    pub id: ExperimentId,
+    pub commit: CommitId,
+    pub sample: Sample,
+    /// Over the champion before it.
+    pub gain: Gain,
+    pub description: String,
+}
+
+struct SeenPatch {
+    first: ExperimentId,
+    /// Whether its verdict would stand under other settings, or on a mended machine.
+    is_final: bool,
+}
+
+impl Segment {
+    pub(super) fn open(baseline: ExperimentId, start: &SegmentStart, mean_of_cases: Option<MeanOfCases>) -> Self {
+        let metric = &start.conditions.metric;
+        let values = Vec::from_iter(start.signed_values.iter().map(|&signed| Value(metric.direction.signed(signed))));
+        let mut segment = Self {
+            start: start.clone(),
+            failing: start.failing.clone(),
+            scale: Scale::of(metric.direction, is_timing(start), &values),
+            mean_of_cases,
+            ..Self::default()
+        };
+        segment.champion_runs.succeed(baseline, |_| false);
+        values.iter().for_each(|&value| segment.champion_runs.add(baseline, &start.place, segment.scale.cost(value)));
+        segment
+    }
+
+    pub fn metric(&self) -> &Metric {
+        &self.start.conditions.metric
+    }
+
+    pub fn noise(&self) -> Noise {
+        self.champion_runs.noise()
+    }
+
+    /// The standard deviation of one run near `level`, in the metric's units.
+    pub fn run_sd_at(&self, level: Value) -> f64 {
+        self.scale.sd_in_units(level, self.noise().run_sd())
+    }
+
+    /// A champion of this segment, past or present.
+    pub fn kept(&self, id: ExperimentId) -> Option<&Champion> {
+        self.golden_path.iter().rfind(|champion| champion.id == id)
+    }
+
+    /// The keeps that came after the champion `id`, oldest first.
+    pub fn keeps_since(&self, id: ExperimentId) -> &[Champion] {
+        let position = self.golden_path.iter().rposition(|champion| champion.id == id);
+        position.map_or(&[], |position| &self.golden_path[position + 1..])
+    }
+
+    pub fn gained_since(&self, id: ExperimentId) -> Gain {
+        self.keeps_since(id).iter().map(|keep| keep.gain).sum()
+    }
+
+    /// The first experiment to turn `parent` into `tree`, which is to say the same patch on the same parent.
+    pub fn first_with(&self, parent: ExperimentId, tree: &TreeId) -> Option<ExperimentId> {
+        self.patches.get(&patch_key(parent, tree)).map(|seen| seen.first)
+    }
+
+    pub(super) fn note_patch(&mut self, id: ExperimentId, parent: ExperimentId, tree: &TreeId) {
+        self.patches.entry(patch_key(parent, tree)).or_insert(SeenPatch { first: id, is_final: false });
+    }
+
+    /// Lets patches that crashed or broke a limit be measured again: the user may have mended the cause since.
+    pub(super) fn allow_appeals(&mut self) {
+        self.patches.retain(|_, seen| seen.is_final);
+    }
+
+    /// Notes a configuration that the tuner is trying for `candidate`, and returns its place among the observations.
+    pub(super) fn observe(&mut self, candidate: &Candidate, from: &Config, to: &Config) -> Option<usize> {
+        let parent = self.kept(candidate.launch.parent)?;
+        let tip = candidate.line.as_ref().map(|line| line.tip());
+        let cost = self.scale.cost(parent.sample.value) - tip.map_or(Gain(0.0), |tip| tip.lead);
+        let start = tip.map_or(parent.id, |tip| tip.id);
+        let pair_sd = self.noise().pair_sd;
+        let tuning = self.tuning_of(candidate)?;
+        tuning.start_from(start, from, cost, pair_sd);
+        Some(tuning.launch(to, candidate.launch.origin.promise().is_some()))
+    }
+
+    fn tuning_of(&mut self, candidate: &Candidate) -> Option<&mut Tuning> {
+        match candidate.launch.line {
+            Some(line) => self.lines.get_mut(line).map(|(_, tuning)| tuning),
+            None => Some(&mut self.tuning),
+        }
+    }
+
+    /// `candidate` is absent for a baseline.
+    pub(super) fn finish(&mut self, finish: &Finish, candidate: Option<&Candidate>) {
+        let experiment = &finish.experiment;
+        let kept = experiment.status == Status::Keep;
+        if let Some(value) = finish.screened {
+            self.screened += 1;
+            let is_as_baseline = self.golden_path.first().is_some_and(|baseline| baseline.sample.value == value);
+            self.screened_as_baseline += usize::from(is_as_baseline);
+        }
+        self.holdout.absorb(&Vec::from_iter(finish.holdout.iter().map(|&signed| Cost(signed))), kept);
+        self.update_near_misses(finish, candidate.is_some_and(Candidate::tunes_champion));
+        if let Some(candidate) = candidate {
+            // One that ended behind was most likely harmful, and gave luck no real chance.
+            let ended_behind =
+                experiment.detail.as_ref().and_then(|detail| detail.gain).is_some_and(|gain| gain.value <= 0.0);
+            self.tested_in_vain += usize::from(!candidate.pairs.is_empty() && !ended_behind);
+            self.tuned_in_vain += usize::from(candidate.launch.origin.is_tuner() && candidate.pairs.is_empty());
+            self.teach_tuner(candidate, finish);
+            self.settle_patch(candidate, experiment);
+        }
+        // A journal that has lost the run's first baseline has no segment for its keeps to belong to.
+        if kept && (finish.opens.is_some() || !self.golden_path.is_empty()) {
+            self.crown(finish, candidate);
+        }
+    }
+
+    fn crown(&mut self, finish: &Finish, candidate: Option<&Candidate>) {
+        let Experiment { id, commit, value, metrics, description, .. } = &finish.experiment;
+        let sample = Sample { value: Value(value.unwrap_or(0.0)), metrics: metrics.clone() };
+        let mut gain = Gain(0.0);
+        if let Some((candidate, last)) = candidate.zip(self.golden_path.last()) {
+            gain = finish.gain.unwrap_or_else(|| self.scale.gain(last.sample.value, sample.value));
+            let recent = &self.golden_path[self.golden_path.len().saturating_sub(CHAMPIONS_WITH_RUNS)..];
+            self.champion_runs.succeed(*id, |earlier| recent.iter().any(|champion| champion.id == earlier));
+            self.failing.clone_from(&candidate.failing);
+            self.lines.open.retain(|(line, _)| Some(line.id) != candidate.launch.line);
+            // One pair can make a champion, and it takes a second run to show whether its noise is as before.
+            let is_its_own_run = candidate.launch.parent == last.id && self.start.place.is_anywhere();
+            if let Some(screened) = finish.screened.filter(|_| is_its_own_run) {
+                self.champion_runs.add(*id, &self.start.place, self.scale.cost(screened));
+            }
+            for pair in candidate.pairs_against(last.id) {
+                self.champion_runs.add(*id, &pair.place, self.scale.cost(pair.candidate.value));
+            }
+        }
+        self.golden_path.push(Champion {
+            id: *id,
+            commit: CommitId::new(commit),
+            sample,
+            gain,
+            description: description.clone(),
+        });
+        self.tested_in_vain = 0;
+        self.tuned_in_vain = 0;
+    }
+
+    fn update_near_misses(&mut self, finish: &Finish, is_tuned: bool) {
+        let experiment = &finish.experiment;
+        let Some(detail) = experiment.detail.as_ref().filter(|_| experiment.is_informative()) else { return };
+        let retries_tuned = self.near_misses.iter().any(|miss| miss.is_tuned && detail.retry_of == Some(miss.id));
+        if experiment.status == Status::Keep && (is_tuned || retries_tuned) {
+            self.near_misses.retain(|miss| !miss.is_tuned);
+        }
+        self.near_misses.retain(|miss| !detail.members.contains(&miss.id) && detail.retry_of != Some(miss.id));
+        if let Some(promise) = finish.gain.filter(|_| finish.near_miss) {
+            let Experiment { id, commit, category, description, .. } = experiment.clone();
+            self.near_misses.push(NearMiss {
+                id,
+                commit: CommitId::new(commit),
+                promise,
+                is_tuned,
+                category,
+                description,
+            });
+            keep_latest(&mut self.near_misses, NEAR_MISSES_KEPT);
+        }
+    }
+
+    fn teach_tuner(&mut self, candidate: &Candidate, finish: &Finish) {
+        let experiment = &finish.experiment;
+        let is_unmeasured =
+            !experiment.is_informative() || matches!(experiment.reason, Some(Reason::Duplicate | Reason::NoChange));
+        let outcome = match finish.screened {
+            _ if is_unmeasured => Outcome::Unknown,
+            Some(screened) if experiment.valid_value().is_some() => {
+                let repeats = candidate.pairs_against(candidate.launch.parent).map(|pair| pair.candidate.value);
+                let mean = gate::mean(&Vec::from_iter(repeats.chain([screened])), self.scale);
+                Outcome::Cost(self.scale.cost(mean).0)
+            }
+            _ => Outcome::Refused,
+        };
+        if let Some((index, tuning)) = candidate.observation.zip(self.tuning_of(candidate)) {
+            tuning.learn(index, outcome, candidate.launch.origin.promise().is_some());
+        }
+    }
+
+    fn settle_patch(&mut self, candidate: &Candidate, experiment: &Experiment) {
+        let Some(proposal) = candidate.proposal.as_ref().filter(|_| experiment.reason != Some(Reason::Duplicate))
+        else {
+            return;
+        };
+        let key = patch_key(candidate.launch.parent, &proposal.tree);
+        if experiment.is_informative() {
+            let may_change = matches!(experiment.reason, Some(Reason::OutOfScope | Reason::Limit));
+            let is_final = experiment.status != Status::Crash && !may_change;
+            self.patches.insert(key, SeenPatch { first: experiment.id, is_final });
+        } else if self.patches.get(&key).is_some_and(|seen| seen.first == experiment.id) {
+            // It was never judged, so proposing it again is no repeat.
+            self.patches.remove(&key);
+        }
+    }
+}
+
+/// Unless the user has said, it goes by the metric's name and by the unit that the baseline printed it in.
+pub fn is_timing(start: &SegmentStart) -> bool {
+    let (metric, units) = (&start.conditions.metric, &start.usual.benchmark);
+    let has_unit_of_time = units.get(&metric.name).is_some_and(|unit| units::involves_time(unit));
+    start.conditions.timing.unwrap_or_else(|| metric.is_named_like_a_timing() || has_unit_of_time)
+}
+
+fn patch_key(parent: ExperimentId, tree: &TreeId) -> u128 {
+    xxh3_128(format!("{parent} {tree}").as_bytes())
+}

@@ -1,0 +1,244 @@
+//! The agents: who is at work, who waits out a limit, and who may start.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+
+use super::assigning;
+use super::budget::Budget;
+use super::health::Health;
+use crate::model::event::Event;
+use crate::model::experiment::{ExperimentId, Millis, Phase, Reason, Usage, Verdict};
+use crate::search::candidates::Submission;
+use crate::search::decision::Decision;
+use crate::search::protocol::{Reply, Work, WorkerFailure};
+use crate::search::record::{Candidate, Record};
+use crate::search::settings::Settings;
+use crate::text;
+
+/// The pauses for a limit that names no time.
+const GUESSED_PAUSES: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_secs(5))
+    .with_max_delay(Duration::from_secs(15 * 60))
+    .without_max_times();
+/// A limit is tried again within these times, however soon or late it says that it ends.
+const STATED_PAUSE: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(3600)];
+/// Processes that share a login can trip over each other when they renew it. So an agent that has worked may fail to
+/// sign in this often in a row.
+const REFUSALS_FORGIVEN: usize = 3;
+
+pub struct Agents {
+    /// By the worker's number.
+    seats: BTreeMap<usize, Seat>,
+    /// By the worker's kind.
+    health: BTreeMap<usize, Health>,
+}
+
+#[derive(Default)]
+struct Seat {
+    activity: Activity,
+    /// How many times in a row it has met a limit.
+    limits_met: usize,
+}
+
+#[derive(Default)]
+enum Activity {
+    #[default]
+    Idle,
+    Working(ExperimentId),
+    /// It keeps what it left, for the record, in case the run ends before the limit does.
+    Paused {
+        id: ExperimentId,
+        until: Millis,
+        reply: Box<Reply>,
+    },
+}
+
+impl Agents {
+    pub fn new(settings: &Settings) -> Self {
+        let agents = || settings.workers.iter().enumerate().filter(|(_, worker)| !worker.is_tuner);
+        let of_kind = |kind| agents().filter(|(_, worker)| worker.kind == kind).count();
+        Self {
+            seats: agents().map(|(number, _)| (number, Seat::default())).collect(),
+            health: agents().map(|(_, worker)| (worker.kind, Health::new(of_kind(worker.kind)))).collect(),
+        }
+    }
+
+    /// Why no agent is left to work.
+    pub fn breakdown(&self) -> Option<String> {
+        let reasons: Vec<&str> = self.health.values().map(Health::why_left_out).collect::<Option<_>>()?;
+        reasons.last().map(|&why| why.into())
+    }
+
+    pub fn are_at_work(&self) -> bool {
+        self.seats.values().any(|seat| matches!(seat.activity, Activity::Working(_)))
+    }
+
+    pub fn wakes_at(&self, now: Millis) -> Option<Millis> {
+        let limits = self.seats.values().filter_map(|seat| match seat.activity {
+            Activity::Paused { until, .. } => Some(until),
+            Activity::Idle | Activity::Working(_) => None,
+        });
+        limits.chain(self.health.values().map(Health::paused_until)).filter(|&until| until > now).min()
+    }
+
+    pub fn forget_closed_experiments(&mut self, record: &Record) {
+        for seat in self.seats.values_mut() {
+            if matches!(seat.activity, Activity::Paused { id, .. } if record.candidate(id).is_none()) {
+                seat.activity = Activity::Idle;
+            }
+        }
+    }
+
+    pub fn is_free(&self, record: &Record, budget: &Budget, worker: usize) -> bool {
+        let workers = &record.settings.workers;
+        let is_idle = |seat: &Seat| matches!(seat.activity, Activity::Idle);
+        if !is_idle(&self.seats[&worker]) || !self.health[&workers[worker].kind].may_work(record.now) {
+            return false;
+        }
+        // An agent writes its next change while its last is measured.
+        let unscreened =
+            record.candidates().filter(|other| other.launch.origin.worker() == Some(worker) && other.is_arriving());
+        let paid_at_work = self.seats.iter().filter(|(other, seat)| workers[**other].is_paid && !is_idle(seat));
+        let is_covered = !workers[worker].is_paid || budget.covers_another(record, paid_at_work.count() as u64);
+        unscreened.count() <= 1 && is_covered
+    }
+
+    /// Each agent that is free takes the oldest experiment that waits for it: to be written, or to be mended.
+    pub fn start_turns(&mut self, record: &Record, budget: &Budget) -> (Vec<Decision>, Vec<Submission>) {
+        let mut decisions = Vec::new();
+        let mut abandoned = Vec::new();
+        for candidate in record.candidates().filter(|candidate| candidate.waits_for_author()) {
+            let Some((worker, seat)) =
+                candidate.launch.origin.author().and_then(|worker| Some((worker, self.seats.get_mut(&worker)?)))
+            else {
+                continue;
+            };
+            let id = candidate.id();
+            let is_left_out = self.health[&record.settings.workers[worker].kind].why_left_out().is_some();
+            let may_spend = !is_left_out && budget.why_no_spending(record).is_none() && !budget.has_had_enough(record);
+            seat.activity = match (std::mem::take(&mut seat.activity), &candidate.setback) {
+                (Activity::Working(own), _) if own == id => Activity::Working(own),
+                (Activity::Paused { id: own, reply, .. }, _) if own == id && !may_spend => {
+                    let (last, submission) = give_up_turn(candidate, *reply, "the run ended while waiting out a limit");
+                    decisions.push(last);
+                    abandoned.extend(submission);
+                    Activity::Idle
+                }
+                (activity, Some(setback)) if !may_spend => {
+                    decisions.push(Decision::conclude(id, setback.clone()));
+                    activity
+                }
+                (Activity::Paused { id: own, until, reply }, _) if own != id || record.now < until => {
+                    Activity::Paused { id: own, until, reply }
+                }
+                (Activity::Working(other), _) => Activity::Working(other),
+                (Activity::Idle | Activity::Paused { .. }, _) => {
+                    decisions.extend(take_turn(record, candidate, worker));
+                    Activity::Working(id)
+                }
+            };
+        }
+        (decisions, abandoned)
+    }
+
+    pub fn take_reply(
+        &mut self,
+        record: &Record,
+        budget: &mut Budget,
+        id: ExperimentId,
+        reply: Reply,
+    ) -> (Vec<Decision>, Option<Submission>) {
+        let works_on_it = |seat: &Seat| matches!(seat.activity, Activity::Working(own) if own == id);
+        let Some((&worker, seat)) = self.seats.iter_mut().find(|(_, seat)| works_on_it(seat)) else {
+            return (Vec::new(), None);
+        };
+        seat.activity = Activity::Idle;
+        let settings = &record.settings.workers[worker];
+        let health = self.health.entry(settings.kind).or_insert_with(|| Health::new(1));
+        let mut decisions = Vec::new();
+        if reply.usage != Usage::default() {
+            decisions.push(Event::Spent { id, usage: reply.usage }.into());
+        }
+        if reply.failure.is_none() {
+            decisions.extend(budget.note_reply(record, settings, reply.usage));
+        }
+        let Some(candidate) = record.candidate(id) else { return (decisions, None) };
+        let submission = match reply.failure.clone() {
+            Some(WorkerFailure::Limited { why, retry_after }) => {
+                decisions.extend(seat.pause(record.now, id, reply, &why, retry_after));
+                None
+            }
+            Some(WorkerFailure::Unauthorized(why)) if health.has_worked() && seat.limits_met < REFUSALS_FORGIVEN => {
+                decisions.extend(seat.pause(record.now, id, reply, &why, None));
+                None
+            }
+            Some(WorkerFailure::Unauthorized(why)) => {
+                let advice = "Check its key or login, then run again to resume";
+                decisions
+                    .extend(health.leave_out(worker, format!("{} cannot sign in: {why}\n\n{advice}", settings.name)));
+                let (last, submission) = give_up_turn(candidate, reply, "the worker cannot sign in");
+                decisions.push(last);
+                submission
+            }
+            None | Some(WorkerFailure::Failed(_) | WorkerFailure::OutOfTime(_)) => {
+                seat.limits_met = 0;
+                let submission = Submission::new(id, reply);
+                match (&candidate.setback, submission.complaint()) {
+                    (Some(setback), Some(_)) => {
+                        decisions.push(Decision::conclude(id, setback.clone()));
+                        return (decisions, None);
+                    }
+                    (None, Some(why)) => decisions.extend(health.note_failure(worker, &why, record.now)),
+                    (_, None) => health.note_success(),
+                }
+                Some(submission)
+            }
+        };
+        (decisions, submission)
+    }
+}
+
+impl Seat {
+    fn pause(
+        &mut self,
+        now: Millis,
+        id: ExperimentId,
+        reply: Reply,
+        why: &str,
+        stated: Option<Duration>,
+    ) -> [Decision; 2] {
+        let stated = stated.map(|stated| stated.clamp(STATED_PAUSE[0], STATED_PAUSE[1]));
+        let pause = stated.or_else(|| GUESSED_PAUSES.build().nth(self.limits_met)).unwrap_or_default();
+        self.limits_met += 1;
+        self.activity = Activity::Paused { id, until: now + pause.as_millis() as Millis, reply: Box::new(reply) };
+        let length = text::duration(pause.as_secs_f64());
+        let note = format!("#{id} is paused for {length} by a rate or usage limit: {}", text::gist(why));
+        [Decision::note(note), Decision::Enter(id, Phase::Paused)]
+    }
+}
+
+fn take_turn(record: &Record, candidate: &Candidate, worker: usize) -> [Decision; 2] {
+    let (phase, work) = match candidate.setback.clone().zip(candidate.proposal.clone()) {
+        Some((setback, proposal)) => {
+            let work = Work::Repair { crashed: proposal.commit, description: proposal.description, error: setback.why };
+            (Phase::Repairing, work)
+        }
+        None => (Phase::Proposing, Work::Invent),
+    };
+    [Decision::Enter(candidate.id(), phase), assigning::assignment(record, candidate, worker, work)]
+}
+
+/// For a turn that the agent never got to take. A change that it was to mend keeps its verdict, and a new experiment
+/// spends none of the budget.
+fn give_up_turn(candidate: &Candidate, reply: Reply, what_happened: &str) -> (Decision, Option<Submission>) {
+    let id = candidate.id();
+    if let Some(setback) = &candidate.setback {
+        return (Decision::conclude(id, setback.clone()), None);
+    }
+    let cause = reply.failure.as_ref().map_or("", WorkerFailure::why);
+    let verdict = Verdict::new(Reason::Interrupted, format!("{what_happened}: {cause}"));
+    let reply = Reply { description: Some(format!("never started: {what_happened}")), ..reply };
+    (Event::Waived { id }.into(), Some(Submission::lost(id, reply, verdict)))
+}

@@ -1,0 +1,110 @@
+//! Who works on what, within the budget.
+
+mod agents;
+mod assigning;
+mod budget;
+mod health;
+mod planner;
+mod tuner;
+
+pub use budget::Budget;
+
+use super::candidates::Submission;
+use super::decision::Decision;
+use super::protocol::Reply;
+use super::record::Record;
+use super::settings::Schedule;
+use crate::model::experiment::{ExperimentId, Millis};
+use agents::Agents;
+use assigning::Backlog;
+use planner::Planner;
+use tuner::Tuner;
+
+pub struct Workers {
+    agents: Agents,
+    pub tuner: Tuner,
+    pub planner: Planner,
+    pub backlog: Backlog,
+}
+
+impl Workers {
+    pub fn new(record: &Record) -> Self {
+        Self {
+            agents: Agents::new(&record.settings),
+            tuner: Tuner::default(),
+            planner: Planner::default(),
+            backlog: Backlog::default(),
+        }
+    }
+
+    /// Why the run must end, once what is under way has finished.
+    pub fn breakdown(&self) -> Option<String> {
+        self.agents.breakdown()
+    }
+
+    /// Whether no answer is awaited. Nothing waits for the planner's.
+    pub fn is_idle(&self) -> bool {
+        !self.agents.are_at_work() && self.tuner.is_idle()
+    }
+
+    /// When a pause next ends.
+    pub fn wakes_at(&self, now: Millis) -> Option<Millis> {
+        self.agents.wakes_at(now)
+    }
+
+    pub fn forget_closed_experiments(&mut self, record: &Record) {
+        self.agents.forget_closed_experiments(record);
+    }
+
+    /// Sets workers to the experiments that wait for them. Also returns those that can wait no longer.
+    pub fn start_turns(&mut self, record: &Record, budget: &Budget) -> (Vec<Decision>, Vec<Submission>) {
+        let (mut decisions, abandoned) = self.agents.start_turns(record, budget);
+        decisions.extend(self.tuner.start_turn(record));
+        (decisions, abandoned)
+    }
+
+    /// Launches one experiment, if a worker may start now. An urgent contender is about to change the champion.
+    pub fn launch(&mut self, record: &Record, budget: &Budget, has_urgent_contender: bool) -> Vec<Decision> {
+        if let Some(question) = self.planner.ask_if_due(record) {
+            return vec![question];
+        }
+        let readings = self.tuner.read_knobs(record);
+        let waits_for_verdict = has_urgent_contender && record.settings.schedule == Schedule::Batch;
+        if self.tuner.is_reading_knobs() || waits_for_verdict {
+            return readings;
+        }
+        let batch_is_open = record.candidates().any(|candidate| {
+            candidate.is_arriving() && record.is_in_batch(candidate) && candidate.launch.at != record.now
+        });
+        for (worker, settings) in record.settings.workers.iter().enumerate() {
+            if batch_is_open && record.settings.works_in_batches(settings.is_tuner) {
+                continue;
+            }
+            if settings.is_tuner {
+                if let Some(decisions) = self.tuner.launch(record, worker) {
+                    return decisions;
+                }
+            } else if self.agents.is_free(record, budget, worker)
+                && let Some(launch) = assigning::for_agent(record, worker, &self.backlog, self.tuner.has_knobs(record))
+            {
+                return vec![Decision::Launch(launch)];
+            }
+        }
+        Vec::new()
+    }
+
+    /// Frees the worker, and returns what there is to commit.
+    pub fn take_reply(
+        &mut self,
+        record: &Record,
+        budget: &mut Budget,
+        id: ExperimentId,
+        reply: Reply,
+    ) -> (Vec<Decision>, Option<Submission>) {
+        if self.tuner.finish_turn(id) {
+            (Vec::new(), Some(Submission::new(id, reply)))
+        } else {
+            self.agents.take_reply(record, budget, id, reply)
+        }
+    }
+}
