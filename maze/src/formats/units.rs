@@ -1,7 +1,9 @@
 //! Converts between units. Tools that pick a unit to suit each number print `900ms`, then `1.2s`.
 
 use crate::model::metric::Direction;
+use crate::text::lists;
 
+const RATE_WORDS: &str = "ops qps rps tps fps hz";
 const MULTIPLES: [(&str, f64); 9] = [
     ("Ki", 1024.0),
     ("Mi", 1024.0 * 1024.0),
@@ -35,6 +37,41 @@ pub fn is_known(word: &str) -> bool {
 pub fn involves_time(unit: &str) -> bool {
     // A bare `m` is as likely to be metres.
     unit != "m" && unit.split('/').any(|part| seconds(part).is_some())
+}
+
+/// Whether a unit says how long something takes, or how often it is done in a given time.
+pub fn is_time_or_rate(unit: &str) -> bool {
+    involves_time(unit) && direction_of(unit).is_some()
+}
+
+/// Converts between any two times or rates, as if both counted the same things: 500 `ops/s` is 2 `ms`.
+pub fn convert_timing(value: f64, from: &str, to: &str) -> Option<f64> {
+    convert(value, from, to).or_else(|| {
+        let ratio = seconds_each(value, from)? / seconds_each(1.0, to)?;
+        Some(if direction_of(to)? == Direction::Higher { ratio.recip() } else { ratio })
+    })
+}
+
+fn seconds_each(value: f64, unit: &str) -> Option<f64> {
+    let (amount, per) = unit.split_once('/').unwrap_or((unit, ""));
+    let Some(period) = seconds(per) else { return Some(value * seconds(amount)?) };
+    // The `T` of `Tokens/s` is no multiple.
+    let multiple = ["", "B", "ops", "items", "elem"].into_iter().find_map(|base| ratio(amount, base));
+    Some(period / (value * multiple.unwrap_or(1.0)))
+}
+
+/// The unit of time or rate that a name ends in, as `parse_ms` and `rows_per_s` do.
+pub fn implied_by(name: &str) -> Option<&str> {
+    let mut words = name.rsplit(['_', '-', '.', '/']);
+    let last = words.next()?;
+    let before = words.next().unwrap_or_default();
+    let is_second = seconds(last) == Some(1.0);
+    let is_divided = before == "per" || lists(RATE_WORDS, before) || name.ends_with(&format!("/{last}"));
+    if lists(RATE_WORDS, last) || (is_second && is_divided) {
+        return Some("ops/s");
+    }
+    // `min`, `m` and `h` have other meanings in a name.
+    seconds(last).filter(|&length| length <= 1.0 && !is_divided).map(|_| last)
 }
 
 /// Less time and fewer bytes are better, and so is more of anything in a second.
@@ -112,6 +149,25 @@ mod tests {
         ] {
             assert_eq!(convert(value, from, to), Some(expected), "{from} to {to}");
         }
+    }
+
+    #[test]
+    fn any_timing_converts_to_any_other() {
+        for (value, from, to, expected) in [
+            (500.0, "ops/s", "ms", 2.0),
+            (2.0, "ms", "ops/sec", 500.0),
+            (3.0, "µs", "ns/op", 3000.0),
+            (2.0, "Kops/s", "us/iter", 500.0),
+            (4.0, "Tokens/s", "s", 0.25),
+        ] {
+            assert!((convert_timing(value, from, to).unwrap() / expected - 1.0).abs() < 1e-12, "{from} to {to}");
+        }
+    }
+
+    #[test]
+    fn a_name_may_end_in_its_unit() {
+        let implied = ["parse_ms", "rows_per_s", "read_qps", "MB/s", "loss_min", "rows_per_ms"].map(implied_by);
+        assert_eq!(implied, [Some("ms"), Some("ops/s"), Some("ops/s"), Some("ops/s"), None, None]);
     }
 
     #[test]

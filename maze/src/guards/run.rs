@@ -1,17 +1,20 @@
 //! Turns what a command did into a usable sample, or into the verdict on a run that gave none.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::formats::output::{self, Reading};
+use crate::formats::output::{Locations, Reading, Suite};
 use crate::model::event::{UsualForm, UsualOutput};
 use crate::model::experiment::{Reason, Verdict};
 use crate::model::measurement::{Form, MAX_CASES, Measurement, Purpose, Sample, Units};
 use crate::model::metric::WALL_SECONDS;
 use crate::model::outputs::Outputs;
 use crate::model::scale::Value;
+use crate::text;
 
 /// Sums and differences of numbers up to this size stay finite.
 const LARGEST: f64 = 1e300;
+const MOST_NAMED: usize = 5;
 
 /// The facts of one run, as a runner reports them.
 #[derive(Clone, Debug, Default)]
@@ -67,12 +70,12 @@ impl RunReport {
         } else if !is_holdout && usual.benchmark.is_empty() {
             usual.form = self.form_of(metric);
         }
-        let units = if is_holdout { &mut usual.holdout } else { &mut usual.benchmark };
-        let sample = self.sample(metric, units).map_err(|why| self.no_result(&why))?;
+        let sample = self.sample(metric, usual).map_err(|why| self.no_result(&why))?;
         if usual.is_positive && sample.value.0 <= 0.0 {
             return Err(self
                 .no_result(&format!("the benchmark gave {} for `{metric}`, which is no time or rate", sample.value)));
         }
+        let units = if is_holdout { &mut usual.holdout } else { &mut usual.benchmark };
         if units.is_empty() {
             units.clone_from(&self.reading.units);
         }
@@ -89,15 +92,40 @@ impl RunReport {
 
     /// A segment's first run says where the metrics that have no line of their own are, and the others are read only there.
     fn find_mentioned(&mut self, metric: &str, usual: &mut UsualOutput) -> Result<(), String> {
-        let (units, labels) = match self.record.purpose {
-            Purpose::Holdout => (&usual.holdout, &mut usual.holdout_labels),
-            _ => (&usual.benchmark, &mut usual.labels),
-        };
-        // A journal in format 1 records no units, so there every run looks like the first.
-        if units.is_empty() && matches!(self.record.purpose, Purpose::Baseline | Purpose::Holdout | Purpose::Verify) {
-            *labels = self.reading.locate(metric)?;
+        if self.record.purpose == Purpose::Holdout {
+            if usual.holdout.is_empty() {
+                let Locations { labels, suite, .. } = self.reading.locate(metric, false)?;
+                usual.holdout_labels = labels;
+                usual.holdout_suite = suite;
+            }
+            return self.reading.take_from(&usual.holdout_labels, metric);
         }
-        self.reading.take_from(labels, metric)
+        // A journal in format 1 records no units, so there every run looks like the first.
+        let is_first = usual.benchmark.is_empty() && matches!(self.record.purpose, Purpose::Baseline | Purpose::Verify);
+        if is_first {
+            let Locations { labels, benchmarks, suite } = self.reading.locate(metric, true)?;
+            usual.labels = labels;
+            usual.benchmarks = benchmarks;
+            usual.suite = suite;
+        }
+        self.reading.take_from(&usual.labels, metric)?;
+        if is_first {
+            usual.repeats.clone_from(&self.reading.repeats);
+            usual.repeats.retain(|name, _| usual.benchmarks.contains_key(name));
+        }
+        self.check_repeats(metric, usual)
+    }
+
+    /// The last row of a name counts, so a candidate must not add one of its own. The metric has a guard for that already.
+    fn check_repeats(&self, metric: &str, usual: &UsualOutput) -> Result<(), String> {
+        for (name, &times) in &self.reading.repeats {
+            let usual_times = usual.repeats.get(name).copied().unwrap_or(1);
+            let is_metric = usual.labels.get(name) == usual.labels.get(metric);
+            if times > usual_times && usual.benchmarks.contains_key(name) && !is_metric {
+                return Err(format!("the benchmark printed `{name}` {times} times, and the baseline {usual_times}"));
+            }
+        }
+        Ok(())
     }
 
     /// Whether the metric is searched for in the end of the output, and there was more than that.
@@ -131,15 +159,35 @@ impl RunReport {
         Ok(())
     }
 
-    fn sample(&mut self, metric: &str, usual: &Units) -> Result<Sample, String> {
-        if metric != WALL_SECONDS && !self.reading.metrics.contains_key(metric) {
-            return Err(self.why_missing(metric, usual.contains_key(metric)));
+    fn sample(&mut self, metric: &str, usual: &UsualOutput) -> Result<Sample, String> {
+        let is_holdout = self.record.purpose == Purpose::Holdout;
+        let units = if is_holdout { &usual.holdout } else { &usual.benchmark };
+        let suite = if is_holdout { &usual.holdout_suite } else { &usual.suite };
+        if suite.is_empty() && metric != WALL_SECONDS && !self.reading.metrics.contains_key(metric) {
+            return Err(self.why_missing(metric, units.contains_key(metric)));
         }
         let was_finite = self.reading.metrics.get(metric).is_some_and(|value| value.is_finite());
-        self.reading.convert_to(usual);
+        self.reading.convert_to(units);
+        self.reading.metrics.insert(WALL_SECONDS.into(), (self.record.seconds * 1e6).round() / 1e6);
+        let labels = if is_holdout { &usual.holdout_labels } else { &usual.labels };
+        if self.reading.transcript.is_cut && suite.iter().any(|member| labels.contains_key(member)) {
+            return Err(format!("the benchmark printed over 2 MB, too much to search for `{metric}`. Print less"));
+        }
+        let others = usual.benchmarks.keys().filter(|name| !is_holdout && *name != metric);
+        self.check_present(others.clone().chain(suite))?;
+        // Alone, a member is averaged with nothing, and may be any number.
+        self.check_positive(others.chain(suite.iter().filter(|_| suite.len() > 1)), units)?;
+        if !suite.is_empty() {
+            self.add_mean(metric, suite, units, usual.benchmark.get(metric));
+        }
         let mut metrics = std::mem::take(&mut self.reading.metrics);
-        metrics.insert(WALL_SECONDS.into(), (self.record.seconds * 1e6).round() / 1e6);
         let value = metrics.remove(metric).unwrap_or(f64::NAN);
+        if !is_holdout && usual.benchmarks.contains_key(metric) {
+            if value <= 0.0 {
+                return Err(format!("the benchmark gave {value} for `{metric}`, which is no time or rate"));
+            }
+            metrics.insert(metric.into(), value);
+        }
         metrics.retain(|_, value| value.abs() <= LARGEST);
         Err(match value {
             value if value.abs() <= LARGEST => return Ok(Sample { value: Value(value), metrics }),
@@ -147,11 +195,46 @@ impl RunReport {
                 format!("the benchmark printed {value:e} for `{metric}`, over the limit of {LARGEST:e}")
             }
             _ if was_finite => {
-                let [unit, usual] = [&self.reading.units, usual].map(|all| all.get(metric).map_or("", String::as_str));
+                let [unit, usual] = [&self.reading.units, units].map(|all| all.get(metric).map_or("", String::as_str));
                 format!("the benchmark printed `{metric}` in {unit:?}, and the baseline in {usual:?}. Print one unit")
             }
             value => format!("the benchmark printed `{metric}`, but not as a plain, finite number ({value})"),
         })
+    }
+
+    fn check_present<'a>(&self, names: impl Iterator<Item = &'a String>) -> Result<(), String> {
+        let missing = BTreeSet::from_iter(names.filter(|name| !self.reading.metrics.contains_key(*name)));
+        if missing.is_empty() {
+            return Ok(());
+        }
+        let quoted = Vec::from_iter(missing.iter().map(|name| format!("`{name}`")));
+        Err(format!("the benchmark did not print {}, as the baseline does", text::some_of(&quoted, MOST_NAMED)))
+    }
+
+    fn check_positive<'a>(&self, names: impl Iterator<Item = &'a String>, usual: &Units) -> Result<(), String> {
+        for name in names {
+            let value = self.reading.metrics.get(name).copied().unwrap_or(f64::NAN);
+            if value > 0.0 && value <= LARGEST {
+                continue;
+            }
+            let units = self.reading.units.get(name).zip(usual.get(name));
+            return Err(match units.filter(|(unit, usual)| value.is_nan() && !unit.is_empty() && unit != usual) {
+                Some((unit, usual)) => {
+                    format!("the benchmark printed `{name}` in {unit:?}, and the baseline in {usual:?}")
+                }
+                None => format!("the benchmark gave {value} for `{name}`, which must be a number above zero"),
+            });
+        }
+        Ok(())
+    }
+
+    /// The holdout's mean is in the benchmark's `unit` too, so that the same way is better for both.
+    fn add_mean(&mut self, metric: &str, members: &[String], usual: &Units, unit: Option<&String>) {
+        let suite = Suite::new(members, if usual.is_empty() { &self.reading.units } else { usual });
+        let unit = usual.get(metric).or(unit).cloned().unwrap_or_else(|| suite.unit().into());
+        let mean = suite.mean(&self.reading.metrics, &unit);
+        self.reading.metrics.insert(metric.into(), mean);
+        self.reading.units.insert(metric.into(), unit);
     }
 
     fn why_missing(&self, metric: &str, baseline_has_it: bool) -> String {
@@ -160,10 +243,7 @@ impl RunReport {
         } else if baseline_has_it {
             return format!("the benchmark did not print `{metric}`, as the baseline does");
         }
-        let seen = match &self.reading.offers()[..] {
-            [] => String::new(),
-            offers => format!(" It printed these, each with the setting that chooses it:\n{}", output::list(offers)),
-        };
+        let seen = self.reading.what_there_is();
         format!(
             "the benchmark did not print `{metric}`.{seen}\n\
              To read anything else, set metric.pattern, or print a line like `METRIC {metric}=0.5`"

@@ -277,6 +277,11 @@ pub struct UsualOutput {
     /// Those whose geometric mean is the metric, if it is a suite.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub suite: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub holdout_suite: Vec<String>,
+    /// How often each of the `benchmarks` was printed, if more than once.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub repeats: BTreeMap<String, usize>,
     /// Whether the metric is a time or a rate, for which zero or less is no result.
     pub is_positive: bool,
 }

@@ -103,6 +103,8 @@ pub fn assign(names: &Cells, sample: &[Cells]) -> Vec<Column> {
         && keys[own..].iter().eq(OWN_COLUMNS.iter().map(|(name, _)| name))
     {
         columns[0].role = Role::Commit;
+        // Its stars are a glob's, and not Markdown's.
+        columns[1] = Column::new(&names[1], Role::Number);
         columns[own..].iter_mut().zip(OWN_COLUMNS).for_each(|(column, (_, role))| column.role = role);
         return columns;
     }

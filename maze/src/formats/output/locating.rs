@@ -1,12 +1,14 @@
 //! Finds the metrics that an output gives only in passing, and holds later runs to where the baseline gave them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use super::survey::{Match, Series, Survey};
-use super::{MAX_METRICS, Reading};
+use super::members::{self, Member};
+use super::series::Series;
+use super::survey::{Match, Survey};
+use super::{MAX_BENCHMARKS, MAX_METRICS, Reading, globs};
 use crate::formats::{log, units};
-use crate::model::measurement::{Form, Labels};
+use crate::model::measurement::{Form, Label, Labels};
 use crate::model::metric::{Direction, WALL_SECONDS};
 use crate::text;
 
@@ -45,62 +47,150 @@ impl fmt::Display for Offer {
     }
 }
 
+/// Where a segment's first run has the numbers that every later run must have.
+#[derive(Default)]
+pub struct Locations {
+    pub labels: Labels,
+    pub benchmarks: BTreeMap<String, Direction>,
+    /// The members of the primary metric, if it is a suite.
+    pub suite: Vec<String>,
+}
+
+impl Locations {
+    fn add(&mut self, name: &str, series: &Series) {
+        self.labels.insert(name.into(), series.label.clone());
+        let direction = units::direction_of(&series.printed.unit).filter(|_| series.is_benchmark());
+        self.benchmarks.extend(direction.map(|direction| (name.into(), direction)));
+    }
+}
+
 impl Reading {
     /// Labels each wanted metric that no line states outright. It fails if a name could mean several numbers.
-    pub fn locate(&self, primary: &str) -> Result<Labels, String> {
+    pub fn locate(&self, primary: &str, with_every_benchmark: bool) -> Result<Locations, String> {
+        let survey = Survey::of(&self.transcript);
+        let mut locations = Locations::default();
+        for member in self.suite_named(primary, &survey, with_every_benchmark)? {
+            if let Some(series) = member.series {
+                locations.add(&member.name, series);
+            }
+            locations.suite.push(member.name);
+        }
+        // Where the output was cut, the first rows that are left differ from run to run.
+        if with_every_benchmark && !self.transcript.is_cut {
+            for series in survey.benchmarks() {
+                if locations.benchmarks.len() < MAX_BENCHMARKS {
+                    locations.add(&members::name_of(series, self, &survey), series);
+                }
+            }
+        }
+        let is_read_otherwise = self.has_pattern || !locations.suite.is_empty();
         let is_sought = |name: &&String| {
-            !self.statements.contains_key(*name) && *name != WALL_SECONDS && !(self.has_pattern && *name == primary)
+            !self.statements.contains_key(*name) && *name != WALL_SECONDS && !(is_read_otherwise && *name == primary)
         };
-        let (mut labels, mut survey) = (Labels::new(), None);
         for name in self.wanted.iter().filter(is_sought) {
-            let survey = survey.get_or_insert_with(|| Survey::of(&self.transcript));
             let series = match survey.find(name) {
                 Match::One(series) => Some(series),
-                Match::None => self.only_number(survey).filter(|_| name == primary),
-                Match::Several(rivals) => {
-                    let offers = Vec::from_iter(rivals.iter().take(MOST_OFFERS).map(|series| survey.offer(series)));
-                    return Err(format!(
-                        "`{name}` could mean {} numbers. Choose one:\n{}",
-                        rivals.len(),
-                        list(&offers)
-                    ));
-                }
+                Match::None => self.only_number(&survey).filter(|_| name == primary),
+                Match::Several(rivals) => return Err(which_one(name, &rivals, &survey)),
             };
-            labels.extend(series.map(|series| (name.clone(), series.label.clone())));
+            locations.labels.extend(series.map(|series| (name.clone(), series.label.clone())));
         }
-        Ok(labels)
+        Ok(locations)
     }
 
-    fn only_number<'a>(&self, survey: &'a Survey) -> Option<&'a Series> {
-        survey.only_number().filter(|_| self.metrics.is_empty())
+    /// The members of the suite that `name` stands for. There are none if it is one number's name.
+    fn suite_named<'a>(&self, name: &str, survey: &'a Survey, needs_all: bool) -> Result<Vec<Member<'a>>, String> {
+        if !globs::may_be_suite(name) || self.has_pattern || self.statements.contains_key(name) {
+            return Ok(Vec::new());
+        }
+        let found = survey.find(name);
+        let is_exact = |series: &Series| {
+            let spelled = [series.exact_name(), survey.offer(series).name, Some(series.label.name.clone())];
+            spelled.iter().flatten().any(|spelling| spelling == name)
+        };
+        // Brackets alone are far more often a test's parameters than a glob.
+        let has_only_brackets = !name.contains(['*', '?', ',']);
+        if matches!(found, Match::One(series) if has_only_brackets || is_exact(series)) {
+            return Ok(Vec::new());
+        }
+        let (members, unmatched) = members::of(name, self, survey);
+        if let Some(part) = unmatched.first().filter(|_| needs_all || members.is_empty()) {
+            let has_no_other_meaning = matches!(found, Match::None) && self.only_number(survey).is_none();
+            return match survey.find(part) {
+                _ if !name.contains('*') && !has_no_other_meaning => Ok(Vec::new()),
+                Match::Several(rivals) if !part.contains('*') => Err(which_one(part, &rivals, survey)),
+                _ => Err(format!("the benchmark printed nothing that `{part}` fits.{}", self.what_there_is())),
+            };
+        }
+        if members.len() > MAX_BENCHMARKS {
+            return Err(format!("`{name}` fits more than {MAX_BENCHMARKS} numbers, which is the limit. Choose fewer"));
+        }
+        Ok(members)
+    }
+
+    /// A glob for all of a tool's benchmarks, if there are several and no `METRIC` line says what matters.
+    pub fn whole_suite(&self) -> Option<String> {
+        let survey = Survey::of(&self.transcript);
+        let subjects =
+            Vec::from_iter(survey.benchmarks().filter_map(|series| Some(&series.identity.as_ref()?.subject[..])));
+        (subjects.len() > 1 && self.declared.is_empty()).then(|| globs::fitting_all(&subjects))
     }
 
     /// Reads each of these metrics under its label, and nowhere else.
     pub fn take_from(&mut self, labels: &Labels, primary: &str) -> Result<(), String> {
         let Some(survey) = (!labels.is_empty()).then(|| Survey::of(&self.transcript)) else { return Ok(()) };
-        for (name, label) in labels {
-            let Some(series) = survey.labelled(label) else {
-                self.metrics.remove(name);
-                self.statements.remove(name);
-                continue;
-            };
-            let is_later =
-                |last: &&Series| !series.is_bare() && last.label != *label && last.label.on_stderr == label.on_stderr;
-            if let Some(last) = survey.fitting(name).pop().filter(is_later) {
-                let (last, usual) = (last.label.name.trim_matches('.'), label.name.trim_matches('.'));
-                return Err(format!(
-                    "the last `{name}` that the benchmark printed is `{last}`, and the baseline's is `{usual}`"
-                ));
+        let (wanted, others): (Vec<_>, Vec<_>) = labels.iter().partition(|(name, _)| self.wanted.contains(*name));
+        for &(name, label) in &wanted {
+            self.take_wanted(name, label, &survey, name == primary)?;
+        }
+        for &(name, label) in &others {
+            self.metrics.remove(name);
+            if let Some(series) = survey.labelled(label) {
+                self.metrics.insert(name.clone(), series.printed.last);
+                self.units.insert(name.clone(), series.printed.unit.clone());
             }
-            self.state(name, Form::Mentioned, series.printed.clone());
-            for (beside, other) in survey.beside(series).filter(|_| name == primary) {
-                if self.metrics.len() < MAX_METRICS && !self.wanted.contains(&beside) {
-                    self.units.entry(beside.clone()).or_insert_with(|| other.printed.unit.clone());
-                    self.metrics.entry(beside).or_insert(other.printed.last);
-                }
+        }
+        let times_printed =
+            |(name, label): (&String, &Label)| Some((name.clone(), survey.times_printed(survey.labelled(label)?)));
+        self.repeats = labels.iter().filter_map(times_printed).filter(|&(_, times)| times > 1).collect();
+        Ok(())
+    }
+
+    fn take_wanted(&mut self, name: &str, label: &Label, survey: &Survey, is_primary: bool) -> Result<(), String> {
+        let Some(series) = survey.labelled(label) else {
+            self.metrics.remove(name);
+            self.statements.remove(name);
+            return Ok(());
+        };
+        let is_later =
+            |last: &&Series| !series.is_bare() && last.label != series.label && last.label.on_stderr == label.on_stderr;
+        if let Some(last) = survey.fitting(name).pop().filter(is_later) {
+            let last = last.label.name.trim_matches('.');
+            let usual = label.name.trim_matches('.');
+            return Err(format!(
+                "the last `{name}` that the benchmark printed is `{last}`, and the baseline's is `{usual}`"
+            ));
+        }
+        self.state(name, Form::Mentioned, series.printed.clone());
+        for (beside, other) in survey.beside(series).filter(|_| is_primary) {
+            if self.metrics.len() < MAX_METRICS && !self.wanted.contains(&beside) {
+                self.units.entry(beside.clone()).or_insert_with(|| other.printed.unit.clone());
+                self.metrics.entry(beside).or_insert(other.printed.last);
             }
         }
         Ok(())
+    }
+
+    /// A sentence and a list to follow the news that a name is not there, or nothing.
+    pub fn what_there_is(&self) -> String {
+        match &self.offers()[..] {
+            [] => String::new(),
+            offers => format!(" It printed these, each with the setting that chooses it:\n{}", list(offers)),
+        }
+    }
+
+    fn only_number<'a>(&self, survey: &'a Survey) -> Option<&'a Series> {
+        survey.only_number().filter(|_| self.metrics.is_empty())
     }
 
     /// The likeliest metrics. Those on `METRIC` lines are the only ones, if there are any.
@@ -131,8 +221,13 @@ impl Reading {
     }
 }
 
+fn which_one(name: &str, rivals: &[&Series], survey: &Survey) -> String {
+    let offers = Vec::from_iter(rivals.iter().take(MOST_OFFERS).map(|series| survey.offer(series)));
+    format!("`{name}` could mean {} numbers. Choose one:\n{}", rivals.len(), list(&offers))
+}
+
 /// A line for each of the first few, with the setting that chooses it.
-pub fn list(offers: &[Offer]) -> String {
+fn list(offers: &[Offer]) -> String {
     let mut lines = Vec::from_iter(offers.iter().take(MOST_OFFERS).map(Offer::to_string));
     lines.extend((offers.len() > MOST_OFFERS).then(|| "  and more".into()));
     lines.join("\n")

@@ -14,12 +14,31 @@ pub struct Mention {
     pub quantity: Option<Quantity>,
     /// Whether the subject's name alone means this number.
     pub is_headline: bool,
+    /// Set if a benchmark tool gave it as a result.
+    pub row: Option<Row>,
+}
+
+/// What tells a benchmark from others of the same name.
+#[derive(Clone, Debug, Default)]
+pub struct Row {
+    /// What it is listed under, outermost first: a package's path, or a file and its groups.
+    pub group: Vec<String>,
+    pub parameters: Vec<String>,
+    /// Whether an earlier row with all this in common was the same benchmark, as after `go test -count 3`.
+    pub is_repeat: bool,
+    /// The subject as it was printed, if an ending was cut off that may yet be part of its name.
+    pub uncut_subject: Option<String>,
 }
 
 impl Mention {
     pub fn new(subject: &[impl AsRef<str>], measure: &str, quantity: Option<Quantity>) -> Self {
         let subject = subject.iter().map(|part| part.as_ref().into()).collect();
         Self { subject, measure: measure.into(), quantity, ..Self::default() }
+    }
+
+    /// The number that a benchmark's name stands for.
+    pub fn result(self, row: Row) -> Self {
+        Self { is_headline: true, row: Some(row), ..self }
     }
 
     /// Its full name, such as `BenchmarkSort.ns/op`. With no subject, it starts with the dot.
@@ -31,4 +50,9 @@ impl Mention {
 /// Without the characters that a metric's name cannot hold.
 pub fn as_name(text: &str) -> String {
     text.replace(|c: char| c.is_whitespace() || "=:".contains(c), "_")
+}
+
+/// The one spelling of a benchmark's name, a glob or a list of them, whether a tool printed it or a user typed it.
+pub fn as_metric_name(text: &str) -> String {
+    as_name(&text.trim().replace(", ", ","))
 }

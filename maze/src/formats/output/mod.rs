@@ -3,12 +3,24 @@
 //! Lines that state a metric outright are read as they arrive. The end of the output is kept, and is searched for numbers
 //! that are only mentioned if a metric has no such line. So a benchmark never waits for the slower readers.
 
+mod benchmark_tables;
+mod cells;
+mod collecting;
+mod globs;
+mod go;
+mod identity;
 mod locating;
+mod members;
 mod mention;
+mod mitata;
 mod pairs;
 mod pattern;
 mod quantity;
+mod readers;
 mod scanner;
+mod sentences;
+mod series;
+mod suite;
 mod survey;
 mod tables;
 #[cfg(test)]
@@ -17,15 +29,19 @@ mod transcript;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::locating::{Offer, list};
+pub use self::locating::{Locations, Offer};
+pub use self::mention::as_metric_name;
 pub use self::pattern::Pattern;
 pub use self::scanner::Scanner;
+pub use self::suite::Suite;
 pub use self::transcript::{Stream, Transcript};
 use crate::formats::units;
 use crate::model::measurement::{Cases, Form, Units};
 use crate::model::metric::Metrics;
 
 const MAX_METRICS: usize = 200;
+/// Every run is recorded with a value for each, so this bounds the journal.
+const MAX_BENCHMARKS: usize = 2000;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reading {
@@ -34,6 +50,8 @@ pub struct Reading {
     pub units: Units,
     /// How each wanted metric was printed.
     pub statements: BTreeMap<String, Statements>,
+    /// How often each benchmark was printed, if more than once.
+    pub repeats: BTreeMap<String, usize>,
     pub cases: Cases,
     pub notes: Vec<String>,
     /// A hash of all that went to stdout, if anything did.

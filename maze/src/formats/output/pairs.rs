@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::mention::Mention;
+use super::mention::{Mention, Row};
 use super::quantity::{self, Quantity, pattern};
 use crate::formats::units;
 use crate::text::{self, lists};
@@ -30,7 +30,9 @@ impl Pairs {
         if !is_indented && !line.is_empty() {
             self.heading = text::clip(line, MAX_HEADING_CHARS);
         }
-        let (mut mentions, mut rest, mut gap) = (Vec::<Mention>::new(), line, line);
+        let mut mentions = Vec::<Mention>::new();
+        let mut rest = after_benchmark_name(line).unwrap_or(line);
+        let mut gap = line;
         // The pairs of a line share a subject, until words between them name another.
         let mut about = Mention::default();
         while let Some(found) = NAME.captures(rest).filter(|_| mentions.len() < MAX_PAIRS_IN_LINE) {
@@ -44,11 +46,14 @@ impl Pairs {
             let context = if opens_line && is_indented { self.heading.as_str() } else { before };
             let interval = interval(rest);
             // How criterion, hyperfine and Rust's own harness give a benchmark's result.
-            let is_estimate = interval.is_some()
-                || (name == "Time" && !remark.is_empty() && is_indented)
-                || (name == "bench" && before.ends_with("..."));
+            let is_libtest = name == "bench" && before.ends_with("...");
+            let is_estimate = interval.is_some() || is_libtest || (name == "Time" && !remark.is_empty() && is_indented);
+            // A training log may say `Time (s):` too.
+            let is_from_tool =
+                interval.is_some() || is_libtest || remark.starts_with("mean") || remark.starts_with("abs");
+            let number = || if is_libtest { quantity::leading_with_thousands(rest) } else { value(rest) };
             let mut subject = subject_words(context, name);
-            let Some((mut quantity, after)) = interval.or_else(|| value(rest)) else {
+            let Some((mut quantity, after)) = interval.or_else(number) else {
                 subject = if subject.is_empty() { about.subject.clone() } else { subject };
                 mentions.push(Mention::new(&subject, name, None));
                 continue;
@@ -69,6 +74,7 @@ impl Pairs {
             }
             let is_headline = is_estimate && ["time", "Time", "bench"].contains(&name);
             let mut mention = Mention { measure: name.into(), quantity: Some(quantity), is_headline, ..about.clone() };
+            mention.row = (is_headline && is_from_tool).then(Row::default);
             // The same name twice in a line is no update, but a second thing.
             let is_twin = |other: &&Mention| {
                 other.measure == name && other.quantity.is_some() && other.subject.starts_with(&mention.subject)
@@ -79,6 +85,13 @@ impl Pairs {
         }
         mentions
     }
+}
+
+/// A benchmark's name may look like a pair itself, as `parse/size=10` does.
+fn after_benchmark_name(line: &str) -> Option<&str> {
+    let is_interval = |&at: &usize| interval(line[at + " time:".len()..].trim_start()).is_some();
+    let end = line.find(" time:").filter(is_interval).or_else(|| line.find(" ... bench:"))?;
+    Some(&line[end..])
 }
 
 /// A number, which may be in quotes or in a type's name, as in `np.float64(0.5)`.

@@ -49,6 +49,14 @@ pub fn whole(text: &str) -> Option<Quantity> {
     leading(text).filter(|(_, rest)| rest.is_empty()).map(|(quantity, _)| quantity)
 }
 
+/// As [`leading`], where it is known that commas group thousands.
+pub fn leading_with_thousands(text: &str) -> Option<(Quantity, &str)> {
+    static GROUPED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[0-9]{1,3},[0-9]{3}(?:[^0-9,]|$)"));
+    let (quantity, rest) = leading(text)?;
+    let printed = &text[..text.len() - rest.len()];
+    Some((if GROUPED.is_match(printed) { whole(&printed.replace(',', ""))? } else { quantity }, rest))
+}
+
 /// Whether a word says on purpose that there is no value.
 pub fn is_missing(word: &str) -> bool {
     ["none", "null", "nil", "n/a", "na", "undefined"].iter().any(|missing| word.eq_ignore_ascii_case(missing))

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{MAX_METRICS, Pattern, Reading, Stream};
+use super::globs::{self, Glob};
+use super::{MAX_BENCHMARKS, MAX_METRICS, Pattern, Reading, Stream};
 use crate::formats::units;
 use crate::model::measurement::{CaseResult, Form, MAX_CASES};
 use crate::text;
@@ -19,6 +20,8 @@ const UNREADABLE: (f64, &str) = (f64::NAN, "");
 
 pub struct Scanner {
     primary: String,
+    /// The names and globs that the primary metric is made of, if it may be a suite.
+    parts: Vec<Glob>,
     pattern: Option<Pattern>,
     found: BTreeMap<String, (Form, f64, String)>,
     /// A JSON object that is being printed over several lines.
@@ -34,6 +37,7 @@ impl Scanner {
         let wanted = wanted.into_iter().chain([primary.to_owned()]).collect();
         Self {
             primary: primary.into(),
+            parts: primary.split(',').filter(|_| globs::may_be_suite(primary)).map(Glob::new).collect(),
             pattern: None,
             found: BTreeMap::new(),
             open_object: None,
@@ -90,7 +94,8 @@ impl Scanner {
 
     pub fn finish(mut self) -> Reading {
         // A benchmark that declares its metrics has said which ones matter; the rest is chatter.
-        let declares = self.reading.statements.get(&self.primary).is_some_and(|stated| stated.declarations() > 0);
+        let mut goals = self.reading.statements.iter().filter(|(name, _)| **name == self.primary || self.is_part(name));
+        let declares = goals.any(|(_, stated)| stated.declarations() > 0);
         let matters = |name: &String, form| !declares || form == Form::Declared || self.reading.wanted.contains(name);
         self.found.retain(|name, (form, ..)| matters(name, *form));
         for (name, (form, value, unit)) in self.found {
@@ -200,7 +205,25 @@ impl Scanner {
         }
     }
 
+    fn is_part(&self, name: &str) -> bool {
+        self.parts.iter().any(|part| part.may_fit(name))
+    }
+
+    /// A suite's members are held to the rules of a metric that is named outright.
+    fn want_if_part(&mut self, name: &str, form: Form) {
+        // A flood of plain lines must leave room for `METRIC` lines.
+        let room = match form {
+            Form::Declared if name.len() <= MAX_NAME_BYTES => 3 * MAX_BENCHMARKS,
+            Form::Plain | Form::Json if is_name(name) => 2 * MAX_BENCHMARKS,
+            _ => 0,
+        };
+        if self.reading.wanted.len() < room && self.is_part(name) {
+            self.reading.wanted.insert(name.into());
+        }
+    }
+
     fn record(&mut self, name: &str, (value, unit): (f64, &str), form: Form) {
+        self.want_if_part(name, form);
         if self.reading.wanted.contains(name) {
             self.note_statement(name, (value, unit), form);
         }

@@ -5,6 +5,7 @@
 use fastrand::Rng;
 
 use super::interference::Interference;
+use crate::formats::output::Suite;
 use crate::gate::{self, Holdout, Noise, baseline};
 use crate::guards::{self, RunReport};
 use crate::knowledge::categories::{BASELINE, CategorySet};
@@ -299,6 +300,7 @@ pub fn check_guarded_metrics(
     baseline: &Sample,
     sample: &Sample,
 ) -> Result<Vec<Decision>, Ending> {
+    Suite::of(&start.usual).check_direction(&start.conditions).map_err(Ending::Failed)?;
     let limits = &settings.metric_limits;
     let metrics = sample.with_primary(&start.conditions.metric.name);
     if let Some(name) =

@@ -8,6 +8,7 @@ use super::candidate::{Candidate, NearMiss};
 use super::side_lines::Lines;
 use super::tuning::Tuning;
 use crate::bounded::keep_latest;
+use crate::formats::output::Suite;
 use crate::formats::units;
 use crate::gate::{self, ChampionRuns, Holdout, MeanOfCases, Noise};
 use crate::model::event::{Finish, SegmentStart};
@@ -260,7 +261,10 @@ impl Segment {
 pub fn is_timing(start: &SegmentStart) -> bool {
     let (metric, units) = (&start.conditions.metric, &start.usual.benchmark);
     let has_unit_of_time = units.get(&metric.name).is_some_and(|unit| units::involves_time(unit));
-    start.conditions.timing.unwrap_or_else(|| metric.is_named_like_a_timing() || has_unit_of_time)
+    start
+        .conditions
+        .timing
+        .unwrap_or_else(|| metric.is_named_like_a_timing() || has_unit_of_time || Suite::of(&start.usual).is_timing())
 }
 
 fn patch_key(parent: ExperimentId, tree: &TreeId) -> u128 {
