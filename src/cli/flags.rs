@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use maze_core::formats::log;
+use maze_core::formats::output::as_metric_name;
 use maze_core::model::experiment::DEFAULT_RUN;
 use maze_core::model::metric::Direction;
 
@@ -25,8 +26,8 @@ pub struct BenchFlags {
     /// The command that measures the metric
     #[arg(long, value_name = "COMMAND")]
     bench: Option<String>,
-    /// The metric to improve, as the benchmark prints it; wall_s is its run time
-    #[arg(long, value_name = "NAME")]
+    /// The metric to improve, as printed, or a glob for a suite; wall_s is the run time
+    #[arg(long, value_name = "NAME", value_parser = parse_metric)]
     metric: Option<String>,
     /// Which way is better
     #[arg(long, value_name = "lower|higher", value_parser = parse_direction)]
@@ -126,6 +127,10 @@ impl BenchFlags {
 /// Overrides a setting with a flag, if the flag was given.
 pub fn set<T: Clone>(setting: &mut Option<T>, flag: &Option<T>) {
     *setting = flag.clone().or(setting.take());
+}
+
+fn parse_metric(text: &str) -> Result<String, std::convert::Infallible> {
+    Ok(as_metric_name(text))
 }
 
 pub fn parse_direction(text: &str) -> Result<Direction, String> {

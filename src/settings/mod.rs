@@ -31,6 +31,8 @@ use crate::error::{BadInput, refuse};
 
 pub const FILE_NAME: &str = "maze.toml";
 const MAX_FILE_BYTES: u64 = 1 << 20;
+/// The name heads a column of the log, and is in every kept commit's message.
+const MAX_METRIC_NAME_CHARS: usize = 2000;
 const MAX_WORKERS: usize = 256;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -71,6 +73,7 @@ pub struct Settings {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct MetricSettings {
+    #[serde(deserialize_with = "values::metric_name")]
     pub name: Option<String>,
     pub direction: Option<Direction>,
     pub unfiltered: Option<String>,
@@ -139,8 +142,11 @@ impl Settings {
             );
         }
         let name = self.metric().name;
-        if name.is_empty() || name.contains(|c: char| c.is_whitespace() || c.is_control() || "=:".contains(c)) {
-            refuse!("metric.name is {name:?}. Use the name that the benchmark prints, without spaces, `=` or `:`");
+        if name.chars().all(|c| c == ',') || name.contains(char::is_control) {
+            refuse!("metric.name is {name:?}. Use a name that the benchmark prints, a glob, or a list of them");
+        }
+        if name.chars().count() > MAX_METRIC_NAME_CHARS {
+            refuse!("metric.name is over the limit of {MAX_METRIC_NAME_CHARS} characters. Shorten it with a glob");
         }
         if self.metric.unfiltered.as_ref() == Some(&name) {
             refuse!("metric.unfiltered is the metric itself. Name the version that covers all the data, or remove it");
@@ -335,6 +341,12 @@ mod tests {
                 .map(Into::into)
                 .collect()
         );
+    }
+
+    #[test]
+    fn a_list_of_metrics_is_one_name_without_spaces() {
+        let settings = Settings::parse("metric.name = ['large input', 'BM_Map<int, *>', 'size=10']").unwrap();
+        assert_eq!(settings.metric().name, "large_input,BM_Map<int,*>,size_10");
     }
 
     #[test]

@@ -4,6 +4,7 @@ use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use bytesize::ByteSize;
+use maze_core::formats::output::as_metric_name;
 use maze_core::knowledge::categories::CategorySet;
 use maze_core::text;
 use serde::de::Error;
@@ -24,6 +25,11 @@ pub fn one_or_many<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D:
         Strings::One(one) => vec![one],
         Strings::Many(many) => many,
     })
+}
+
+/// A list is joined by commas, so that the metric has one name wherever that goes.
+pub fn metric_name<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    Ok(Some(Vec::from_iter(one_or_many(from)?.iter().map(|name| as_metric_name(name))).join(",")))
 }
 
 pub fn words_or_numbers<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {

@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use maze_core::formats::output::Suite;
 use maze_core::gate::{self, Effort, Noise, Standard};
 use maze_core::guards::{self, BLIND};
 use maze_core::model::event::SegmentStart;
-use maze_core::model::experiment::SCRATCH_ID;
+use maze_core::model::experiment::{Reason, SCRATCH_ID, Verdict};
 use maze_core::model::ids::CommitId;
 use maze_core::model::measurement::Purpose;
 use maze_core::model::scale::{Gain, Scale, Value};
@@ -114,6 +115,8 @@ impl Doctor<'_> {
                 recent.add(&report);
             }
             let read = report.read(&metric.name, &mut start.usual);
+            let direction = Suite::of(&start.usual).check_direction(&start.conditions);
+            let read = direction.map_err(|why| Verdict::new(Reason::NoMetric, &why)).and(read);
             anyhow::Ok(read.map(|sample| (sample, report.record, is_timing(&start))))
         };
         let (mut values, mut runs, mut scale) = (Vec::new(), Vec::new(), Scale::default());

@@ -92,7 +92,9 @@ pub fn obvious(choices: &[Offer]) -> Option<&Offer> {
             printed.iter().any(|other| ["val_", "eval_"].iter().any(|start| name(other) == format!("{start}{own}")));
         let is_counter =
             NOT_RESULTS.contains(&first_word.strip_suffix('s').unwrap_or(first_word)) && offer.unit.is_empty();
-        !has_validation_twin && !is_counter
+        let is_part_of_real_time =
+            ["user", "sys"].contains(&&own[..]) && printed.iter().any(|other| name(other) == "real");
+        !has_validation_twin && !is_counter && !is_part_of_real_time
     };
     match Vec::from_iter(printed.iter().filter(is_result))[..] {
         [] if printed.is_empty() => Some(duration),
@@ -118,6 +120,7 @@ mod tests {
             ("goos: linux\nBenchmarkSort-8  460000  1520 ns/op  64 B/op", Some("BenchmarkSort")),
             ("METRIC score=5 time_s=3", None),
             ("val_loss=0.3 val_accuracy=0.9", None),
+            ("        0.52 real         0.40 user         0.10 sys", Some("real")),
             ("3\n4", None),
         ] {
             let mut scanner = Scanner::new("", []);

@@ -35,14 +35,50 @@ fn a_repository_with_a_benchmark_is_searching_after_two_commands() {
 
 #[test]
 fn among_several_metrics_init_offers_each_and_a_second_init_sets_one() {
-    let project = stranger("printf 'BenchmarkA-2\\t9\\t%s ns/op\\nBenchmarkB-2\\t9\\t7 ns/op\\n' $L");
-    assert!(init(&project, &[]).contains("7 ns/op          maze init --metric BenchmarkB --direction lower"));
+    let project = stranger("echo parse=${L}ms size=7MB");
+    assert!(init(&project, &[]).contains("7 MB             maze init --metric size --direction lower"));
     assert!(settings(&project)["metric"].get("name").is_none());
-    project.maze(&["init", "--metric", "BenchmarkA"]);
+    project.maze(&["init", "--metric", "parse"]);
     let program = project.read("program.md");
-    assert!(program.contains("Make `BenchmarkA` lower") && !program.contains("validation"), "{program}");
+    assert!(program.contains("Make `parse` lower") && !program.contains("validation"), "{program}");
     project.run(1);
     assert_eq!(project.reasons(), ["improved"]);
+}
+
+const TWO_TIMINGS: &str = "printf 'BenchmarkA-2\\t9\\t%s ns/op\\nBenchmarkB-2\\t9\\t20 ns/op\\n' $L";
+
+#[test]
+fn a_tools_timings_become_one_suite_after_one_run() {
+    let project = stranger(&format!("echo >> \"$SCRATCH/runs\"\n{TWO_TIMINGS}"));
+    assert!(init(&project, &[]).contains("Benchmark*, the geometric mean of 2 results, now 10 ns/op"));
+    assert_eq!(project.scratched("runs").len(), 1);
+    assert_eq!(
+        settings(&project)["metric"],
+        toml::toml! { name = "Benchmark*" direction = "lower" timing = true }.into()
+    );
+}
+
+#[test]
+fn a_suites_name_survives_the_log() {
+    for name in ["*", "*mark*", "BenchmarkA,BenchmarkB"] {
+        let project = stranger(TWO_TIMINGS);
+        init(&project, &["--metric", name]);
+        project.run(1);
+        project.maze(&["sync"]);
+        let history = project.json(&["history"]);
+        assert_eq!(project.reasons(), ["improved"], "{name}");
+        assert_eq!([&history[0]["metric"], &history[0]["value"]], [&serde_json::json!(name), &10.0.into()]);
+        assert!(project.read("results.tsv").starts_with(&format!("commit\t{name}\tBenchmarkA\t")));
+    }
+}
+
+#[test]
+fn a_direction_that_would_slow_a_suite_down_is_refused() {
+    let project = stranger(TWO_TIMINGS);
+    let advice = "Set metric.direction = \"lower\"";
+    assert!(project.fails(2, &["init", "--bench", "sh bench.sh", "--direction", "higher"]).contains(advice));
+    init(&project, &[]);
+    assert!(project.fails(1, &["run", "--experiments", "1", "--direction", "higher"]).contains(advice));
 }
 
 #[test]

@@ -3,20 +3,17 @@
 use std::path::Path;
 
 use anyhow::Result;
-use maze_core::formats::output::Offer;
-use maze_core::formats::{log, units};
 use maze_core::guards::RunReport;
-use maze_core::model::event::UsualOutput;
 use maze_core::model::experiment::DEFAULT_RUN;
 use maze_core::model::metric::WALL_SECONDS;
 use maze_core::text;
 use tokio_util::sync::CancellationToken;
 
+use super::choosing_metric::choose_metric;
 use super::questions;
 use crate::cli::live::Live;
 use crate::cli::print;
 use crate::project::Project;
-use crate::settings::MetricSettings;
 use crate::setup::toolchain::{self, Files};
 use crate::setup::{first_run, scope};
 
@@ -88,69 +85,5 @@ async fn adopt_checks_that_pass(project: &mut Project, checks: Option<String>, c
         print::warning(&format!(
             "{why}\nSo nothing checks a change yet. Once `{checks}` passes, set benchmark.checks to it"
         ));
-    }
-}
-
-fn choose_metric(metric: &mut MetricSettings, report: Option<RunReport>) -> Result<()> {
-    let choices = report.as_ref().map(first_run::choices).unwrap_or_default();
-    let mut chosen = None;
-    if let Some((report, name)) = report.zip(metric.name.clone()) {
-        chosen = read(report, name);
-        // A name that gives no value is left open, so that another `maze init` can set it.
-        if chosen.is_none() {
-            (metric.name, metric.direction) = (None, None);
-        }
-    } else if metric.name.is_none() {
-        let has_direction = |offer: &&Offer| offer.direction().or(metric.direction).is_some();
-        chosen = first_run::obvious(&choices).filter(has_direction).cloned();
-        metric.name = chosen.as_ref().and_then(|offer| offer.name.clone());
-    }
-    if metric.name.is_none() {
-        metric.name = questions::metric(&choices)?;
-        chosen = choices.iter().find(|offer| offer.name.is_some() && offer.name == metric.name).cloned();
-    }
-    let Some(name) = &metric.name else {
-        offer(&choices);
-        return Ok(());
-    };
-    let proposed = chosen.as_ref().and_then(Offer::direction).or(log::direction_of(name));
-    metric.direction = metric.direction.or(proposed).map_or_else(|| questions::direction(name), |way| Ok(Some(way)))?;
-    metric.timing = chosen.as_ref().is_some_and(|offer| units::involves_time(&offer.unit)).then_some(true);
-    let now = chosen.map(|offer| format!(", now {}", offer.amount())).unwrap_or_default();
-    let way = metric.direction.map_or("Say which way is better: maze init --direction lower|higher".into(), |way| {
-        format!("Taking {way} as better")
-    });
-    print::field("Metric", text::one_line(&format!("{name}{now}. {way}")));
-    Ok(())
-}
-
-/// Warns if the run gives no value for the name.
-fn read(mut report: RunReport, name: String) -> Option<Offer> {
-    let mut usual = UsualOutput::default();
-    match report.read(&name, &mut usual) {
-        Ok(sample) => {
-            let unit = usual.benchmark.remove(&name).unwrap_or_default();
-            Some(Offer { name: Some(name), value: sample.value.0, unit, is_headline: true })
-        }
-        Err(verdict) => {
-            // The choices that follow take the place of the rest.
-            let first_line = verdict.why.lines().next().unwrap_or_default();
-            print::warning(first_line.split(". ").next().unwrap_or_default());
-            None
-        }
-    }
-}
-
-fn offer(choices: &[Offer]) {
-    if !choices.is_empty() {
-        print::out("The benchmark gave these. Choose the one to improve:");
-    }
-    for choice in choices {
-        let Some(name) = choice.name.as_ref().and_then(|name| shlex::try_quote(name).ok()) else {
-            print::out(choice.to_string());
-            continue;
-        };
-        let way = choice.direction().map_or("lower|higher".into(), |way| way.to_string());
-        print::out(format!("  {:<16} maze init --metric {name} --direction {way}", choice.amount()));
     }
 }

@@ -1,3 +1,4 @@
+mod choosing_metric;
 mod finding_out;
 mod questions;
 mod settings_file;

@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, Write};
 
 use anyhow::Result;
-use maze_core::formats::output::Offer;
+use maze_core::formats::output::{Offer, as_metric_name};
 use maze_core::model::metric::Direction;
 
 use crate::cli::flags::parse_direction;
@@ -61,7 +61,7 @@ pub fn metric(choices: &[Offer]) -> Result<Option<String>> {
         (1..).zip(&names).map(|(number, (name, amount))| format!("{number:>4}. {name} ({amount})\n")).collect();
     let answer = ask(&format!("{menu}Which metric should improve? (wall_s is the command's own time)"))?;
     let numbered = answer.as_ref().and_then(|answer| names.get(answer.parse::<usize>().ok()?.checked_sub(1)?));
-    Ok(numbered.map(|(name, _)| name.to_string()).or(answer))
+    Ok(numbered.map(|(name, _)| name.to_string()).or(answer.as_deref().map(as_metric_name)))
 }
 
 pub fn direction(metric: &str) -> Result<Option<Direction>> {

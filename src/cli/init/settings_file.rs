@@ -33,7 +33,7 @@ pub fn render(settings: &Settings) -> String {
         entry("cache", list(&settings.cache), r#"["target"]"#, "kept between experiments"),
         entry("setup", words(settings.setup.as_ref()), r#""uv sync""#, "runs once in each new worktree"),
         "\n[metric]\n".into(),
-        entry("name", words(metric.name.as_ref()), r#""mae""#, "as the benchmark prints it; or wall_s"),
+        entry("name", words(metric.name.as_ref()), r#""mae""#, "as printed; a glob for a suite; or wall_s"),
         entry(
             "direction",
             metric.direction.map(|direction| direction.to_string().into()),
