@@ -1,22 +1,12 @@
 //! Which rows of an output are benchmarks, what each is called, and how a suite makes one number of them.
 
-use maze_core::formats::output::{Scanner, Stream, Suite};
+use maze_core::formats::output::{Scanner, Stream, Suite, count_members_as_benchmarks};
 use maze_core::guards::RunReport;
 use maze_core::model::event::{Conditions, UsualOutput};
 use maze_core::model::measurement::{Measurement, Purpose, Sample};
 use maze_core::model::metric::{Direction, Metric};
 
 // These tools were not run. The layouts follow their published output, and the numbers are made up.
-const DIVAN: &str = "Timer precision: 20 ns
-sorting        fastest       │ slowest       │ median        │ mean          │ samples │ iters
-├─ merge                     │               │               │               │         │
-│  ├─ 10       1 µs          │ 9 µs          │ 2 µs          │ 3 µs          │ 100     │ 100
-│  │           alloc:        │               │               │               │         │
-│  │             2.7 KB      │ 2.7 KB        │ 2.7 KB        │ 2.7 KB        │         │
-│  ╰─ 1000     1 ms          │ 9 ms          │ 2 ms          │ 4 ms          │ 100     │ 100
-╰─ quick                     │               │               │               │         │
-   ╰─ 10       1 µs          │ 9 µs          │ 2 µs          │ 5 µs          │ 100     │ 100
-";
 const DOT_NET: &str = "| Method | N    | Mean        | Error    | StdDev   | Allocated |
 |------- |----- |------------:|---------:|---------:|----------:|
 | Sort   | 100  |    12.50 us | 0.100 us | 0.090 us |     424 B |
@@ -101,7 +91,11 @@ fn every_row_of_a_tool_has_a_name_of_its_own() {
         (&printed_by("hyperfine-two"), "Benchmark_1=27.6 Benchmark_2=52.1"),
         (&printed_by("pytest-benchmark"), "test_sort=4138581.6667 test_sum[10]=191.9435"),
         (&printed_by("google-benchmark"), "BM_Copy/4096=5602 BM_Copy/8=145 BM_Sort=278"),
-        (DIVAN, "merge.10=3 merge.1000=4 quick.10=5"),
+        (
+            &printed_by("divan"),
+            "merge.10=1.363 merge.1000=18.63 quick.empty.HashMap<u8,u8>=47.88 quick.empty.u8=17.46 quick.merge=165.8",
+        ),
+        (&printed_by("libtest"), "copy__bytes=44.46 sort=9368.07"),
         (DOT_NET, "Sort.100=12.5 Sort.1000=1250"),
         (JMH_IN_C, "Sort.quick.10.avgt=8.25 Sort.quick.100.avgt=90.5"),
         (GOOGLE, "BM_Map<int,8>=20 BM_Map<int,float>=1520"),
@@ -162,6 +156,38 @@ fn a_row_that_is_missing_zero_or_added_gives_no_result() {
             assert!(why.contains("`BenchmarkB`"), "{why}");
         }
     }
+}
+
+#[test]
+fn a_row_that_is_added_to_its_namesakes_gives_no_result() {
+    let row = "test sort ... bench: 1 ns/iter (+/- 1)\n";
+    let why = candidate("sort", row, &row.repeat(2)).unwrap_err();
+    assert_eq!(why, "the benchmark printed `sort` 2 times, and the baseline 1");
+    let why = candidate("*", LIBTEST, &format!("{row}{LIBTEST}")).unwrap_err();
+    assert_eq!(why, "the benchmark printed `sort` 3 times, and the baseline 2");
+}
+
+#[test]
+fn a_flood_cannot_put_other_rows_in_place_of_the_tools() {
+    let rows = go(&[("A", 2.0), ("B", 8.0)]);
+    let flood = format!("{rows}{}\n{}", ".".repeat(3 << 20), go(&[("A", 1.0), ("B", 1.0)]));
+    assert!(candidate("wall_s", &rows, &flood).unwrap_err().contains("over 2 MB"));
+}
+
+#[test]
+fn a_users_own_lines_are_benchmarks_only_as_members_of_the_suite() {
+    let output = "METRIC read_ms=2 write_per_s=500 size=7";
+    let (_, usual) = baseline("read_ms,write_per_s", output);
+    let expected = [("read_ms".into(), Direction::Lower), ("write_per_s".into(), Direction::Higher)];
+    assert_eq!(usual.benchmarks, expected.into());
+    assert!(baseline("read_ms", output).1.benchmarks.is_empty());
+}
+
+#[test]
+fn a_member_with_no_unit_goes_the_way_of_the_goal() {
+    let (_, mut usual) = baseline("*", "METRIC easy=0.9 hard=0.4");
+    count_members_as_benchmarks(&mut usual, Some(Direction::Higher));
+    assert_eq!(usual.benchmarks, [("easy".into(), Direction::Higher), ("hard".into(), Direction::Higher)].into());
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Refuses gains that are not what they seem. Each refusal says exactly what was seen.
 
+mod benchmarks;
 mod blindness;
 mod frozen_tests;
 mod leaks;

@@ -1,20 +1,18 @@
 //! Turns what a command did into a usable sample, or into the verdict on a run that gave none.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::formats::output::{Locations, Reading, Suite};
+use super::benchmarks;
+use crate::formats::output::{Locations, Reading, Suite, count_members_as_benchmarks};
 use crate::model::event::{UsualForm, UsualOutput};
 use crate::model::experiment::{Reason, Verdict};
 use crate::model::measurement::{Form, MAX_CASES, Measurement, Purpose, Sample, Units};
 use crate::model::metric::WALL_SECONDS;
 use crate::model::outputs::Outputs;
 use crate::model::scale::Value;
-use crate::text;
 
 /// Sums and differences of numbers up to this size stay finite.
-const LARGEST: f64 = 1e300;
-const MOST_NAMED: usize = 5;
+pub(super) const LARGEST: f64 = 1e300;
 
 /// The facts of one run, as a runner reports them.
 #[derive(Clone, Debug, Default)]
@@ -78,6 +76,7 @@ impl RunReport {
         let units = if is_holdout { &mut usual.holdout } else { &mut usual.benchmark };
         if units.is_empty() {
             units.clone_from(&self.reading.units);
+            count_members_as_benchmarks(usual, None);
         }
         self.record.value = Some(sample.value);
         self.record.metrics.clone_from(&sample.metrics);
@@ -111,21 +110,8 @@ impl RunReport {
         self.reading.take_from(&usual.labels, metric)?;
         if is_first {
             usual.repeats.clone_from(&self.reading.repeats);
-            usual.repeats.retain(|name, _| usual.benchmarks.contains_key(name));
         }
-        self.check_repeats(metric, usual)
-    }
-
-    /// The last row of a name counts, so a candidate must not add one of its own. The metric has a guard for that already.
-    fn check_repeats(&self, metric: &str, usual: &UsualOutput) -> Result<(), String> {
-        for (name, &times) in &self.reading.repeats {
-            let usual_times = usual.repeats.get(name).copied().unwrap_or(1);
-            let is_metric = usual.labels.get(name) == usual.labels.get(metric);
-            if times > usual_times && usual.benchmarks.contains_key(name) && !is_metric {
-                return Err(format!("the benchmark printed `{name}` {times} times, and the baseline {usual_times}"));
-            }
-        }
-        Ok(())
+        benchmarks::check_repeats(&self.reading, usual)
     }
 
     /// Whether the metric is searched for in the end of the output, and there was more than that.
@@ -169,23 +155,23 @@ impl RunReport {
         let was_finite = self.reading.metrics.get(metric).is_some_and(|value| value.is_finite());
         self.reading.convert_to(units);
         self.reading.metrics.insert(WALL_SECONDS.into(), (self.record.seconds * 1e6).round() / 1e6);
-        let labels = if is_holdout { &usual.holdout_labels } else { &usual.labels };
-        if self.reading.transcript.is_cut && suite.iter().any(|member| labels.contains_key(member)) {
-            return Err(format!("the benchmark printed over 2 MB, too much to search for `{metric}`. Print less"));
+        if !is_holdout {
+            let names = Vec::from_iter(usual.benchmarks.keys().cloned());
+            benchmarks::check_present(&self.reading, &names, &usual.labels)?;
+            benchmarks::check_positive(&self.reading, &names, units)?;
         }
-        let others = usual.benchmarks.keys().filter(|name| !is_holdout && *name != metric);
-        self.check_present(others.clone().chain(suite))?;
-        // Alone, a member is averaged with nothing, and may be any number.
-        self.check_positive(others.chain(suite.iter().filter(|_| suite.len() > 1)), units)?;
         if !suite.is_empty() {
+            let labels = if is_holdout { &usual.holdout_labels } else { &usual.labels };
+            benchmarks::check_present(&self.reading, suite, labels)?;
+            // Alone, a member is averaged with nothing, and may be any number.
+            if suite.len() > 1 {
+                benchmarks::check_positive(&self.reading, suite, units)?;
+            }
             self.add_mean(metric, suite, units, usual.benchmark.get(metric));
         }
         let mut metrics = std::mem::take(&mut self.reading.metrics);
         let value = metrics.remove(metric).unwrap_or(f64::NAN);
         if !is_holdout && usual.benchmarks.contains_key(metric) {
-            if value <= 0.0 {
-                return Err(format!("the benchmark gave {value} for `{metric}`, which is no time or rate"));
-            }
             metrics.insert(metric.into(), value);
         }
         metrics.retain(|_, value| value.abs() <= LARGEST);
@@ -200,32 +186,6 @@ impl RunReport {
             }
             value => format!("the benchmark printed `{metric}`, but not as a plain, finite number ({value})"),
         })
-    }
-
-    fn check_present<'a>(&self, names: impl Iterator<Item = &'a String>) -> Result<(), String> {
-        let missing = BTreeSet::from_iter(names.filter(|name| !self.reading.metrics.contains_key(*name)));
-        if missing.is_empty() {
-            return Ok(());
-        }
-        let quoted = Vec::from_iter(missing.iter().map(|name| format!("`{name}`")));
-        Err(format!("the benchmark did not print {}, as the baseline does", text::some_of(&quoted, MOST_NAMED)))
-    }
-
-    fn check_positive<'a>(&self, names: impl Iterator<Item = &'a String>, usual: &Units) -> Result<(), String> {
-        for name in names {
-            let value = self.reading.metrics.get(name).copied().unwrap_or(f64::NAN);
-            if value > 0.0 && value <= LARGEST {
-                continue;
-            }
-            let units = self.reading.units.get(name).zip(usual.get(name));
-            return Err(match units.filter(|(unit, usual)| value.is_nan() && !unit.is_empty() && unit != usual) {
-                Some((unit, usual)) => {
-                    format!("the benchmark printed `{name}` in {unit:?}, and the baseline in {usual:?}")
-                }
-                None => format!("the benchmark gave {value} for `{name}`, which must be a number above zero"),
-            });
-        }
-        Ok(())
     }
 
     /// The holdout's mean is in the benchmark's `unit` too, so that the same way is better for both.

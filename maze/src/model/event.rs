@@ -271,7 +271,7 @@ pub struct UsualOutput {
     pub labels: Labels,
     #[serde(skip_serializing_if = "Labels::is_empty")]
     pub holdout_labels: Labels,
-    /// Each benchmark that a tool printed, with the way that is better for it. Every later sample has each among its metrics.
+    /// A tool's benchmarks and the suite's members, with the way that is better for each. Every sample has them all.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub benchmarks: BTreeMap<String, Direction>,
     /// Those whose geometric mean is the metric, if it is a suite.
@@ -279,7 +279,7 @@ pub struct UsualOutput {
     pub suite: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub holdout_suite: Vec<String>,
-    /// How often each of the `benchmarks` was printed, if more than once.
+    /// The names that several of a benchmark tool's rows have, and how many.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub repeats: BTreeMap<String, usize>,
     /// Whether the metric is a time or a rate, for which zero or less is no result.

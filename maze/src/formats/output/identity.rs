@@ -2,82 +2,79 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::mention::{Mention, Row, as_metric_name};
+use super::mention::{Row, as_metric_name};
 
-/// All that is known of which benchmark a row is. It is the same in every run.
-#[derive(Clone, PartialEq, Eq, Hash)]
+/// What is known of a benchmark once all the others have been seen.
+#[derive(Clone)]
 pub struct Identity {
-    pub group: Vec<String>,
-    pub subject: String,
-    pub parameters: Vec<String>,
-    /// Counts from 1 among those that have all the rest in common.
-    number: usize,
+    /// Its row's name, with as much else as tells it from its namesakes.
+    pub name: String,
+    /// Its row's name alone.
+    pub row_name: String,
+    /// With more and more of its group, for a glob to fit.
+    pub spellings: Vec<String>,
 }
 
-impl Identity {
-    /// With the `depth` innermost parts of its group.
-    fn spelled(&self, depth: usize) -> String {
-        let group = &self.group[self.group.len().saturating_sub(depth)..];
-        let parts = group.iter().chain([&self.subject]).chain(&self.parameters).filter(|part| !part.is_empty());
-        as_metric_name(&Vec::from_iter(parts.map(String::as_str)).join("."))
-    }
-
-    pub fn spellings(&self) -> Vec<String> {
-        (0..=self.group.len()).map(|depth| self.spelled(depth)).collect()
-    }
-
-    pub fn full_name(&self) -> String {
-        format!("{}#{}", self.spelled(usize::MAX), self.number)
-    }
-
-    pub fn differs_only_in_number_from(&self, other: &Self) -> bool {
-        self.group == other.group && self.parameters == other.parameters
-    }
-}
-
-/// The benchmarks that one stream has given so far.
+/// The benchmarks whose rows have one name, in the order in which they came.
 #[derive(Default)]
-pub struct Identities {
-    /// How many there were of each, under the identity of the first.
-    counts: HashMap<Identity, usize>,
-    latest: HashMap<Vec<String>, Identity>,
+pub struct Namesakes {
+    rows: Vec<Row>,
+    pub times_printed: usize,
 }
 
-impl Identities {
-    pub fn note(&mut self, result: &Mention, row: &Row) {
-        let first = Identity {
-            group: row.group.clone(),
-            subject: as_metric_name(&result.subject.join(".")),
-            parameters: row.parameters.clone(),
-            number: 1,
-        };
-        let count = self.counts.entry(first.clone()).or_default();
-        if *count == 0 || !row.is_repeat {
-            *count += 1;
+impl Namesakes {
+    pub fn add(&mut self, row: &Row) {
+        self.times_printed += 1;
+        let is_alike = |last: &Row| last.group == row.group && last.parameters == row.parameters;
+        let is_same_benchmark = row.is_repeat && self.rows.last().is_some_and(is_alike);
+        if !is_same_benchmark {
+            self.rows.push(row.clone());
         }
-        self.latest.insert(result.subject.clone(), Identity { number: *count, ..first });
     }
 
-    /// A number is about the latest benchmark of its subject, which may have had the line before.
-    pub fn of(&self, mention: &Mention) -> Option<&Identity> {
-        self.latest.get(&mention.subject)
+    /// The place of the latest among them.
+    pub fn latest(&self) -> usize {
+        self.rows.len().saturating_sub(1)
+    }
+
+    pub fn identities(&self, row_name: &str) -> Vec<Identity> {
+        let identity = |(row, name): (&Row, String)| {
+            let spellings = (0..=row.group.len()).map(|depth| spelled(row_name, row, depth)).collect();
+            Identity { name, row_name: row_name.into(), spellings }
+        };
+        self.rows.iter().zip(self.names(row_name)).map(identity).collect()
+    }
+
+    /// With no more of their groups than tells them apart.
+    fn names(&self, row_name: &str) -> Vec<String> {
+        if self.rows.len() == 1 {
+            return vec![row_name.into()];
+        }
+        let names_at = |depth: usize| Vec::from_iter(self.rows.iter().map(|row| spelled(row_name, row, depth)));
+        let distinct_at = |depth: usize| HashSet::<String>::from_iter(names_at(depth)).len();
+        let deepest = self.rows.iter().map(|row| row.group.len()).max().unwrap_or_default();
+        let most = distinct_at(deepest);
+        let depth = (0..deepest).find(|&depth| distinct_at(depth) == most).unwrap_or(deepest);
+        numbered_where_alike(names_at(depth))
     }
 }
 
-/// A name for each of some benchmarks that share a subject, with no more of their groups than tells them apart.
-pub fn names(namesakes: &[&Identity]) -> Vec<String> {
-    if let [only] = namesakes {
-        return vec![only.subject.clone()];
+/// With its parameters, and the `depth` innermost parts of its group.
+fn spelled(row_name: &str, row: &Row, depth: usize) -> String {
+    let group = row.group[row.group.len().saturating_sub(depth)..].iter().map(String::as_str);
+    let parts = group.chain([row_name]).chain(row.parameters.iter().map(String::as_str));
+    as_metric_name(&Vec::from_iter(parts.filter(|part| !part.is_empty())).join("."))
+}
+
+fn numbered_where_alike(mut names: Vec<String>) -> Vec<String> {
+    let mut places = HashMap::<String, Vec<usize>>::new();
+    for (at, name) in names.iter().enumerate() {
+        places.entry(name.clone()).or_default().push(at);
     }
-    let distinct = |depth: usize| HashSet::<String>::from_iter(namesakes.iter().map(|one| one.spelled(depth))).len();
-    let deepest = namesakes.iter().map(|one| one.group.len()).max().unwrap_or_default();
-    let most = distinct(deepest);
-    let depth = (0..deepest).find(|&depth| distinct(depth) == most).unwrap_or(deepest);
-    let mut uses = HashMap::<String, usize>::new();
-    namesakes.iter().for_each(|one| *uses.entry(one.spelled(depth)).or_default() += 1);
-    let name = |one: &&Identity| match one.spelled(depth) {
-        shared if uses[&shared] > 1 => format!("{shared}#{}", one.number),
-        own => own,
-    };
-    namesakes.iter().map(name).collect()
+    for alike in places.into_values().filter(|alike| alike.len() > 1) {
+        for (number, at) in (1..).zip(alike) {
+            names[at] += &format!("#{number}");
+        }
+    }
+    names
 }

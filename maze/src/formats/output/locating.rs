@@ -103,24 +103,22 @@ impl Reading {
         if !globs::may_be_suite(name) || self.has_pattern || self.statements.contains_key(name) {
             return Ok(Vec::new());
         }
-        let found = survey.find(name);
-        let is_exact = |series: &Series| {
-            let spelled = [series.exact_name(), survey.offer(series).name, Some(series.label.name.clone())];
-            spelled.iter().flatten().any(|spelling| spelling == name)
-        };
-        // Brackets alone are far more often a test's parameters than a glob.
-        let has_only_brackets = !name.contains(['*', '?', ',']);
-        if matches!(found, Match::One(series) if has_only_brackets || is_exact(series)) {
+        // A mark that the row has too is part of its name. Brackets alone are far more often parameters than a glob.
+        let has_its_marks =
+            |series: &Series| name.matches(['*', '?', ',']).all(|mark| series.label.name.contains(mark));
+        if matches!(survey.find(name), Match::One(series) if has_its_marks(series)) {
             return Ok(Vec::new());
         }
         let (members, unmatched) = members::of(name, self, survey);
+        // A bare number answers to any name.
+        if members.is_empty() && self.only_number(survey).is_some() {
+            return Ok(Vec::new());
+        }
         if let Some(part) = unmatched.first().filter(|_| needs_all || members.is_empty()) {
-            let has_no_other_meaning = matches!(found, Match::None) && self.only_number(survey).is_none();
-            return match survey.find(part) {
-                _ if !name.contains('*') && !has_no_other_meaning => Ok(Vec::new()),
-                Match::Several(rivals) if !part.contains('*') => Err(which_one(part, &rivals, survey)),
-                _ => Err(format!("the benchmark printed nothing that `{part}` fits.{}", self.what_there_is())),
-            };
+            return Err(match survey.find(part) {
+                Match::Several(rivals) if !part.contains('*') => which_one(part, &rivals, survey),
+                _ => format!("the benchmark printed nothing that `{part}` fits.{}", self.what_there_is()),
+            });
         }
         if members.len() > MAX_BENCHMARKS {
             return Err(format!("`{name}` fits more than {MAX_BENCHMARKS} numbers, which is the limit. Choose fewer"));
@@ -131,9 +129,9 @@ impl Reading {
     /// A glob for all of a tool's benchmarks, if there are several and no `METRIC` line says what matters.
     pub fn whole_suite(&self) -> Option<String> {
         let survey = Survey::of(&self.transcript);
-        let subjects =
-            Vec::from_iter(survey.benchmarks().filter_map(|series| Some(&series.identity.as_ref()?.subject[..])));
-        (subjects.len() > 1 && self.declared.is_empty()).then(|| globs::fitting_all(&subjects))
+        let identities = survey.benchmarks().filter_map(|series| series.identity.as_ref());
+        let names = Vec::from_iter(identities.map(|identity| identity.row_name.as_str()));
+        (names.len() > 1 && self.declared.is_empty()).then(|| globs::fitting_all(&names))
     }
 
     /// Reads each of these metrics under its label, and nowhere else.
@@ -150,9 +148,7 @@ impl Reading {
                 self.units.insert(name.clone(), series.printed.unit.clone());
             }
         }
-        let times_printed =
-            |(name, label): (&String, &Label)| Some((name.clone(), survey.times_printed(survey.labelled(label)?)));
-        self.repeats = labels.iter().filter_map(times_printed).filter(|&(_, times)| times > 1).collect();
+        self.repeats = survey.repeats();
         Ok(())
     }
 

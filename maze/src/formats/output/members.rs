@@ -74,7 +74,7 @@ fn choices<'a>(reading: &Reading, survey: &'a Survey) -> Vec<Choice<'a>> {
         spellings: vec![name.clone()],
     });
     let mut choices = Vec::from_iter(stated);
-    for series in survey.distinct().filter(|series| !series.is_bare() && series.printed.last.is_finite()) {
+    for series in survey.all().filter(|series| !series.is_bare() && series.printed.last.is_finite()) {
         let member = Member { name: name_of(series, reading, survey), series: Some(series) };
         let subjects = series.spellings();
         let measure = as_metric_name(&series.last.measure);

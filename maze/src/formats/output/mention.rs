@@ -41,6 +41,10 @@ impl Mention {
         Self { is_headline: true, row: Some(row), ..self }
     }
 
+    pub fn subject_name(&self) -> String {
+        as_metric_name(&self.subject.join("."))
+    }
+
     /// Its full name, such as `BenchmarkSort.ns/op`. With no subject, it starts with the dot.
     pub fn label(&self) -> String {
         as_name(&format!("{}.{}", self.subject.join("."), self.measure))

@@ -33,7 +33,7 @@ pub use self::locating::{Locations, Offer};
 pub use self::mention::as_metric_name;
 pub use self::pattern::Pattern;
 pub use self::scanner::Scanner;
-pub use self::suite::Suite;
+pub use self::suite::{Suite, count_members_as_benchmarks};
 pub use self::transcript::{Stream, Transcript};
 use crate::formats::units;
 use crate::model::measurement::{Cases, Form, Units};
@@ -50,7 +50,7 @@ pub struct Reading {
     pub units: Units,
     /// How each wanted metric was printed.
     pub statements: BTreeMap<String, Statements>,
-    /// How often each benchmark was printed, if more than once.
+    /// The names that several of a benchmark tool's rows have, and how many.
     pub repeats: BTreeMap<String, usize>,
     pub cases: Cases,
     pub notes: Vec<String>,

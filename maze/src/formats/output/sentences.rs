@@ -8,18 +8,16 @@ use super::mention::{Mention, Row};
 use super::quantity::{self, Quantity, pattern};
 
 /// Each has a `result`, and the `name` of the benchmark if it has one.
-const RESULTS: [&str; 3] = [
+const RESULTS: [&str; 2] = [
     // benchmark.js: parse x 1,204,332 ops/sec ±0.52% (94 runs sampled)
     r"^\s*(?<name>\S.*?) +x +(?<result>[0-9][0-9,.]* ops/sec) +(?:±|\+/-)",
     // timeit: 1000 loops, best of 5: 884 nsec per loop
     r"^[0-9]+ loops?, best of [0-9]+: (?<result>\S+ \S+) per loop",
-    // IPython: 884 ns ± 3 ns per loop (mean ± std. dev. of 7 runs, 1000 loops each)
-    r"^(?<result>[0-9]\S* \S+) (?:±|\+-) \S+ \S+ per loop",
 ];
 
 /// `None` for any other line.
 pub fn read(line: &str) -> Option<Vec<Mention>> {
-    static FORMS: LazyLock<[Regex; 3]> = LazyLock::new(|| RESULTS.map(pattern));
+    static FORMS: LazyLock<[Regex; 2]> = LazyLock::new(|| RESULTS.map(pattern));
     FORMS.iter().find_map(|form| form.captures(line)).and_then(result).or_else(|| process_times(line))
 }
 

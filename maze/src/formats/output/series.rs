@@ -2,7 +2,8 @@
 
 use super::Printed;
 use super::identity::Identity;
-use super::mention::{Mention, as_metric_name};
+use super::mention::{Mention, as_metric_name, as_name};
+use crate::formats::units;
 use crate::model::measurement::Label;
 use crate::text::{self, lists};
 
@@ -17,13 +18,8 @@ pub struct Series {
     /// Its last mention with a number, and the number of that line.
     pub last: Mention,
     pub line: usize,
-    /// The benchmark that it is a number of, and the name which means only that one.
+    /// The benchmark that it is a number of.
     pub identity: Option<Identity>,
-    pub name: Option<String>,
-    /// Whether it runs together several benchmarks of one name, each of which has its own series too.
-    pub is_merged: bool,
-    /// Otherwise only its exact name means it.
-    pub is_found_by_parts: bool,
 }
 
 /// How closely a name fits, closest first.
@@ -32,22 +28,11 @@ pub enum Fit {
     Label,
     WholeSubject,
     Partly,
-    /// Only with parts of its group or its parameters.
-    InContext,
 }
 
 impl Series {
-    pub fn new(label: Label, identity: Option<Identity>) -> Self {
-        Self {
-            label,
-            printed: Printed::default(),
-            last: Mention::default(),
-            line: 0,
-            identity,
-            name: None,
-            is_merged: false,
-            is_found_by_parts: true,
-        }
+    pub fn new(label: Label) -> Self {
+        Self { label, printed: Printed::default(), last: Mention::default(), line: 0, identity: None }
     }
 
     pub fn is_bare(&self) -> bool {
@@ -56,22 +41,44 @@ impl Series {
 
     /// Whether it is a time or a rate that a benchmark tool gave as a result.
     pub fn is_benchmark(&self) -> bool {
-        self.name.is_some() && self.last.is_headline && self.printed.last > 0.0 && self.printed.last.is_finite()
+        let Printed { last, unit, .. } = &self.printed;
+        let is_result = self.last.is_headline && self.last.row.is_some();
+        is_result && units::is_time_or_rate(unit) && *last > 0.0 && last.is_finite()
     }
 
     /// The name of a benchmark's result, or of another of its numbers.
     pub fn exact_name(&self) -> Option<String> {
-        self.name.as_ref().map(|name| match self.last.is_headline {
-            true => name.clone(),
-            false => as_metric_name(&format!("{name}.{}", self.last.measure)),
+        let name = &self.identity.as_ref()?.name;
+        Some(if self.last.is_headline {
+            name.clone()
+        } else {
+            as_metric_name(&format!("{name}.{}", self.last.measure))
         })
+    }
+
+    /// What the baseline may have called it.
+    pub fn other_labels(&self) -> Vec<Label> {
+        let mut names = Vec::new();
+        // It may have had namesakes there, and then it is those that are missing.
+        if let Some(identity) = self.identity.as_ref().filter(|identity| identity.name == identity.row_name) {
+            names.extend(identity.spellings.iter().map(|name| as_name(&format!("{name}.{}", self.last.measure))));
+        }
+        // What was taken for a count of CPUs may be the end of its name.
+        if let Some(uncut) = self.last.row.as_ref().and_then(|row| row.uncut_subject.as_deref()).map(as_name)
+            && let Some((cut, _)) = uncut.rsplit_once('-')
+        {
+            names.push(self.label.name.replacen(cut, &uncut, 1));
+        }
+        names.into_iter().map(|name| Label { name, on_stderr: self.label.on_stderr }).collect()
     }
 
     /// The ways in which a glob may spell what it measures.
     pub fn spellings(&self) -> Vec<String> {
-        let mut spellings = self.identity.as_ref().map(Identity::spellings).unwrap_or_default();
-        spellings.extend(self.name.clone());
-        spellings.push(as_metric_name(&self.last.subject.join(".")));
+        let mut spellings = vec![self.last.subject_name()];
+        if let Some(identity) = &self.identity {
+            spellings.push(identity.row_name.clone());
+            spellings.extend_from_slice(&identity.spellings);
+        }
         spellings
     }
 
@@ -85,7 +92,7 @@ impl Series {
     /// A name is made of whole parts of the label, in their order. So `rmse` fits `valid-rmse`, and `loss` never fits `val_loss`.
     pub fn fit(&self, name: &str, wanted: &[String]) -> Option<Fit> {
         let Mention { subject, alias, measure, is_headline, .. } = &self.last;
-        if self.is_bare() || wanted.is_empty() || !self.is_found_by_parts {
+        if self.is_bare() || wanted.is_empty() {
             return None;
         } else if self.label.name == name {
             return Some(Fit::Label);
@@ -94,18 +101,13 @@ impl Series {
         if after_subject.is_some_and(|rest| (rest.is_empty() && *is_headline) || rest == words(measure)) {
             return Some(Fit::WholeSubject);
         }
-        if is_made_of_parts(wanted, subject.iter().chain([alias, measure]), *is_headline) {
-            return Some(Fit::Partly);
-        }
-        let Identity { group, parameters, .. } = self.identity.as_ref()?;
-        let in_context = group.iter().chain(subject).chain(parameters).chain([measure]);
-        is_made_of_parts(wanted, in_context, *is_headline).then_some(Fit::InContext)
+        is_made_of_parts(wanted, subject.iter().chain([alias, measure]), *is_headline).then_some(Fit::Partly)
     }
 }
 
 /// The last part says which number it is, and only a headline's name may leave that out.
 fn is_made_of_parts<'a>(wanted: &[String], texts: impl Iterator<Item = &'a String>, is_headline: bool) -> bool {
-    let all = texts.flat_map(|text| text.split([' ', '/', '.', '-', ':', '[']));
+    let all = texts.flat_map(|text| text.split([' ', '/', '.', '-', ':', '[', '#']));
     let parts = Vec::from_iter(all.map(words).filter(|part| !part.is_empty()));
     let Some((last, earlier)) = parts.split_last() else { return false };
     let is_made_of_earlier = |wanted: &[String]| {

@@ -89,6 +89,18 @@ impl<'a> Suite<'a> {
     }
 }
 
+/// Whoever asks for their mean wants none of the members worse. One that does not show its way goes that of the `goal`.
+pub fn count_members_as_benchmarks(usual: &mut UsualOutput, goal: Option<Direction>) {
+    // A member that is alone is the metric itself.
+    if usual.suite.len() < 2 {
+        return;
+    }
+    let suite = Suite::new(&usual.suite, &usual.benchmark);
+    for name in &usual.suite {
+        usual.benchmarks.extend(suite.direction_of(name).or(goal).map(|direction| (name.clone(), direction)));
+    }
+}
+
 fn is_named_like_a_timing(name: &str) -> bool {
     Metric { name: name.into(), ..Metric::default() }.is_named_like_a_timing()
 }

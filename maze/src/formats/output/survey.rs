@@ -1,9 +1,9 @@
 //! Collects every number that an output mentions, and says which of them a metric's name means.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use super::collecting::{self, Collection};
-use super::mention::{Mention, as_name};
+use super::collecting::Collection;
+use super::mention::{Mention, as_metric_name, as_name};
 use super::series::{Series, words};
 use super::{Offer, Printed, Stream, Transcript};
 use crate::model::measurement::Label;
@@ -14,6 +14,8 @@ pub struct Survey {
     by_label: HashMap<Label, usize>,
     /// The numbers of benchmarks, by their exact names.
     by_name: HashMap<String, usize>,
+    /// How many of a benchmark tool's rows have each name.
+    row_counts: BTreeMap<String, usize>,
 }
 
 pub enum Match<'a> {
@@ -26,11 +28,17 @@ impl Survey {
     pub fn of(transcript: &Transcript) -> Self {
         let mut survey = Self::default();
         for stream in [Stream::Stdout, Stream::Stderr] {
-            let Collection { all, places } = collecting::series_in(transcript, stream);
-            survey.by_label.extend(places.into_iter().map(|(label, at)| (label, at + survey.all.len())));
-            survey.all.extend(all);
+            let collection = Collection::of(transcript, stream);
+            survey.all.extend(collection.all);
+            for (name, namesakes) in collection.namesakes {
+                *survey.row_counts.entry(name).or_default() += namesakes.times_printed;
+            }
         }
         for (at, series) in survey.all.iter().enumerate() {
+            survey.by_label.insert(series.label.clone(), at);
+            for label in series.other_labels() {
+                survey.by_label.entry(label).or_insert(at);
+            }
             if let Some(name) = series.exact_name() {
                 survey.by_name.entry(name).or_insert(at);
             }
@@ -38,13 +46,13 @@ impl Survey {
         survey
     }
 
-    /// Each number once, in the order in which they were first printed.
-    pub fn distinct(&self) -> impl Iterator<Item = &Series> {
-        self.all.iter().filter(|series| !series.is_merged)
+    /// In the order in which they were first printed.
+    pub fn all(&self) -> impl Iterator<Item = &Series> {
+        self.all.iter()
     }
 
     pub fn benchmarks(&self) -> impl Iterator<Item = &Series> {
-        self.distinct().filter(|series| series.is_benchmark())
+        self.all().filter(|series| series.is_benchmark())
     }
 
     pub fn labelled(&self, label: &Label) -> Option<&Series> {
@@ -55,10 +63,9 @@ impl Survey {
         self.by_name.get(name).map(|&at| &self.all[at])
     }
 
-    /// How often it was printed, together with any others of its name.
-    pub fn times_printed(&self, series: &Series) -> usize {
-        let shared = Label { name: series.last.label(), on_stderr: series.label.on_stderr };
-        self.labelled(&shared).unwrap_or(series).printed.count
+    /// The names that several rows have, and how many.
+    pub fn repeats(&self) -> BTreeMap<String, usize> {
+        self.row_counts.iter().filter(|(_, count)| **count > 1).map(|(name, count)| (name.clone(), *count)).collect()
     }
 
     pub fn find(&self, name: &str) -> Match<'_> {
@@ -100,7 +107,7 @@ impl Survey {
     pub fn beside<'a>(&'a self, series: &'a Series) -> impl Iterator<Item = (String, &'a Series)> {
         let is_beside = |other: &&Series| {
             (other.line, other.label.on_stderr) == (series.line, series.label.on_stderr)
-                && other.last.label() != series.last.label()
+                && other.label != series.label
                 && !other.is_bare()
         };
         self.all.iter().filter(is_beside).map(|other| match other.last.subject == series.last.subject {
@@ -111,7 +118,7 @@ impl Survey {
 
     /// What could be a metric, likeliest first: a tool's results, then whatever was printed last.
     pub fn candidates(&self) -> Vec<&Series> {
-        let mut all = Vec::from_iter(self.distinct().filter(|series| series.printed.last.is_finite()));
+        let mut all = Vec::from_iter(self.all().filter(|series| series.printed.last.is_finite()));
         all.sort_by_key(|series| {
             let is_headline = series.last.is_headline;
             (!is_headline, series.label.on_stderr, if is_headline { 0 } else { usize::MAX - series.line })
@@ -126,7 +133,7 @@ impl Survey {
         let short = of_subject.filter(|_| *is_headline && alias.is_empty()).chain([measure.clone()]);
         let qualified = [subject.last(), subject.first()].into_iter().flatten().map(|part| format!("{part}.{measure}"));
         let means_it = |name: &String| matches!(self.find(name), Match::One(found) if found.label == series.label);
-        let names = short.chain(series.exact_name()).chain(qualified).map(|name| as_name(&name));
+        let names = short.chain(series.exact_name()).chain(qualified).map(|name| as_metric_name(&name));
         let name = names.chain([series.label.name.clone()]).find(means_it);
         let Printed { last, unit, .. } = &series.printed;
         Offer { name, value: *last, unit: unit.clone(), is_headline: *is_headline }

@@ -5,7 +5,7 @@
 use fastrand::Rng;
 
 use super::interference::Interference;
-use crate::formats::output::Suite;
+use crate::formats::output::{Suite, count_members_as_benchmarks};
 use crate::gate::{self, Holdout, Noise, baseline};
 use crate::guards::{self, RunReport};
 use crate::knowledge::categories::{BASELINE, CategorySet};
@@ -229,6 +229,7 @@ impl Baseline {
         let is_always_the_same = self.outputs.len() > 1 && self.outputs.iter().all(|hash| *hash == self.outputs[0]);
         self.start.unfiltered_values = self.unfiltered_values();
         self.start.usual.is_positive = by_ratio;
+        count_members_as_benchmarks(&mut self.start.usual, Some(self.start.conditions.metric.direction));
         let conditions = &self.start.conditions;
         self.start.answer = self.outputs[0].filter(|_| is_always_the_same && conditions.metric.name == WALL_SECONDS);
         // The slots were planned before anything had been printed.
