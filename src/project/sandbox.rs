@@ -51,7 +51,10 @@ impl Project {
         let mut set =
             |paths: Vec<PathBuf>, access: Access| rules.extend(paths.into_iter().map(|p| (p, access.clone())));
         // A socket answers only at its real place, and databases keep theirs in /tmp.
-        set(temporary.iter().flat_map(|folder| disk::entries(folder)).filter(is_socket).collect(), Access::ReadOnly);
+        set(
+            temporary.iter().flat_map(|folder| disk::entries(folder)).filter(|path| is_socket(path)).collect(),
+            Access::ReadOnly,
+        );
         set(keys.clone(), Access::Hidden);
         set(real_paths(checkouts.filter(|path| !path.starts_with(pool))), Access::ReadOnly);
         set(real_paths(shared.chain([repo.root.clone(), repo.common_dir.clone()])), Access::ReadOnly);
@@ -108,7 +111,7 @@ fn real_paths(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
     paths.into_iter().filter_map(|path| path.canonicalize().ok()).collect()
 }
 
-fn is_socket(path: &PathBuf) -> bool {
+fn is_socket(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| found.file_type().is_socket())
 }
 

@@ -150,9 +150,7 @@ fn the_doctor_names_what_could_spoil_a_night() {
     project.write("score.py", scorer);
     project.commit();
     let report = crate::project::text(&project.attempt(&["doctor"]).stdout);
-    for finding in ["Steady the benchmark"] {
-        assert!(report.contains(finding), "no {finding:?} in\n{report}");
-    }
+    assert!(report.contains("Steady the benchmark"), "{report}");
 }
 
 #[test]
