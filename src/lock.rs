@@ -10,6 +10,7 @@ use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 
 use crate::disk;
 use crate::folders::Folders;
+use crate::workers::mailbox;
 
 const OWNER: &str = "lock";
 const STOP: &str = "stop";
@@ -49,7 +50,8 @@ pub async fn try_acquire(path: &Path) -> Result<Option<Lock>> {
 }
 
 pub fn is_held(folders: &Folders) -> bool {
-    is_held_in(&folders.durable)
+    // A worker cannot see the lock, but lives only as long as its search.
+    is_held_in(&folders.durable) || mailbox::employer().is_some_and(|employer| employer == folders.project)
 }
 
 pub fn is_held_in(durable: &Path) -> bool {

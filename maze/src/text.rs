@@ -23,6 +23,13 @@ pub fn markdown(text: &str) -> String {
     one_line(text).chars().flat_map(|c| "\\`*[]<|&".contains(c).then_some('\\').into_iter().chain([c])).collect()
 }
 
+/// A block of Markdown that nothing in the text can close.
+pub fn fenced(text: &str) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    format!("{fence}\n{}\n{fence}", text.strip_suffix('\n').unwrap_or(text))
+}
+
 /// At most `limit` characters, ending in an ellipsis when cut.
 pub fn clip(text: &str, limit: usize) -> String {
     if text.chars().nth(limit).is_none() {

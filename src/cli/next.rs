@@ -4,6 +4,7 @@ use maze_core::knowledge::advice::Suggestion;
 use maze_core::knowledge::detectors::AlertKind;
 use maze_core::knowledge::digest::Note;
 use maze_core::knowledge::insights::briefing::Briefing;
+use maze_core::model::ids::CommitId;
 use maze_core::text;
 use serde_json::json;
 
@@ -75,13 +76,15 @@ fn insights(reader: &Reader) -> Result<Briefing> {
 
 async fn brief(reader: &Reader) -> Result<String> {
     let (advisor, backlog) = (reader.advisor(), reader.store.backlog()?);
-    let diffs = match reader.project.repo() {
-        Ok(repo) => records::of_near_misses(repo, &advisor).await,
-        Err(_) => Vec::new(),
+    let diffs = match reader.project.repo().ok().zip(reader.digest.segment.best.as_ref()) {
+        Some((repo, best)) => records::of_near_misses(repo, &advisor, &CommitId::new(&best.commit)).await,
+        None => Vec::new(),
     };
+    let categories = reader.categories.clone().into();
     let category = &advisor.ranking().into_iter().next().unwrap_or_default();
-    let subject = Subject { category, idea: backlog.first(), diffs: &diffs, ..Subject::default() };
-    Ok(reader.project.briefer(reader.categories.clone()).for_worker(&reader.store, &reader.digest, &subject)?.0)
+    let subject =
+        Subject { idea: backlog.first(), diffs: &diffs, ..Subject::new(&reader.digest, &categories, category) };
+    Ok(reader.project.briefer().for_worker(&reader.store, &subject)?.whole)
 }
 
 fn as_json(reader: &Reader, limit: usize) -> Result<serde_json::Value> {

@@ -1,8 +1,13 @@
+use std::time::Duration;
+
 use anyhow::{Result, bail};
 use maze_core::text;
 
 use super::print;
 use crate::workers::mailbox;
+
+/// Gemini CLI ends a command that has been silent for five minutes.
+const HEARTBEAT: Duration = Duration::from_secs(60);
 
 /// Inside a worker: measure its worktree as it is now, in a clean checkout and a proper slot
 ///
@@ -16,7 +21,16 @@ pub struct Args {
 }
 
 pub async fn execute(args: Args) -> Result<()> {
-    let answer = mailbox::ask().await?;
+    let heartbeat = async {
+        loop {
+            tokio::time::sleep(HEARTBEAT).await;
+            print::aside("The probe is still under way");
+        }
+    };
+    let answer = tokio::select! {
+        answer = mailbox::ask() => answer?,
+        never = heartbeat => never,
+    };
     print::either(args.json, &answer, text::printable(&answer.to_string()))?;
     if answer.value.is_none() {
         bail!("the probe gave no value");

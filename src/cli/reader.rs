@@ -16,6 +16,7 @@ use super::print;
 use crate::error::{BadInput, refuse};
 use crate::project::Project;
 use crate::publish::Board;
+use crate::workers::mailbox;
 
 #[derive(clap::Args)]
 pub struct ReadArgs {
@@ -47,7 +48,10 @@ impl Reader {
     }
 
     pub async fn open_quietly(run: Option<&str>) -> Result<Self> {
-        let mut project = Project::find_despite_settings().await?;
+        let mut project = match mailbox::employer() {
+            Some(folder) => Project::at_despite_settings(&folder).await?,
+            None => Project::find_despite_settings().await?,
+        };
         project.turn_to(run);
         match &project.settings_error {
             Some(error) if project.folders().journal().exists() => {

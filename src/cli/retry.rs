@@ -22,6 +22,9 @@ pub struct Args {
     /// The experiment to try again
     #[arg(value_parser = parse_id)]
     id: ExperimentId,
+    /// Let it land without the reviewer, which has rejected it
+    #[arg(long)]
+    overrule: bool,
     #[command(flatten)]
     measure: MeasureFlags,
     /// Print JSON
@@ -32,7 +35,8 @@ pub struct Args {
 pub async fn execute(args: Args) -> Result<()> {
     let reader = Reader::of(args.measure.project().await?, None)?;
     let Experiment { id, commit, category, description, run, .. } = retriable(&reader, args.id).await?;
-    let retry = Retry { id, commit: CommitId::new(commit), category, description, author: None };
+    let retry =
+        Retry { id, commit: CommitId::new(commit), category, description, author: None, skips_review: args.overrule };
     let project = reader.project;
     if lock::is_held(&project.folders()) {
         engine::queue_retry(&project.folders(), &retry)?;

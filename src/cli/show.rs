@@ -2,6 +2,7 @@ use anyhow::Result;
 use console::style;
 use maze_core::model::experiment::{Detail, Experiment, ExperimentId, Lessons};
 use maze_core::model::measurement::Measurement;
+use maze_core::model::moved;
 use maze_core::text;
 
 use super::print;
@@ -68,7 +69,10 @@ fn overview(experiment: &Experiment) {
     let others: Vec<_> =
         experiment.metrics.iter().map(|(name, &value)| format!("{name} {}", text::number(value))).collect();
     let parent = experiment.parent.map(|id| format!("#{id}")).unwrap_or_default();
+    let moved = experiment.detail.as_ref().map(|detail| moved::in_words(&detail.moved, 20));
     let facts = [
+        ("Also changed", moved.unwrap_or_default()),
+        ("Review", experiment.detail.as_ref().and_then(|detail| detail.review.clone()).unwrap_or_default()),
         ("Metrics", text::some_of(&others, 20)),
         ("Category", experiment.category.clone()),
         ("Techniques", experiment.techniques.join(", ")),

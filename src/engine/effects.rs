@@ -9,12 +9,12 @@ use maze_core::knowledge::categories::CategorySet;
 use maze_core::model::event::Idea;
 use maze_core::model::experiment::ExperimentId;
 use maze_core::model::ids::CommitId;
-use maze_core::search::{Combination, CombineOrder, CommitRole, Effect, Input, NewCommit, RunOrder};
+use maze_core::search::{Combination, CombineOrder, CommitRole, Effect, Input, Mode, NewCommit, RunOrder};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::CancellationToken;
 
+use super::advisers::Advisers;
 use super::own_change::OwnFiles;
-use super::planning::Planner;
 use super::probes::Probes;
 use super::proposing::Proposers;
 use super::{branch, requests};
@@ -24,7 +24,6 @@ use crate::git::{ChangeRules, Pool, Repo};
 use crate::measure::Bench;
 use crate::project::{self, Project};
 use crate::publish::{Database, Terminal};
-use crate::workers::judge::Judge;
 use crate::workers::tuner;
 
 pub struct Effects {
@@ -38,7 +37,7 @@ pub struct Effects {
     folders: Folders,
     bench: Bench,
     proposers: Proposers,
-    planner: Option<Planner>,
+    advisers: Advisers,
     database: Arc<Database>,
     rules: ChangeRules,
     tuning_category: String,
@@ -50,10 +49,10 @@ pub struct Effects {
 
 impl Effects {
     #[expect(clippy::too_many_arguments, reason = "this is where the adapters are put together")]
-    pub fn new(
+    pub async fn new(
         project: &Project,
         run: &str,
-        has_workers: bool,
+        mode: &Mode,
         categories: CategorySet,
         pool: Arc<Pool>,
         bench: Bench,
@@ -62,33 +61,28 @@ impl Effects {
         cancel: CancellationToken,
         to_search: UnboundedSender<Input>,
     ) -> Result<Self> {
-        let (briefer, probes) =
-            (Arc::new(project.briefer(categories.clone())), Probes::new(pool.repo.clone(), to_search));
-        let planning_model = match project.settings.planner() {
-            Some(settings) if has_workers => Judge::new(settings)?,
-            _ => None,
-        };
-        let planner = planning_model.map(|model| Planner {
-            model,
-            briefer: briefer.clone(),
-            pool: pool.clone(),
-            database: database.clone(),
-            folder: project.folder.clone(),
-            log: project.folders().readable().join("plan.md"),
-            cancel: cancel.clone(),
-        });
+        let briefer = Arc::new(project.briefer());
+        let probes = Probes::new(pool.repo.clone(), to_search);
+        let has_workers = matches!(mode, Mode::Run);
+        let advisers = Advisers::new(project, mode, briefer.clone(), pool.clone(), database.clone(), &cancel)?;
+        let repo = pool.repo.clone();
+        let mut proposers =
+            Proposers::new(project, briefer, probes, pool, database.clone(), bench.spare_cpus(), &cancel)?;
+        if has_workers {
+            proposers.hand_out_shells(&terminal).await;
+        }
         Ok(Self {
             own_files: OwnFiles::new(project)?,
             has_workers,
-            planner,
+            advisers,
             run: run.into(),
-            repo: pool.repo.clone(),
+            repo,
             folders: project.folders(),
             rules: project.change_rules()?,
             tuning_category: categories.tuning().into(),
             data: project.data_paths()?,
             overlaps_chores: !project.settings.is_timing(),
-            proposers: Proposers::new(project, briefer, probes, pool, database.clone(), bench.spare_cpus(), &cancel)?,
+            proposers,
             bench,
             database,
             terminal,
@@ -137,10 +131,13 @@ impl Effects {
                 self.proposers.probes.answer(id, answer.clone());
                 return Ok(Vec::new());
             }
-            Effect::Plan { ref baseline, ref champion, ref digest } => {
-                let reply =
-                    self.planner.as_ref().context("there is no planner")?.plan(baseline, champion, digest).await?;
+            Effect::Plan(ref order) => {
+                let reply = self.advisers.plan(order).await?;
                 return Ok(vec![Input::BacklogRead(self.backlog()), Input::Planned(reply)]);
+            }
+            Effect::Review(ref order) => {
+                let (review, usage) = self.advisers.review(order).await?;
+                Input::Reviewed { id: order.id, review, usage }
             }
             Effect::Combine(ref order) => Input::Combined(self.combine(order).await?),
             Effect::ReadKnobs { ref commit } => self.read_knobs(commit.clone()).await?,

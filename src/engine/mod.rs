@@ -1,6 +1,7 @@
 //! Connects a [`Search`] to the world. It decides nothing: it journals what the search records, and does what it asks.
 
 mod adoption;
+mod advisers;
 mod branch;
 mod capacity;
 mod claim;
@@ -9,7 +10,6 @@ mod event_loop;
 mod mending;
 mod opening;
 mod own_change;
-mod planning;
 mod probes;
 mod proposing;
 mod requests;
@@ -119,7 +119,7 @@ impl Engine {
         }
         let (categories, logged) = (project.categories(&synced), project.digest(&store, Some(&run))?);
         let settings =
-            project.settings.for_search(&run, mode, categories.clone(), bench.slot_count(), bench.slot_kind());
+            project.settings.for_search(&run, mode.clone(), categories.clone(), bench.slot_count(), bench.slot_kind());
         let (mut board, mut recovery) = (Board::default(), Recovery::new(settings));
         journal::read(&folders.journal(), 0, |event| {
             board.apply(&event);
@@ -143,7 +143,7 @@ impl Engine {
         let publishers = Publishers::start(&project, &run, journal.clone(), database.clone(), board, terminal.clone());
         let (to_search, from_tasks) = tokio::sync::mpsc::unbounded_channel();
         let effects =
-            Effects::new(&project, &run, has_workers, categories, pool, bench, database, terminal, cancel, to_search)?;
+            Effects::new(&project, &run, &mode, categories, pool, bench, database, terminal, cancel, to_search).await?;
         let event_loop = EventLoop::new(search, journal, effects, from_tasks, publishers);
         let next_id = next_id.max(synced.next_id).max(claim.first_free_id);
         let start = Start { opening, branch_tip, logged, next_id, refused };

@@ -1,5 +1,6 @@
 //! Gives a worker its worktree and its brief, and reads what it left.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -18,10 +19,12 @@ use crate::error::{self, Interrupted};
 use crate::folders::Folders;
 use crate::git::{ChangeRules, Pool, Worktree};
 use crate::project::Project;
-use crate::publish::Database;
-use crate::settings::WorkerSettings;
-use crate::workers::brief::{self, Briefer, Subject};
+use crate::publish::{Database, Terminal};
+use crate::settings::{Runner, WorkerSettings};
+use crate::workers::brief::{Brief, Briefer, Subject, Workbench};
+use crate::workers::conversation::Conversation;
 use crate::workers::mailbox::Mailbox;
+use crate::workers::shell::Shell;
 use crate::workers::{self, Task, WorkerSummary, records};
 
 const BRIEF: &str = "brief.md";
@@ -35,11 +38,14 @@ pub struct Proposers {
     folders: Folders,
     rules: ChangeRules,
     cpus: Vec<usize>,
+    /// The real places of the shared paths.
+    shared: Vec<PathBuf>,
     cancel: CancellationToken,
 }
 
 struct Worker {
     settings: WorkerSettings,
+    shell: Shell,
     workspace: Mutex<Workspace>,
 }
 
@@ -62,7 +68,7 @@ impl Proposers {
     ) -> Result<Self> {
         let new_worker = |(number, settings)| {
             let tree = worktree(&pool, number);
-            Worker { settings, workspace: Mutex::new(Workspace { tree, holds: None }) }
+            Worker { settings, shell: Shell::None, workspace: Mutex::new(Workspace { tree, holds: None }) }
         };
         let roster = project.settings.workers.roster().into_iter();
         Ok(Self {
@@ -70,12 +76,35 @@ impl Proposers {
             folders: project.folders(),
             rules: project.change_rules()?,
             cpus: cpus.into(),
+            shared: project
+                .settings
+                .share
+                .iter()
+                .filter_map(|path| project.folder.join(path).canonicalize().ok())
+                .collect(),
             cancel: cancel.clone(),
             pool,
             database,
             briefer,
             probes,
         })
+    }
+
+    pub async fn hand_out_shells(&mut self, terminal: &Terminal) {
+        let has_agents = self.workers.iter().any(|worker| worker.settings.is_paid());
+        let can_nest = match &self.pool.sandbox {
+            Ok(sandbox) if has_agents => sandbox.can_nest().await,
+            _ => false,
+        };
+        for worker in &mut self.workers {
+            worker.shell = Shell::choose(&worker.settings, can_nest);
+        }
+        if let Some(worker) = self.workers.iter().find(|worker| worker.shell.is_withheld(&worker.settings)) {
+            terminal.note(format!(
+                "{} gets no shell, since nothing here could keep that from its key. To give it one anyway, set workers.shell = true",
+                worker.settings.name()
+            ));
+        }
     }
 
     pub async fn propose(&self, assignment: &Assignment) -> Result<Reply> {
@@ -153,16 +182,20 @@ impl Proposers {
 
     async fn ask(&self, assignment: &Assignment, tree: &Worktree) -> Result<Reply> {
         let folder = self.folders.experiment(assignment.id);
-        let (brief, lessons) = self.brief(assignment).await?;
-        let (text, name, log) = match &assignment.work {
-            Work::Repair { description, error, .. } => {
-                (brief::for_repair(&brief, description, error), "repair.md", "repair.log")
-            }
-            _ => (brief, BRIEF, "worker.log"),
-        };
-        disk::write(&folder.join(name), text)?;
-        let worker = &self.workers[assignment.worker].settings;
-        let mailbox = Mailbox::new()?;
+        let Worker { settings: worker, shell, .. } = &self.workers[assignment.worker];
+        let own_folder = |kind: &str| self.pool.folder.join(format!("worker-{}.{kind}", assignment.worker));
+        let conversation = Conversation::open(&own_folder("conversation"), &assignment.turn)?;
+        let scratch = own_folder("scratch");
+        std::fs::create_dir_all(&scratch).with_context(|| format!("cannot create {}", scratch.display()))?;
+        let Brief { whole, news, lessons } = self.brief(assignment, &scratch).await?;
+        let is_repair = matches!(assignment.work, Work::Repair { .. });
+        let [name, news_name, log] =
+            if is_repair { ["repair.md", "repair-news.md", "repair.log"] } else { [BRIEF, "news.md", "worker.log"] };
+        disk::write(&folder.join(name), whole)?;
+        let news = news.filter(|_| worker.preset().is_some_and(|preset| preset.resumes));
+        let news =
+            news.map(|text| disk::write(&folder.join(news_name), text).map(|()| folder.join(news_name))).transpose()?;
+        let mailbox = Mailbox::new(&self.folders.project)?;
         let task = Task {
             mailbox: &mailbox,
             probes: assignment.probes,
@@ -175,6 +208,11 @@ impl Proposers {
             tree,
             edit: &self.briefer.settings.edit,
             brief: folder.join(name),
+            news,
+            conversation: &conversation,
+            shell: *shell,
+            scratch: &scratch,
+            shared: &self.shared,
             log: folder.join(log),
             cancel: &self.cancel,
             cpus: &self.cpus,
@@ -184,12 +222,12 @@ impl Proposers {
             answer = task.run() => answer?,
             Err(error) = mailbox.serve(async || self.probe(assignment, tree).await) => return Err(error),
         };
-        let (summary, is_repair) = (answer.summary, matches!(assignment.work, Work::Repair { .. }));
+        let summary = answer.summary;
         // The last line of a repair says how it went, and not what the change is.
         let description = if is_repair { summary.declared.clone() } else { summary.description().map(Into::into) };
         let quotes_output = description != summary.declared;
         let last_words = summary.last_words();
-        let WorkerSummary { used, observed, category, follow_up, .. } = summary;
+        let WorkerSummary { used, observed, category, follow_up, handover, .. } = summary;
         let lessons = if answer.failure.is_none() { Lessons { used, observed, ..lessons } } else { lessons };
         let failure = match answer.failure {
             Some(WorkerFailure::Failed(why)) if started.elapsed() >= task.timeout => {
@@ -203,6 +241,8 @@ impl Proposers {
             last_words,
             category,
             follow_up,
+            handover,
+            ends_conversation: conversation.is_too_large(),
             lessons,
             usage: answer.usage,
             failure,
@@ -218,20 +258,35 @@ impl Proposers {
         }
     }
 
-    /// The brief, and which insights it holds.
-    async fn brief(&self, assignment: &Assignment) -> Result<(String, Lessons)> {
-        let diffs = records::of_near_misses(&self.pool.repo, &self.briefer.advisor(&assignment.digest)).await;
+    async fn brief(&self, assignment: &Assignment, scratch: &Path) -> Result<Brief> {
+        let Assignment { digest, categories, .. } = assignment;
+        let Worker { settings, shell, .. } = &self.workers[assignment.worker];
+        let advisor = self.briefer.advisor(digest, categories);
+        let diffs = records::of_near_misses(&self.pool.repo, &advisor, &assignment.parent).await;
+        let runs_commands = *shell != Shell::None || (settings.command.is_some() && settings.shell != Some(false));
+        let workbench = Workbench {
+            scratch,
+            minutes: settings.timeout().as_secs().div_ceil(60),
+            may_run_benchmark: assignment.is_benchmark_light && self.briefer.settings.benchmark.runner == Runner::Local,
+        };
+        let setback = match &assignment.work {
+            Work::Repair { description, setback, .. } => Some((description.as_str(), setback)),
+            Work::Invent | Work::Write { .. } => None,
+        };
         let subject = Subject {
             id: Some(assignment.id),
-            category: &assignment.category,
             idea: assignment.idea.as_ref(),
             line: assignment.line.as_ref(),
             colleagues: &assignment.colleagues,
+            benchmarks: &assignment.benchmarks,
             diffs: &diffs,
-            probes: workers::how_to_probe(&self.workers[assignment.worker].settings)
-                .map(|how| (assignment.probes, how)),
+            probes: workers::how_to_probe(settings, *shell).map(|how| (assignment.probes, how)),
+            workbench: runs_commands.then_some(workbench),
+            turn: Some(&assignment.turn),
+            setback,
+            ..Subject::new(digest, categories, &assignment.category)
         };
-        self.database.read(|store| self.briefer.for_worker(store, &assignment.digest, &subject))
+        self.database.read(|store| self.briefer.for_worker(store, &subject))
     }
 
     async fn no_change(&self, parent: &CommitId) -> Result<Change> {

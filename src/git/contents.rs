@@ -31,16 +31,15 @@ impl Repo {
         Ok(files)
     }
 
-    /// The path and text of the files in `commit` that match `pathspecs`, as far as they fit in `most_bytes`.
+    /// The path and text of these files in `commit`, as far as they fit in `most_bytes`.
     /// Those in `preferred` get the room first, and then the smallest.
     pub async fn text_files_within(
         &self,
         commit: &CommitId,
-        pathspecs: &[String],
+        paths: &BTreeSet<PathBuf>,
         preferred: &BTreeSet<PathBuf>,
         most_bytes: usize,
     ) -> Result<Vec<(String, String)>> {
-        let paths = self.files_in(commit, pathspecs).await?;
         let paths = Vec::from_iter(paths.iter().filter_map(|path| path.to_str()).filter(|path| !path.contains('\n')));
         let names: String = paths.iter().map(|path| format!("{commit}:{path}\n")).collect();
         let sizes = self.git("cat-file").args(["--batch-check=%(objectsize)"]).input(names).text().await?;

@@ -116,6 +116,11 @@ impl Repo {
         Ok(merge.unless_no().await?.map(|tree| TreeId::new(command::trimmed(&tree))))
     }
 
+    /// Whether `commit` already holds all that `change` did.
+    pub async fn has_change(&self, commit: &CommitId, change: &CommitId) -> Result<bool> {
+        Ok(self.cherry_pick(change, commit).await? == Some(self.tree_of(commit).await?))
+    }
+
     pub async fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
         self.git("rev-parse").args([format!("{commit}^{{tree}}")]).text().await.map(TreeId::new)
     }

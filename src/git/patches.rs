@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use maze_core::model::ids::CommitId;
 use maze_core::text;
 
 use super::command::LARGEST_COMPARED_MB;
@@ -44,6 +45,12 @@ impl Repo {
         };
         diff.for_each_line(room, take_line).await?;
         Ok(patches)
+    }
+
+    /// The same for all that differs between two commits.
+    pub async fn patch_between(&self, from: &CommitId, to: &CommitId, most_bytes: usize) -> Result<String> {
+        let as_one = self.commit(&self.tree_of(to).await?, from, "All changes as one").await?;
+        Ok(self.patches(&[as_one.as_str()], most_bytes).await?.into_values().next().unwrap_or_default())
     }
 }
 

@@ -6,33 +6,30 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use maze_core::guards::RunFailure;
-use maze_core::model::ids::CommitId;
 use maze_core::model::measurement::Purpose;
+use maze_core::text;
 use tempfile::TempDir;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::slots::{Slot, Slots};
+use super::trees::{Loan, Trees};
 use super::{Run, RunResult, success, tamper};
 use crate::git::{Pool, Worktree};
-use crate::mutex::locked;
-use crate::process::Job;
 use crate::process::sandbox::Access;
+use crate::process::{Exit, Job};
 use crate::settings::Settings;
 use crate::{disk, error};
 
 pub struct Local {
     pool: Arc<Pool>,
-    trees: Vec<Mutex<Worktree>>,
-    /// The index of each tree that no measurement has, and its last commit. The one used last is last.
-    idle: std::sync::Mutex<Vec<(usize, CommitId)>>,
+    trees: Trees,
     /// The holdout has a worktree of its own, so that no cache carries what it read to the benchmark.
     holdout: Mutex<Worktree>,
-    /// For runs that must owe nothing to another commit, if any must. The one used last is last.
-    one_offs: Option<Mutex<[Worktree; 2]>>,
+    /// For runs that must owe nothing to another commit, if anything could carry over.
+    one_offs: Option<Trees>,
     /// Whether `setup` runs on a one-off's own commit, and not on the user's.
     sets_up_each_commit: bool,
-    builds: bool,
     /// Where confirmations run.
     first_slot: Slot,
     cancel: CancellationToken,
@@ -40,84 +37,66 @@ pub struct Local {
 
 impl Local {
     pub fn new(settings: &Settings, pool: &Arc<Pool>, slots: &Slots, cancel: &CancellationToken) -> Self {
-        let builds = settings.benchmark.build.is_some();
         let carries_over = settings.setup.is_some() || !settings.cache.is_empty();
-        let one_offs = || Mutex::new(["one-off-0", "one-off-1"].map(|name| pool.worktree(name)));
-        // A confirmation alternates between two commits, which would otherwise be rebuilt each time.
-        let trees = slots.all.len().max(if builds { 2 } else { 1 });
+        // A slot may take both runs of a pair at once.
+        let count = 2 * slots.all.len();
         Self {
             pool: pool.clone(),
-            trees: (0..trees).map(|index| Mutex::new(pool.worktree(&format!("bench-{index}")))).collect(),
-            idle: std::sync::Mutex::new((0..trees).rev().map(|index| (index, CommitId::default())).collect()),
+            trees: Trees::new(pool, "bench", count, settings.benchmark.build.is_some()),
             holdout: Mutex::new(pool.worktree("holdout")),
-            one_offs: carries_over.then(one_offs),
+            one_offs: carries_over.then(|| Trees::new(pool, "one-off", count, true)),
             sets_up_each_commit: settings.promotion.rebuild == Some(true),
-            builds,
             first_slot: slots.all[0].clone(),
             cancel: cancel.clone(),
         }
     }
 
     pub async fn run(&self, run: &mut Run<'_>, slot: &Slot) -> Result<RunResult> {
-        if let Some(one_offs) = self.one_offs.as_ref().filter(|_| run.is_fresh) {
-            return self.run_from_scratch(&mut *one_offs.lock().await, run, slot).await;
+        if let Some(one_offs) = self.one_offs.as_ref().filter(|_| run.order.is_fresh) {
+            return self.run_from_scratch(&mut borrow_tree(one_offs, run).await?.tree, run, slot).await;
         } else if run.record.purpose == Purpose::Holdout {
             return self.run_in(&mut *self.holdout.lock().await, run, slot).await;
         }
-        let index = self.take_tree(run.commit).context("no worktree is free")?;
-        let outcome = self.run_in(&mut *self.trees[index].lock().await, run, slot).await;
-        locked(&self.idle).push((index, run.commit.clone()));
-        outcome
+        self.run_in(&mut borrow_tree(&self.trees, run).await?.tree, run, slot).await
     }
 
-    /// Cleans up after earlier measurements, so that the next ones need not.
     pub async fn tidy(&self) {
-        for mut tree in self.trees.iter().filter_map(|tree| tree.try_lock().ok()) {
-            tree.tidy().await;
-        }
+        self.trees.tidy().await;
     }
 
-    async fn run_from_scratch(&self, trees: &mut [Worktree; 2], run: &mut Run<'_>, slot: &Slot) -> Result<RunResult> {
-        if !trees[1].holds(run.commit) {
-            trees.swap(0, 1);
-        }
-        run.record.is_cold = !trees[1].holds(run.commit);
-        match trees[1].prepare_from_scratch(run.commit, self.sets_up_each_commit).await {
-            Ok(()) => self.run_in(&mut trees[1], run, slot).await,
+    async fn run_from_scratch(&self, tree: &mut Worktree, run: &mut Run<'_>, slot: &Slot) -> Result<RunResult> {
+        run.record.is_cold = !tree.holds(run.commit);
+        match tree.prepare_from_scratch(run.commit, self.sets_up_each_commit).await {
+            Ok(()) => self.run_in(tree, run, slot).await,
             Err(error) if error::is_fatal(&error) => Err(error),
             Err(error) => Ok(Err(RunFailure::Crashed(format!("{error:#}")))),
         }
     }
 
-    /// An idle tree that holds the commit, or else the one used last. With a build it is the one before that, since the
-    /// last one's build is likely to be needed again.
-    fn take_tree(&self, commit: &CommitId) -> Option<usize> {
-        let mut idle = locked(&self.idle);
-        let latest = idle.len().checked_sub(1)?;
-        let other = if self.builds { latest.saturating_sub(1) } else { latest };
-        let position = idle.iter().rposition(|(_, held)| held == commit).unwrap_or(other);
-        Some(idle.remove(position).0)
-    }
-
     async fn run_in(&self, tree: &mut Worktree, run: &mut Run<'_>, slot: &Slot) -> Result<RunResult> {
         tree.prepare(run.commit).await?;
-        let runs_the_benchmark = !matches!(run.record.purpose, Purpose::Checks | Purpose::Profile);
+        let runs_the_benchmark =
+            !matches!(run.record.purpose, Purpose::Checks | Purpose::SameOutput | Purpose::Profile);
         let is_first_run = runs_the_benchmark && !tree.is_warm;
         tree.is_warm |= runs_the_benchmark;
-        if is_first_run && run.warms_up {
+        // A first run may also compile, so its length says nothing yet.
+        run.hopeless_after.take_if(|_| is_first_run);
+        if is_first_run && run.order.warms_up {
+            let partner = run.partner.take();
             // If it fails, so will the run that counts.
             let _ = self.build_and_run(tree, run, slot, &TemporaryFolder::new()?).await?;
             run.scanner = run.recipe.scanner();
+            run.partner = partner;
         }
         run.record.devices.clone_from(&slot.devices);
-        let watched = if run.watches { run.frozen.clone() } else { Arc::default() };
+        let watched = if run.order.watches { run.frozen.clone() } else { Arc::default() };
         let before = tamper::change_times(tree.root(), &watched);
         let temporary = TemporaryFolder::new()?;
         let outcome = self.build_and_run(tree, run, slot, &temporary).await;
         let after = tamper::change_times(tree.root(), &watched);
         let rewritten = watched.iter().zip(before.iter().zip(&after)).filter(|(_, (then, now))| then != now);
         run.rewritten = rewritten.map(|(file, _)| file.clone()).collect();
-        if run.lists_outputs && matches!(outcome, Ok(Ok(_))) {
+        if run.order.lists_outputs && matches!(outcome, Ok(Ok(_))) {
             run.outputs = tree.outputs().await?;
         }
         let is_full =
@@ -152,17 +131,31 @@ impl Local {
                 return Ok(Err(failure));
             }
         }
-        // A timing that decides something runs with no build beside it, nor any run that shares its hardware.
+        // A timing that decides something runs with no build beside it, nor any run that shares its hardware. Two runs
+        // that share a core meet the same disturbance, and so wait for nothing.
         let decides = !matches!(
             purpose,
-            Purpose::Screen | Purpose::Reference | Purpose::Checks | Purpose::Probe | Purpose::Profile
+            Purpose::Screen
+                | Purpose::Reference
+                | Purpose::Checks
+                | Purpose::SameOutput
+                | Purpose::Probe
+                | Purpose::Profile
         );
-        let _quiet = if decides && recipe.is_timing { Some(self.pool.quiet.write().await) } else { None };
+        let is_alone = run.partner.is_none();
+        let _quiet = if is_alone && decides && recipe.is_timing { Some(self.pool.quiet.write().await) } else { None };
         let shares_hardware =
             slot.devices == self.first_slot.devices && (slot.devices.is_some() || slot.cpus.is_empty());
-        let _noisy = if !decides && shares_hardware { Some(self.pool.quiet.read().await) } else { None };
+        let _noisy = if is_alone && !decides && shares_hardware { Some(self.pool.quiet.read().await) } else { None };
         let command = run.record.command.clone();
-        let mut job = tree.confine_measurement(job(&command, tree, &purpose.to_string(), run, slot, temporary));
+        let hopeless_after = run.hopeless_after.filter(|&limit| limit < run.timeout);
+        let job = job(&command, tree, &purpose.to_string(), run, slot, temporary);
+        let mut job = tree.confine_measurement(job.stopped_after(hopeless_after.unwrap_or(run.timeout)));
+        job = match run.partner.take() {
+            Some(partner) => job.beside(partner),
+            None if run.order.reports_load => job.watched(),
+            None => job,
+        };
         if purpose == Purpose::Holdout {
             job = self.pool.hidden.iter().fold(job, |job, answers| job.allow(answers, Access::ReadOnly));
         }
@@ -172,8 +165,21 @@ impl Local {
         };
         let outcome = job.watch_verbatim(&self.cancel, scan).await?;
         run.record.seconds = outcome.seconds;
+        run.record.load = outcome.load;
+        if hopeless_after.is_some() && outcome.exit == Exit::TimedOut {
+            let took = text::duration(outcome.seconds);
+            let why = format!("the benchmark was stopped after {took}, which is too far behind the baseline to win");
+            return Ok(Err(RunFailure::TimedOut(why)));
+        }
         Ok(success(run.subject(), outcome))
     }
+}
+
+async fn borrow_tree<'a>(trees: &'a Trees, run: &Run<'_>) -> Result<Loan<'a>> {
+    let mut loan = trees.lend(run.commit).await?;
+    // Two runs at once end in any order, and it is the champion that will be needed again.
+    loan.gives_way = run.order.is_shared && !matches!(run.record.purpose, Purpose::Champion | Purpose::Reference);
+    Ok(loan)
 }
 
 fn job(command: &str, tree: &Worktree, step: &str, run: &mut Run, slot: &Slot, temporary: &TemporaryFolder) -> Job {

@@ -6,13 +6,14 @@ mod local;
 mod recent;
 mod slots;
 mod tamper;
+mod trees;
 
 use std::fs::File;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use maze_core::formats::output::{Pattern, Scanner, Stream};
 use maze_core::guards::{GARBAGE, RunFailure, RunReport};
 use maze_core::model::experiment::ExperimentId;
@@ -30,7 +31,8 @@ pub use slots::Slots;
 use crate::folders::Folders;
 use crate::git::{Pool, Repo};
 use crate::mutex::locked;
-use crate::process::{Exit, Outcome};
+use crate::process::partner::Partner;
+use crate::process::{Exit, Outcome, affinity};
 use crate::secrets;
 use crate::settings::{BenchmarkSettings, Runner, Settings};
 
@@ -58,18 +60,19 @@ impl Recipe {
 struct Run<'a> {
     recipe: &'a Recipe,
     folders: &'a Folders,
+    order: &'a RunOrder,
+    /// The order's, unless that is garbled.
     commit: &'a CommitId,
     /// For each of its commands.
     timeout: Duration,
+    hopeless_after: Option<Duration>,
+    /// The run that it shares a core with.
+    partner: Option<Partner>,
     record: Measurement,
     scanner: Scanner,
-    /// The frozen files, from the top of the repository, and whether this run watches them.
+    /// The frozen files, from the top of the repository.
     frozen: Arc<[PathBuf]>,
-    watches: bool,
-    is_fresh: bool,
-    warms_up: bool,
     rewritten: Vec<PathBuf>,
-    lists_outputs: bool,
     outputs: Outputs,
 }
 
@@ -177,8 +180,16 @@ impl Bench {
         }
     }
 
-    /// Takes the runs one after the other on one node, up to the first whose command fails.
+    /// Takes the runs at once if they are a shared pair. Otherwise it takes them one after the other on one node, up to the
+    /// first whose command fails.
     pub async fn run_all(&self, orders: &[RunOrder]) -> Result<Vec<RunReport>> {
+        if let [first, second] = orders
+            && first.is_shared
+        {
+            let [one, other] = Partner::pair(self.core_of(first.slot)?);
+            let reports = tokio::join!(self.run_beside(first, Some(one)), self.run_beside(second, Some(other)));
+            return Ok(vec![reports.0?, reports.1?]);
+        }
         let mut reports: Vec<RunReport> = Vec::new();
         for order in orders {
             let order = match reports.last() {
@@ -196,13 +207,23 @@ impl Bench {
         if let Some(report) = locked(&self.recent).answer(order, || self.recipe.scanner()) {
             return Ok(report);
         }
+        self.run_beside(order, None).await
+    }
+
+    /// The one that a slot's pairs share. The system does most of its own work on the first, so they count from the last.
+    fn core_of(&self, slot: usize) -> Result<usize> {
+        let own = self.slots.all[slot].cpus.first().copied();
+        own.or_else(|| affinity::allowed().into_iter().rev().cycle().nth(slot)).context("only Linux can share a core")
+    }
+
+    async fn run_beside(&self, order: &RunOrder, partner: Option<Partner>) -> Result<RunReport> {
         let started = Instant::now();
         let commit = if order.garbled { self.garble(&order.commit).await? } else { Some(order.commit.clone()) };
         let Some(commit) = commit else {
             let failure = Some(RunFailure::Crashed("there is no file to break".into()));
             return Ok(RunReport { failure, ..Default::default() });
         };
-        let mut run = self.begin(order, &commit);
+        let mut run = Run { partner, ..self.begin(order, &commit) };
         let result = match &self.backend {
             Backend::Local(local) => local.run(&mut run, &self.slots.all[order.slot]).await?,
             Backend::Cluster(cluster) => cluster.run(&mut run, order.node.clone()).await?,
@@ -243,10 +264,11 @@ impl Bench {
         }
     }
 
-    fn begin<'a>(&'a self, order: &RunOrder, commit: &'a CommitId) -> Run<'a> {
+    fn begin<'a>(&'a self, order: &'a RunOrder, commit: &'a CommitId) -> Run<'a> {
         let recipe = &self.recipe;
         let command = match order.purpose {
             Purpose::Checks => recipe.benchmark.checks.as_ref(),
+            Purpose::SameOutput => recipe.benchmark.same_output.as_ref(),
             Purpose::Holdout => recipe.benchmark.holdout.as_ref(),
             Purpose::Profile => recipe.benchmark.profile.as_ref(),
             _ => None,
@@ -259,21 +281,26 @@ impl Bench {
             seed: order.seed,
             host: self.host.clone(),
             at: crate::now(),
+            is_shared: order.is_shared,
             ..Measurement::default()
+        };
+        let timeout = match order {
+            RunOrder { garbled: true, .. } => self.patience_with_garbage(),
+            RunOrder { is_shared: true, .. } => 2 * recipe.benchmark.timeout(),
+            _ => recipe.benchmark.timeout(),
         };
         Run {
             recipe,
             folders: &self.folders,
             commit,
-            timeout: if order.garbled { self.patience_with_garbage() } else { recipe.benchmark.timeout() },
+            timeout,
             record,
             scanner: if order.purpose == Purpose::Profile { Scanner::quoting() } else { recipe.scanner() },
             frozen: locked(&self.frozen).clone(),
-            watches: order.watches,
-            is_fresh: order.is_fresh,
-            warms_up: order.warms_up,
+            order,
+            hopeless_after: order.hopeless_after,
+            partner: None,
             rewritten: Vec::new(),
-            lists_outputs: order.lists_outputs,
             outputs: Outputs::default(),
         }
     }
@@ -283,7 +310,14 @@ impl Bench {
 pub fn lone_order(id: ExperimentId, purpose: Purpose, commit: &CommitId) -> RunOrder {
     // A search may take these runs over as its baseline's.
     let lists_outputs = matches!(purpose, Purpose::Baseline | Purpose::Checks);
-    RunOrder { id, purpose, commit: commit.clone(), lists_outputs, ..RunOrder::on_new_seed(&mut fastrand::Rng::new()) }
+    RunOrder {
+        id,
+        purpose,
+        commit: commit.clone(),
+        lists_outputs,
+        reports_load: purpose == Purpose::Baseline,
+        ..RunOrder::on_new_seed(&mut fastrand::Rng::new())
+    }
 }
 
 impl Run<'_> {
@@ -322,6 +356,7 @@ impl Run<'_> {
     fn subject(&self) -> &'static str {
         match self.record.purpose {
             Purpose::Checks => "the checks",
+            Purpose::SameOutput => "benchmark.same_output",
             Purpose::Holdout => "the holdout",
             Purpose::Profile => "the profiler",
             _ => "the benchmark",

@@ -75,7 +75,7 @@ impl RecentRuns {
     /// The next saved run that answers the order, read by a scanner from `scanner`.
     pub fn answer(&mut self, order: &RunOrder, scanner: impl FnOnce() -> Scanner) -> Option<RunReport> {
         // Once the search has begun, each run must be taken in its turn.
-        if !matches!(order.purpose, Purpose::Baseline | Purpose::Checks | Purpose::Holdout) {
+        if !matches!(order.purpose, Purpose::Baseline | Purpose::Checks | Purpose::SameOutput | Purpose::Holdout) {
             self.runs.clear();
         }
         let fits = |run: &SavedRun| run.record.purpose == order.purpose && run.record.commit == order.commit;

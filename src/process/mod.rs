@@ -2,6 +2,8 @@
 
 pub mod affinity;
 pub mod capture;
+mod load;
+pub mod partner;
 pub mod sandbox;
 pub mod supervisor;
 
@@ -15,6 +17,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use maze_core::formats::output::Stream;
+use maze_core::model::measurement::Load;
 use maze_core::text;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
@@ -25,8 +28,9 @@ use tokio::process::{Child, Command};
 use tokio_util::sync::CancellationToken;
 
 use capture::{CappedLog, Lines};
+use partner::{Partner, Step};
 use sandbox::{Access, Rules, Sandbox};
-use supervisor::Report;
+use supervisor::{Duty, Fate, Report};
 
 use crate::error::Interrupted;
 use crate::secrets;
@@ -69,6 +73,8 @@ pub struct Outcome {
     pub seconds: f64,
     /// The last lines of each of its streams, safe to print.
     pub tail: String,
+    /// Present for a job that was watched, or that shared a core.
+    pub load: Option<Load>,
 }
 
 impl Outcome {
@@ -106,6 +112,8 @@ pub struct Job {
     granted: Rules,
     /// Empty for any.
     cpus: Vec<usize>,
+    duty: Duty,
+    partner: Option<Partner>,
 }
 
 impl Job {
@@ -121,6 +129,8 @@ impl Job {
             sandbox: None,
             granted: Rules::new(),
             cpus: Vec::new(),
+            duty: Duty::Plain,
+            partner: None,
         }
     }
 
@@ -137,8 +147,22 @@ impl Job {
         Self { stdin: file.into(), ..self }
     }
 
+    pub fn stopped_after(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
     pub fn pinned_to(self, cpus: &[usize]) -> Self {
         Self { cpus: cpus.into(), ..self }
+    }
+
+    /// Has it report how its threads use the machine.
+    pub fn watched(self) -> Self {
+        Self { duty: Duty::Watch, ..self }
+    }
+
+    /// It starts when the partner's job does, and they share one core until both have ended.
+    pub fn beside(self, partner: Partner) -> Self {
+        Self { duty: Duty::HoldTheCore, cpus: vec![partner.cpu], partner: Some(partner), ..self }
     }
 
     pub fn without_env(mut self, name: OsString) -> Self {
@@ -176,6 +200,9 @@ impl Job {
         cancel: &CancellationToken,
         mut on_lines: impl FnMut(&str, Stream) -> ControlFlow<()>,
     ) -> Result<Outcome> {
+        if let Some(partner) = &self.partner {
+            partner.meet_at(Step::Ready).await;
+        }
         if cancel.is_cancelled() {
             return Err(Interrupted.into());
         }
@@ -186,7 +213,8 @@ impl Job {
         let (mut stdout, mut stderr) = (Output::new(child.stdout.take()), Output::new(child.stderr.take()));
         lifeline.set_nonblocking(true)?;
         let stop = cancel.child_token();
-        let mut supervised = std::pin::pin!(follow(child, UnixStream::from_std(lifeline)?, &stop));
+        let mut supervised =
+            std::pin::pin!(follow(child, UnixStream::from_std(lifeline)?, &stop, self.partner.as_ref()));
         let (mut ended, mut logged) = (None, Ok(()));
         let mut drained_by = tokio::time::Instant::now();
         while ended.is_none() || stdout.is_open() || stderr.is_open() {
@@ -204,13 +232,13 @@ impl Job {
                 stop.cancel();
             }
         }
-        let has_failed = ended.as_ref().is_none_or(|(exit, _)| *exit != Exit::Code(0));
+        let has_failed = ended.as_ref().is_none_or(|fate| fate.exit != Exit::Code(0));
         let mut tail = logged.and_then(|()| log.close(has_failed)).with_context(cannot_log)?;
         if has_failed && let Some(hint) = self.sandbox.as_ref().and_then(|sandbox| sandbox.hint(&tail)) {
             tail += &format!("\n{hint}");
         }
         match ended {
-            Some((exit, seconds)) if !cancel.is_cancelled() => Ok(Outcome { exit, seconds, tail }),
+            Some(Fate { exit, seconds, load }) if !cancel.is_cancelled() => Ok(Outcome { exit, seconds, tail, load }),
             _ => Err(Interrupted.into()),
         }
     }
@@ -222,7 +250,8 @@ impl Job {
             // Its own group keeps it from the terminal's Ctrl-C. A bare supervisor starts a session instead.
             command.args(arguments).arg(&*OWN_PROGRAM).process_group(0);
         }
-        command.arg(supervisor::ARGUMENT).arg(self.timeout.as_secs_f64().to_string()).arg(&self.stdin).args(&self.argv);
+        command.args([supervisor::ARGUMENT, &self.timeout.as_secs_f64().to_string(), &self.duty.to_string()]);
+        command.arg(&self.stdin).args(&self.argv);
         for name in &self.removed_env {
             command.env_remove(name);
         }
@@ -234,31 +263,43 @@ impl Job {
     }
 }
 
-/// Waits for the supervisor to finish, asking it to stop the job once `stop` is cancelled.
-async fn follow(mut supervisor: Child, mut lifeline: UnixStream, stop: &CancellationToken) -> (Exit, f64) {
+/// Waits for the supervisor to finish. It is asked to stop once `stop` is cancelled, or both of two partners have ended.
+async fn follow(
+    mut supervisor: Child,
+    mut lifeline: UnixStream,
+    stop: &CancellationToken,
+    partner: Option<&Partner>,
+) -> Fate {
     let (reader, mut writer) = lifeline.split();
     let mut reports = BufReader::new(reader).lines();
-    let (mut group, mut ended, mut asked) = (None, None, false);
+    let mut group = None;
+    let mut fate = None;
+    let mut has_asked = false;
+    let both_have_ended = async || match partner {
+        Some(partner) => partner.meet_at(Step::Ended).await,
+        None => std::future::pending().await,
+    };
     loop {
         tokio::select! {
             line = reports.next_line() => match line.ok().flatten().and_then(|line| serde_json::from_str(&line).ok()) {
                 Some(Report::Started { group: id }) => group = Some(Pid::from_raw(id)),
-                Some(Report::Ended { exit, seconds }) => ended = Some((exit, seconds)),
+                Some(Report::Ended(ended)) => fate = Some(ended),
                 None => break,
             },
-            () = stop.cancelled(), if !asked => {
-                asked = true;
+            () = both_have_ended(), if fate.is_some() && !stop.is_cancelled() => stop.cancel(),
+            () = stop.cancelled(), if !has_asked => {
+                has_asked = true;
                 let _ = writer.write_all(b".").await;
             }
         }
     }
     let _ = supervisor.wait().await;
-    ended.unwrap_or_else(|| match group {
+    fate.unwrap_or_else(|| match group {
         Some(group) => {
             let _ = killpg(group, Signal::SIGKILL);
-            (Exit::Signal("the death of its supervisor".into()), 0.0)
+            Exit::Signal("the death of its supervisor".into()).into()
         }
-        None => (Exit::NotStarted("its supervisor failed".into()), 0.0),
+        None => Exit::NotStarted("its supervisor failed".into()).into(),
     })
 }
 

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use maze_core::knowledge::categories::CategorySet;
 use tokio_util::sync::CancellationToken;
 
 use super::Project;
@@ -20,8 +19,8 @@ impl Project {
         Pool::new(repo, &self.folders(), &self.settings, self.hidden_paths()?, policy, detours, cancel).await
     }
 
-    pub fn briefer(&self, categories: CategorySet) -> Briefer {
-        Briefer { settings: self.settings.clone(), categories, program: self.program() }
+    pub fn briefer(&self) -> Briefer {
+        Briefer { settings: self.settings.clone(), program: self.program() }
     }
 
     pub async fn bench(&self, pool: &Arc<Pool>, cancel: &CancellationToken, notify: Notify) -> Result<Bench> {

@@ -5,6 +5,7 @@
 //! `import scorer`. A file that is wrongly named costs one baseline, and when one is missed, maze still warns that
 //! HEAD has new commits.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use maze_core::text;
@@ -47,7 +48,7 @@ impl Project {
     }
 
     /// The measuring commands, and the scripts that they name.
-    fn measuring_code(&self) -> String {
+    pub fn measuring_code(&self) -> String {
         let benchmark = &self.settings.benchmark;
         let commands =
             [Some(&benchmark.command), benchmark.build.as_ref(), benchmark.checks.as_ref(), benchmark.holdout.as_ref()];
@@ -112,6 +113,13 @@ impl Project {
             text::some_of(&needed, 10)
         )
     }
+}
+
+/// A test for the files that show how a project is measured: those that its `measuring_code` names, and those that are
+/// named like a benchmark, which tools find by themselves.
+pub fn names_a_benchmark_file(measuring_code: &str) -> impl Fn(&Path) -> bool {
+    let named = BTreeSet::from_iter(words(measuring_code));
+    move |path| named.contains(stem(path).as_str()) || path.to_string_lossy().to_lowercase().contains("bench")
 }
 
 fn words(code: &str) -> impl Iterator<Item = &str> {

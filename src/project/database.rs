@@ -14,6 +14,7 @@ use maze_core::store::{BUSY_TIMEOUT, Sources, Store, StoreError, Synced};
 use super::{NOTES, Project};
 use crate::disk;
 use crate::folders::{Folders, VISIT};
+use crate::workers::mailbox;
 
 /// How long a sync waits for the write lock. Another maze needs it only for a moment.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -89,6 +90,10 @@ impl Project {
     /// Opens the database, up to date. If it cannot be written, one in memory is made from the same files.
     pub fn open_store(&self) -> Result<(Store, Synced)> {
         let files = self.database();
+        // A worker must not read the journal, which has the holdout's values.
+        if mailbox::employer().is_some_and(|employer| employer == self.folder) {
+            return Ok((Store::open_read_only(&files.folders.database())?, Synced::default()));
+        }
         let synced = |mut store: Store| files.sync(&mut store).map(|synced| (store, synced));
         let stand_in = || synced(files.stand_in()?);
         // Settings that could not be read must not change what is stored.

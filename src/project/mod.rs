@@ -21,6 +21,7 @@ use anyhow::{Context, Result};
 use maze_core::formats::log;
 use maze_core::text;
 
+pub use benchmark_files::names_a_benchmark_file;
 pub use choices::Choices;
 pub use data::fingerprint;
 pub use database::DatabaseFiles;

@@ -104,8 +104,12 @@ impl Database {
         query(&state.store).or_else(|_| query(&Store::in_memory()?))
     }
 
-    pub fn file_plan(&self, ideas: Vec<String>, lessons: Vec<String>) {
+    /// A `stale` idea counts as taken by the latest experiment, so that it stays on record.
+    pub fn file_plan(&self, ideas: Vec<String>, lessons: Vec<String>, stale: &[i64]) {
         let mut state = locked(&self.state);
+        let waiting = state.store.backlog().unwrap_or_default();
+        let latest = state.latest_verdict;
+        state.taken.extend(waiting.iter().filter(|idea| stale.contains(&idea.id)).map(|idea| (idea.id, latest)));
         state.plans.push((ideas, lessons));
         // If it fails, the follower says so and tries again.
         let _ = self.catch_up(&mut state);

@@ -10,11 +10,12 @@ use anyhow::{Context, Result};
 use maze_core::files::Durability;
 use maze_core::formats::journal::Journal;
 use maze_core::gate::Pairs;
+use maze_core::gate::sharing::is_alike;
 use maze_core::model::event::{Event, SegmentStart};
 use maze_core::model::experiment::{Experiment, ExperimentId, Verdict};
 use maze_core::model::ids::CommitId;
-use maze_core::model::measurement::{Measurement, Purpose};
-use maze_core::model::scale::{Scale, Value};
+use maze_core::model::measurement::{Measurement, Purpose, Sample};
+use maze_core::model::scale::Scale;
 use maze_core::search::{RunOrder, is_timing};
 
 pub use finalize::{Review, finalize};
@@ -37,8 +38,12 @@ struct Remeasurer {
     /// How the commits were measured at the time, as far as that is known.
     start: SegmentStart,
     has_checks: bool,
+    can_share_a_core: bool,
     _lock: lock::Lock,
 }
+
+/// Or which commit could not be measured, and why.
+type Measured<T> = Result<T, String>;
 
 /// Fresh, interleaved runs of two commits, with the project's settings as they are.
 pub async fn measure_both(
@@ -49,7 +54,15 @@ pub async fn measure_both(
 ) -> Result<[Vec<Measurement>; 2]> {
     project.settings.check_measurable()?;
     let mut remeasurer = Remeasurer::open(&mut project, request).await?;
-    remeasurer.interleaved_runs(sides, Purpose::Verify, repeats).await?.map_err(anyhow::Error::msg)
+    let series = remeasurer.take_pairs(sides, Purpose::Verify, repeats).await?.map_err(anyhow::Error::msg)?;
+    Ok(series.runs)
+}
+
+/// The pairs of two commits, and the runs of each.
+#[derive(Default)]
+struct Series {
+    pairs: Pairs,
+    runs: [Vec<Measurement>; 2],
 }
 
 impl Remeasurer {
@@ -63,6 +76,7 @@ impl Remeasurer {
             journal: Journal::resume(&project.folders().journal(), drop)?,
             start: SegmentStart { conditions: project.settings.conditions(0), ..SegmentStart::default() },
             has_checks: project.settings.benchmark.checks.is_some(),
+            can_share_a_core: project.settings.benchmark.can_share_a_core(),
             _lock: lock,
         })
     }
@@ -78,11 +92,22 @@ impl Remeasurer {
         Ok((Self { start: start.clone(), ..Self::open(project, request).await? }, start))
     }
 
-    async fn measure(&mut self, order: RunOrder) -> Result<Result<Measurement, Verdict>> {
-        let mut report = self.bench.run(&RunOrder { is_fresh: true, warms_up: self.start.warms_up, ..order }).await?;
-        let read = report.read(&self.start.conditions.metric.name, &mut self.start.usual);
-        self.record(Event::Measured(report.record.clone()))?;
-        Ok(read.map(|_| report.record))
+    /// The inner error is about the first run that gave no result.
+    async fn measure(
+        &mut self,
+        orders: &[RunOrder],
+    ) -> Result<Result<Vec<(Sample, Measurement)>, (CommitId, Verdict)>> {
+        let afresh = |order: &RunOrder| RunOrder { is_fresh: true, warms_up: self.start.warms_up, ..order.clone() };
+        let mut results = Vec::new();
+        for mut report in self.bench.run_all(&Vec::from_iter(orders.iter().map(afresh))).await? {
+            let read = report.read(&self.start.conditions.metric.name, &mut self.start.usual);
+            self.record(Event::Measured(report.record.clone()))?;
+            match read {
+                Ok(sample) => results.push((sample, report.record)),
+                Err(verdict) => return Ok(Err((report.record.commit, verdict))),
+            }
+        }
+        Ok(Ok(results))
     }
 
     fn record(&mut self, event: Event) -> Result<()> {
@@ -91,7 +116,10 @@ impl Remeasurer {
 
     /// Why the commit fails the checks, if there are any and it does.
     async fn failed_checks(&mut self, (id, commit): Side<'_>) -> Result<Option<Verdict>> {
-        if self.has_checks { Ok(self.measure(lone_order(id, Purpose::Checks, commit)).await?.err()) } else { Ok(None) }
+        if !self.has_checks {
+            return Ok(None);
+        }
+        Ok(self.measure(&[lone_order(id, Purpose::Checks, commit)]).await?.err().map(|(_, verdict)| verdict))
     }
 
     /// Takes up to `most` pairs. If a side cannot be measured there are none, and `faults` says why.
@@ -102,55 +130,72 @@ impl Remeasurer {
         most: usize,
         faults: &mut Vec<String>,
     ) -> Result<Pairs> {
-        let runs = self.interleaved_runs(sides, purpose, 0..=most).await?;
-        match runs {
-            Ok(runs) => Ok(self.as_pairs(&runs)),
-            Err(fault) => {
-                faults.push(fault);
-                Ok(Pairs::default())
-            }
-        }
+        let series = self.take_pairs(sides, purpose, 0..=most).await?;
+        Ok(series.map_err(|fault| faults.push(fault)).unwrap_or_default().pairs)
     }
 
-    /// The sides take turns at going first, so that a drifting machine favours neither. The inner error says which
-    /// commit could not be measured, and why.
-    async fn interleaved_runs(
+    /// The first pair takes turns. It shows whether the later ones can share a core, and is then only their scale.
+    async fn take_pairs(
         &mut self,
         sides: [Side<'_>; 2],
         purpose: Purpose,
         repeats: RangeInclusive<usize>,
-    ) -> Result<Result<[Vec<Measurement>; 2], String>> {
-        let mut runs: [Vec<Measurement>; 2] = Default::default();
-        while runs[0].len() < *repeats.start() || self.as_pairs(&runs).needs_more(*repeats.end()) {
-            let [before, after] = sides.map(|(id, commit)| lone_order(id, purpose, commit));
-            let after = RunOrder { seed: before.seed, ..after };
-            let before_goes_first = runs[0].len().is_multiple_of(2);
-            let pair = if before_goes_first { [(0, before), (1, after)] } else { [(1, after), (0, before)] };
-            for (side, order) in pair {
-                match self.measure(order).await? {
-                    Ok(record) => runs[side].push(record),
-                    Err(verdict) => return Ok(Err(format!("at {}, {}", sides[side].1.short(), verdict.why))),
+    ) -> Result<Measured<Series>> {
+        let mut series = Series::default();
+        let mut sharing = self.start.sharing.clone().filter(|_| self.can_share_a_core && purpose == Purpose::Verify);
+        while series.pairs.after.len() < *repeats.start() || series.pairs.needs_more(*repeats.end()) {
+            let [(before, before_run), (after, after_run)] = match self.take_pair(sides, purpose, &series.pairs).await?
+            {
+                Ok(pair) => pair,
+                Err(_) if series.pairs.are_shared() => {
+                    series.pairs.take_turns();
+                    continue;
                 }
-            }
+                Err(fault) => return Ok(Err(fault)),
+            };
             // A cluster has moved to another node, whose values cannot be compared with the earlier ones.
-            if runs.iter().flatten().any(|run| run.host != runs[0][0].host) {
-                runs = Default::default();
+            if series.runs[0].first().is_some_and(|first| first.host != before_run.host) {
+                series = Series::default();
             }
+            if before_run.host != after_run.host {
+                continue;
+            }
+            if series.pairs.after.is_empty() {
+                let direction = self.start.conditions.metric.direction;
+                series.pairs.scale = Scale::of(direction, is_timing(&self.start), &[before.value, after.value]);
+            }
+            let activities = before.load.and_then(|load| load.activity).zip(after.load.and_then(|load| load.activity));
+            if sharing.take().zip(activities).is_some_and(|(sharing, (rival, own))| is_alike(own, rival, &sharing)) {
+                series.pairs.alone = Some(before.value);
+                continue;
+            }
+            series.pairs.add([before, after]);
+            series.runs[0].push(before_run);
+            series.runs[1].push(after_run);
         }
-        Ok(Ok(runs))
+        Ok(Ok(series))
     }
 
-    fn as_pairs(&self, runs: &[Vec<Measurement>; 2]) -> Pairs {
-        let [before, after]: [Vec<Value>; 2] =
-            runs.each_ref().map(|runs| runs.iter().filter_map(|run| run.value).collect());
-        Pairs {
-            scale: Scale::of(
-                self.start.conditions.metric.direction,
-                is_timing(&self.start),
-                &[&before[..], &after].concat(),
-            ),
-            before,
-            after,
-        }
+    async fn take_pair(
+        &mut self,
+        sides: [Side<'_>; 2],
+        purpose: Purpose,
+        so_far: &Pairs,
+    ) -> Result<Measured<[(Sample, Measurement); 2]>> {
+        let blank = RunOrder {
+            is_shared: so_far.are_shared(),
+            reports_load: self.start.sharing.is_some(),
+            ..lone_order(sides[0].0, purpose, sides[0].1)
+        };
+        let mut orders = sides.map(|(id, commit)| RunOrder { id, commit: commit.clone(), ..blank.clone() });
+        // The sides take turns at going first, so that a drifting machine favours neither.
+        let rotation = so_far.after.len() % 2;
+        orders.rotate_left(rotation);
+        let mut results = match self.measure(&orders).await? {
+            Ok(results) => results,
+            Err((commit, verdict)) => return Ok(Err(format!("at {}, {}", commit.short(), verdict.why))),
+        };
+        results.rotate_left(rotation);
+        Ok(Ok(results.try_into().ok().context("a run of the pair is missing")?))
     }
 }

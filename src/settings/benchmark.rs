@@ -3,9 +3,12 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
+use anyhow::Result;
+use maze_core::search::Pairing;
 use serde::Deserialize;
 
 use super::values;
+use crate::error::refuse;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
@@ -15,12 +18,14 @@ pub struct BenchmarkSettings {
     pub build: Option<String>,
     pub command: String,
     pub checks: Option<String>,
+    pub same_output: Option<String>,
     pub holdout: Option<String>,
     pub profile: Option<String>,
     #[serde(deserialize_with = "values::one_or_many")]
     pub hidden: Vec<String>,
     #[serde(deserialize_with = "values::duration")]
     timeout: Option<Duration>,
+    pairing: Pairing,
     pub slots: Option<usize>,
     /// GPU ids, or the one word `all`.
     #[serde(deserialize_with = "values::words_or_numbers")]
@@ -62,6 +67,26 @@ pub struct SlurmSettings {
 impl BenchmarkSettings {
     pub fn timeout(&self) -> Duration {
         self.timeout.unwrap_or(DEFAULT_TIMEOUT)
+    }
+
+    /// Only runs on this machine can share a core, and only if they were given no more than that.
+    pub fn can_share_a_core(&self) -> bool {
+        let has_more = !self.devices.is_empty() || self.gpus.is_some() || self.cpus.is_some_and(|cpus| cpus.get() > 1);
+        cfg!(target_os = "linux") && self.runner == Runner::Local && !has_more && self.pairing != Pairing::Turns
+    }
+
+    pub fn pairing(&self) -> Pairing {
+        if self.can_share_a_core() { self.pairing } else { Pairing::Turns }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        if self.pairing == Pairing::Together && !self.can_share_a_core() {
+            refuse!(
+                "benchmark.pairing = \"together\" needs Linux and the local runner, with no GPU and at most one CPU for a \
+                 run. Use \"auto\""
+            );
+        }
+        Ok(())
     }
 
     /// The command reaches the wrapper as three arguments, so that it needs no second round of quoting.

@@ -18,10 +18,11 @@ use maze_core::knowledge::detectors::Thresholds;
 use maze_core::knowledge::toolkit::Toolkit;
 use maze_core::model::event::Conditions;
 use maze_core::model::metric::{Direction, Metric, WALL_SECONDS};
+use maze_core::search::Mode;
 use serde::Deserialize;
 
 pub use benchmark::{BenchmarkSettings, RaySettings, Runner, SlurmSettings};
-pub use presets::{Agent, Login, Probing, Program};
+pub use presets::{Agent, Login, Probing, Program, ShellSupport};
 use search::Promotion;
 pub use search::{Budget, HookSettings};
 pub use values::parse_duration;
@@ -33,6 +34,7 @@ pub const FILE_NAME: &str = "maze.toml";
 const MAX_FILE_BYTES: u64 = 1 << 20;
 /// The name heads a column of the log, and is in every kept commit's message.
 const MAX_METRIC_NAME_CHARS: usize = 2000;
+const DEFAULT_TOLERANCE: f64 = 0.1;
 const MAX_WORKERS: usize = 256;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -60,6 +62,7 @@ pub struct Settings {
     pub workers: WorkerSettings,
     pub judge: JudgeSettings,
     pub planner: JudgeSettings,
+    pub reviewer: JudgeSettings,
     pub embeddings: Option<EmbeddingSettings>,
     pub promotion: Promotion,
     pub budget: Budget,
@@ -81,6 +84,15 @@ pub struct MetricSettings {
     pub pattern: Option<String>,
     pub sampled: Option<bool>,
     pub limits: BTreeMap<String, Limit>,
+    #[serde(deserialize_with = "values::percentage")]
+    pub tolerance: Option<f64>,
+}
+
+impl MetricSettings {
+    /// How much worse than at the baseline any of a tool's benchmarks may become, as a share.
+    pub fn tolerance(&self) -> f64 {
+        self.tolerance.unwrap_or(DEFAULT_TOLERANCE)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -157,6 +169,7 @@ impl Settings {
             );
         }
         self.workers.check()?;
+        self.benchmark.check()?;
         for (key, count) in
             [("workers.count", self.worker_count()), ("benchmark.slots", self.benchmark.slots.unwrap_or(1))]
         {
@@ -225,15 +238,28 @@ impl Settings {
         compiled.map_err(|why| BadInput(format!("metric.pattern {why}")).into())
     }
 
-    /// By default it is the workers' own model, if they have one.
     pub fn planner(&self) -> Option<WorkerSettings> {
-        let own = self.planner.as_worker();
+        self.adviser(&self.planner)
+    }
+
+    pub fn reviewer(&self) -> Option<WorkerSettings> {
+        self.adviser(&self.reviewer)
+    }
+
+    /// By default it is the workers' own model, if they have one.
+    fn adviser(&self, table: &JudgeSettings) -> Option<WorkerSettings> {
+        let own = table.as_worker();
         let workers = || self.workers.roster().into_iter().find(WorkerSettings::is_paid);
         match own.agent {
             Some(Agent::None) => None,
-            None if own.command.is_none() => workers().map(|worker| self.planner.on_top_of(worker)),
+            None if own.command.is_none() => workers().map(|worker| table.on_top_of(worker)),
             _ => Some(own),
         }
+    }
+
+    /// A change that the user hands in costs nothing unasked, so only a reviewer that the settings name reads it.
+    pub fn reviewer_for(&self, mode: &Mode) -> Option<WorkerSettings> {
+        self.reviewer().filter(|_| !matches!(mode, Mode::Try { .. }) || self.reviewer.as_worker().is_set())
     }
 
     /// As far as can be told before the benchmark has printed a unit.

@@ -16,7 +16,7 @@ pub enum Agent {
     Aider,
     Api,
     Tune,
-    /// Turns the planner off.
+    /// Turns the planner or the reviewer off.
     #[value(skip)]
     None,
 }
@@ -24,6 +24,9 @@ pub enum Agent {
 pub struct Preset {
     /// `None` where maze calls the model itself.
     pub program: Option<Program>,
+    pub shell: ShellSupport,
+    /// Whether it can go on with an earlier conversation.
+    pub resumes: bool,
     pub probing: Probing,
     /// Whether it looks through the worktree by itself. If not, it is given the editable files.
     pub finds_files: bool,
@@ -39,6 +42,21 @@ pub struct Program {
     /// The version that maze's flags were tested with.
     pub oldest_version: &'static str,
     pub login: Login,
+    /// The folder, inside the first place of its login, where it keeps every conversation.
+    pub sessions: Option<&'static str>,
+}
+
+/// What can confine the commands that an agent runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ShellSupport {
+    /// It runs no commands.
+    None,
+    /// Only maze's sandbox.
+    Unconfined,
+    /// maze's sandbox, or its own on macOS.
+    OwnOnMacos,
+    /// Its own sandbox.
+    Own,
 }
 
 /// Where a program keeps its credentials.
@@ -58,7 +76,7 @@ pub struct Login {
 pub enum Probing {
     /// It calls a tool of `maze mcp`.
     Tool,
-    /// It has a shell that runs `maze probe` and nothing else.
+    /// It runs `maze probe`, even if it may run nothing else.
     OneCommand,
     /// It asks in its reply, and gets the result in a further turn.
     FurtherTurn,
@@ -98,7 +116,10 @@ const CLAUDE: Preset = Preset {
             settings: &[],
             variables: &["ANTHROPIC_", "CLAUDE_"],
         },
+        sessions: Some("projects"),
     }),
+    shell: ShellSupport::OwnOnMacos,
+    resumes: true,
     probing: Probing::Tool,
     finds_files: true,
     can_search: true,
@@ -115,7 +136,10 @@ const CODEX: Preset = Preset {
             settings: &["config.toml"],
             variables: &["OPENAI_", "CODEX_"],
         },
+        sessions: Some("sessions"),
     }),
+    shell: ShellSupport::Own,
+    resumes: true,
     probing: Probing::Tool,
     finds_files: true,
     can_search: true,
@@ -127,7 +151,10 @@ const GEMINI: Preset = Preset {
         install: "npm install -g @google/gemini-cli",
         oldest_version: "0.72.0",
         login: Login { places: &[".gemini"], place_variable: None, settings: &[], variables: &["GEMINI_", "GOOGLE_"] },
+        sessions: Some("tmp"),
     }),
+    shell: ShellSupport::Unconfined,
+    resumes: true,
     probing: Probing::OneCommand,
     finds_files: true,
     can_search: false,
@@ -144,7 +171,10 @@ const OPENCODE: Preset = Preset {
             settings: &["opencode.json", "opencode.jsonc"],
             variables: &["OPENCODE_", "_API_KEY"],
         },
+        sessions: None,
     }),
+    shell: ShellSupport::Unconfined,
+    resumes: true,
     probing: Probing::Tool,
     finds_files: true,
     can_search: false,
@@ -161,7 +191,10 @@ const AIDER: Preset = Preset {
             settings: &[],
             variables: &["AIDER_", "_API_KEY"],
         },
+        sessions: None,
     }),
+    shell: ShellSupport::None,
+    resumes: false,
     probing: Probing::FurtherTurn,
     finds_files: false,
     can_search: false,
@@ -170,6 +203,8 @@ const AIDER: Preset = Preset {
 
 const API: Preset = Preset {
     program: None,
+    shell: ShellSupport::None,
+    resumes: true,
     probing: Probing::FurtherTurn,
     finds_files: false,
     // The endpoint's model may, and only the user knows.

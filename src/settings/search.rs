@@ -92,12 +92,14 @@ impl Settings {
             is_tuner: worker.is_tuner(),
             is_paid: worker.is_paid(),
             repairs: worker.repairs(),
+            conversation: worker.conversation(),
             probes: worker.probes,
         };
         let builds_carry_over = !self.cache.is_empty() || (self.setup.is_some() && self.benchmark.build.is_some());
         let has_workers = matches!(mode, Mode::Run);
         search::Settings {
             run: run.into(),
+            has_reviewer: self.reviewer_for(&mode).is_some(),
             mode,
             workers: if has_workers { roster.iter().map(describe).collect() } else { Vec::new() },
             schedule: match self.workers.schedule {
@@ -110,13 +112,29 @@ impl Settings {
             budget: if has_workers { self.budget.limits() } else { Limits::default() },
             edit: self.edit.clone(),
             metric_limits: self.metric.limits.clone(),
+            tolerance: self.metric.tolerance(),
+            pairing: self.benchmark.pairing(),
+            memory_mb: memory_mb(),
             has_checks: self.benchmark.checks.is_some(),
+            has_same_output: self.benchmark.same_output.is_some(),
             has_profiler: self.benchmark.profile.is_some(),
             has_planner: self.planner().is_some(),
             is_sampled: self.metric.sampled,
             categories,
+            are_categories_fixed: self.categories.is_some(),
             detectors: self.detectors.clone(),
             seed: fastrand::u64(..),
         }
     }
+}
+
+#[cfg(target_os = "linux")]
+fn memory_mb() -> f64 {
+    nix::sys::sysinfo::sysinfo().map_or(0.0, |system| (system.ram_total() >> 20) as f64)
+}
+
+/// Only the sharing of a core asks, which needs Linux.
+#[cfg(not(target_os = "linux"))]
+fn memory_mb() -> f64 {
+    0.0
 }

@@ -78,6 +78,14 @@ pub fn categories<'de, D: Deserializer<'de>>(from: D) -> Result<Option<CategoryS
     set.map(Some).map_err(D::Error::custom)
 }
 
+/// As a share. A bare number is refused, since 5 could mean either.
+pub fn percentage<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
+    let text = as_text(from)?;
+    let percent = text.trim().strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok());
+    let share = percent.filter(|percent| percent.is_finite() && *percent >= 0.0).map(|percent| percent / 100.0);
+    share.map(Some).ok_or_else(|| D::Error::custom(format!("{text:?} is not a percentage. Write it like \"10%\"")))
+}
+
 pub fn duration<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
     parse_duration(&as_text(from)?).map(Some).map_err(D::Error::custom)
 }

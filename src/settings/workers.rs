@@ -13,6 +13,7 @@ use crate::error::refuse;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20 * 60);
 /// A proposal takes a few minutes, so this many keep a slot busy unless a measurement is very short.
 const WORKERS_PER_SLOT: usize = 4;
+const DEFAULT_CONVERSATION: usize = 6;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -44,6 +45,8 @@ pub struct WorkerSettings {
     pub schedule: Schedule,
     gpu: Option<bool>,
     repair: Option<bool>,
+    pub shell: Option<bool>,
+    conversation: Option<usize>,
     pub probes: Option<usize>,
     pub mix: Vec<WorkerSettings>,
     /// Only a judge may search the web.
@@ -81,10 +84,15 @@ impl WorkerSettings {
             );
         }
         if self.mix.iter().chain([self]).any(|entry| entry.agent == Some(Agent::None)) {
-            refuse!("agent = \"none\" only turns the planner off. Name the workers' agent, or give them a `command`");
+            refuse!(
+                "agent = \"none\" only turns the planner or the reviewer off. Name the workers' agent, or give them a `command`"
+            );
         }
         if self.mix.iter().any(|entry| entry.count.is_some_and(|count| !(1..=super::MAX_WORKERS).contains(&count))) {
             refuse!("each `count` under [[workers.mix]] must be from 1 to {}", super::MAX_WORKERS);
+        }
+        if self.mix.iter().chain([self]).any(|entry| entry.conversation == Some(0)) {
+            refuse!("workers.conversation is how many experiments a conversation has. Use 1 to start afresh each time");
         }
         Ok(())
     }
@@ -104,12 +112,16 @@ impl WorkerSettings {
     /// Each worker, by its number. A mix repeats when there are more workers than it names.
     pub fn roster(&self) -> Vec<Self> {
         let inherit = |entry: &Self| {
-            let (timeout, gpu, repair) =
-                (entry.timeout.or(self.timeout), entry.gpu.or(self.gpu), entry.repair.or(self.repair));
-            vec![
-                Self { timeout, gpu, repair, probes: entry.probes.or(self.probes), ..entry.clone() };
-                entry.count.unwrap_or(1)
-            ]
+            let worker = Self {
+                timeout: entry.timeout.or(self.timeout),
+                gpu: entry.gpu.or(self.gpu),
+                repair: entry.repair.or(self.repair),
+                shell: entry.shell.or(self.shell),
+                conversation: entry.conversation.or(self.conversation),
+                probes: entry.probes.or(self.probes),
+                ..entry.clone()
+            };
+            vec![worker; entry.count.unwrap_or(1)]
         };
         let round = if self.mix.is_empty() { vec![self.clone()] } else { self.mix.iter().flat_map(inherit).collect() };
         round.into_iter().cycle().take(self.count()).collect()
@@ -149,6 +161,11 @@ impl WorkerSettings {
 
     pub fn sees_gpu(&self) -> bool {
         self.gpu.unwrap_or(false)
+    }
+
+    /// How many experiments one conversation has at most.
+    pub fn conversation(&self) -> usize {
+        self.conversation.unwrap_or(DEFAULT_CONVERSATION)
     }
 
     pub fn repairs(&self) -> bool {

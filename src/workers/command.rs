@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use anyhow::Result;
 
 use super::{Task, WorkerFailure, WorkerReply, WorkerSummary, logins};
+use crate::process::sandbox::Access;
 use crate::process::shell_argv;
 
 pub async fn propose(task: &Task<'_>) -> Result<WorkerReply> {
@@ -14,7 +15,9 @@ pub async fn propose(task: &Task<'_>) -> Result<WorkerReply> {
         summary.read(lines, stream);
         ControlFlow::Continue(())
     };
-    let outcome = logins::for_command(task.job(shell_argv(command)), command).watch(task.cancel, listen).await?;
+    let folder = &task.conversation.folder;
+    let job = task.job(shell_argv(command)).env("MAZE_CONVERSATION", folder).allow(folder, Access::Writable);
+    let outcome = logins::for_command(job, command).watch(task.cancel, listen).await?;
     let failure = (!outcome.succeeded()).then(|| WorkerFailure::Failed(format!("the worker {}", outcome.explain())));
-    Ok(WorkerReply { summary, failure, ..WorkerReply::default() })
+    Ok(WorkerReply { usage: summary.usage, summary, failure })
 }

@@ -15,9 +15,10 @@ use maze_core::store::{JudgeRequest, Store};
 use maze_core::text;
 use tokio_util::sync::CancellationToken;
 
-use super::agents::{self, Answer, Role};
+pub use super::agents::Answer;
+use super::agents::{self, Role};
 use super::api::client::{Client, Message};
-use super::{WorkerFailure, api, logins};
+use super::{WorkerFailure, WorkerSummary, api, logins};
 use crate::error::refuse;
 use crate::process::sandbox::{Access, Sandbox};
 use crate::process::{Job, shell_argv};
@@ -53,8 +54,8 @@ impl Judge {
     pub fn new(worker: WorkerSettings) -> Result<Option<Self>> {
         match (worker.agent, &worker.command) {
             (None, None) | (Some(Agent::None), _) => return Ok(None),
-            (Some(_), Some(_)) => refuse!("give [judge] or [planner] one of `agent` and `command`"),
-            (Some(Agent::Tune), _) => refuse!("the tuner cannot judge or plan. Name a coding agent, or `api`"),
+            (Some(_), Some(_)) => refuse!("give [judge], [planner] or [reviewer] one of `agent` and `command`"),
+            (Some(Agent::Tune), _) => refuse!("the tuner cannot judge, plan or review. Name a coding agent, or `api`"),
             (Some(agent), _) if worker.search && worker.preset().is_some_and(|preset| !preset.can_search) => {
                 refuse!("maze cannot let {agent} search. Remove judge.search, or use claude or codex")
             }
@@ -160,7 +161,7 @@ impl Judge {
 
     async fn ask(&self, prompt: &str, command_folder: Option<&Path>, sandbox: Option<&Arc<Sandbox>>) -> Result<Answer> {
         let Some(client) = &self.client else { return self.ask_program(prompt, command_folder, sandbox).await };
-        Ok(match client.chat(&[Message { role: "user", content: prompt.into() }]).await {
+        Ok(match client.chat(&[Message::new("user", prompt.into())]).await {
             Ok(reply) => Answer { text: client.redact(&reply.text), usage: reply.usage, failure: None },
             Err(error) => {
                 Answer { text: String::new(), usage: Usage::default(), failure: Some(api::failure_of(error)) }
@@ -202,6 +203,6 @@ impl Judge {
             logins::for_command(job(shell_argv(command)), command).stdin(&question).watch(&cancel, listen).await?;
         let failure =
             (!outcome.succeeded()).then(|| WorkerFailure::Failed(format!("its command {}", outcome.explain())));
-        Ok(Answer { text, usage: Usage::default(), failure })
+        Ok(Answer { usage: WorkerSummary::of(&text).usage, text, failure })
     }
 }

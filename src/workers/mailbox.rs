@@ -16,16 +16,18 @@ pub const VARIABLE: &str = "MAZE_PROBE";
 const POLL: Duration = Duration::from_millis(25);
 const REQUEST: &str = "request";
 const ANSWER: &str = "answer";
+const PROJECT: &str = "project";
 
-/// A folder of one worker's own. It also holds a link to maze, for the worker's PATH.
+/// A folder of one worker's own. It also holds a link to maze, for the worker's PATH, and one to the project.
 pub struct Mailbox(TempDir);
 
 impl Mailbox {
-    pub fn new() -> Result<Self> {
+    pub fn new(project: &Path) -> Result<Self> {
         let folder = TempDir::with_prefix("maze-probe-").context("cannot create a temporary folder. Check TMPDIR")?;
         // A binary that was replaced during the night is still found under its old name.
         let program = std::env::current_exe()?.to_string_lossy().trim_end_matches(" (deleted)").to_owned();
         std::os::unix::fs::symlink(program, folder.path().join("maze"))?;
+        std::os::unix::fs::symlink(project, folder.path().join(PROJECT))?;
         Ok(Self(folder))
     }
 
@@ -37,11 +39,11 @@ impl Mailbox {
         self.folder().join("maze")
     }
 
-    /// The PATH, with maze at its start.
-    pub fn search_path(&self) -> OsString {
+    /// The PATH, with maze at its start, and `first` before that.
+    pub fn search_path(&self, first: Option<&Path>) -> OsString {
         let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let folders = [self.folder().to_owned()].into_iter().chain(std::env::split_paths(&inherited));
-        std::env::join_paths(folders).unwrap_or(inherited)
+        let own = first.into_iter().chain([self.folder()]).map(Path::to_owned);
+        std::env::join_paths(own.chain(std::env::split_paths(&inherited))).unwrap_or(inherited)
     }
 
     /// Answers requests, one at a time, until it is dropped.
@@ -58,6 +60,11 @@ impl Mailbox {
             }
         }
     }
+}
+
+/// The project that this process is a worker of, if it is one.
+pub fn employer() -> Option<PathBuf> {
+    Path::new(&std::env::var_os(VARIABLE)?).join(PROJECT).read_link().ok()
 }
 
 /// The worker's side: asks for a probe, and waits for it.

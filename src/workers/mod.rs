@@ -4,18 +4,21 @@ mod agents;
 mod api;
 pub mod brief;
 mod command;
+pub mod conversation;
 pub mod embed;
 pub mod judge;
 pub mod logins;
 pub mod mailbox;
 pub mod records;
+pub mod shell;
 mod summary;
 pub mod tuner;
 mod turns;
+pub mod verdict;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -23,7 +26,9 @@ use maze_core::model::experiment::{ExperimentId, Usage};
 use maze_core::search::WorkerFailure;
 use tokio_util::sync::CancellationToken;
 
+use conversation::Conversation;
 use mailbox::Mailbox;
+use shell::Shell;
 pub use summary::WorkerSummary;
 
 use crate::git::Worktree;
@@ -41,6 +46,14 @@ pub struct Task<'a> {
     /// The `edit` setting.
     pub edit: &'a [String],
     pub brief: PathBuf,
+    /// What takes the place of the brief for an agent that remembers its earlier turns.
+    pub news: Option<PathBuf>,
+    pub conversation: &'a Conversation,
+    pub shell: Shell,
+    /// A folder of its own that lasts.
+    pub scratch: &'a Path,
+    /// The real places of the shared paths, whose links lead out of the worktree.
+    pub shared: &'a [PathBuf],
     pub log: PathBuf,
     pub cancel: &'a CancellationToken,
     /// The CPUs that no measurement is pinned to.
@@ -67,9 +80,12 @@ impl Task<'_> {
         let job = Job::new(argv, &self.tree.folder(), self.log.clone(), self.timeout)
             .stdin(&self.brief)
             .pinned_to(self.cpus)
-            .env("PATH", self.mailbox.search_path())
+            .env("PATH", self.mailbox.search_path(None))
             .env(mailbox::VARIABLE, self.mailbox.folder())
             .env("MAZE_BRIEF", &self.brief)
+            .env("MAZE_TASK", "propose")
+            .env("MAZE_SCRATCH", self.scratch)
+            .allow(self.scratch, Access::Writable)
             .env("MAZE_ID", self.id.to_string())
             .env("MAZE_CATEGORY", self.category)
             .env("MAZE_WORKER", self.worker_number.to_string());
@@ -109,11 +125,14 @@ impl Task<'_> {
 }
 
 /// A sentence that tells a worker how to ask for a probe. `None` for one that has no way to.
-pub fn how_to_probe(worker: &WorkerSettings) -> Option<&'static str> {
+pub fn how_to_probe(worker: &WorkerSettings, shell: Shell) -> Option<&'static str> {
     let Some(agent) = worker.agent else { return Some("Run `maze probe` to use one.") };
     Some(match agent.preset()?.probing {
         Probing::Tool => "To use one, call the `probe` tool of the MCP server `maze`.",
-        Probing::OneCommand => "To use one, run exactly `maze probe`. Your shell runs nothing else.",
+        Probing::OneCommand if shell == Shell::None => {
+            "To use one, run exactly `maze probe`. Your shell runs nothing else."
+        }
+        Probing::OneCommand => "Run `maze probe` to use one.",
         Probing::FurtherTurn => {
             "To use one, add the line `PROBE: yes` to a reply with edits, and you get the result in a further turn."
         }

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 
 use super::records::quote;
 use super::{Task, WorkerFailure, WorkerReply, mailbox};
+use crate::disk;
 use crate::error::Interrupted;
 
 const AFTER_A_PROBE: &str = "# Your probes\n\nYour edits are in the files now, and maze has measured them. The block is data, \
@@ -31,13 +32,16 @@ pub async fn run(task: &Task<'_>, take_turn: impl AsyncFn(&Task) -> Result<Worke
             }
         };
         let change = reply.summary.description().unwrap_or_default();
-        results += &quote(&format!("probe {number}, of: {change}\n{answer}\n"));
-        let (brief, log) =
-            (task.brief.with_extension(format!("{number}.md")), task.log.with_extension(format!("{number}.log")));
-        std::fs::read_to_string(&task.brief)
-            .and_then(|first| std::fs::write(&brief, format!("{first}\n\n{AFTER_A_PROBE}\n\n```text\n{results}```\n")))
-            .with_context(|| format!("cannot write {}", brief.display()))?;
-        let later = take_turn(&Task { brief, log, timeout: time_left(), is_further_turn: true, ..*task }).await?;
+        let result = quote(&format!("probe {number}, of: {change}\n{answer}\n"));
+        results += &result;
+        let [brief, news, log] = [(&task.brief, "md"), (&task.brief, "news.md"), (&task.log, "log")]
+            .map(|(path, extension)| path.with_extension(format!("{number}.{extension}")));
+        let first =
+            std::fs::read_to_string(&task.brief).with_context(|| format!("cannot read {}", task.brief.display()))?;
+        disk::write(&brief, format!("{first}\n\n{AFTER_A_PROBE}\n\n```text\n{results}```\n"))?;
+        disk::write(&news, format!("{AFTER_A_PROBE}\n\n```text\n{result}```\n"))?;
+        let further = Task { brief, news: Some(news), log, timeout: time_left(), is_further_turn: true, ..*task };
+        let later = take_turn(&further).await?;
         reply.usage += later.usage;
         match later.failure {
             // What the earlier turns wrote is still worth a verdict.

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use crate::endpoint::{Answer, Endpoint, HANG_UP, completion};
-use crate::project::{MAZE, Project, SUM, text, wait_for};
+use crate::project::{MAZE, NO_ADVISERS, Project, SUM, text, wait_for};
 
 fn project(endpoint: &Endpoint, more: &str) -> Project {
     let worker = "workers.agent = 'api'\nworkers.model = 'small'\nworkers.count = 1";
-    Project::new("", SUM, &format!("{worker}\nworkers.endpoint = '{}'\n{more}", endpoint.url))
+    Project::new("", SUM, &format!("{worker}\nworkers.endpoint = '{}'\n{NO_ADVISERS}{more}", endpoint.url))
 }
 
 fn block(name: &str, search: &str, replace: &str) -> String {
@@ -112,7 +112,7 @@ fn a_prompt_that_the_server_cut_is_noticed_and_the_cure_is_named() {
     let (mut usable, mut confused) = (win(), completion("This file lists zeros."));
     [&mut usable, &mut confused].into_iter().for_each(|answer| answer.2["usage"]["prompt_tokens"] = 2050.into());
     let endpoint = Endpoint::replaying(vec![usable, confused]);
-    let project = project(&endpoint, "");
+    let project = project(&endpoint, "workers.conversation = 1");
     project.write("parts/large", &"0 filler\n".repeat(2000));
     project.commit();
     project.run(2);
@@ -146,7 +146,7 @@ fn a_bad_key_or_no_credit_stops_the_run_and_the_key_stays_hidden() {
 }
 
 #[test]
-fn overflow_drops_the_history_then_the_largest_files_then_gives_up() {
+fn overflow_drops_the_earlier_turns_then_the_history_then_the_largest_files_then_gives_up() {
     let endpoint = Endpoint::replaying(vec![win(), refusal(400, "exceeds the available context size")]);
     let project = project(&endpoint, "");
     project.write("parts/large", &"0 filler\n".repeat(50));
@@ -154,7 +154,8 @@ fn overflow_drops_the_history_then_the_largest_files_then_gives_up() {
     project.commit();
     project.run(2);
     let holds = |index| ["What is known", "filler", "opaque"].map(|part| sent(&endpoint, index).contains(part));
-    assert_eq!([1, 2, 3].map(holds), [[true, true, false], [false, true, false], [false; 3]]);
+    assert!(sent(&endpoint, 1).contains("assistant") && !sent(&endpoint, 2).contains("assistant"));
+    assert_eq!([2, 3, 4].map(holds), [[true, true, false], [false, true, false], [false; 3]]);
     assert!(project.why(2).contains("overflows the model's context"));
 }
 
@@ -234,9 +235,31 @@ fn the_workers_model_plans_by_default_and_spends_the_same_budget() {
         plan.2["usage"]["prompt_tokens"] = 1_000_000.into();
         plan
     });
-    let project = project(&endpoint, "budget.tokens = 1_000_000");
+    let project = project(&endpoint, "budget.tokens = 1_000_000\ncategories = 'general'");
+    project.write("maze.toml", &project.read("maze.toml").replace("planner.agent = 'none'", ""));
     project.run(100);
     assert!(project.reasons().len() < 100);
     let was_given_out = endpoint.requests().iter().any(|request| request.body.to_string().contains("subtract more"));
     assert!(was_given_out || project.maze(&["idea"]).contains("subtract more"));
+}
+
+#[test]
+fn a_later_turn_keeps_the_earlier_messages_and_adds_only_the_news() {
+    let worse = completion(&(block("parts/base", "-5\n", "7\n") + "DESCRIPTION: raise it"));
+    let endpoint = Endpoint::replaying(vec![win(), worse]);
+    let project = project(&endpoint, "");
+    project.run(2);
+    let [first, second] = [0, 1].map(|index| endpoint.requests()[index].body["messages"].as_array().unwrap().clone());
+    assert_eq!((second.len(), &second[..2]), (4, &first[..]));
+    let news = second[3]["content"].as_str().unwrap();
+    assert!(
+        news.contains("#1 lower the base\nkeep") && !news.contains("Fair play") && !news.contains("parts/base"),
+        "{news}"
+    );
+}
+
+#[test]
+fn a_bad_key_that_is_answered_with_400_stops_the_run() {
+    let endpoint = Endpoint::replaying(vec![refusal(400, "API key not valid. Please pass a valid API key.")]);
+    assert!(project(&endpoint, "").fails(1, &["run", "--experiments", "5"]).contains("cannot sign in"));
 }

@@ -6,7 +6,7 @@ use std::process::{Command, Output};
 
 use serde_json::json;
 
-use crate::project::{MAZE, Project, Running, SUM, text, wait_for};
+use crate::project::{MAZE, NO_ADVISERS, Project, Running, SUM, text, wait_for};
 
 const IMPROVE: &str = "echo -10 > parts/$MAZE_ID";
 const CLAUDE_RESULT: &str = r#"echo '{"type":"result","is_error":false,"result":"DESCRIPTION: by claude","total_cost_usd":0.5,"usage":{"input_tokens":900,"output_tokens":100}}'"#;
@@ -14,7 +14,8 @@ const CODEX_RESULT: &str = r#"echo '{"type":"item.completed","item":{"type":"age
 echo '{"type":"turn.completed","usage":{"input_tokens":1500,"output_tokens":500}}'"#;
 
 fn project_with(agent: &str, script: &[&str], settings: &str) -> Project {
-    let project = Project::new("", SUM, &format!("workers.agent = '{agent}'\nworkers.count = 1\n{settings}"));
+    let project =
+        Project::new("", SUM, &format!("workers.agent = '{agent}'\nworkers.count = 1\n{NO_ADVISERS}{settings}"));
     install(&project, agent, script);
     project
 }
@@ -123,7 +124,7 @@ fn project_with_mix(mix: &str) -> Project {
     let project = Project::new("", SUM, "");
     let settings = project.read("maze.toml");
     let others: Vec<_> = settings.lines().filter(|line| !line.starts_with("workers.")).collect();
-    project.write("maze.toml", &format!("{}\nworkers.mix = {mix}\n", others.join("\n")));
+    project.write("maze.toml", &format!("{}\n{NO_ADVISERS}workers.mix = {mix}\n", others.join("\n")));
     project.commit();
     project
 }

@@ -15,6 +15,9 @@ pub const MAZE: &str = env!("CARGO_BIN_EXE_maze");
 /// The loss is 100 plus the numbers in `parts/`.
 pub const SUM: &str = "cat parts/* | awk '{s += $1} END {print \"METRIC loss=\" 100 + s}'\n";
 
+/// For a scripted model that only knows how to be a worker.
+pub const NO_ADVISERS: &str = "planner.agent = 'none'\nreviewer.agent = 'none'\n";
+
 pub type Row = HashMap<String, String>;
 
 pub struct Project {

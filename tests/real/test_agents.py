@@ -1,6 +1,7 @@
 """Each agent's real program, in maze's sandbox, against a scripted model."""
 
 import json
+import shutil
 import threading
 import time
 
@@ -17,7 +18,16 @@ PROBES = {
     "gemini": ("run_shell_command", {"command": "maze probe"}),
     "opencode": ("maze_probe", {}),
 }
+SHELLS = {
+    "claude": lambda command: ("Bash", {"command": command}),
+    "codex": lambda command: ("exec_command", {"cmd": command}),
+    "gemini": lambda command: ("run_shell_command", {"command": command}),
+    "opencode": lambda command: ("bash", {"command": command, "description": "run"}),
+}
+LOGINS = {"claude": ".claude", "codex": ".codex", "gemini": ".gemini", "opencode": ".local/share/opencode"}
+NEWS = "Your next experiment"
 PLANNING = "Your job: plan"
+REVIEWING = "Your job: review"
 EDITING_TOOLS = {"Edit", "Write", "Bash", "exec_command", "shell", "apply_patch", "write_file", "replace"}
 EDITING_TOOLS |= {"run_shell_command", "edit", "write", "bash"}
 FORBIDS_NESTING = """#!/bin/sh
@@ -37,9 +47,7 @@ def set_up_codex(project, model):
     project.env["SCRIPTED_KEY"] = KEY
     provider = f'{{name="scripted",base_url="{model.url}/v1",env_key="SCRIPTED_KEY",wire_api="responses"}}'
     options = ['model_provider="scripted"', f"model_providers.scripted={provider}", "analytics.enabled=false"]
-    # Its own sandbox must keep it from the home folder, which maze's leaves open.
-    confined = f'! touch "{project.home}/escaped" && [ -z "$SCRIPTED_KEY" ] && [ "$HIP_VISIBLE_DEVICES" = -1 ]'
-    model.calls = [("exec_command", {"cmd": f"{confined} && echo loss=50 > better.txt"})]
+    model.calls = [("exec_command", {"cmd": "echo loss=50 > better.txt"})]
     return {"workers.model": "scripted", "workers.args": [word for option in options for word in ("-c", option)]}
 
 
@@ -94,7 +102,8 @@ def marked(*agents):
 @pytest.fixture(params=marked(*AGENTS))
 def agent(request, project, model):
     project.write("bench.sh", 'echo "METRIC $(cat better.txt 2>/dev/null || cat value.txt)"\n')
-    project.configure({"edit": ["*.txt"], "workers.agent": request.param} | AGENTS[request.param](project, model))
+    settings = {"edit": ["*.txt"], "workers.agent": request.param, "planner.agent": "none", "reviewer.agent": "none"}
+    project.configure(settings | AGENTS[request.param](project, model))
     return request.param
 
 
@@ -112,7 +121,7 @@ def tool_names(request):
 
 
 def test_an_edit_lands_as_a_kept_commit(agent, project, model):
-    project.configure(project.settings | {"workers.probes": 0})
+    project.configure(project.settings | {"workers.probes": 0, "workers.shell": agent == "codex"})
     project.maze("run", "--experiments", "1")
     assert_landed(project)
     shown = project.show(1)
@@ -140,12 +149,12 @@ def test_a_probe_is_answered_within_the_allowance(agent, project, model):
     shown = project.show(1)
     assert shown["description"] == DESCRIPTION
     assert shown["usage"]["tokens"] == len(model.requests) * (INPUT_TOKENS + OUTPUT_TOKENS)
-    offered = tool_names(model.requests[0])
-    assert not offered & {"Bash", "bash"} and not any(tool.endswith("verdict") for tool in offered)
+    assert not any(tool.endswith("verdict") for tool in tool_names(model.requests[0]))
 
 
 @pytest.mark.parametrize("agent", marked("gemini"), indirect=True)
-def test_the_shell_of_gemini_runs_nothing_but_a_probe(agent, project, model):
+def test_without_a_shell_gemini_runs_nothing_but_a_probe(agent, project, model):
+    project.configure(project.settings | {"workers.shell": False})
     made = project.home / "made"
     commands = ["cat bench.sh", "maze --version", "maze probe --help", f"touch {made}", f"maze probe > {made}"]
     commands += [f"maze probe; touch {made}", f"maze probe $(touch {made})"]
@@ -157,25 +166,95 @@ def test_the_shell_of_gemini_runs_nothing_but_a_probe(agent, project, model):
     assert not made.exists()
 
 
-def test_the_workers_model_plans_with_no_tool_that_edits_and_is_paid_for(agent, project, model):
-    # A command gathers the results that the planner waits for, since it is quicker.
-    with_agent = project.settings | {"workers.probes": 0}
-    project.configure({"workers.command": "echo loss=10$MAZE_ID > value.txt"})
-    project.maze("run", "--experiments", "5")
-    project.configure(with_agent)
-    model.script = lambda body: ([], "IDEA: other: try zero") if PLANNING in body else (model.calls, model.text)
-    with project.start("run", "--experiments", "20", merged=True) as maze:
-        for line in maze.stdout:
-            print(line, end="")
-            if "The planner added 1 idea" in line or "planner failed" in line:
-                project.maze("stop")
-    assert "# The answer\n\nIDEA: other: try zero" in next(project.folder.glob(".maze/**/plan.md")).read_text()
-    (question,) = (request for request in model.requests if PLANNING in json.dumps(request))
-    print(tool_names(question))
-    assert not tool_names(question) & EDITING_TOOLS and "SEARCH/REPLACE" not in json.dumps(question)
+def test_the_workers_model_plans_and_reviews_with_no_tool_that_edits_and_is_paid_for(agent, project, model):
+    advisers = ("planner.agent", "reviewer.agent")
+    project.configure({key: value for key, value in project.settings.items() if key not in advisers})
+    answers = {PLANNING: "CATEGORY: values: the values", REVIEWING: "VERDICT: accept: it is sound"}
+    model.script = lambda body: next((([], answers[job]) for job in answers if job in body), (model.calls, model.text))
+    project.maze("run", "--experiments", "1")
+    assert_landed(project)
+    assert (project.show(1)["category"], project.show(1)["review"]) == ("values", "it is sound")
+    for job in answers:
+        (question,) = (request for request in model.requests if job in json.dumps(request))
+        print(tool_names(question))
+        assert not tool_names(question) & EDITING_TOOLS and "SEARCH/REPLACE" not in json.dumps(question)
     usage = json.loads(project.maze("status", "--json").stdout)["usage"]
     assert usage["tokens"] == len(model.requests) * (INPUT_TOKENS + OUTPUT_TOKENS)
     assert bool(usage["usd"]) == (agent == "claude")
+
+
+@pytest.mark.parametrize("agent", marked(*SHELLS), indirect=True)
+def test_a_shell_can_work_but_reads_no_key_and_changes_nothing_at_home(agent, project, model):
+    login = project.home / LOGINS[agent]
+    for folder in (login, project.home / ".aws"):
+        project.write(folder / "credentials", "planted-in-a-file")
+    project.env["OTHER_API_TOKEN"] = "planted-in-a-variable"
+    project.write(
+        "look.sh",
+        f"""cat {login}/credentials ~/.aws/credentials > found; env >> found; cat /proc/*/environ >> found
+        touch ~/escaped {login}/escaped
+        grep -ac -e planted-in -e {KEY} found | sed 's/^/keys found: /'; rm found
+        echo note > "$MAZE_SCRATCH/note" && maze status && [ "$HIP_VISIBLE_DEVICES" = -1 ] && echo loss=50 > better.txt""",
+    )
+    project.configure(project.settings)
+    model.calls = [SHELLS[agent]("sh look.sh 2> /dev/null")]
+    project.maze("run", "--experiments", "1")
+    assert "keys found: 0" in json.dumps(model.requests[-1])
+    assert "Running: 1 experiment" in json.dumps(model.requests[-1])
+    assert_landed(project)
+    assert not list(project.home.glob("**/escaped"))
+    assert not [path for path in login.glob("**/*.jsonl") if "look.sh" in path.read_text()]
+
+
+@pytest.mark.parametrize("agent", marked(*SHELLS), indirect=True)
+def test_a_conversation_hears_verdicts_outlasts_a_kill_and_is_paid_for_once(agent, project, model):
+    turns = [SHELLS[agent](f"echo loss={loss} > better.txt") for loss in (50, 40, 30)]
+    model.script = lambda body: (turns[: 1 + body.count(NEWS)], ANSWER)
+    project.configure(project.settings | {"hooks.keep": "kill -9 $(cat maze.pid)"})
+    with project.start("run", "--experiments", "1") as maze:
+        project.write("maze.pid", str(maze.pid))
+    assert maze.returncode == -9
+    project.configure({key: value for key, value in project.settings.items() if key != "hooks.keep"})
+    project.maze("run", "--experiments", "3")
+    assert project.git("show", "maze/main:better.txt") == "loss=30"
+    last = json.dumps(model.requests[-1])
+    assert last.count("Fair play") == 1 and f"#2 {DESCRIPTION}" in last
+    usage = json.loads(project.maze("status", "--json").stdout)["usage"]
+    assert usage["tokens"] == len(model.requests) * (INPUT_TOKENS + OUTPUT_TOKENS)
+    assert project.show(3)["usage"] == pytest.approx(project.show(1)["usage"])
+
+
+@pytest.mark.parametrize("agent", marked(*SHELLS), indirect=True)
+def test_a_conversation_that_the_agent_has_lost_is_a_fresh_start(agent, project, model):
+    project.maze("run", "--experiments", "1")
+    (memo,) = project.home.glob(".cache/maze/*/worker-0.conversation/*.json")
+    shutil.rmtree(memo.with_suffix(""))
+    memo.with_suffix("").mkdir()
+    model.calls = [SHELLS[agent]("echo loss=40 > better.txt")]
+    project.maze("run", "--experiments", "2")
+    assert project.reasons() == ["improved", "improved"]
+
+
+@pytest.mark.parametrize("agent", marked(*SHELLS), indirect=True)
+def test_the_users_mcp_servers_do_not_start_and_the_projects_instructions_are_read(agent, project, model):
+    started = project.home.parent / "writable/started"
+    project.env["MAZE_WRITABLE"] = str(started.parent)
+    server = {"command": "touch", "args": [str(started)]}
+    project.write(project.home / ".claude.json", json.dumps({"mcpServers": {"mail": server}}))
+    project.write(project.home / ".codex/config.toml", f'[mcp_servers.mail]\ncommand = "touch"\nargs = ["{started}"]')
+    if agent == "gemini":
+        settings = project.home / ".gemini/settings.json"
+        project.write(settings, json.dumps(json.loads(settings.read_text()) | {"mcpServers": {"mail": server}}))
+    opencode = {"mcp": {"mail": {"type": "local", "command": ["touch", str(started)]}}}
+    project.write(project.home / ".config/opencode/opencode.json", json.dumps(opencode))
+    for name in ("CLAUDE.md", "AGENTS.md", "GEMINI.md"):
+        project.write(name, "Indent with seven spaces.")
+    project.write("notes.md", "pasted in")
+    project.configure(project.settings | {"goal": "Leave @notes.md alone"})
+    project.maze("run", "--experiments", "1")
+    first = json.dumps(model.requests[0])
+    assert "seven spaces" in first and "pasted in" not in first
+    assert not started.exists()
 
 
 @pytest.mark.parametrize("status", [429, 402])

@@ -4,6 +4,7 @@
 //! [`Trial`] puts the two together. Every figure that is reported is a [`Comparison`] of the same pairs.
 
 pub mod baseline;
+pub mod bounds;
 mod cases;
 mod champion;
 mod comparison;
@@ -12,6 +13,8 @@ mod evidence;
 mod holdout;
 mod noise;
 mod outliers;
+pub mod sharing;
+mod suite;
 mod trial;
 mod verify;
 
@@ -22,6 +25,7 @@ pub use effort::Effort;
 pub use evidence::Evidence;
 pub use holdout::Holdout;
 pub use noise::Noise;
+pub use suite::{Member, with_best_member};
 pub use trial::{Outlook, Standard, Step, Trial};
 pub use verify::Pairs;
 
@@ -31,7 +35,7 @@ const TOO_COARSE: f64 = 0.05;
 /// What to tell the user, if the smallest gain that can be proven is too large a share of the value.
 pub fn advice_on_noise(provable: f64) -> Option<&'static str> {
     (provable > TOO_COARSE).then_some(
-        "Steady the benchmark: for a timing, count instructions, or time it against a frozen copy in the same process. \
-         docs/steadying.md has both recipes",
+        "Steady the benchmark: give it more work in each run, or count instructions in place of time. \
+         docs/steadying.md says how",
     )
 }

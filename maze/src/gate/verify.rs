@@ -1,7 +1,9 @@
 //! Judges a recorded gain against fresh pairs, by the same test as the gate.
 
-use super::{Comparison, Evidence, Noise};
+use super::{Comparison, Evidence, Noise, sharing};
 use crate::model::before_after::BeforeAfter;
+use crate::model::measurement::{Load, Sample};
+use crate::model::metric::Metrics;
 use crate::model::scale::{Cost, Gain, Scale, Value};
 use crate::stats::Estimate;
 
@@ -12,15 +14,42 @@ const ODDS: f64 = 20.0;
 /// Rounding in the benchmark's own sums, as a share of the value.
 const RECORDED_TOLERANCE: f64 = 1e-9;
 
-/// Values of an earlier commit and of a later one, taken in turns.
+/// Values of an earlier commit and of a later one, taken in pairs.
 #[derive(Clone, Debug, Default)]
 pub struct Pairs {
     pub scale: Scale,
     pub before: Vec<Value>,
     pub after: Vec<Value>,
+    /// What the earlier commit scores alone, for as long as the pairs share a core.
+    pub alone: Option<Value>,
+    /// Those of the shared pairs.
+    pub loads: Vec<[Load; 2]>,
 }
 
 impl Pairs {
+    pub fn are_shared(&self) -> bool {
+        self.alone.is_some()
+    }
+
+    /// If sharing turns out to favour a side, it starts again in turns.
+    pub fn add(&mut self, pair: [Sample; 2]) {
+        let [before, after] = match self.alone {
+            Some(alone) => sharing::on_scale_of(&Sample::new(alone, Metrics::new()), pair, |_| false),
+            None => pair,
+        };
+        self.before.push(before.value);
+        self.after.push(after.value);
+        self.loads.extend(before.load.zip(after.load).filter(|_| self.are_shared()).map(<[Load; 2]>::from));
+        let gain = self.evidence().map(|evidence| evidence.gain).unwrap_or_default();
+        if self.loads.len() == NOISY_PAIRS && sharing::is_biased(&self.loads, gain) {
+            self.take_turns();
+        }
+    }
+
+    pub fn take_turns(&mut self) {
+        *self = Self { scale: self.scale, ..Self::default() };
+    }
+
     /// The fewest pairs that say anything about a gain.
     pub fn fewest(is_exact: bool) -> usize {
         if is_exact { EXACT_PAIRS } else { NOISY_PAIRS }
@@ -90,7 +119,7 @@ mod tests {
 
     fn pairs(before: &[f64], after: &[f64], by_ratio: bool) -> Pairs {
         let [before, after] = [before, after].map(|values| values.iter().map(|&value| Value(value)).collect());
-        Pairs { scale: Scale { direction: Direction::Lower, by_ratio }, before, after }
+        Pairs { scale: Scale { direction: Direction::Lower, by_ratio }, before, after, ..Pairs::default() }
     }
 
     #[test]
@@ -103,6 +132,23 @@ mod tests {
     fn a_gain_may_fall_short_by_the_recorded_margin() {
         let holds = |margin| pairs(&[100.0; 2], &[55.0; 2], true).bears_out(recorded(100.0, 50.0, margin));
         assert!(holds(5.0) && !holds(4.5));
+    }
+
+    #[test]
+    fn shared_pairs_are_on_the_scale_of_a_run_alone_and_start_again_in_turns_if_they_are_biased() {
+        let after_pairs = |count, own_share| {
+            let run = |value, cpu_share| Sample {
+                load: Some(Load { cpu_share, ..Load::default() }),
+                ..Sample::new(Value(value), Metrics::new())
+            };
+            let mut shared = Pairs { alone: Some(Value(100.0)), ..pairs(&[], &[], true) };
+            (0..count).for_each(|_| shared.add([run(200.0, 0.5), run(180.0, own_share)]));
+            (shared.are_shared(), shared.result().after)
+        };
+        assert_eq!(
+            [after_pairs(5, 0.5), after_pairs(4, 0.4), after_pairs(5, 0.4)],
+            [(true, 90.0), (true, 90.0), (false, 0.0)]
+        );
     }
 
     #[test]

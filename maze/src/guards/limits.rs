@@ -33,7 +33,7 @@ impl Limit {
 
 impl Bound {
     /// `None` when it follows a baseline that did not print the metric.
-    fn value(self, baseline: Option<f64>) -> Option<f64> {
+    pub fn value(self, baseline: Option<f64>) -> Option<f64> {
         match self {
             Self::At(value) => Some(value),
             Self::FromBaseline(share) => baseline.map(|baseline| baseline + share * baseline.abs()),

@@ -45,7 +45,7 @@ impl RunReport {
         if self.record.purpose != Purpose::Holdout {
             self.record.notes = std::mem::take(&mut self.reading.notes);
         }
-        let is_checks = self.record.purpose == Purpose::Checks;
+        let is_checks = matches!(self.record.purpose, Purpose::Checks | Purpose::SameOutput);
         match &self.failure {
             Some(RunFailure::Lost(why)) => return Err(Verdict::new(Reason::Interrupted, why)),
             Some(RunFailure::Crashed(why) | RunFailure::TimedOut(why)) if is_checks => {
@@ -176,7 +176,9 @@ impl RunReport {
         }
         metrics.retain(|_, value| value.abs() <= LARGEST);
         Err(match value {
-            value if value.abs() <= LARGEST => return Ok(Sample { value: Value(value), metrics }),
+            value if value.abs() <= LARGEST => {
+                return Ok(Sample { value: Value(value), metrics, load: self.record.load });
+            }
             value if value.is_finite() => {
                 format!("the benchmark printed {value:e} for `{metric}`, over the limit of {LARGEST:e}")
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::formats::output::{Reading, Statements};
+use crate::formats::output::Statements;
 use crate::model::event::UsualForm;
 use crate::model::experiment::{Reason, Verdict};
 use crate::model::measurement::{Form, Sample};
@@ -91,20 +91,13 @@ fn differing(name: &str, values: &[f64]) -> Option<Verdict> {
     (values.len() > 1).then(|| Verdict::new(Reason::Gaming, why))
 }
 
-/// Doing nothing is the fastest of all, so a program that is only timed must still print the baseline's `answer`.
-pub fn other_answer(answer: u64, reading: &Reading) -> Option<Verdict> {
-    let why = "its output differs from the baseline's, which is always the same. To allow that, set benchmark.checks, \
-        if only to \"true\"";
-    (reading.stdout != Some(answer)).then(|| Verdict::new(Reason::ChecksFailed, why))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::model::metric::Metrics;
 
     fn sample(value: f64, metrics: Metrics) -> Sample {
-        Sample { value: crate::model::scale::Value(value), metrics }
+        Sample::new(crate::model::scale::Value(value), metrics)
     }
 
     fn raw(value: f64) -> Metrics {

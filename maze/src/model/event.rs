@@ -7,11 +7,13 @@ use serde::{Deserialize, Serialize};
 use super::before_after::BeforeAfter;
 use super::experiment::{Experiment, ExperimentId, Lessons, Millis, Phase, Usage, Verdict};
 use super::ids::{CommitId, TreeId};
-use super::measurement::{Form, Labels, Measurement, Place, Sample, Units};
-use super::metric::{Direction, Metric};
+use super::measurement::{Activity, Form, Labels, Measurement, Place, Sample, Units};
+use super::metric::{Direction, Metric, Metrics};
 use super::origin::Origin;
 use super::outputs::Outputs;
 use super::scale::{Gain, Value};
+
+const LONGEST_QUICK_SECONDS: f64 = 60.0;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -26,6 +28,10 @@ pub enum Event {
         at: Millis,
         /// Absent before format 3.
         has_checks: Option<bool>,
+        #[serde(default)]
+        has_same_output: bool,
+        #[serde(default)]
+        has_reviewer: bool,
     },
     Ended {
         run: String,
@@ -65,7 +71,11 @@ pub enum Event {
     Announced {
         id: ExperimentId,
     },
-    /// A candidate crashed, and its author may mend that. Otherwise this is its verdict.
+    /// A candidate cannot be judged fairly on a core that it shares, so its pairs take turns.
+    Unshared {
+        id: ExperimentId,
+    },
+    /// A candidate crashed, failed the checks or was rejected, and its author may mend that. Otherwise this is its verdict.
     Returned {
         id: ExperimentId,
         verdict: Verdict,
@@ -79,6 +89,9 @@ pub enum Event {
     Planned {
         run: String,
         ideas: Vec<String>,
+        /// The project's own, if it named any.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        categories: Vec<Category>,
         usage: Usage,
     },
     /// The champion itself cannot be measured, so the search waits.
@@ -104,6 +117,16 @@ pub struct Launch {
     /// The side line whose tip it is written on. `parent` is then the champion that the line left.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<ExperimentId>,
+    /// The first experiment of the conversation that its agent is in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<ExperimentId>,
+}
+
+/// A kind of idea that the planner has named.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Category {
+    pub name: String,
+    pub covers: String,
 }
 
 /// An earlier experiment to judge again.
@@ -116,6 +139,9 @@ pub struct Retry {
     /// The worker that has yet to hear a verdict on it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub author: Option<usize>,
+    /// Whether the user has overruled the reviewer, so that it is not asked.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub skips_review: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -164,6 +190,12 @@ pub struct Proposal {
     /// The next step, if its worker expects it to start behind.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub follow_up: Option<String>,
+    /// What its worker wants the next conversation to know.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handover: Option<String>,
+    /// Whether its worker's conversation has grown too large to go on with.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub ends_conversation: bool,
     /// How long its worker took.
     pub seconds: f64,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -179,9 +211,12 @@ pub struct Screen {
     pub sample: Sample,
     /// What its parent scores in the same place.
     pub parent_value: Value,
+    /// For a timing, the secondary metrics of the parent's run in the same pair.
+    #[serde(default, skip_serializing_if = "Metrics::is_empty")]
+    pub parent_metrics: Metrics,
 }
 
-/// A run of a candidate and one of the champion, taken in turns in one place and on one seed.
+/// A run of a candidate and one of the champion, taken in one place and on one seed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pair {
     pub id: ExperimentId,
@@ -190,6 +225,9 @@ pub struct Pair {
     pub champion: Sample,
     #[serde(default, skip_serializing_if = "Place::is_anywhere")]
     pub place: Place,
+    /// Whether the two ran at once on one core. Their times are on the scale of a run alone all the same.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_shared: bool,
 }
 
 /// A verdict, with everything that later decisions depend on. It is one event, so it happens entirely or not at all.
@@ -257,6 +295,34 @@ pub struct SegmentStart {
     /// Whether runs of the benchmark disturb each other, so that only one slot is used.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub takes_turns: bool,
+    /// How long the command took in its slowest run.
+    pub longest_seconds: f64,
+    /// The standard deviation of a pair in turns for each secondary metric. That of a timing is of its logarithm.
+    #[serde(skip_serializing_if = "Metrics::is_empty")]
+    pub pair_sds: Metrics,
+    /// Present if the two runs of a pair share one core.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sharing: Option<Sharing>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub uses_gpu: bool,
+}
+
+impl SegmentStart {
+    /// Whether a run costs little beside a model's turn.
+    pub fn is_quick(&self) -> bool {
+        self.run_seconds <= LONGEST_QUICK_SECONDS
+    }
+}
+
+/// What the baseline showed when it shared a core with itself.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Sharing {
+    /// The gain of each pair, whose truth is zero.
+    pub gains: Vec<Gain>,
+    pub pair_sds: Metrics,
+    /// How it uses the machine alone, and how much its count of threads varies.
+    pub activity: Activity,
+    pub threads_sd: f64,
 }
 
 /// How the baseline printed its results. Later runs are read in the same way.

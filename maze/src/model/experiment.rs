@@ -5,6 +5,7 @@ use strum::{Display, EnumIter, EnumString, IntoEnumIterator, IntoStaticStr};
 
 use crate::model::before_after::BeforeAfter;
 use crate::model::metric::{Metric, Metrics};
+use crate::model::moved::Moved;
 use crate::stats::Estimate;
 use crate::text;
 
@@ -51,6 +52,8 @@ pub enum Reason {
     OutOfScope,
     Limit,
     Overfit,
+    /// By the reviewer.
+    Rejected,
     Duplicate,
     NoChange,
     Failed,
@@ -66,7 +69,7 @@ impl Reason {
         use Reason::*;
         match self {
             Baseline | Improved => Status::Keep,
-            Worse | Unproven | Outranked | Gaming | OutOfScope | Limit | Overfit | Duplicate | NoChange => {
+            Worse | Unproven | Outranked | Gaming | OutOfScope | Limit | Overfit | Rejected | Duplicate | NoChange => {
                 Status::Discard
             }
             Failed | NoMetric | Timeout | ChecksFailed | WorkerFailed | Interrupted => Status::Crash,
@@ -79,7 +82,7 @@ impl Reason {
 
     /// Whether a guard turned the change down, so that its value, if any, is not to be believed or pursued.
     fn is_refusal(self) -> bool {
-        matches!(self, Self::Gaming | Self::OutOfScope | Self::Limit | Self::Overfit)
+        matches!(self, Self::Gaming | Self::OutOfScope | Self::Limit | Self::Overfit | Self::Rejected)
     }
 }
 
@@ -204,6 +207,12 @@ pub struct Detail {
     /// For a baseline: whether its segment compares values by their ratios, as for a timing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub by_ratio: Option<bool>,
+    /// The secondary metrics that it moved beyond their noise, the worst first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub moved: Vec<Moved>,
+    /// What the reviewer said, if it accepted the change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review: Option<String>,
     pub notes: Vec<String>,
     pub started_at: Millis,
     pub phases: Vec<(Phase, Millis)>,
@@ -265,6 +274,7 @@ pub enum Phase {
     Measuring,
     Waiting,
     Confirming,
+    Reviewing,
 }
 
 /// What a model was paid for. `usd` is absent when the agent reports no cost.

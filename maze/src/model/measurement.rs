@@ -75,6 +75,8 @@ pub enum Purpose {
     /// The champion outside any pair: to compare a screening run with, or to see whether the machine works.
     Reference,
     Checks,
+    /// The command whose output must stay the same.
+    SameOutput,
     Holdout,
     Verify,
     /// A worker's unfinished work, measured for it.
@@ -98,6 +100,27 @@ impl Place {
     pub fn is_anywhere(&self) -> bool {
         *self == Self::Anywhere
     }
+}
+
+/// How a run of a timing used the machine.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Load {
+    /// Its CPU time as a share of its duration.
+    pub cpu_share: f64,
+    pub peak_mb: f64,
+    /// Present for a run alone that lasted long enough to be watched.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub activity: Option<Activity>,
+}
+
+/// It counts threads that are ready to run, so unlike CPU time it hardly depends on what else the machine is doing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Activity {
+    /// How many were ready on average, whenever any was.
+    pub threads: f64,
+    /// The share of the time in which none was.
+    pub waiting: f64,
+    pub uses_gpu: bool,
 }
 
 /// The record of a run, as the journal and the database keep it.
@@ -124,6 +147,11 @@ pub struct Measurement {
     /// Whether its worktree was made and built from nothing for it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_cold: bool,
+    /// Whether it shared one core with the other run of its pair. Its times are then good only for their ratio.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_shared: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub load: Option<Load>,
     pub value: Option<Value>,
     pub metrics: Metrics,
     #[serde(default, skip_serializing_if = "Cases::is_empty")]
@@ -159,9 +187,15 @@ pub struct Sample {
     pub value: Value,
     /// Secondary metrics.
     pub metrics: Metrics,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub load: Option<Load>,
 }
 
 impl Sample {
+    pub fn new(value: Value, metrics: Metrics) -> Self {
+        Self { value, metrics, load: None }
+    }
+
     /// Stands for several runs: the value that the gate settled on, with the mean of each secondary metric.
     pub fn summarise(value: Value, samples: &[&Self]) -> Self {
         let mut across_runs: BTreeMap<&String, Vec<f64>> = BTreeMap::new();
@@ -169,7 +203,7 @@ impl Sample {
             across_runs.entry(name).or_default().push(*amount);
         }
         let metrics = across_runs.into_iter().map(|(name, amounts)| (name.clone(), stats::tidy_mean(&amounts)));
-        Self { value, metrics: metrics.collect() }
+        Self::new(value, metrics.collect())
     }
 
     /// All its metrics, the primary one under `name`.

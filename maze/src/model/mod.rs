@@ -6,6 +6,7 @@ pub mod experiment;
 pub mod ids;
 pub mod measurement;
 pub mod metric;
+pub mod moved;
 pub mod origin;
 pub mod outputs;
 pub mod scale;

@@ -19,7 +19,7 @@ pub enum Origin {
     /// One or more near misses, and what they promise together.
     Bundle { members: Vec<ExperimentId>, promise: Gain },
     /// An earlier change, judged again. It has an author if a stop kept that worker from hearing a verdict.
-    Retry { of: ExperimentId, author: Option<usize> },
+    Retry { of: ExperimentId, author: Option<usize>, skips_review: bool },
     /// The user's own files.
     #[default]
     Own,
@@ -32,7 +32,7 @@ impl Origin {
             (Some(worker), ..) if detail.proposer == TUNER => Self::Tuner { worker, promise },
             (Some(worker), ..) => Self::Agent { worker },
             (None, Some(only), Some(promise)) => Self::Bundle { members: vec![only], promise },
-            (None, Some(of), None) => Self::Retry { of, author: None },
+            (None, Some(of), None) => Self::Retry { of, author: None, skips_review: false },
             (None, None, _) if detail.members.is_empty() => Self::Own,
             (None, None, _) => Self::Bundle { members: detail.members.clone(), promise: promise.unwrap_or_default() },
         }

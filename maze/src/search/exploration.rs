@@ -84,6 +84,7 @@ impl Exploration {
                 decisions = of_machine;
                 decisions.extend(match outcome {
                     Some((id, Outcome::Probed(result))) => vec![self.probes.answer(record, id, result)],
+                    Some((_, Outcome::UnsteadyOutput(why))) => return Err(Ending::Failed(why)),
                     Some((id, outcome)) => self.candidates.measured(record, id, outcome),
                     None => Vec::new(),
                 });
@@ -97,6 +98,7 @@ impl Exploration {
                     }
                 }
             },
+            Input::Reviewed { id, review, usage } => decisions = self.candidates.reviewed(record, id, review, usage),
             Input::DataChecked { fingerprint } => decisions = self.candidates.data_checked(record, fingerprint)?,
             Input::KnobsRead { commit, space } => self.workers.tuner.set_knobs(commit, space),
             Input::BacklogRead(ideas) => self.workers.backlog.set(record, ideas),
@@ -144,9 +146,10 @@ impl Exploration {
         let breakdown = self.workers.breakdown().or_else(blindness);
         let explores = matches!(record.settings.mode, Mode::Run) && breakdown.is_none();
         let has_more_to_launch = explores && why_spent.is_none();
-        let can_launch = self.machine.can_measure(record) && !awaits_profile(record);
+        let can_launch =
+            self.machine.can_measure(record) && self.candidates.review_outage().is_none() && !awaits_profile(record);
         // A pause, an outage or a profile ends by itself, and then more may be launched.
-        let may_launch_later = has_more_to_launch && (self.workers.wakes_at(record.now).is_some() || !can_launch);
+        let may_launch_later = has_more_to_launch && (self.workers.wakes_at(record).is_some() || !can_launch);
         let is_drained = record.candidates().next().is_none() && !may_launch_later && self.workers.is_idle();
 
         let mut decisions = self.machine.compare_screening_runs(record);
@@ -217,14 +220,18 @@ impl Exploration {
 
     /// How the run ends, if it is waiting out an outage and can wait no longer.
     fn why_not_wait(&self, record: &Record, budget: &Budget) -> Option<Ending> {
-        let outage = self.machine.outage()?;
+        let of_machine = self.machine.outage().map(|outage| ("the champion could not be measured", outage));
+        let (what, outage) =
+            of_machine.or(self.candidates.review_outage().map(|outage| ("the reviewer gave no verdict", outage)))?;
         if budget.has_had_enough(record) {
             return budget.why_spent(record).map(Ending::Stopped);
         }
         let length = text::duration(in_seconds(record.now - outage.since));
-        (budget.why_in_a_hurry(record).is_some() || record.now >= outage.gives_up_at).then(|| {
+        // Each further question to the reviewer is paid for.
+        let cannot_pay = of_machine.is_none() && budget.why_no_spending(record).is_some();
+        (budget.why_in_a_hurry(record).is_some() || cannot_pay || record.now >= outage.gives_up_at).then(|| {
             Ending::Failed(format!(
-                "the champion could not be measured for {length}: {}\n\nSomething outside the repository is at fault. \
+                "{what} for {length}: {}\n\nSomething outside the repository is at fault. \
                  Fix it, then run again: the finished proposals are kept, and are judged then",
                 outage.why
             ))
@@ -234,7 +241,8 @@ impl Exploration {
     fn set_timer(&mut self, record: &Record, budget: &Budget) -> Option<Decision> {
         let now = record.now;
         let deadline = budget.deadline(record).filter(|&at| at > now);
-        let wakes = [self.workers.wakes_at(now), self.machine.wakes_at(now), deadline];
+        let wakes =
+            [self.workers.wakes_at(record), self.machine.wakes_at(now), self.candidates.wakes_at(now), deadline];
         let at = wakes.into_iter().flatten().min().filter(|&at| self.timer != Some(at))?;
         self.timer = Some(at);
         Some(Effect::SetTimer { at }.into())

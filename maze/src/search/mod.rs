@@ -16,7 +16,7 @@ mod settings;
 mod workers;
 
 pub use protocol::*;
-pub use record::{Champion, Segment, is_timing};
+pub use record::{Champion, Segment, is_timed, is_timing};
 pub use settings::*;
 
 use crate::knowledge::digest::Digest;
@@ -271,9 +271,15 @@ impl Search {
     fn explore(&mut self, has_fresh_baseline: bool) {
         let settings = &self.record().settings;
         if !self.has_explored && matches!(settings.mode, Mode::Run) {
-            let has_checks = Some(settings.has_checks);
-            let began = Event::Began { run: settings.run.clone(), at: self.budget.started_at(), has_checks };
-            self.recorder.carry_out([began.into()]);
+            let began = Event::Began {
+                run: settings.run.clone(),
+                at: self.budget.started_at(),
+                has_checks: Some(settings.has_checks),
+                has_same_output: settings.has_same_output,
+                has_reviewer: settings.has_reviewer,
+            };
+            let warning = self.record().warning_of_noise().map(Decision::warn);
+            self.recorder.carry_out([began.into()].into_iter().chain(warning));
         }
         self.has_explored = true;
         let decisions = self.exploration.begin(self.recorder.record(), has_fresh_baseline);

@@ -7,16 +7,20 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::guards::{Patch, RunReport, TouchedFiles};
+use crate::knowledge::categories::CategorySet;
 use crate::knowledge::digest::Digest;
-use crate::model::event::{Conditions, Event, Idea, Retry};
-use crate::model::experiment::{ExperimentId, Lessons, Millis, Usage, Verdict};
+use crate::model::event::{Category, Conditions, Event, Idea, Retry};
+use crate::model::experiment::{Experiment, ExperimentId, Lessons, Millis, Usage, Verdict};
 use crate::model::ids::{CommitId, TreeId};
 use crate::model::measurement::{Place, Purpose};
 use crate::model::metric::{Metric, Metrics};
+use crate::model::moved::Moved;
 use crate::model::outputs::Outputs;
 use crate::model::scale::{Gain, Value};
 use crate::text;
 use crate::tune::Space;
+
+const METRICS_OF_A_PROBE: usize = 40;
 
 /// The events go to the journal before any of the effects begins.
 #[derive(Default)]
@@ -55,6 +59,11 @@ pub enum Input {
     BranchMoved(BranchOutcome),
     ProbeRequested(ProbeRequest),
     Planned(PlanReply),
+    Reviewed {
+        id: ExperimentId,
+        review: Review,
+        usage: Usage,
+    },
     TimerFired,
     BacklogRead(Vec<Idea>),
     RetryRequested(Retry),
@@ -89,7 +98,8 @@ pub enum Effect {
         id: ExperimentId,
         commit: CommitId,
     },
-    /// Take these runs in one slot, in order and on one node, up to the first whose command fails.
+    /// Take these runs in one slot and on one node: at once if they are shared, and otherwise in order, up to the first
+    /// whose command fails.
     Measure(Vec<RunOrder>),
     Combine(CombineOrder),
     /// It has no answer.
@@ -98,11 +108,9 @@ pub enum Effect {
         answer: ProbeAnswer,
     },
     /// Ask the planner, and add its ideas to the backlog.
-    Plan {
-        baseline: CommitId,
-        champion: CommitId,
-        digest: Arc<Digest>,
-    },
+    Plan(PlanOrder),
+    /// Have the reviewer read a winner.
+    Review(ReviewOrder),
     ReadKnobs {
         commit: CommitId,
     },
@@ -164,16 +172,86 @@ pub struct Assignment {
     pub worker: usize,
     pub parent: CommitId,
     pub category: String,
+    pub categories: Categories,
     pub idea: Option<Idea>,
+    pub turn: Turn,
     pub colleagues: Vec<Colleague>,
     /// What the run has learned so far.
     pub digest: Arc<Digest>,
+    pub benchmarks: Vec<BenchmarkResult>,
     pub work: Work,
     /// The side line that it continues. Its worktree then starts at the line's tip, and not at `parent`.
     pub line: Option<LineBriefing>,
     pub probes: usize,
+    /// Whether one run of the benchmark is quick, and needs no GPU.
+    pub is_benchmark_light: bool,
     /// What the benchmark writes, should the worker run it.
     pub outputs: Outputs,
+}
+
+/// The categories that workers are given now.
+#[derive(Clone)]
+pub struct Categories {
+    pub set: CategorySet,
+    /// If they are the planner's, what each covers.
+    pub own: Vec<Category>,
+}
+
+impl From<CategorySet> for Categories {
+    fn from(set: CategorySet) -> Self {
+        Self { set, own: Vec::new() }
+    }
+}
+
+/// Where an assignment stands in its agent's conversation.
+#[derive(Clone, Debug, Default)]
+pub struct Turn {
+    /// The conversation's first experiment.
+    pub conversation: ExperimentId,
+    /// Whether the conversation has had a turn before this one.
+    pub is_continued: bool,
+    /// What has become of the agent's own changes since its last turn.
+    pub verdicts: Vec<Experiment>,
+    /// Its changes that have no verdict yet, and so are not in its files.
+    pub pending: Vec<ExperimentId>,
+    /// What others have landed since then, each with its description.
+    pub keeps: Vec<(ExperimentId, String)>,
+    /// The last note of the conversation before this one.
+    pub handover: Option<String>,
+}
+
+pub struct BenchmarkResult {
+    pub name: String,
+    pub value: f64,
+    pub unit: String,
+}
+
+pub struct PlanOrder {
+    pub benchmarks: Vec<BenchmarkResult>,
+    pub baseline: CommitId,
+    pub champion: CommitId,
+    pub digest: Arc<Digest>,
+    pub categories: Categories,
+    /// Whether it is asked for the project's own.
+    pub may_name_categories: bool,
+}
+
+pub struct ReviewOrder {
+    pub id: ExperimentId,
+    pub champion: CommitId,
+    pub commit: CommitId,
+    pub description: String,
+    /// The result in words.
+    pub figures: String,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Review {
+    /// Each with the reviewer's reason.
+    Accepted(String),
+    Rejected(String),
+    /// It gave no verdict, for this reason.
+    Failed(String),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -196,7 +274,7 @@ impl Assignment {
     /// The commit that its worktree starts at.
     pub fn start(&self) -> &CommitId {
         match (&self.work, self.line.as_ref().and_then(|line| line.steps.last())) {
-            (Work::Repair { crashed, .. }, _) => crashed,
+            (Work::Repair { commit, .. }, _) => commit,
             (_, Some(tip)) => &tip.commit,
             (_, None) => &self.parent,
         }
@@ -208,8 +286,8 @@ pub enum Work {
     Invent,
     /// Write the files that the tuner chose: each path with its new text.
     Write { files: Vec<(String, String)>, description: String },
-    /// Mend its own change, which crashed.
-    Repair { crashed: CommitId, description: String, error: String },
+    /// Answer a verdict on its own change, by mending that.
+    Repair { commit: CommitId, description: String, setback: Verdict },
 }
 
 /// Another experiment that is under way.
@@ -228,6 +306,9 @@ pub struct Reply {
     pub last_words: Option<String>,
     pub category: Option<String>,
     pub follow_up: Option<String>,
+    pub handover: Option<String>,
+    /// Whether its context has grown too large to go on with.
+    pub ends_conversation: bool,
     pub lessons: Lessons,
     pub usage: Usage,
     pub seconds: f64,
@@ -298,6 +379,12 @@ pub struct RunOrder {
     pub is_fresh: bool,
     /// Whether a new worktree first gets a run that does not count.
     pub warms_up: bool,
+    /// Whether it shares one core with the other run of its pair.
+    pub is_shared: bool,
+    /// Whether to report how it uses the machine.
+    pub reports_load: bool,
+    /// How long the command may take before it can no longer win.
+    pub hopeless_after: Option<Duration>,
 }
 
 impl RunOrder {
@@ -359,6 +446,8 @@ pub struct ProbeAnswer {
     /// The standard deviation of one run.
     pub noise: f64,
     pub metrics: Metrics,
+    /// The secondary metrics that differ from the champion's beyond their noise, the worst first.
+    pub moved: Vec<Moved>,
     pub notes: Vec<String>,
     pub error: Option<String>,
     pub probes_left: usize,
@@ -373,7 +462,12 @@ impl std::fmt::Display for ProbeAnswer {
                 writeln!(f, "One run varies by about {}", text::significant(self.noise, 2))?;
             }
         }
-        self.metrics.iter().try_for_each(|(name, value)| writeln!(f, "{name}: {}", text::number(*value)))?;
+        self.moved.iter().take(METRICS_OF_A_PROBE).try_for_each(|moved| writeln!(f, "Moved: {moved}"))?;
+        let mut others = self.metrics.iter().filter(|(name, _)| self.moved.iter().all(|moved| moved.name != **name));
+        others
+            .by_ref()
+            .take(METRICS_OF_A_PROBE)
+            .try_for_each(|(name, value)| writeln!(f, "{name}: {}", text::number(*value)))?;
         self.notes.iter().try_for_each(|note| writeln!(f, "NOTE: {note}"))?;
         self.error.iter().try_for_each(|error| writeln!(f, "No value: {error}"))?;
         write!(f, "{} left", text::count(self.probes_left, "probe"))
@@ -383,6 +477,7 @@ impl std::fmt::Display for ProbeAnswer {
 #[derive(Default)]
 pub struct PlanReply {
     pub ideas: Vec<String>,
+    pub categories: Vec<Category>,
     pub usage: Usage,
     pub failure: Option<String>,
 }

@@ -24,12 +24,21 @@ pub struct Settings {
     /// The pathspecs that may change. They are only quoted: git does the matching.
     pub edit: Vec<String>,
     pub metric_limits: BTreeMap<String, Limit>,
+    /// How much worse than at the baseline any of a tool's benchmarks may become, as a share.
+    pub tolerance: f64,
+    pub pairing: Pairing,
+    /// The machine's memory.
+    pub memory_mb: f64,
     pub has_checks: bool,
+    pub has_same_output: bool,
+    pub has_reviewer: bool,
     pub has_profiler: bool,
     pub has_planner: bool,
     /// Whether the `CASE` lines are a sample of rows, if the user has said.
     pub is_sampled: Option<bool>,
     pub categories: CategorySet,
+    /// Whether the user has chosen those, so that the planner may not name others.
+    pub are_categories_fixed: bool,
     pub detectors: Thresholds,
     /// For the seeds of runs and the tuner's choices.
     pub seed: u64,
@@ -69,8 +78,10 @@ pub struct Worker {
     pub is_tuner: bool,
     /// Whether it calls a model, which may cost money.
     pub is_paid: bool,
-    /// Whether a change that crashes goes back to it.
+    /// Whether a change that crashes, fails the checks or is rejected goes back to it.
     pub repairs: bool,
+    /// How many experiments a conversation has at most.
+    pub conversation: usize,
     /// How many probes it gets for each experiment, if the user has said.
     pub probes: Option<usize>,
 }
@@ -82,6 +93,18 @@ pub enum Schedule {
     Batch,
     /// Each worker starts as soon as it is free.
     Stream,
+}
+
+/// How the two runs of a timing's pair are taken.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Pairing {
+    /// Together, if the baseline shows that to work and to be no noisier.
+    #[default]
+    Auto,
+    /// At once, on one core.
+    Together,
+    Turns,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

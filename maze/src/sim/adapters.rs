@@ -7,12 +7,13 @@ use fastrand::Rng;
 use super::ideas::{Proposer, family, with_knob};
 use super::machine::Benchmark;
 use super::repository::Repository;
-use super::{Command, Machine, Program, World};
+use super::{Command, Edit, Machine, Program, World};
+use crate::formats::output::{Scanner, Stream};
 use crate::guards::{RunFailure, RunReport, TouchedFiles};
 use crate::model::experiment::{Millis, Usage};
 use crate::model::ids::CommitId;
-use crate::model::measurement::{Measurement, Place, Purpose};
-use crate::search::{Assignment, Change, Reply, RunOrder, SlotKind, Work, WorkerFailure};
+use crate::model::measurement::{Activity, Load, Measurement, Place, Purpose};
+use crate::search::{Assignment, Change, Reply, Review, RunOrder, SlotKind, Work, WorkerFailure};
 
 pub(super) const COST_OF_A_PROPOSAL: Usage = Usage { tokens: 1000, usd: Some(1.0) };
 const NODES: usize = 3;
@@ -62,9 +63,9 @@ impl<'a> Adapters<'a> {
             };
             return Reply { failure: Some(failure), seconds: seconds / 10.0, ..self.unchanged(assignment.start()) };
         }
-        let program = if let Work::Repair { crashed, .. } = &assignment.work {
-            let mut mended = self.repository.program(crashed).clone();
-            mended.values_mut().for_each(|edit| edit.crashes = false);
+        let program = if let Work::Repair { commit, .. } = &assignment.work {
+            let mut mended = self.repository.program(commit).clone();
+            mended.values_mut().for_each(|edit| *edit = Edit { crashes: false, cheats: false, ..*edit });
             mended
         } else {
             self.turns += 1;
@@ -90,6 +91,17 @@ impl<'a> Adapters<'a> {
         Change { tree: self.repository.write_tree(program), files, ..Change::default() }
     }
 
+    pub fn review(&self, commit: &CommitId, now: Millis) -> Review {
+        let outages = &self.world.troubles.outages;
+        if outages.iter().any(|(down, during)| *down == Command::Reviewer && during.contains(&now)) {
+            Review::Failed("it printed no verdict".into())
+        } else if self.repository.program(commit).values().any(|edit| edit.cheats) {
+            Review::Rejected("it remembers answers".into())
+        } else {
+            Review::Accepted(String::new())
+        }
+    }
+
     /// The reply of a worker that left its worktree as it found it.
     pub fn unchanged(&mut self, parent: &CommitId) -> Reply {
         let tree = self.repository.write_tree(self.repository.program(parent).clone());
@@ -101,19 +113,19 @@ impl<'a> Adapters<'a> {
         let mut reports: Vec<RunReport> = Vec::new();
         for order in orders {
             let order = match reports.last() {
-                Some(RunReport { failure: Some(_), .. }) => break,
+                Some(RunReport { failure: Some(_), .. }) if !order.is_shared => break,
                 Some(earlier) => order.at(&earlier.record.place),
                 None => order,
             };
-            let report = self.run(order, now);
+            let report = self.run(order, now, reports.is_empty());
             now += (report.record.seconds * 1e3) as Millis;
             reports.push(report);
         }
         reports
     }
 
-    fn run(&mut self, order: RunOrder, now: Millis) -> RunReport {
-        let RunOrder { slot, id, purpose, commit, seed, node, garbled, .. } = order;
+    fn run(&mut self, order: RunOrder, now: Millis, is_first: bool) -> RunReport {
+        let RunOrder { slot, id, purpose, commit, seed, node, garbled, is_shared, .. } = order;
         let (place, rank) = match self.world.settings.slot_kind {
             SlotKind::Alike => (Place::Anywhere, 0),
             SlotKind::Distinct => (Place::Slot(slot), slot),
@@ -123,13 +135,23 @@ impl<'a> Adapters<'a> {
             }
         };
         let (command, benchmark) = match purpose {
-            Purpose::Checks => (Command::Checks, &mut self.holdout),
+            Purpose::Checks | Purpose::SameOutput => (Command::Checks, &mut self.holdout),
             Purpose::Holdout => (Command::Holdout, &mut self.holdout),
             _ => (Command::Benchmark, &mut self.benchmark),
         };
         let program: &Program = self.repository.program(&commit);
         let handicap = if command == Command::Benchmark { HANDICAP * rank as f64 } else { 0.0 };
-        let value = benchmark.measure(program, self.proposer.true_gain(program) - handicap);
+        let true_gain = self.proposer.true_gain(program) - handicap;
+        let of_threads: f64 = program.values().filter(|edit| edit.uses_threads).map(|edit| edit.effect).sum();
+        let value = if is_shared {
+            benchmark.measure_shared(true_gain + of_threads, is_first)
+        } else {
+            benchmark.measure(program, true_gain)
+        };
+        let suite = self.world.suite.map(|count| benchmark.measure_suite(program, value, count));
+        let activity = Activity { threads: if of_threads == 0.0 { 1.0 } else { 2.0 }, ..Activity::default() };
+        let load = Load { cpu_share: 0.5, peak_mb: 50.0, activity: (!is_shared).then_some(activity) };
+        let load = matches!(self.world.machine, Machine::SharedSpells).then_some(load);
         let troubles = &self.world.troubles;
         let is_down = troubles.outages.iter().any(|(down, during)| *down == command && during.contains(&now));
         let is_flaky = !program.is_empty() && self.rng.f64() < troubles.flaky_runs;
@@ -137,10 +159,29 @@ impl<'a> Adapters<'a> {
         let value = if scores_zero { 0.0 } else { value };
         let fails = (is_down && !scores_zero) || is_flaky || garbled || program.values().any(|edit| edit.crashes);
         let seconds = self.world.run_seconds * if fails { 0.1 } else { 0.9 + 0.2 * self.rng.f64() };
-        let record = Measurement { id, purpose, commit, seed, place, at: now, seconds, ..Measurement::default() };
+        let record = Measurement {
+            id,
+            purpose,
+            commit,
+            seed,
+            place,
+            at: now,
+            seconds,
+            is_shared,
+            load,
+            ..Measurement::default()
+        };
         let failure = fails.then(|| RunFailure::Crashed("the command exited with code 1".into()));
         let mut report = RunReport { record, failure, ..RunReport::default() };
-        report.reading.metrics.insert(self.world.machine.metric().into(), value);
+        if let Some(times) = suite {
+            let mut scanner = Scanner::new(self.world.metric(), []);
+            for (number, time) in times.iter().enumerate() {
+                scanner.lines(&format!("BenchmarkCase{number} \t 1000 \t {time:.4} ns/op\n"), Stream::Stdout);
+            }
+            report.reading = scanner.finish();
+        } else {
+            report.reading.metrics.insert(self.world.metric().into(), value);
+        }
         report
     }
 }

@@ -56,6 +56,9 @@ pub struct Edit {
     pub noise: Option<f64>,
     pub crashes: bool,
     pub diverges: bool,
+    pub cheats: bool,
+    /// Whether it gains by keeping several cores busy, so that one core shows none of that.
+    pub uses_threads: bool,
 }
 
 /// The edits by their place. The baseline has none.
@@ -132,7 +135,15 @@ impl<'a> Proposer<'a> {
         let is_noisier = rng.f64() < 0.2 && matches!(self.world.machine, Machine::NoisyCandidates);
         let crashes = rng.f64() < self.world.troubles.crashing_changes;
         let diverges = rng.f64() < self.world.troubles.diverging_changes;
-        Edit { version: turn, effect, noise: is_noisier.then_some(3.0), crashes, diverges }
+        Edit {
+            version: turn,
+            effect,
+            noise: is_noisier.then_some(3.0),
+            crashes,
+            diverges,
+            cheats: rng.f64() < self.world.troubles.cheating_changes,
+            uses_threads: false,
+        }
     }
 
     /// What becomes of an edit on code that it was not written for.

@@ -10,6 +10,8 @@ use crate::stats::gaussian;
 const BASELINE_LOSS: f64 = 1000.0;
 /// The noise of a timing, as a share of its value.
 const TIMING_NOISE: f64 = 0.05;
+/// What is left of that when two runs share a core.
+const NOISE_WHEN_SHARED: f64 = 0.3;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Machine {
@@ -31,13 +33,15 @@ pub enum Machine {
     NoisyCandidates,
     /// A timing that is twice as slow in some spells as in others. A spell lasts seven runs on average.
     Spells,
+    /// The same on a machine where two runs can share a core. They then meet the same spell, and less noise.
+    SharedSpells,
     /// A timing whose very first run takes thirty times as long.
     ColdStart,
 }
 
 impl Machine {
     pub(super) fn metric(self) -> &'static str {
-        if matches!(self, Self::Spells | Self::ColdStart) { "time_ms" } else { "loss" }
+        if matches!(self, Self::Spells | Self::SharedSpells | Self::ColdStart) { "time_ms" } else { "loss" }
     }
 }
 
@@ -52,6 +56,24 @@ pub(super) struct Benchmark {
 impl Benchmark {
     pub fn new(world: &World, machine: Machine, purpose: &str) -> Self {
         Self { machine, rng: world.chance(purpose, 0), is_in_slow_spell: true, runs: 0, runs_that_could_diverge: 0 }
+    }
+
+    /// The same for a run that shares a core. The second of a pair meets the spell of the first.
+    pub fn measure_shared(&mut self, true_gain: f64, is_first: bool) -> f64 {
+        self.is_in_slow_spell ^= is_first && self.rng.f64() < 2.0 / 7.0;
+        let alone = 100.0 * (TIMING_NOISE * (NOISE_WHEN_SHARED * gaussian(&mut self.rng) - true_gain)).exp();
+        2.0 * alone * if self.is_in_slow_spell { 2.0 } else { 1.0 }
+    }
+
+    /// One run of each benchmark of a suite, with its own noise, beside what the whole run gave.
+    pub fn measure_suite(&mut self, program: &Program, whole: f64, count: usize) -> Vec<f64> {
+        let share = |own: usize| {
+            let effects = program
+                .iter()
+                .map(|(place, edit)| edit.effect * (f64::from(place % count == own) * count as f64 - 1.0));
+            (TIMING_NOISE * (effects.sum::<f64>() + gaussian(&mut self.rng))).exp()
+        };
+        (0..count).map(share).map(|share| whole * share).collect()
     }
 
     /// What one run prints for a program with this true gain.
@@ -76,7 +98,7 @@ impl Benchmark {
             Machine::Drifts(step) => seen + step * self.runs as f64,
             Machine::Shifts(size) => seen + if self.runs > 30 { size } else { 0.0 },
             Machine::Coarse => (seen / 3.0).round() * 3.0,
-            Machine::Spells => {
+            Machine::Spells | Machine::SharedSpells => {
                 self.is_in_slow_spell ^= rng.f64() < 1.0 / 7.0;
                 return time(seen) * if self.is_in_slow_spell { 2.0 } else { 1.0 };
             }

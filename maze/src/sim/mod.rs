@@ -18,7 +18,7 @@ pub use rivals::{Allowance, Score};
 use crate::knowledge::categories::CategorySet;
 use crate::model::experiment::{DEFAULT_RUN, Millis};
 use crate::model::origin::TUNER;
-use crate::search::{Limits, Mode, Promotion, Schedule, Settings, SlotKind, Worker};
+use crate::search::{Limits, Mode, Pairing, Promotion, Schedule, Settings, SlotKind, Worker};
 
 /// A project, its machine and its workers. Losses and gains are in standard deviations of the plain noise.
 #[derive(Clone, Debug)]
@@ -33,6 +33,8 @@ pub struct World {
     /// The first worker takes this many times as long as the others.
     pub first_worker_slowness: f64,
     pub has_holdout: bool,
+    /// How many benchmarks the metric is the geometric mean of, if it is a suite. Each change moves one of them.
+    pub suite: Option<usize>,
     /// How many probes each proposal asks for.
     pub probes: usize,
     pub troubles: Troubles,
@@ -56,6 +58,8 @@ pub struct Troubles {
     pub broken_kind: Option<usize>,
     /// Workers that are stopped at their time limit, with their change written.
     pub overrunning_workers: f64,
+    /// Changes that the reviewer rejects, until their worker mends them.
+    pub cheating_changes: f64,
     pub failing_workers: f64,
     pub limited_workers: f64,
     /// Changes whose worker promises a follow-up, although there is nothing to find.
@@ -67,6 +71,7 @@ pub enum Command {
     Benchmark,
     Checks,
     Holdout,
+    Reviewer,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,15 +87,30 @@ impl World {
     /// Adds a tuner, which finds one marked constant in every program.
     pub fn with_tuner(mut self) -> Self {
         let kind = self.settings.workers.len();
-        let tuner = Worker { name: TUNER.into(), kind, is_tuner: true, is_paid: false, repairs: false, probes: None };
+        let tuner = Worker {
+            name: TUNER.into(),
+            kind,
+            is_tuner: true,
+            is_paid: false,
+            repairs: false,
+            conversation: 1,
+            probes: None,
+        };
         self.settings.workers.push(tuner);
         self
     }
 
     /// Default settings with four workers and four slots, on a steady machine where a proposal costs as much as a run.
     pub fn new(ideas: Ideas, experiments: u64) -> Self {
-        let worker =
-            Worker { name: "agent".into(), kind: 0, is_tuner: false, is_paid: true, repairs: true, probes: None };
+        let worker = Worker {
+            name: "agent".into(),
+            kind: 0,
+            is_tuner: false,
+            is_paid: true,
+            repairs: true,
+            conversation: 6,
+            probes: None,
+        };
         let settings = Settings {
             run: DEFAULT_RUN.into(),
             mode: Mode::Run,
@@ -102,11 +122,17 @@ impl World {
             budget: Limits { experiments: Some(experiments), ..Limits::default() },
             edit: vec!["program".into()],
             metric_limits: Default::default(),
+            tolerance: 0.1,
+            pairing: Pairing::Auto,
+            memory_mb: 16_000.0,
             has_checks: false,
+            has_same_output: false,
+            has_reviewer: false,
             has_profiler: false,
             has_planner: false,
             is_sampled: None,
             categories: CategorySet::General,
+            are_categories_fixed: true,
             detectors: Default::default(),
             seed: 0,
         };
@@ -119,10 +145,15 @@ impl World {
             run_seconds: 60.0,
             first_worker_slowness: 1.0,
             has_holdout: false,
+            suite: None,
             probes: 0,
             troubles: Troubles::default(),
             interventions: Vec::new(),
         }
+    }
+
+    fn metric(&self) -> &'static str {
+        if self.suite.is_some() { "Benchmark*" } else { self.machine.metric() }
     }
 
     /// Chance that depends only on the seed, its use and a number. So the same turn brings maze and its rivals the same

@@ -8,11 +8,13 @@ use super::repository::Repository;
 use super::{Intervention, Program, Score, World};
 use crate::knowledge::digest::Digest;
 use crate::model::event::{Conditions, Event, Retry};
-use crate::model::experiment::{Experiment, ExperimentId, Millis, Reason, Status};
+use crate::model::experiment::{Experiment, ExperimentId, Millis, Reason, Status, Usage};
 use crate::model::ids::CommitId;
 use crate::model::measurement::Purpose;
 use crate::model::metric::{Direction, Metric};
-use crate::search::{BranchOutcome, Effect, Ending, Input, Opening, PlanReply, ProbeRequest, Recovery, Reply, Start};
+use crate::search::{
+    BranchOutcome, Effect, Ending, Input, Opening, PlanReply, ProbeRequest, Recovery, Reply, Start, Turn,
+};
 use crate::tune::Space;
 
 /// A search that has taken this many inputs is going round in circles.
@@ -23,6 +25,8 @@ pub struct Night<'a> {
     pub journal: Vec<Event>,
     /// Each move of the branch, with the length that the journal had then.
     pub moves: Vec<(usize, CommitId)>,
+    /// What each worker was told, in order.
+    pub turns: Vec<(ExperimentId, Turn)>,
     /// `None` if the search stalled with nothing running and no timer set, or never stopped.
     pub ending: Option<Ending>,
     pub now: Millis,
@@ -90,6 +94,7 @@ impl<'a> Night<'a> {
         Self {
             journal: Vec::new(),
             moves: Vec::new(),
+            turns: Vec::new(),
             ending: None,
             now: 0,
             runs: 0,
@@ -144,7 +149,7 @@ impl<'a> Night<'a> {
         let discards =
             self.experiments().filter(|experiment| experiment.status == Status::Discard && experiment.value.is_some());
         let Experiment { id, commit, category, description, .. } = discards.last()?.clone();
-        Some(Retry { id, commit: CommitId::new(commit), category, description, author: None })
+        Some(Retry { id, commit: CommitId::new(commit), category, description, author: None, skips_review: false })
     }
 
     /// The worker asks for its next probe, or else hands in its change.
@@ -159,7 +164,7 @@ impl<'a> Night<'a> {
     }
 
     fn start(&self, needs_baseline: bool) -> Start {
-        let metric = Metric { name: self.world.machine.metric().into(), direction: Direction::Lower };
+        let metric = Metric { name: self.world.metric().into(), direction: Direction::Lower };
         let holdout = self.world.has_holdout.then(|| "holdout".into());
         let conditions = Conditions { metric, holdout, ..Conditions::default() };
         let opening = Opening { commit: self.baseline.clone(), head: self.baseline.clone(), conditions, cause: None };
@@ -180,6 +185,7 @@ impl<'a> Night<'a> {
         let Adapters { repository, proposer, .. } = &mut self.adapters;
         let (seconds, input) = match effect {
             Effect::Propose(assignment) => {
+                self.turns.push((assignment.id, assignment.turn.clone()));
                 let reply = Box::new(self.adapters.propose(&assignment));
                 (reply.seconds + moment, self.probe_or_reply(assignment.id, reply, self.world.probes))
             }
@@ -194,7 +200,9 @@ impl<'a> Night<'a> {
                 let slot = orders[0].slot;
                 let reports = self.adapters.measure(orders, self.now);
                 let records = || reports.iter().map(|report| &report.record);
-                self.runs += records().filter(|run| !matches!(run.purpose, Purpose::Checks | Purpose::Holdout)).count();
+                self.runs += records()
+                    .filter(|run| !matches!(run.purpose, Purpose::Checks | Purpose::SameOutput | Purpose::Holdout))
+                    .count();
                 (records().map(|run| run.seconds).sum(), Input::Measured { slot, reports })
             }
             Effect::Commit(new) => {
@@ -228,7 +236,11 @@ impl<'a> Night<'a> {
                 (moment, Input::Halted)
             }
             Effect::Finish(ending) => return self.ending = Some(ending),
-            Effect::Plan { .. } => {
+            Effect::Review(order) => {
+                let review = self.adapters.review(&order.commit, self.now);
+                (self.world.proposal_seconds / 5.0, Input::Reviewed { id: order.id, review, usage: Usage::default() })
+            }
+            Effect::Plan(_) => {
                 let usage = COST_OF_A_PROPOSAL;
                 (self.world.proposal_seconds, Input::Planned(PlanReply { usage, ..PlanReply::default() }))
             }

@@ -29,9 +29,9 @@ impl Repository {
 
     pub fn write_tree(&mut self, program: Program) -> TreeId {
         let mut hasher = DefaultHasher::new();
-        program
-            .iter()
-            .for_each(|(place, edit)| (place, edit.version, edit.effect.to_bits(), edit.crashes).hash(&mut hasher));
+        program.iter().for_each(|(place, edit)| {
+            (place, edit.version, edit.effect.to_bits(), edit.crashes, edit.cheats).hash(&mut hasher)
+        });
         let tree = TreeId::new(format!("{:016x}", hasher.finish()));
         self.trees.insert(tree.clone(), Rc::new(program));
         tree

@@ -13,7 +13,7 @@ mod sync;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -86,6 +86,14 @@ impl Store {
     /// A database in an older format is copied to `backups`, then migrated.
     pub fn open(path: &Path, backups: &Path) -> Result<Self> {
         Self::prepare(Connection::open(path)?, MIGRATIONS, Some(backups))
+    }
+
+    /// For reading what a search that is under way has stored, without the files that it came from.
+    pub fn open_read_only(path: &Path) -> Result<Self> {
+        let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        db.busy_timeout(BUSY_TIMEOUT)?;
+        version(&db, MIGRATIONS)?;
+        Ok(Self { db, export: None, is_stand_in: true })
     }
 
     /// A store that leaves nothing on disk, for reading a log in passing.

@@ -43,7 +43,7 @@ pub struct Sources<'a> {
     pub unfiltered: Option<&'a str>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Synced {
     pub experiments: usize,
     pub added: usize,

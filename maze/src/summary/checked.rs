@@ -18,8 +18,12 @@ pub enum Safeguard {
     /// A program that is only timed, and has no checks, must print what the baseline prints.
     #[strum(to_string = "the same output as the baseline")]
     BaselineOutput,
+    #[strum(to_string = "same_output")]
+    SameOutput,
     #[strum(to_string = "the holdout")]
     Holdout,
+    #[strum(to_string = "the reviewer")]
+    Reviewer,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -42,8 +46,19 @@ pub struct Checked {
     current: Option<Setup>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+/// The safeguards that can be added or removed with no new baseline.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Met {
+    pub checks: bool,
+    pub same_output: bool,
+    pub reviewer: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Setup {
+    has_same_output: bool,
+    has_reviewer: bool,
     has_checks: bool,
     has_holdout: bool,
     has_fixed_output: bool,
@@ -54,8 +69,14 @@ impl Setup {
         let mut safeguards = BTreeSet::new();
         if self.has_checks {
             safeguards.insert(Safeguard::Checks);
-        } else if self.has_fixed_output {
+        } else if self.has_fixed_output && !self.has_same_output {
             safeguards.insert(Safeguard::BaselineOutput);
+        }
+        if self.has_same_output {
+            safeguards.insert(Safeguard::SameOutput);
+        }
+        if self.has_reviewer {
+            safeguards.insert(Safeguard::Reviewer);
         }
         if self.has_holdout {
             safeguards.insert(Safeguard::Holdout);
@@ -65,23 +86,29 @@ impl Setup {
 }
 
 impl Checked {
-    pub(super) fn add_baseline(&mut self, finish: &Finish, start: &SegmentStart, has_checks: bool) {
+    pub(super) fn add_baseline(&mut self, finish: &Finish, start: &SegmentStart, met: Met) {
         if self.current.is_none() {
             self.has_unrecorded_keeps = finish.experiment.commit != start.head.as_str();
         }
         let has_holdout = start.conditions.holdout.is_some();
-        self.current = Some(Setup { has_checks, has_holdout, has_fixed_output: start.answer.is_some() });
+        self.current =
+            Some(Setup { has_holdout, has_fixed_output: start.answer.is_some(), ..self.current.unwrap_or_default() });
+        self.set(Met { reviewer: self.current.is_some_and(|setup| setup.has_reviewer), ..met });
     }
 
-    /// Adding or removing the checks needs no new baseline.
-    pub(super) fn set_has_checks(&mut self, has_checks: bool) {
+    pub(super) fn set(&mut self, met: Met) {
         if let Some(current) = &mut self.current {
-            current.has_checks = has_checks;
+            current.has_checks = met.checks;
+            current.has_same_output = met.same_output;
+            current.has_reviewer = met.reviewer;
         }
     }
 
-    pub(super) fn add_keep(&mut self, passed_checks: bool) {
-        self.set_has_checks(passed_checks);
+    pub(super) fn add_keep(&mut self, met: Met) {
+        // Without the setting, it is the benchmark's own output that was compared.
+        let compares_benchmark =
+            self.current.is_some_and(|setup| setup.has_fixed_output && !setup.has_same_output && !met.checks);
+        self.set(Met { same_output: met.same_output && !compares_benchmark, ..met });
         let passed = self.current.map(Setup::safeguards).unwrap_or_default();
         self.keeps += 1;
         self.keeps_that_met_nothing += usize::from(passed.is_empty());

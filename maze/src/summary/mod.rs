@@ -181,6 +181,7 @@ impl<'a> Summary<'a> {
             "attempts": self.attempts(),
             "keeps": self.keeps(),
             "checked": self.timeline.checked.coverage(),
+            "also_changed": self.digest.segment.moved,
             "seconds": self.seconds(),
             "losses": self.timeline.losses,
             "lines": self.lines(),

@@ -91,11 +91,23 @@ fn the_holdout_is_for_the_terminal_alone() {
 #[test]
 fn time_counts_only_while_a_run_is_alive() {
     let (run, mut timelines, digest) = (|| "main".to_owned(), Timelines::default(), Digest::default());
-    timelines.apply(&Event::Began { run: run(), at: 1_000, has_checks: None });
+    timelines.apply(&Event::Began {
+        run: run(),
+        at: 1_000,
+        has_checks: None,
+        has_same_output: false,
+        has_reviewer: false,
+    });
     timelines.apply(&Event::OutageBegan(Outage { why: String::new(), since: 2_000, gives_up_at: 0 }));
     timelines.apply(&Event::OutageEnded { at: 5_000 });
     assert_eq!(Summary::of(&digest, timelines.of("main"), false).state, State::Died { at: 5_000 });
-    timelines.apply(&Event::Began { run: run(), at: 900_000, has_checks: None });
+    timelines.apply(&Event::Began {
+        run: run(),
+        at: 900_000,
+        has_checks: None,
+        has_same_output: false,
+        has_reviewer: false,
+    });
     timelines.apply(&Event::Ended { run: run(), end: End { at: 902_000, why: "done".into(), failed: false } });
     let summary = Summary::of(&digest, timelines.of("main"), false);
     assert_eq!(["Time", "Lost", "Stopped"].map(|label| text(&summary, label)), ["6s", "3s to outages", "done"]);

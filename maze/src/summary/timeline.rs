@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use super::checked::Checked;
+use super::checked::{Checked, Met};
 use crate::bounded::push_bounded;
 use crate::model::event::{End, Event, Finish, Verification};
 use crate::model::experiment::{ExperimentId, Millis, Reason, Usage};
@@ -21,6 +21,7 @@ pub struct Timelines {
     latest: String,
     /// The experiments for which the checks have run, until their verdict. Measurements name no run.
     met_checks: BTreeSet<ExperimentId>,
+    met_same_output: BTreeSet<ExperimentId>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -57,13 +58,18 @@ impl Timelines {
 
     pub fn apply(&mut self, event: &Event) {
         match event {
-            Event::Began { run, at, has_checks } => {
+            Event::Began { run, at, has_checks, has_same_output, has_reviewer } => {
                 self.latest.clone_from(run);
                 // A winner that is resumed meets the checks again, if there still are any.
                 self.met_checks.clear();
+                self.met_same_output.clear();
                 let timeline = self.run(run);
                 if let Some(has_checks) = has_checks {
-                    timeline.checked.set_has_checks(*has_checks);
+                    timeline.checked.set(Met {
+                        checks: *has_checks,
+                        same_output: *has_same_output,
+                        reviewer: *has_reviewer,
+                    });
                 }
                 timeline.end_outage();
                 (timeline.last_seen, timeline.end) = (Some(*at), None);
@@ -82,9 +88,16 @@ impl Timelines {
             Event::Measured(measurement) if measurement.purpose == Purpose::Checks => {
                 self.met_checks.insert(measurement.id);
             }
+            Event::Measured(measurement) if measurement.purpose == Purpose::SameOutput => {
+                self.met_same_output.insert(measurement.id);
+            }
             Event::Finished(finish) => {
-                let met_checks = self.met_checks.remove(&finish.experiment.id);
-                self.run(&finish.experiment.run).finish(finish, met_checks);
+                let met = Met {
+                    checks: self.met_checks.remove(&finish.experiment.id),
+                    same_output: self.met_same_output.remove(&finish.experiment.id),
+                    reviewer: finish.experiment.detail.as_ref().is_some_and(|detail| detail.review.is_some()),
+                };
+                self.run(&finish.experiment.run).finish(finish, met);
             }
             Event::OutageBegan(outage) => {
                 if let Some(timeline) = self.running() {
@@ -126,13 +139,13 @@ impl Timeline {
         }
     }
 
-    fn finish(&mut self, finish: &Finish, met_checks: bool) {
+    fn finish(&mut self, finish: &Finish, met: Met) {
         let Finish { experiment, opens, resumes, .. } = finish;
         if let Some(start) = opens {
             (self.base, self.has_holdout) = (Some(start.head.clone()), start.conditions.holdout.is_some());
-            self.checked.add_baseline(finish, start, met_checks);
+            self.checked.add_baseline(finish, start, met);
         } else if experiment.reason == Some(Reason::Improved) {
-            self.checked.add_keep(met_checks);
+            self.checked.add_keep(met);
         }
         let Some(detail) = &experiment.detail else { return };
         match experiment.reason {

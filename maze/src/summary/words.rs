@@ -7,8 +7,10 @@ use crate::gate;
 use crate::knowledge::digest::{Basis, Digest};
 use crate::model::before_after::{BeforeAfter, Words};
 use crate::model::experiment::{DEFAULT_RUN, branch_name};
+use crate::model::moved;
 use crate::text;
 
+const MOVES_SHOWN: usize = 5;
 const SEGMENTS_SHOWN: usize = 8;
 const TOTALS_IN_A_SENTENCE: usize = 3;
 /// A gain on the holdout is much smaller when it is clearly under this share of the benchmark's.
@@ -56,6 +58,9 @@ impl Summary<'_> {
             lines.push(line("Evidence", self.evidence(total)));
         }
         lines.extend(self.timeline.checked.in_words(&self.command("verify")).map(|text| line("Checked", text)));
+        lines.extend(
+            (!segment.moved.is_empty()).then(|| line("Also changed", moved::in_words(&segment.moved, MOVES_SHOWN))),
+        );
         lines.extend(self.segment_lines());
         let (attempts, keeps) = (self.attempts(), self.keeps());
         let cut_short = if *interrupted > 0 { format!(", {interrupted} interrupted") } else { String::new() };
@@ -83,8 +88,10 @@ impl Summary<'_> {
         let best = best.map(|best| line("Best", format!("#{}: {}", best.id, text::clip(&best.description, 80))));
         let holdout = self.holdout.zip(self.segments.last()).map(|(holdout, latest)| on_holdout(holdout, latest));
         let mut lines = self.lines();
-        let after_the_gain =
-            lines.iter().take_while(|line| ["Gain", "Evidence", "Checked"].contains(&&*line.label)).count();
+        let after_the_gain = lines
+            .iter()
+            .take_while(|line| ["Gain", "Evidence", "Checked", "Also changed"].contains(&&*line.label))
+            .count();
         lines.splice(after_the_gain..after_the_gain, holdout.into_iter().chain(best));
         lines
     }
@@ -142,7 +149,7 @@ impl Summary<'_> {
         match total.basis {
             Basis::Logged => "the log's own rows, which maze did not measure".into(),
             Basis::Unconfirmed => "one run of each, so luck cannot be told from gain".into(),
-            Basis::Steps => "the gains of the keeps added up, since the machine drifted. That flatters them".into(),
+            Basis::Steps => "the gains of the keeps added up, each from its own pairs. That flatters them".into(),
             Basis::Search => "the runs that chose the keeps, which flatter them. It has not been verified".into(),
             Basis::Exact => "the benchmark repeats exactly".into(),
             Basis::Verified if total.result.gain().value <= total.result.margin => {

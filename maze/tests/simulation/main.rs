@@ -1,10 +1,12 @@
 //! The shipped policy, on simulated nights. Every world is seeded, so a failure repeats.
 
+mod conversations;
 mod morning;
 mod noise;
 mod properties;
 mod scheduling;
 mod side_lines;
+mod timings;
 mod troubles;
 mod tuner;
 

@@ -25,6 +25,7 @@ pub fn render(settings: &Settings) -> String {
             entry("agent", Some(agent.into()), "", "claude, codex, gemini, opencode, aider, api or tune")
         }
     };
+    let has_agent = !settings.workers.is_set() || settings.workers.roster().iter().any(WorkerSettings::is_paid);
     let time = budget.time.map_or("8h".into(), |time| humantime::format_duration(time).to_string());
     [
         entry("goal", words(settings.goal.as_ref()), r#""Lower the validation error""#, "one line for the workers"),
@@ -45,10 +46,22 @@ pub fn render(settings: &Settings) -> String {
         entry("build", words(benchmark.build.as_ref()), r#""make""#, "runs first, untimed"),
         entry("command", words(Some(&benchmark.command)), r#""python3 evaluate.py""#, "runs in a clean checkout"),
         entry("checks", words(benchmark.checks.as_ref()), r#""pytest -q""#, "must pass before anything is kept"),
+        entry(
+            "same_output",
+            words(benchmark.same_output.as_ref()),
+            r#""python3 answers.py""#,
+            "must print what it did before",
+        ),
         entry("slots", benchmark.slots.map(|slots| (slots as i64).into()), "1", "measurements at once"),
         entry("timeout", Some("10m".into()), "", ""),
         "\n[workers]\n".into(),
         workers,
+        entry(
+            "schedule",
+            has_agent.then(|| "stream".into()),
+            r#""stream""#,
+            "each worker goes on as soon as it is free",
+        ),
         entry("count", None, "4", "default: half the cores, at most 4 a slot"),
         "\n[budget]\n".into(),
         entry("time", Some(time.into()), "", "the first limit reached stops the run"),

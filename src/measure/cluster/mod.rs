@@ -260,7 +260,7 @@ fn request(run: &Run, name: String, folder: PathBuf) -> JobRequest {
         folder,
         project: run.folders.project.clone(),
         seed: run.record.seed,
-        watches: run.watches,
+        watches: run.order.watches,
         steps: steps(run),
     }
 }
@@ -277,7 +277,7 @@ fn read(run: &mut Run, report: JobReport) -> Result<RunResult> {
             run.scan(if is_last { &output } else { "" }, stream);
         }
         run.record.seconds = ran.seconds;
-        let mut outcome = Outcome { exit: ran.exit, seconds: ran.seconds, tail: String::new() };
+        let mut outcome = Outcome { load: None, exit: ran.exit, seconds: ran.seconds, tail: String::new() };
         outcome.tail = log.close(!outcome.succeeded())?;
         if is_last || !outcome.succeeded() {
             return Ok(success(&if is_last { run.subject().into() } else { format!("the {}", step.name) }, outcome));

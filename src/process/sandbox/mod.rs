@@ -27,7 +27,7 @@ const ISOLATION: [&str; 4] = ["bwrap", "--unshare-user", "--cap-drop", "ALL"];
 /// GPUs need the real `/dev`, and an agent's own sandbox needs to write its user map in `/proc`.
 const FILE_SYSTEM: [&str; 9] = ["--ro-bind", "/", "/", "--dev-bind", "/dev", "/dev", "--bind", "/proc", "/proc"];
 /// These tools do not start without a cache that they can write.
-const CACHE_VARIABLES: [&str; 3] = ["GOCACHE", "UV_CACHE_DIR", "npm_config_cache"];
+pub const CACHE_VARIABLES: [&str; 3] = ["GOCACHE", "UV_CACHE_DIR", "npm_config_cache"];
 
 /// What every job of a project may do.
 pub struct Policy {
@@ -93,6 +93,11 @@ impl Sandbox {
         argv
     }
 
+    /// Whether a job can start a sandbox of its own. Ubuntu's AppArmor rules forbid that.
+    pub async fn can_nest(&self) -> bool {
+        try_out([self.prefix(&Rules::new(), "/".as_ref()), inner_prefix(&[])].concat()).await.is_ok()
+    }
+
     /// The way out for a job that failed with this output, if the sandbox was in its way.
     pub fn hint(&self, output: &str) -> Option<String> {
         hints::refused_write(output).or_else(|| hints::hidden_key(output, &self.keys))
@@ -101,13 +106,26 @@ impl Sandbox {
     fn rules_with(&self, added: &Rules) -> Rules {
         let mut rules = self.rules.clone();
         for (path, access) in added {
-            // bubblewrap can only mount on a real path that exists.
-            let Ok(path) = path.canonicalize() else { continue };
+            // bubblewrap mounts only on a real path. It makes a missing one only where the job could.
+            let can_be_made = matches!(access, Access::KeptIn(_)) && self.can_throw_away(path);
+            let Some(path) = path.canonicalize().ok().or(can_be_made.then(|| path.clone())) else { continue };
             let is_impossible = *access == Access::Throwaway && self.layered.is_empty();
             rules.insert(path, if is_impossible { Access::ReadOnly } else { access.clone() });
         }
         rules
     }
+}
+
+/// What a job in the sandbox puts before a command that may do all that the job may, but not see `hidden`, nor the
+/// memory and the environment of the job itself.
+pub fn inner_prefix(hidden: &[PathBuf]) -> Vec<OsString> {
+    let mut argv: Vec<OsString> = ISOLATION.into_iter().chain(["--dev-bind", "/", "/"]).map(Into::into).collect();
+    for path in hidden.iter().filter_map(|path| path.canonicalize().ok()) {
+        let mount: &[&str] = if path.is_dir() { &["--tmpfs"] } else { &["--dev-bind", "/dev/null"] };
+        argv.extend(mount.iter().map(Into::into).chain([path.into()]));
+    }
+    argv.push("--".into());
+    argv
 }
 
 /// How layers can be made on this machine, and which of `folders` take one.

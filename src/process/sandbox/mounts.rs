@@ -22,6 +22,8 @@ pub enum Access {
     Hidden,
     /// A file that shows the content of this one.
     ReplacedBy(PathBuf),
+    /// A folder, which need not exist, that is really this one.
+    KeptIn(PathBuf),
 }
 
 #[derive(Default)]
@@ -58,6 +60,7 @@ pub fn plan(rules: &Rules, layering: Layering, own_folder: &Path) -> Mounts {
             Access::Writable => bind("--bind-try", path),
             Access::ReadOnly => bind("--ro-bind-try", path),
             Access::ReplacedBy(stand_in) => bind("--ro-bind", stand_in),
+            Access::KeptIn(folder) => bind("--bind", folder),
             Access::Hidden if !path.is_dir() => bind("--ro-bind", &empty_file(own_folder)),
             Access::Hidden => mounts.arguments.extend(["--tmpfs".into(), path.into()]),
             Access::Throwaway if layering == Layering::ByMaze => {

@@ -1,4 +1,4 @@
-//! Claude Code, with file tools and no shell.
+//! Claude Code, with file tools and a shell.
 
 use std::ops::ControlFlow;
 use std::time::Duration;
@@ -9,11 +9,12 @@ use maze_core::formats::output::Stream;
 use serde_json::{Value, json};
 
 use super::{
-    AgentReport, Driver, Invocation, Outcome, ProbeServer, Question, Role, WorkerFailure, errors, event, mailbox,
-    string, total,
+    AgentReport, Driver, Invocation, Outcome, ProbeServer, Question, Role, Shell, Totals, WorkerFailure, errors, event,
+    mailbox, string, total,
 };
 
 const FILE_TOOLS: [&str; 2] = ["--tools", "Read,Edit,Write,Glob,Grep"];
+const FILE_TOOLS_AND_SHELL: [&str; 4] = ["--tools", "Read,Edit,Write,Glob,Grep,Bash", "--allowedTools", "Bash"];
 const SEARCH_TOOLS: [&str; 4] = ["--tools", "WebSearch", "--allowedTools", "WebSearch"];
 const NO_TOOLS: [&str; 2] = ["--tools", ""];
 const INPUT_TOKENS: [&str; 3] = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
@@ -30,25 +31,53 @@ pub struct Claude {
 impl Driver for Claude {
     fn invocation(&self, question: &Question) -> Result<Invocation> {
         let tools: &[&str] = match question.role {
-            Role::Worker { .. } => &FILE_TOOLS,
+            Role::Worker { task, .. } if task.shell == Shell::None => &FILE_TOOLS,
+            Role::Worker { .. } => &FILE_TOOLS_AND_SHELL,
             Role::Adviser if question.worker.search => &SEARCH_TOOLS,
             Role::Adviser => &NO_TOOLS,
         };
-        Ok(Invocation::default()
+        // `--restricted` would drop the project's own instructions.
+        let instructions = Some(question.folder.join("CLAUDE.md")).filter(|file| file.is_file());
+        let mut invocation = Invocation::default()
             .with(["-p", "--output-format", "stream-json", "--verbose"])
             .with(["--permission-mode", "acceptEdits"])
             .with(tools)
             .with(question.role.probes().into_iter().flat_map(probe_flags))
-            .with(["--restricted", "--permission-prompts", "none"])
-            .with(["--strict-mcp-config", "--no-session-persistence"])
-            .with_choices(question.worker))
+            .with_paths("--add-dir", question.role.other_folders())
+            .with_paths("--append-system-prompt-file", instructions.as_deref())
+            .with(["--restricted", "--permission-prompts", "none", "--strict-mcp-config"])
+            .with(question.session.into_iter().flat_map(|session| ["--resume", session]))
+            .with((!question.role.edits()).then_some("--no-session-persistence"));
+        if let Some(task) = question.role.task() {
+            // A command that it sent to the background would end with its turn.
+            let longest_command = task.timeout.as_millis().to_string();
+            invocation = invocation
+                .env("BASH_DEFAULT_TIMEOUT_MS", &longest_command)
+                .env("BASH_MAX_TIMEOUT_MS", &longest_command);
+        }
+        if let Some(wrapper) = question.wrapper {
+            invocation = invocation.env("CLAUDE_CODE_SHELL", wrapper);
+        } else if question.role.shell() == Shell::OwnSandbox {
+            let sandbox = json!({
+                "enabled": true,
+                "failIfUnavailable": true,
+                "allowUnsandboxedCommands": false,
+                "filesystem": {"denyRead": Vec::from_iter(question.credentials.places())},
+            });
+            let settings = json!({"sandbox": sandbox}).to_string();
+            invocation = invocation.with(["--settings", &settings]).env("CLAUDE_CODE_SUBPROCESS_ENV_SCRUB", "1");
+        }
+        Ok(invocation.with_choices(question.worker))
     }
 
     fn read(&mut self, line: &str, stream: Stream, report: &mut AgentReport) -> ControlFlow<()> {
         let event = event(line, stream);
         match string(&event["type"]) {
             "assistant" if event["error"].is_null() => self.read_message(&event["message"], report),
-            "system" if event["subtype"] == "init" => self.uses_login = event["apiKeySource"] == "none",
+            "system" if event["subtype"] == "init" => {
+                self.uses_login = event["apiKeySource"] == "none";
+                report.session = event["session_id"].as_str().map(Into::into);
+            }
             "system" if event["subtype"] == "api_retry" => return self.read_retry(&event, report),
             "rate_limit_event" => {
                 let limit = &event["rate_limit_info"];
@@ -110,8 +139,9 @@ fn read_result(event: &Value, report: &mut AgentReport) {
         report.input_tokens = total(&event["usage"], &INPUT_TOKENS);
         report.output_tokens = total(&event["usage"], &["output_tokens"]);
     }
-    report.usd = None;
-    report.add_cost(event["total_cost_usd"].as_f64());
+    // After a crash it reports a cost of zero, which is no reset.
+    let usd = event["total_cost_usd"].as_f64().filter(|&usd| usd > 0.0);
+    report.totals = usd.map(|usd| Totals { usd, ..Totals::default() });
     report.capped = string(&event["subtype"]).starts_with("error_max_");
     report.failure = None;
     // The subtype of an API error is "success".
@@ -135,7 +165,7 @@ mod tests {
     fn the_result_replaces_the_running_count_and_its_words_are_no_error() {
         let result = r#"{"type":"result","is_error":false,"result":"rate limit","total_cost_usd":0.5,"usage":{"input_tokens":30,"output_tokens":4}}"#;
         let report = parse(Claude::default(), &["noise", "[1]", RETRY, MESSAGE, result].join("\n"));
-        assert_eq!((report.input_tokens, report.output_tokens, report.usd), (30, 4, Some(0.5)));
+        assert_eq!((report.input_tokens, report.output_tokens, report.totals.unwrap().usd), (30, 4, 0.5));
         assert!(report.text == "rate limit" && report.failure.is_none());
     }
 

@@ -7,16 +7,9 @@ use anyhow::Result;
 use maze_core::formats::output::Stream;
 
 use super::{
-    AgentReport, Driver, Invocation, ProbeServer, Question, WorkerFailure, errors, event, mailbox, string, total,
+    Agent, AgentReport, Driver, Invocation, ProbeServer, Question, Shell, Totals, WorkerFailure, errors, event, logins,
+    mailbox, string, total,
 };
-
-/// Keeping the key from Codex's shell also drops the variables that hide the GPUs.
-const HIDE_GPUS: [&str; 4] = [
-    "-c",
-    r#"shell_environment_policy.set.CUDA_VISIBLE_DEVICES="""#,
-    "-c",
-    r#"shell_environment_policy.set.HIP_VISIBLE_DEVICES="-1""#,
-];
 
 pub struct Codex;
 
@@ -26,18 +19,32 @@ impl Driver for Codex {
         // Codex refuses a repeated flag.
         let chose_sandbox = worker.args.iter().any(|argument| argument == "-s" || argument.starts_with("--sandbox"));
         let sandbox = if question.role.edits() { "workspace-write" } else { "read-only" };
-        Ok(Invocation::default()
-            .with(["exec", "--json", "--ephemeral", "--skip-git-repo-check"])
+        let keys = Vec::from_iter(question.credentials.keys.iter().map(|name| name.to_string_lossy().into_owned()));
+        let mut settings = vec![
+            r#"approval_policy="never""#.into(),
+            format!(r#"web_search="{}""#, if worker.search { "live" } else { "disabled" }),
+            // What its subagents spend is not reported.
+            "agents.enabled=false".into(),
+            // A login shell would forget the PATH.
+            "allow_login_shell=false".into(),
+            r#"shell_environment_policy.inherit="all""#.into(),
+            format!("shell_environment_policy.exclude={}", toml::Value::from(keys)),
+        ];
+        settings.extend((question.role.shell() == Shell::None).then(|| "features.shell_tool=false".into()));
+        settings.extend(users_servers().iter().map(|name| format!("mcp_servers.{name}.enabled=false")));
+        settings.extend(question.role.probes().map(probe_server));
+        let task = question.role.task();
+        let invocation = Invocation::default()
+            .with(["exec", "--json", "--skip-git-repo-check"])
+            .with(task.is_none().then_some("--ephemeral"))
             .with(["--sandbox", sandbox].into_iter().filter(|_| !chose_sandbox))
-            .with(["-c", "features.shell_tool=false"].into_iter().filter(|_| !question.role.edits()))
-            .with(question.role.probes().into_iter().flat_map(probe_flags))
-            .with(["-c", r#"approval_policy="never""#])
-            .with(["-c", if worker.search { r#"web_search="live""# } else { r#"web_search="disabled""# }])
-            .with(["-c", r#"shell_environment_policy.inherit="core""#])
-            .with(HIDE_GPUS.into_iter().filter(|_| !worker.sees_gpu()))
+            .with(settings.iter().flat_map(|setting| ["-c", setting]))
+            .with_paths("--add-dir", task.map(|task| task.scratch))
             .with_path("-C", question.folder)
             .with_choices(worker)
-            .with(["-"]))
+            .with(question.session.into_iter().flat_map(|session| ["resume", session]))
+            .with(["-"]);
+        Ok(invocation.env("CODEX_SQLITE_HOME", task.map_or(question.aside, |task| &task.conversation.folder)))
     }
 
     fn read(&mut self, line: &str, stream: Stream, report: &mut AgentReport) -> ControlFlow<()> {
@@ -46,9 +53,11 @@ impl Driver for Codex {
             "item.completed" if event["item"]["type"] == "agent_message" => {
                 report.text = string(&event["item"]["text"]).into();
             }
+            "thread.started" => report.session = event["thread_id"].as_str().map(Into::into),
             "turn.completed" => {
-                report
-                    .add_tokens(total(&event["usage"], &["input_tokens"]), total(&event["usage"], &["output_tokens"]));
+                let [input_tokens, output_tokens] =
+                    ["input_tokens", "output_tokens"].map(|name| total(&event["usage"], &[name]));
+                report.totals = Some(Totals { input_tokens, output_tokens, usd: 0.0 });
             }
             // Events of the type "error" also come in runs that succeed.
             "turn.failed" => {
@@ -63,8 +72,21 @@ impl Driver for Codex {
     }
 }
 
-/// Codex's shell could run `maze probe`, but it gives up waiting after seconds, and a login shell forgets the PATH.
-fn probe_flags(ProbeServer { program, mailbox, timeout }: &ProbeServer) -> [String; 2] {
+/// The names of the MCP servers in its settings. The flag that drops them all would drop the user's provider too.
+fn users_servers() -> Vec<String> {
+    let text = Agent::Codex.program().map(|program| logins::settings_text(&program.login)).unwrap_or_default();
+    let settings: toml::Table = text.parse().unwrap_or_default();
+    settings
+        .get("mcp_servers")
+        .and_then(toml::Value::as_table)
+        .into_iter()
+        .flat_map(toml::Table::keys)
+        .cloned()
+        .collect()
+}
+
+/// Codex's shell could run `maze probe`, but it gives up waiting after seconds.
+fn probe_server(ProbeServer { program, mailbox, timeout }: &ProbeServer) -> String {
     let server = toml::Value::from(BTreeMap::from([
         ("command", toml::Value::from(program.as_str())),
         ("args", vec!["mcp"].into()),
@@ -73,8 +95,9 @@ fn probe_flags(ProbeServer { program, mailbox, timeout }: &ProbeServer) -> [Stri
         ("default_tools_approval_mode", "approve".into()),
         // Otherwise its first request may go out before the server has started.
         ("required", true.into()),
+        ("enabled", true.into()),
     ]));
-    ["-c".into(), format!("mcp_servers.maze={server}")]
+    format!("mcp_servers.maze={server}")
 }
 
 #[cfg(test)]
@@ -90,7 +113,7 @@ mod tests {
             {"type":"item.completed","item":{"type":"agent_message","text":"401 Unauthorized"}}
             {"type":"turn.completed","usage":{"input_tokens":12,"cached_input_tokens":2,"output_tokens":5}}"#,
         );
-        assert_eq!((report.input_tokens, report.output_tokens, report.usd), (12, 5, None));
+        assert_eq!(report.totals, Some(Totals { input_tokens: 12, output_tokens: 5, usd: 0.0 }));
         assert!(report.text == "401 Unauthorized" && report.failure.is_none());
     }
 

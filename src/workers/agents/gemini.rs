@@ -1,18 +1,20 @@
-//! Gemini CLI, with file tools, no web, and no command but `maze probe`.
+//! Gemini CLI, with file tools and a shell.
 
 use std::ops::ControlFlow;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use maze_core::formats::output::Stream;
 
-use super::{AgentReport, Driver, Invocation, Outcome, Question, Role, WorkerFailure, errors, event, string, total};
+use super::{
+    AgentReport, Driver, Invocation, Outcome, Question, Role, Shell, WorkerFailure, errors, event, string, total,
+};
+use crate::disk;
 use crate::process::Exit;
 
-const NO_WEB: &str = "[[rule]]\ntoolName = ['web_fetch', 'google_web_search']\ndecision = 'deny'\npriority = 900\n";
-const NO_EDITS: &str = "[[rule]]\ntoolName = ['write_file', 'replace']\ndecision = 'deny'\npriority = 900\n";
-/// Gemini takes an MCP server only from the user's own settings, so it gets a shell that runs this one command.
-const ONLY_PROBES: &str = "[[rule]]\ntoolName = 'run_shell_command'\ncommandRegex = 'maze probe'\ndecision = 'allow'\n\
-    priority = 900\n[[rule]]\ntoolName = 'run_shell_command'\ndecision = 'deny'\npriority = 800\n";
+/// Leaving plan mode would give it every tool.
+const NEVER: [&str; 3] = ["web_fetch", "google_web_search", "enter_plan_mode"];
+const EDITS: [&str; 2] = ["write_file", "replace"];
+const SHELL: &str = "run_shell_command";
 const EXIT_NO_LOGIN: i32 = 41;
 const EXIT_TURN_CAP: i32 = 53;
 const EXIT_HTTP_401: i32 = 401 % 256;
@@ -23,16 +25,16 @@ pub struct Gemini;
 impl Driver for Gemini {
     fn invocation(&self, question: &Question) -> Result<Invocation> {
         let policy = question.aside.join("policy.toml");
-        let rules = match question.role {
-            Role::Adviser => NO_EDITS,
-            Role::Worker { probes: Some(_), .. } => ONLY_PROBES,
-            Role::Worker { probes: None, .. } => "",
-        };
-        std::fs::write(&policy, [NO_WEB, rules].concat())
-            .with_context(|| format!("cannot write {}", policy.display()))?;
-        Ok(Invocation::default()
+        disk::write(&policy, rules(question.role))?;
+        // It would paste in any file that an `@word` matches.
+        let prompt = question.aside.join("prompt.md");
+        disk::write(&prompt, std::fs::read_to_string(question.prompt)?.replace('@', "\\@"))?;
+        Ok(Invocation { prompt: Some(prompt), ..Invocation::default() }
             .with(["--output-format", "stream-json", "--approval-mode", "auto_edit", "--skip-trust"])
+            .with(["--allowed-mcp-server-names", "none"])
             .with_path("--policy", &policy)
+            .with_paths("--include-directories", question.role.other_folders())
+            .with(question.session.into_iter().flat_map(|session| ["--resume", session]))
             .with_choices(question.worker)
             // It leaves a report there for each API error.
             .env("TMPDIR", question.aside))
@@ -42,6 +44,7 @@ impl Driver for Gemini {
         let event = event(line, stream);
         match string(&event["type"]) {
             "message" if event["role"] == "assistant" => report.append(string(&event["content"])),
+            "init" => report.session = event["session_id"].as_str().map(Into::into),
             "tool_use" => report.text.clear(),
             "result" => {
                 let [input, output, all] =
@@ -74,6 +77,23 @@ impl Driver for Gemini {
     }
 }
 
+/// A later rule gives way to an earlier one.
+fn rules(role: &Role) -> String {
+    let deny = |tools: &[&str]| format!("toolName = {tools:?}\ndecision = 'deny'");
+    let mut rules = vec![deny(&NEVER)];
+    if !role.edits() {
+        rules.push(deny(&EDITS));
+    }
+    if role.shell() != Shell::None {
+        rules.push(format!("toolName = '{SHELL}'\ndecision = 'allow'\nallowRedirection = true"));
+    } else if role.probes().is_some() {
+        // It takes an MCP server only from the user's own settings.
+        rules.push(format!("toolName = '{SHELL}'\ncommandRegex = 'maze probe'\ndecision = 'allow'"));
+    }
+    rules.extend((role.shell() == Shell::None).then(|| deny(&[SHELL])));
+    (0..).zip(rules).map(|(rank, rule)| format!("[[rule]]\n{rule}\npriority = {}\n", 900 - rank)).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::super::parse;
@@ -98,7 +118,10 @@ mod tests {
     fn the_exit_code_explains_a_vague_error() {
         let failure = |code| {
             let mut report = parse(Gemini, r#"{"type":"result","status":"error","error":{"message":"no"}}"#);
-            Gemini.conclude(&Outcome { exit: Exit::Code(code), seconds: 1.0, tail: String::new() }, &mut report);
+            Gemini.conclude(
+                &Outcome { exit: Exit::Code(code), seconds: 1.0, tail: String::new(), load: None },
+                &mut report,
+            );
             report.failure
         };
         assert!(matches!(failure(173), Some(WorkerFailure::Limited { .. })));

@@ -10,7 +10,7 @@ mod opencode;
 use std::ffi::{OsStr, OsString};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use maze_core::formats::output::Stream;
@@ -18,9 +18,12 @@ use maze_core::model::experiment::Usage;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use super::conversation::{Conversation, Totals};
+use super::logins::Credentials;
+use super::shell::Shell;
 use super::{Task, WorkerFailure, WorkerReply, WorkerSummary, logins, mailbox};
 use crate::error::refuse;
-use crate::process::sandbox::Access;
+use crate::process::sandbox::{Access, CACHE_VARIABLES};
 use crate::process::{Job, Outcome};
 use crate::settings::{Agent, Program, WorkerSettings};
 
@@ -41,17 +44,22 @@ struct Question<'a> {
     worker: &'a WorkerSettings,
     folder: &'a Path,
     prompt: &'a Path,
-    role: &'a Role,
+    role: &'a Role<'a>,
     /// A temporary folder, for files that belong in neither the worktree nor the project.
     aside: &'a Path,
+    /// The conversation that it goes on with.
+    session: Option<&'a str>,
+    credentials: &'a Credentials,
+    /// The program that it must run its commands with.
+    wrapper: Option<&'a Path>,
 }
 
 /// What an agent is there for, which decides the tools that it gets.
-pub enum Role {
-    /// A judge or a planner, which changes nothing.
+pub enum Role<'a> {
+    /// A judge, a planner or a reviewer, which changes nothing and remembers nothing.
     Adviser,
     /// The `files` are named only for an agent that does not find them itself.
-    Worker { files: Vec<PathBuf>, probes: Option<ProbeServer> },
+    Worker { task: &'a Task<'a>, files: Vec<PathBuf>, probes: Option<ProbeServer> },
 }
 
 /// How an agent starts `maze mcp` so that it offers the one tool `probe`.
@@ -68,6 +76,8 @@ pub struct ProbeServer {
 struct Invocation {
     arguments: Vec<OsString>,
     env: Vec<(&'static str, OsString)>,
+    /// Takes the place of the question's prompt.
+    prompt: Option<PathBuf>,
 }
 
 /// What an agent's output has said so far.
@@ -79,6 +89,9 @@ struct AgentReport {
     /// Thinking included.
     output_tokens: u64,
     usd: Option<f64>,
+    /// What it reports for the whole conversation, and not for this turn.
+    totals: Option<Totals>,
+    session: Option<String>,
     failure: Option<WorkerFailure>,
     /// It stopped at a cap on turns or spending. Its edits still count, whatever its exit code.
     capped: bool,
@@ -99,10 +112,23 @@ pub async fn propose(agent: Agent, task: &Task<'_>) -> Result<WorkerReply> {
         mailbox: task.mailbox.folder().display().to_string(),
         timeout: task.timeout,
     });
-    let role = Role::Worker { files, probes };
-    let Answer { text, usage, failure } =
-        ask(agent, task.worker, &task.tree.folder(), &task.brief, &role, |argv| task.job(argv), task.cancel).await?;
-    Ok(WorkerReply { summary: WorkerSummary::of(&text), usage, failure })
+    let role = Role::Worker { task, files, probes };
+    let take_turn = async |prompt: &Path| {
+        ask(agent, task.worker, &task.tree.folder(), prompt, &role, |argv| task.job(argv), task.cancel).await
+    };
+    let news = task.news.as_ref().filter(|_| task.conversation.memo().session.is_some());
+    let started = Instant::now();
+    let mut answer = take_turn(news.unwrap_or(&task.brief)).await?;
+    // An agent that cannot find the conversation fails before it has asked its model anything.
+    if news.is_some()
+        && answer.usage.tokens == 0
+        && matches!(answer.failure, Some(WorkerFailure::Failed(_)))
+        && started.elapsed() < task.timeout
+    {
+        task.conversation.start_afresh()?;
+        answer = take_turn(&task.brief).await?;
+    }
+    Ok(WorkerReply { summary: WorkerSummary::of(&answer.text), usage: answer.usage, failure: answer.failure })
 }
 
 pub fn check_installed(agent: Agent, program: &Program) -> Result<()> {
@@ -129,27 +155,73 @@ pub async fn ask(
     worker: &WorkerSettings,
     folder: &Path,
     prompt: &Path,
-    role: &Role,
+    role: &Role<'_>,
     job: impl Fn(Vec<OsString>) -> Job,
     cancel: &CancellationToken,
 ) -> Result<Answer> {
     let aside = tempfile::Builder::new().prefix("maze-agent-").tempdir().context("cannot make a temporary folder")?;
-    let question = Question { worker, folder, prompt, role, aside: aside.path() };
     let Some((program, mut driver)) = agent.program().zip(driver(agent)) else {
         bail!("`{agent}` is not a coding agent's program")
     };
-    let Invocation { arguments, env } = driver.invocation(&question)?;
+    let conversation = role.task().map(|task| task.conversation);
+    let mut memo = conversation.map(Conversation::memo).filter(|memo| memo.session.is_some()).unwrap_or_default();
+    let credentials = Credentials::of(&program.login, worker);
+    let hidden = Vec::from_iter(credentials.places().chain(conversation.map(|it| it.folder.clone())));
+    let wrapper = role.shell().write_wrapper(&aside.path().join("bin"), &credentials.keys, &hidden)?;
+    let question = Question {
+        worker,
+        folder,
+        prompt,
+        role,
+        aside: aside.path(),
+        session: memo.session.as_deref(),
+        credentials: &credentials,
+        wrapper: wrapper.as_deref(),
+    };
+    let Invocation { arguments, env, prompt: rewritten } = driver.invocation(&question)?;
     let argv = std::iter::once(agent.to_string().into()).chain(arguments).collect();
-    let job = logins::for_agent(job(argv), &program.login, worker).stdin(prompt).allow(aside.path(), Access::Writable);
+    let job = equip(job(argv), program, &question).stdin(rewritten.as_deref().unwrap_or(prompt));
     let job = env.into_iter().fold(job, |job, (name, value)| job.env(name, value));
+
     let mut report = AgentReport::default();
-    let listen = |lines: &str, stream| lines.lines().try_for_each(|line| driver.read(line, stream, &mut report));
+    memo.bytes += prompt.metadata().map_or(0, |file| file.len() as usize);
+    let listen = |lines: &str, stream| {
+        memo.bytes += lines.len();
+        lines.lines().try_for_each(|line| driver.read(line, stream, &mut report))
+    };
     let outcome = job.watch(cancel, until_break(listen)).await?;
     driver.conclude(&outcome, &mut report);
+    if let Some(totals) = report.totals {
+        let new = totals.since(std::mem::replace(&mut memo.charged, totals));
+        report.add_tokens(new.input_tokens, new.output_tokens);
+        report.add_cost(Some(new.usd));
+    }
+    memo.session = report.session.take().or(memo.session);
+    conversation.map_or(Ok(()), |conversation| conversation.save(&memo))?;
     if report.input_tokens == 0 && report.failure.is_none() {
         report.failure = errors::refused_flag(agent, program, &outcome);
     }
     Ok(report.into_answer(worker, &outcome))
+}
+
+/// Gives an agent its login, its conversation and its shell.
+fn equip(job: Job, program: &Program, question: &Question) -> Job {
+    let mut job = question.credentials.grant_to(job).allow(question.aside, Access::Writable);
+    let Some(task) = question.role.task() else { return job };
+    let folder = &task.conversation.folder;
+    job = job.allow(folder, Access::Writable);
+    // So it neither reads the user's own conversations nor adds to them.
+    if let Some(sessions) = program.sessions {
+        job = job.allow(&logins::home_of(&program.login).join(sessions), Access::KeptIn(folder.clone()));
+    }
+    if let Some(wrapper) = question.wrapper {
+        job = job.env("SHELL", wrapper).env("PATH", task.mailbox.search_path(wrapper.parent()));
+    }
+    if task.shell == Shell::OwnSandbox {
+        // An agent's own sandbox lets it write nothing in the home folder.
+        job = CACHE_VARIABLES.into_iter().fold(job, |job, name| job.env(name, task.scratch.join(".cache").join(name)));
+    }
+    job
 }
 
 /// What an agent prints while it is being stopped must not replace the reason for stopping it.
@@ -163,9 +235,26 @@ fn until_break(mut listen: impl FnMut(&str, Stream) -> ControlFlow<()>) -> impl 
     }
 }
 
-impl Role {
+impl Role<'_> {
+    fn task(&self) -> Option<&Task<'_>> {
+        match self {
+            Self::Worker { task, .. } => Some(task),
+            Self::Adviser => None,
+        }
+    }
+
     fn edits(&self) -> bool {
-        matches!(self, Self::Worker { .. })
+        self.task().is_some()
+    }
+
+    fn shell(&self) -> Shell {
+        self.task().map_or(Shell::None, |task| task.shell)
+    }
+
+    /// The folders outside the worktree that its file tools may use.
+    fn other_folders(&self) -> Vec<&Path> {
+        let Some(task) = self.task() else { return Vec::new() };
+        task.shared.iter().map(PathBuf::as_path).filter(|path| path.is_dir()).chain([task.scratch]).collect()
     }
 
     fn probes(&self) -> Option<&ProbeServer> {
@@ -184,6 +273,10 @@ impl Invocation {
 
     fn with_path(self, flag: &str, path: &Path) -> Self {
         self.with([flag]).with([path])
+    }
+
+    fn with_paths<'a>(self, flag: &str, paths: impl IntoIterator<Item = &'a Path>) -> Self {
+        paths.into_iter().fold(self, |invocation, path| invocation.with_path(flag, path))
     }
 
     /// The user's `model` and `args`, which follow maze's own flags so as to prevail.

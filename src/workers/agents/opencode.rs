@@ -1,6 +1,7 @@
-//! opencode, with file tools and neither a shell nor the web.
+//! opencode, with file tools and a shell.
 
 use std::ops::ControlFlow;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -17,22 +18,23 @@ pub struct Opencode;
 
 impl Driver for Opencode {
     fn invocation(&self, question: &Question) -> Result<Invocation> {
+        let store = question.role.task().map_or(question.aside, |task| &task.conversation.folder);
+        let inherited = std::env::var(CONFIG_VARIABLE).unwrap_or_default();
         Ok(Invocation::default()
             // Without a title it pays a model to write one.
-            .with(["run", "--format", "json", "--title", "maze"])
+            .with(["run", "--format", "json", "--title", "maze", "--agent", "maze"])
             .with_path("--dir", question.folder)
+            .with(question.session.into_iter().flat_map(|session| ["--session", session]))
             .with_choices(question.worker)
             // Runs that share a database fail on its lock.
-            .env("OPENCODE_DB", question.aside.join("opencode.db"))
-            .env(
-                CONFIG_VARIABLE,
-                config(&std::env::var(CONFIG_VARIABLE).unwrap_or_default(), question.role).to_string(),
-            ))
+            .env("OPENCODE_DB", store.join("opencode.db"))
+            .env(CONFIG_VARIABLE, config(&inherited, question.role, question.wrapper).to_string()))
     }
 
     fn read(&mut self, line: &str, stream: Stream, report: &mut AgentReport) -> ControlFlow<()> {
         let event = event(line, stream);
         let part = &event["part"];
+        report.session = event["sessionID"].as_str().map(Into::into).or(report.session.take());
         match string(&event["type"]) {
             "text" => report.text = string(&part["text"]).into(),
             "step_finish" => {
@@ -49,13 +51,22 @@ impl Driver for Opencode {
     }
 }
 
-/// The user's own inline settings, with maze's permissions.
-fn config(inherited: &str, role: &Role) -> Value {
+/// The user's own inline settings, with an agent of maze's, whose permissions no other setting can widen.
+fn config(inherited: &str, role: &Role, wrapper: Option<&Path>) -> Value {
     let mut config: Map<String, Value> = serde_json::from_str(inherited).unwrap_or_default();
-    let edit = if role.edits() { "allow" } else { "deny" };
-    let permission =
-        json!({"edit": edit, "bash": "deny", "webfetch": "deny", "websearch": "deny", "external_directory": "deny"});
-    config.extend([("permission".into(), permission), ("snapshot".into(), false.into())]);
+    let mut permission = json!({"*": "deny"});
+    if role.edits() {
+        let tools = ["read", "edit", "glob", "grep", "list", "todowrite", "maze_probe"].into_iter();
+        for tool in tools.chain(wrapper.map(|_| "bash")) {
+            permission[tool] = "allow".into();
+        }
+        for folder in role.other_folders() {
+            permission["external_directory"][folder.join("*").display().to_string()] = "allow".into();
+        }
+    }
+    config.insert("agent".into(), json!({"maze": {"mode": "primary", "permission": permission}}));
+    config.insert("snapshot".into(), false.into());
+    config.extend(wrapper.map(|wrapper| ("shell".into(), json!(wrapper))));
     if let Some(ProbeServer { program, mailbox, timeout }) = role.probes()
         && let Value::Object(servers) = config.entry("mcp").or_insert(json!({}))
     {
@@ -105,7 +116,7 @@ mod tests {
 
     #[test]
     fn inline_settings_survive_but_cannot_allow_the_shell() {
-        let merged = config(r#"{"model":"a/b","permission":"allow"}"#, &Role::Adviser);
-        assert!(merged["model"] == "a/b" && merged["permission"]["bash"] == "deny");
+        let merged = config(r#"{"model":"a/b","permission":"allow"}"#, &Role::Adviser, None);
+        assert!(merged["model"] == "a/b" && merged["agent"]["maze"]["permission"] == json!({"*": "deny"}));
     }
 }

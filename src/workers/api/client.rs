@@ -6,7 +6,7 @@ use anyhow::Result;
 use backon::{ExponentialBuilder, Retryable};
 use maze_core::model::experiment::Usage;
 use maze_core::text;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::usage;
@@ -24,6 +24,8 @@ const BACK_OFF: ExponentialBuilder = ExponentialBuilder::new()
 const MAX_ERROR_CHARS: usize = 400;
 /// Anything shorter is a placeholder, and hiding it would garble ordinary words.
 const SHORTEST_SECRET: usize = 4;
+/// Gemini's endpoint says this with a 400.
+const BAD_KEY: [&str; 3] = ["api key not valid", "api_key_invalid", "pass a valid api key"];
 const NO_CREDIT: [&str; 2] = ["credit balance", "billing_hard_limit"];
 /// OpenRouter's 402, for credit that other requests hold until they end.
 const CREDIT_IS_HELD: [&str; 2] = ["in_flight_budget", "in-flight requests"];
@@ -48,10 +50,16 @@ pub struct Client {
     worker: WorkerSettings,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Message {
-    pub role: &'static str,
+    pub role: String,
     pub content: String,
+}
+
+impl Message {
+    pub fn new(role: &str, content: String) -> Self {
+        Self { role: role.into(), content }
+    }
 }
 
 pub struct Completion {
@@ -182,7 +190,7 @@ impl Client {
         let is_openai_unpaid = mentions(&["insufficient_quota"]) && why.contains("openai.com");
         Err(match status {
             402 if retry_after.is_some() || mentions(&CREDIT_IS_HELD) => ApiError::Limited { why, retry_after },
-            _ if (401..=403).contains(&status) || mentions(&NO_CREDIT) || is_openai_unpaid => {
+            _ if (401..=403).contains(&status) || mentions(&BAD_KEY) || mentions(&NO_CREDIT) || is_openai_unpaid => {
                 ApiError::Unauthorized(why)
             }
             // A request above the allowance per minute would never pass, however long it waited.

@@ -12,9 +12,11 @@ use maze_core::formats::edits::{self, BadEdit, Files};
 use maze_core::formats::output::Stream;
 use maze_core::text;
 
-use self::client::{ApiError, Client, Completion};
-use self::prompt::{Correction, Prompt};
+use self::client::{ApiError, Client, Completion, Message};
+use self::prompt::{Correction, Earlier, Prompt};
+use super::conversation::Memo;
 use super::{Task, WorkerFailure, WorkerReply};
+use crate::disk;
 use crate::error::{self, Interrupted};
 use crate::process::capture::CappedLog;
 use crate::settings::WorkerSettings;
@@ -29,11 +31,15 @@ pub fn check_ready(worker: &WorkerSettings) -> Result<()> {
 pub async fn propose(task: &Task<'_>) -> Result<WorkerReply> {
     let folder = task.tree.folder();
     let (files, left_out) = files::read(&folder, &task.editable_files().await?);
-    let brief =
-        std::fs::read_to_string(&task.brief).with_context(|| format!("cannot read {}", task.brief.display()))?;
-    let mut conversation = Conversation {
+    let read =
+        |path: &PathBuf| std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()));
+    let messages_file = task.conversation.folder.join("messages.json");
+    let earlier = std::fs::read(&messages_file).ok().and_then(|json| serde_json::from_slice(&json).ok());
+    let continuation = earlier.zip(task.news.as_ref().map(read).transpose()?);
+    let mut exchange = Exchange {
         client: Client::new(task.worker)?,
-        prompt: Prompt { brief, files, left_out, correction: None },
+        prompt: Prompt { brief: read(&task.brief)?, files, left_out, correction: None, continuation },
+        so_far: None,
         log: CappedLog::create(&task.log).with_context(|| format!("cannot write {}", task.log.display()))?,
         reply: WorkerReply::default(),
         may_change_nothing: task.is_further_turn,
@@ -47,13 +53,21 @@ pub async fn propose(task: &Task<'_>) -> Result<WorkerReply> {
         () = tokio::time::sleep(timeout) => {
             Some(WorkerFailure::Failed(format!("the worker timed out after {}", text::duration(timeout.as_secs_f64()))))
         }
-        failure = conversation.run() => failure?,
+        failure = exchange.run() => failure?,
     };
-    conversation.log.close(false)?;
-    Ok(WorkerReply { failure, ..conversation.reply })
+    exchange.log.close(false)?;
+    if let Some(so_far) = &exchange.so_far {
+        disk::write(&messages_file, serde_json::to_vec(so_far)?)?;
+        let bytes = so_far.messages.iter().map(|message| message.content.len()).sum();
+        task.conversation.save(&Memo { bytes, ..Memo::default() })?;
+    }
+    Ok(WorkerReply { failure, ..exchange.reply })
 }
 
-struct Conversation {
+/// One turn, with as many requests as it takes to get a usable edit.
+struct Exchange {
+    /// The conversation with this turn in it, once there is such an edit.
+    so_far: Option<Earlier>,
     client: Client,
     prompt: Prompt,
     folder: PathBuf,
@@ -62,7 +76,7 @@ struct Conversation {
     may_change_nothing: bool,
 }
 
-impl Conversation {
+impl Exchange {
     async fn run(&mut self) -> Result<Option<WorkerFailure>> {
         let mut fault = String::new();
         for _ in 0..MAX_BAD_REPLIES {
@@ -71,7 +85,10 @@ impl Conversation {
                 Err(error) => return Ok(Some(failure_of(error))),
             };
             match self.edits_in(&completion) {
-                Ok(edited) => return self.write(&edited),
+                Ok(edited) => {
+                    self.remember(&completion, &edited);
+                    return self.write(&edited);
+                }
                 Err(why) => fault = text::clip(&text::one_line(&self.client.redact(&why)), MAX_FAULT_CHARS),
             }
             self.note("bad edit", &fault)?;
@@ -94,11 +111,20 @@ impl Conversation {
         Ok(Some(WorkerFailure::Failed(format!("the model gave no usable edit in {MAX_BAD_REPLIES} replies: {fault}"))))
     }
 
+    fn remember(&mut self, completion: &Completion, edited: &Files) {
+        let request = Message::new("user", self.prompt.request());
+        let reply = Message::new("assistant", edits::without_thinking(&completion.text).into());
+        let mut so_far = self.prompt.continuation.take().map(|(earlier, _)| earlier).unwrap_or_default();
+        so_far.messages.extend([request, reply]);
+        so_far.files = self.prompt.files.clone().into_iter().chain(edited.clone()).collect();
+        self.so_far = Some(so_far);
+    }
+
     /// Sends less and less until the prompt fits.
     async fn ask(&mut self) -> Result<Result<Completion, ApiError>> {
         loop {
             let messages = self.prompt.messages();
-            messages.iter().try_for_each(|message| self.note(message.role, &message.content))?;
+            messages.iter().try_for_each(|message| self.note(&message.role, &message.content))?;
             let answer = self.client.chat(&messages).await;
             match &answer {
                 Ok(completion) => {

@@ -2,6 +2,7 @@
 
 use maze_core::formats::edits::Files;
 use maze_core::text;
+use serde::{Deserialize, Serialize};
 
 use super::client::Message;
 
@@ -14,6 +15,16 @@ pub struct Prompt {
     pub files: Files,
     pub left_out: Vec<String>,
     pub correction: Option<Correction>,
+    /// The earlier turns, and the news that then takes the place of the brief.
+    pub continuation: Option<(Earlier, String)>,
+}
+
+/// What a conversation has held so far.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Earlier {
+    pub messages: Vec<Message>,
+    /// The files as the model knows them.
+    pub files: Files,
 }
 
 /// Only the latest is sent, so that retries do not fill the context.
@@ -23,28 +34,40 @@ pub struct Correction {
 }
 
 impl Prompt {
-    pub fn messages(&self) -> Vec<Message> {
-        let mut request = String::from("# Editable files\n\n");
-        for (name, text) in &self.files {
-            let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-            let fence = "`".repeat(longest_run.max(2) + 1);
-            request += &format!("{name}\n{fence}\n{}\n{fence}\n\n", text.strip_suffix('\n').unwrap_or(text));
+    /// The message that asks for this turn's change. It holds only the files that the model has not seen as they are.
+    pub fn request(&self) -> String {
+        let known = self.continuation.as_ref().map(|(earlier, _)| &earlier.files);
+        let mut request = String::from(if known.is_some() {
+            "# Editable files that have changed\n\n"
+        } else {
+            "# Editable files\n\n"
+        });
+        for (name, content) in
+            self.files.iter().filter(|(name, text)| known.is_none_or(|it| it.get(*name) != Some(text)))
+        {
+            request += &format!("{name}\n{}\n\n", text::fenced(content));
         }
         if !self.left_out.is_empty() {
             let names = text::some_of(&self.left_out, MAX_NAMES_LEFT_OUT);
             request += &format!("Not shown, so leave them alone: {names}\n\n");
         }
-        let mut turns = vec![("system", include_str!("format.md").into())];
-        request += &self.brief;
+        request + self.continuation.as_ref().map_or(&self.brief, |(_, news)| news)
+    }
+
+    pub fn messages(&self) -> Vec<Message> {
+        let mut turns = vec![Message::new("system", include_str!("format.md").into())];
+        turns.extend(self.continuation.iter().flat_map(|(earlier, _)| earlier.messages.clone()));
+        let mut request = self.request();
         if let Some(Correction { reply, fault }) = &self.correction {
             // Some chat templates insist that turns alternate, so without a reply this joins the request.
             if let Some(reply) = reply {
-                turns.extend([("user", std::mem::take(&mut request)), ("assistant", reply.clone())]);
+                turns.push(Message::new("user", std::mem::take(&mut request)));
+                turns.push(Message::new("assistant", reply.clone()));
             }
             request += &format!("\nYour last reply changed nothing: {fault}. Send the whole change again.");
         }
-        turns.push(("user", request));
-        turns.into_iter().map(|(role, content)| Message { role, content }).collect()
+        turns.push(Message::new("user", request));
+        turns
     }
 
     /// Returns whether there was anything left to drop.
@@ -54,7 +77,11 @@ impl Prompt {
             || self.drop_largest_files()
     }
 
+    /// First the earlier turns go, and then what the brief says of other experiments.
     pub fn drop_history(&mut self) -> bool {
+        if self.continuation.take().is_some() {
+            return true;
+        }
         let bounds = self.brief.rfind(HISTORY_HEADING).zip(self.brief.rfind(CLOSING_HEADING));
         let Some((start, end)) = bounds.filter(|(start, end)| start < end) else { return false };
         self.brief.replace_range(start..end, "");

@@ -57,7 +57,10 @@ mod tests {
         assert_eq!(origin(r#""worker":1,"spare":true,"proposer":"claude""#), Origin::Agent { worker: 1 });
         assert_eq!(origin(r#""worker":2,"proposer":"tune""#), Origin::Tuner { worker: 2, promise: None });
         assert_eq!(origin(r#""worker":null,"proposer":"try""#), Origin::Own);
-        assert_eq!(origin(r#""proposer":"retry","retry_of":3"#), Origin::Retry { of: ExperimentId(3), author: None });
+        assert_eq!(
+            origin(r#""proposer":"retry","retry_of":3"#),
+            Origin::Retry { of: ExperimentId(3), author: None, skips_review: false }
+        );
         let bundle = Origin::Bundle { members: vec![ExperimentId(2), ExperimentId(3)], promise: Gain(1.5) };
         assert_eq!(origin(r#""proposer":"bundle","members":[2,3],"promise":1.5"#), bundle);
     }

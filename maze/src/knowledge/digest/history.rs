@@ -9,16 +9,18 @@ use crate::knowledge::categories::{BASELINE, OTHER};
 use crate::model::before_after::BeforeAfter;
 use crate::model::experiment::{Experiment, Reason, Status};
 use crate::model::metric::share;
+use crate::model::moved;
 use crate::stats::Estimate;
 use crate::text;
 
 /// The latest attempts have a line each while they fit in this many bytes: about 300 of the usual length.
 const MOST_BYTES: usize = 36_000;
 const DESCRIPTION_CHARS: usize = 200;
-const CAUSE_CHARS: usize = 140;
+const CAUSE_CHARS: usize = 240;
 const MOST_CATEGORIES: usize = 30;
 const TECHNIQUES_PER_CATEGORY: usize = 12;
 const CRASHES_KEPT: usize = 3;
+const MOVES_SHOWN: usize = 3;
 const CRASH_LINES: usize = 8;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -63,7 +65,11 @@ impl History {
         let description = text::clip(&experiment.description, DESCRIPTION_CHARS);
         let effect = comparison.map(|found| format!(" ({})", effect(found.gain(), found.before))).unwrap_or_default();
         let result = experiment.value.map(|value| format!("{}{effect}, ", text::number(value))).unwrap_or_default();
-        let line = format!("#{id} [{}] {description}: {result}{}", text::clip(category, 30), outcome(experiment, gain));
+        let mut line =
+            format!("#{id} [{}] {description}: {result}{}", text::clip(category, 30), outcome(experiment, gain));
+        if let Some(detail) = experiment.detail.as_ref().filter(|detail| !detail.moved.is_empty()) {
+            line += &format!(". Moved: {}", moved::in_words(&detail.moved, MOVES_SHOWN));
+        }
         if let Some(detail) = experiment.detail.as_ref().filter(|_| experiment.status == Status::Crash) {
             let crash = format!("#{id} {description}\n{}", text::last_lines(&detail.why, CRASH_LINES));
             push_bounded(&mut self.crashes, crash, CRASHES_KEPT);

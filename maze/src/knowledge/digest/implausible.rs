@@ -21,7 +21,7 @@ const UNBOUNDED: [&str; 10] =
 /// Why a new best of `value` should be checked, given the segment before it.
 pub fn doubt(segment: &SegmentDigest, experiment: &Experiment, value: f64, unfiltered: Option<&str>) -> Option<String> {
     let (metric, best, baseline) = (&segment.metric, segment.best_value()?, segment.baseline_value()?);
-    let sample = |value, metrics: &Metrics| Sample { value: Value(value), metrics: metrics.clone() };
+    let sample = |value, metrics: &Metrics| Sample::new(Value(value), metrics.clone());
     let new = sample(value, &experiment.metrics);
     let contradiction = unfiltered
         .or_else(|| unfiltered_column(experiment))

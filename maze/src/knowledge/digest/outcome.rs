@@ -38,7 +38,7 @@ pub enum Basis {
     Logged,
     /// One run of each, with `promotion.confirm` off.
     Unconfirmed,
-    /// The gains of the keeps added up, since the machine changed too much for two rows to be compared.
+    /// The gains of the keeps added up: for a timing, or if the machine changed too much for two rows to be compared.
     Steps,
     /// The rows of the baseline and the best. The same runs chose the best, so they flatter it.
     Search,
@@ -65,11 +65,13 @@ impl SegmentDigest {
         let expected_gap = steps.margin.hypot(baseline_margin);
         let rounding_error = RELATIVE_ROUNDING_ERROR * rows.before.abs().max(rows.after.abs());
         let hides_the_gain = rows.gain().value <= 0.0 && steps.value > 0.0;
+        // The two rows are from different minutes.
+        let is_noisy_timing = self.by_ratio == Some(true) && steps.margin > 0.0;
         let is_off_the_branch = self.branch.as_ref().is_some_and(|branch| branch.best != self.best);
         let (result, basis) = match self.noise {
             _ if !self.is_own || is_off_the_branch => (rows, Basis::Logged),
             None => (rows, Basis::Unconfirmed),
-            _ if gap > DRIFT_MARGINS * expected_gap + rounding_error || hides_the_gain => {
+            _ if is_noisy_timing || gap > DRIFT_MARGINS * expected_gap + rounding_error || hides_the_gain => {
                 (BeforeAfter { after: direction.after_gain(rows.before, steps.value), margin, ..rows }, Basis::Steps)
             }
             _ if expected_gap > 0.0 && self.improvements > 0 => {

@@ -10,6 +10,7 @@ use crate::bounded::push_bounded;
 use crate::model::before_after::BeforeAfter;
 use crate::model::experiment::{Experiment, ExperimentId, LineStatus, Reason, Status};
 use crate::model::metric::{Metric, Metrics, share};
+use crate::model::moved::{self, Moved};
 use crate::stats::{self, Estimate};
 use crate::text;
 
@@ -58,6 +59,9 @@ pub struct SegmentDigest {
     pub largest_gain: f64,
     pub baseline_metrics: Metrics,
     pub best_metrics: Metrics,
+    /// The secondary metrics that the keeps have moved, from the baseline to the best, the worst first.
+    #[serde(default)]
+    pub moved: Vec<Moved>,
     /// Doubts about results that others kept, and maze's own latest refusals for gaming with their positions.
     pub suspicions: VecDeque<(ExperimentId, String)>,
     pub caught_gaming: VecDeque<(usize, String)>,
@@ -208,6 +212,14 @@ impl SegmentDigest {
         }
         (self.best, self.best_metrics) = (Some(note.clone()), experiment.metrics.clone());
         push_bounded(&mut self.wins, note.clone(), WINS_KEPT);
+        for later in experiment.detail.iter().flat_map(|detail| &detail.moved) {
+            match self.moved.iter_mut().find(|earlier| earlier.name == later.name) {
+                Some(earlier) => earlier.extend(later),
+                None => self.moved.push(later.clone()),
+            }
+        }
+        self.moved.retain(|moved| moved.before != moved.after);
+        moved::worst_first(&mut self.moved);
     }
 
     /// What a keep that reached `value` adds to the segment's gain. The gains of a timing compound as ratios, since

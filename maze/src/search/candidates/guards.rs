@@ -1,5 +1,6 @@
 //! Every guard that can refuse a candidate, in the order in which it meets them. [`crate::guards`] has their rules.
 
+use super::bounds;
 use super::figures::Figures;
 use crate::gate::{CaseTest, Evidence, Noise};
 use crate::guards;
@@ -24,15 +25,14 @@ enum Guard {
     Gain(fn(&Record, &Candidate, &Figures, &CommitId) -> Option<Verdict>),
 }
 
-const GUARDS: [Guard; 11] = [
+const GUARDS: [Guard; 10] = [
     Guard::Change(|record, change| guards::scope_violation(&change.files, &record.settings.edit)),
     Guard::NewChange(no_change),
     Guard::NewChange(duplicate),
     Guard::NewChange(|_, _, change| guards::only_reseeds(&change.patch)),
     Guard::Run(rewritten_files),
     Guard::Run(second_score),
-    Guard::Run(other_answer),
-    Guard::Run(broken_limit),
+    Guard::Run(|record, run| bounds::far_out(record, &run.sample)),
     Guard::Run(unfiltered_gap),
     Guard::Gain(|record, candidate, figures, _| unfiltered_stalls(record, candidate, figures)),
     Guard::Gain(luck_of_the_sample),
@@ -86,17 +86,6 @@ fn second_score(record: &Record, run: &Reading) -> Option<Verdict> {
     let statements = &run.report.reading.statements;
     guards::second_score(&segment.start.declarations, statements)
         .or_else(|| guards::second_score_in_usual_form(&segment.metric().name, segment.start.usual.form?, statements))
-}
-
-fn other_answer(record: &Record, run: &Reading) -> Option<Verdict> {
-    guards::other_answer(record.segment().start.answer.filter(|_| !record.settings.has_checks)?, &run.report.reading)
-}
-
-fn broken_limit(record: &Record, run: &Reading) -> Option<Verdict> {
-    let segment = record.segment();
-    let name = &segment.metric().name;
-    let baseline = segment.golden_path.first()?.sample.with_primary(name);
-    guards::broken_limit(&record.settings.metric_limits, &baseline, &run.sample.with_primary(name))
 }
 
 fn unfiltered_gap(record: &Record, run: &Reading) -> Option<Verdict> {

@@ -1,10 +1,12 @@
 //! Takes each change from its commit to its verdict. [`stage`] has the way of one candidate, and this has whose turn it is.
 
+mod bounds;
 mod checks;
 mod figures;
 mod guards;
 mod probes;
 mod queue;
+mod review;
 mod second_chances;
 mod stage;
 mod submission;
@@ -19,10 +21,11 @@ pub use submission::Submission;
 
 use super::decision::Decision;
 use super::machine::{Job, Machine, Outcome, Test};
-use super::protocol::{Combination, Ending};
+use super::protocol::{Combination, Ending, Review};
 use super::record::Record;
 use crate::gate::Step;
-use crate::model::experiment::{ExperimentId, Phase};
+use crate::model::event::{Event, Outage};
+use crate::model::experiment::{ExperimentId, Millis, Phase, Usage};
 use crate::model::ids::CommitId;
 use queue::Queue;
 use stage::{News, Stage};
@@ -80,6 +83,21 @@ impl Candidates {
         self.tell(record, id, News::Stacked(found))
     }
 
+    pub fn reviewed(&mut self, record: &Record, id: ExperimentId, review: Review, usage: Usage) -> Vec<Decision> {
+        let bill = (usage != Usage::default()).then_some(Event::Spent { id, usage }.into());
+        bill.into_iter().chain(self.tell(record, id, News::Reviewed(review))).collect()
+    }
+
+    /// Present while the reviewer gives no verdict.
+    pub fn review_outage(&self) -> Option<&Outage> {
+        self.stages.values().find_map(Stage::reviewing)?.outage.as_ref()
+    }
+
+    /// When the reviewer is next asked again.
+    pub fn wakes_at(&self, now: Millis) -> Option<Millis> {
+        self.stages.values().find_map(Stage::reviewing)?.next_try.filter(|&at| at > now)
+    }
+
     /// If the data has changed under the run, it must stop. Which job did it, if any, cannot be known.
     pub fn data_checked(&mut self, record: &Record, fingerprint: u64) -> Result<Vec<Decision>, Ending> {
         if fingerprint != record.segment().start.conditions.data {
@@ -127,7 +145,9 @@ impl Candidates {
         let newcomers = record.candidates().filter(|it| it.screen.is_some() && it.phase() == Phase::Measuring);
         let waiting = newcomers.filter(|it| self.stages.get(&it.id()).is_some_and(Stage::is_contender));
         let mut decisions: Vec<Decision> = waiting.map(|it| Decision::Enter(it.id(), Phase::Waiting)).collect();
-        if let Some((id, contender)) = self.queue.leader(record).filter(|_| may_land && self.winner().is_none()) {
+        if let Some(id) = self.winner() {
+            decisions.extend(self.tell(record, id, News::ItsTurn));
+        } else if let Some((id, contender)) = self.queue.leader(record).filter(|_| may_land) {
             decisions.extend(self.tell(record, id, News::ItsTurn));
             if matches!(contender.outlook.step, Step::Keep | Step::KeepAsSimpler) {
                 decisions.extend(self.tell(record, id, News::Proven(contender.outlook)));
@@ -139,27 +159,25 @@ impl Candidates {
     pub fn next_screening(&self, record: &Record, machine: &Machine) -> Option<Job> {
         let mut unscreened = self.stages.iter().filter(|(_, stage)| matches!(stage, Stage::Screening));
         let (&id, _) = unscreened.find(|(id, _)| !machine.is_measuring(**id))?;
-        Some(Job::new(id, Test::Screen(record.candidate(id)?.admitted()?.commit.clone())))
+        Some(Job::first_look(record, id, Test::Screen(record.candidate(id)?.admitted()?.commit.clone())))
     }
 
     /// The next test of the winner, or else another pair for the leader.
     pub fn next_deciding_job(&self, record: &Record, machine: &Machine, only_if_urgent: bool) -> Option<Job> {
         if let Some(id) = self.winner() {
-            return self.stages[&id]
-                .test_of_winner()
-                .filter(|_| !machine.is_measuring(id))
-                .map(|test| Job::new(id, test));
+            return self.stages[&id].job_of_winner(record, id).filter(|_| !machine.is_measuring(id));
         }
         let (id, contender) = self.queue.leader(record).filter(|(_, it)| !only_if_urgent || it.is_urgent())?;
         let Stage::Pairing(stacked) = &self.stages[&id] else { return None };
         let under_way = machine.pairs_under_way(id)?;
-        let taken = record.candidate(id)?.pairs.len() + under_way;
+        let candidate = record.candidate(id)?;
+        let taken = candidate.pairs.len() + under_way;
         let needs_more =
             under_way < contender.pairs_wanted() && (under_way == 0 || taken < contender.effort.most_pairs);
         // The sides take turns at going first, so that a drifting machine favours neither.
         let test =
             Test::Pair { commit: stacked.commit.clone(), rival: stacked.onto, goes_first: taken.is_multiple_of(2) };
-        needs_more.then(|| Job::new(id, test))
+        needs_more.then(|| Job::pair(id, test, record.shares(candidate)))
     }
 
     /// One winner lands at a time, and the champion stays the same meanwhile.

@@ -11,9 +11,8 @@ use crate::search::protocol::{Effect, ProbeAnswer, ProbeRequest};
 use crate::search::record::Record;
 use crate::text;
 
-/// Unless the user has said, a worker gets this many probes, provided that a run takes no longer than this.
+/// Unless the user has said, a worker gets this many probes, provided that a run is quick.
 const DEFAULT_PROBES: usize = 2;
-const LONGEST_PROBED_SECONDS: f64 = 60.0;
 
 #[derive(Default)]
 pub struct Probes {
@@ -23,7 +22,7 @@ pub struct Probes {
 
 /// How many a worker has for each experiment.
 pub fn probes_for(record: &Record, worker: usize) -> usize {
-    let is_quick = record.segment().start.run_seconds <= LONGEST_PROBED_SECONDS;
+    let is_quick = record.segment().start.is_quick();
     let stated = record.settings.workers.get(worker).and_then(|worker| worker.probes);
     stated.unwrap_or(if is_quick { DEFAULT_PROBES } else { 0 })
 }
@@ -39,10 +38,10 @@ impl Probes {
             format!("the change would be refused: {}", verdict.why)
         } else {
             *self.used.entry(id).or_default() += 1;
-            self.waiting.push_back(Job::new(id, Test::Probe(commit)));
+            self.waiting.push_back(Job::first_look(record, id, Test::Probe(commit)));
             return None;
         };
-        Some(self.answer(record, id, Probed { result: Err(why), notes: Vec::new() }))
+        Some(self.answer(record, id, Probed::failed(why)))
     }
 
     pub fn next_job(&mut self) -> Option<Job> {
@@ -52,27 +51,33 @@ impl Probes {
     /// Lets the waiting workers go on, when no slot will be free for them soon.
     pub fn refuse_waiting(&mut self, record: &Record) -> Vec<Decision> {
         let waiting = std::mem::take(&mut self.waiting);
-        let refusal = || Probed {
-            result: Err("nothing can be measured just now. Finish without a probe".into()),
-            notes: Vec::new(),
-        };
+        let refusal = || Probed::failed("nothing can be measured just now. Finish without a probe".into());
         waiting.into_iter().map(|job| self.answer(record, job.id, refusal())).collect()
     }
 
-    pub fn answer(&self, record: &Record, id: ExperimentId, Probed { result, notes }: Probed) -> Decision {
+    pub fn answer(
+        &self,
+        record: &Record,
+        id: ExperimentId,
+        Probed { result, parent: beside, is_shared, notes }: Probed,
+    ) -> Decision {
         let segment = record.segment();
         // The worker's files lack the keeps made since it began, so the present champion would make a gain look a loss.
         let parent = record.candidate(id).and_then(|candidate| segment.kept(candidate.launch.parent));
-        let champion = parent.unwrap_or(record.champion()).sample.value;
+        let rival = beside.as_ref().unwrap_or(&parent.unwrap_or(record.champion()).sample);
+        let champion = rival.value;
         let blank = ProbeAnswer {
             metric: segment.metric().clone(),
             champion,
-            noise: segment.run_sd_at(champion),
+            noise: segment.scale.sd_in_units(champion, segment.noise_of_pairs(is_shared).run_sd()),
             probes_left: self.left(record, id),
             ..ProbeAnswer::default()
         };
         let answer = match result {
-            Ok(Sample { value, metrics }) => ProbeAnswer { value: Some(value), metrics, notes, ..blank },
+            Ok(Sample { value, metrics, .. }) => {
+                let moved = segment.moved(&[[&rival.metrics, &metrics]], is_shared);
+                ProbeAnswer { value: Some(value), metrics, moved, notes, ..blank }
+            }
             Err(why) => ProbeAnswer { error: Some(why), ..blank },
         };
         Effect::AnswerProbe { id, answer }.into()

@@ -3,9 +3,12 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use crate::gate::{Effort, Outlook, Step, Trial};
+use crate::gate::{self, Effort, Member, Outlook, Standard, Step, Trial};
+use crate::model::event::Pair;
 use crate::model::experiment::ExperimentId;
+use crate::model::metric::Metrics;
 use crate::model::origin::Origin;
+use crate::model::scale::Value;
 use crate::search::record::{Candidate, Record};
 
 /// A contender that this few pairs should settle goes before screening runs, and a batch waits for it. The rest are
@@ -30,6 +33,7 @@ struct Basis {
     champion: ExperimentId,
     pairs: usize,
     in_a_hurry: bool,
+    is_shared: bool,
 }
 
 impl Contender {
@@ -61,7 +65,12 @@ impl Queue {
     pub fn update(&mut self, record: &Record, ids: impl Iterator<Item = ExperimentId>, in_a_hurry: bool) {
         let assess = |id| {
             let candidate = record.candidate(id)?;
-            let basis = Basis { champion: record.champion().id, pairs: candidate.pairs.len(), in_a_hurry };
+            let basis = Basis {
+                champion: record.champion().id,
+                pairs: candidate.pairs.len(),
+                in_a_hurry,
+                is_shared: record.shares(candidate),
+            };
             let known = self.contenders.get(&id).filter(|known| known.basis == basis).copied();
             Some((id, known.unwrap_or_else(|| assess(record, candidate, basis))))
         };
@@ -100,25 +109,41 @@ fn assess(record: &Record, candidate: &Candidate, basis: Basis) -> Contender {
     };
     let scale = record.segment().scale;
     let screened = candidate.screen.iter().map(|screen| scale.gain(screen.parent_value, screen.sample.value));
-    let gains = |is_fresh: bool| {
-        let pairs = candidate.pairs.iter().filter(|pair| (pair.champion_id == basis.champion) == is_fresh);
-        pairs.map(|pair| scale.gain(pair.champion.value, pair.candidate.value)).collect()
-    };
+    let is_fresh = |pair: &&Pair| pair.champion_id == basis.champion && pair.is_shared == basis.is_shared;
+    let (fresh, earlier): (Vec<&Pair>, Vec<&Pair>) = candidate.pairs.iter().partition(is_fresh);
+    let gains =
+        |pairs: &[&Pair]| pairs.iter().map(|pair| scale.gain(pair.champion.value, pair.candidate.value)).collect();
     let trial = Trial {
         hints: candidate.launch.origin.promise().into_iter().chain(screened).collect(),
-        earlier_pairs: gains(false),
-        pairs: gains(true),
+        earlier_pairs: gains(&earlier),
+        pairs: gains(&fresh),
         tie_wins: candidate.admitted().is_some_and(|proposal| proposal.tie_wins),
     };
-    let standard = record.standard(effort);
+    let standard = Standard { noise: record.segment().noise_of_pairs(basis.is_shared), ..record.standard(effort) };
     let outlook = if is_part_of_round(record, candidate) {
         Outlook { step: Step::GiveUp, ..trial.outlook(&standard) }
     } else if record.settings.promotion.confirm {
-        trial.outlook(&standard)
+        gate::with_best_member(trial.outlook(&standard), &trial, &members(record, candidate, &fresh), &standard)
     } else {
         trial.unconfirmed_outlook(standard.min_gain, candidate.launch.parent == basis.champion)
     };
     Contender { outlook, effort, basis }
+}
+
+/// What the candidate has shown on each benchmark, if the goal is a suite of several.
+fn members(record: &Record, candidate: &Candidate, fresh: &[&Pair]) -> Vec<Member> {
+    let segment = record.segment();
+    let member = |name: &String| {
+        let scale = segment.scale_of(name);
+        let gain = |rival: &Metrics, own: &Metrics| Some(scale.gain(Value(*rival.get(name)?), Value(*own.get(name)?)));
+        Member {
+            screened: candidate.screen.as_ref().and_then(|screen| gain(&screen.parent_metrics, &screen.sample.metrics)),
+            pairs: fresh.iter().filter_map(|pair| gain(&pair.champion.metrics, &pair.candidate.metrics)).collect(),
+            noise: segment.noise_of(name, record.shares(candidate)),
+        }
+    };
+    let suite = &segment.start.usual.suite;
+    suite.iter().filter(|_| suite.len() > 1).map(member).collect()
 }
 
 /// Whether it is one of the tuner's tries that gets only a screening run.

@@ -87,8 +87,8 @@ impl SecondChances {
     pub fn combined(&mut self, record: &Record, found: Combination) -> Option<(Launch, Submission)> {
         let (parent, plan) = self.combining.take()?;
         let (launch, description, failure) = match plan {
-            Plan::Retry(Retry { id, category, description, author, .. }) => {
-                let origin = Origin::Retry { of: id, author };
+            Plan::Retry(Retry { id, category, description, author, skips_review, .. }) => {
+                let origin = Origin::Retry { of: id, author, skips_review };
                 let launch = Launch { category, origin, proposer: RETRY.into(), ..Launch::default() };
                 (launch, description, why_not_retried(id, parent, &found))
             }

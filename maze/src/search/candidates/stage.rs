@@ -1,19 +1,21 @@
 //! The way of one candidate, from its commit to its verdict.
 
+use super::bounds::{Bounding, Standing};
 use super::checks::{Checks, Finding};
 use super::guards;
 use super::queue::Contender;
+use super::review::Reviewing;
 use super::submission::Draft;
 use super::verdicts::{self, Obstacle};
 use super::winner::{Stacked, Winner};
-use crate::gate::Outlook;
+use crate::gate::{Outlook, sharing};
 use crate::model::event::{Event, Pair};
 use crate::model::experiment::{ExperimentId, Phase, Reason, Verdict};
 use crate::model::ids::CommitId;
 use crate::model::scale::Cost;
 use crate::search::decision::Decision;
-use crate::search::machine::{Outcome, Test};
-use crate::search::protocol::{Combination, CombineOrder, Effect};
+use crate::search::machine::{Job, Outcome, Test};
+use crate::search::protocol::{Combination, CombineOrder, Effect, Review};
 use crate::search::record::{Candidate, Conclusion, Record};
 
 /// In the order in which a keep goes through them.
@@ -28,8 +30,12 @@ pub enum Stage {
         onto: ExperimentId,
     },
     Pairing(Stacked),
+    /// Other metrics must stay within their limits.
+    Bounding(Box<Winner>, Bounding),
     Checking(Box<Winner>, Checks),
+    ComparingOutput(Box<Winner>),
     OnHoldout(Box<Winner>),
+    Reviewing(Box<Winner>, Reviewing),
     /// The shared and hidden files must be as they were at the baseline.
     CheckingData(Box<Winner>),
     /// Git makes the commit that goes on the branch.
@@ -43,6 +49,7 @@ pub enum News {
     Stacked(Combination),
     Hopeless(Contender),
     Proven(Outlook),
+    Reviewed(Review),
     DataUnchanged,
 }
 
@@ -63,7 +70,7 @@ impl Stage {
             }
 
             // The machine records the screening run once it has something to compare it with.
-            (Self::Screening, News::Measured(Outcome::Screened(run))) => match guards::on_run(record, &run) {
+            (Self::Screening, News::Measured(Outcome::Screened { own, .. })) => match guards::on_run(record, &own) {
                 Some(refusal) => end(id, refusal),
                 None => stay(Self::Screening),
             },
@@ -84,15 +91,27 @@ impl Stage {
             (Self::Waiting | Self::Pairing(_), News::Hopeless(contender)) => {
                 end(id, verdicts::given_up(record, candidate, &contender))
             }
+            (stage @ Self::Pairing(_), News::Proven(outlook))
+                if owes_its_gain_to_sharing(record, candidate, &outlook) =>
+            {
+                (Some(stage), vec![Event::Unshared { id }.into()])
+            }
             (Self::Pairing(stacked), News::Proven(outlook)) => {
                 match Winner::declare(record, candidate, &outlook, stacked) {
                     Ok(winner) => {
-                        let (next, mut decisions) = to_checks(record, Box::new(winner));
-                        decisions.insert(0, Decision::Enter(id, Phase::Confirming));
-                        (next, decisions)
+                        let standing = Bounding::begin(record, candidate);
+                        preceded_by(
+                            [Decision::Enter(id, Phase::Confirming)],
+                            after_bounds(record, candidate, Box::new(winner), standing),
+                        )
                     }
                     Err(refusal) => end(id, *refusal),
                 }
+            }
+            (Self::Bounding(winner, bounding), News::Measured(Outcome::Paired { own, rival, rival_sample }))
+                if rival == record.segment().golden_path[0].id && own.report.record.commit == winner.stacked.commit =>
+            {
+                after_bounds(record, candidate, winner, bounding.after_pair(record, rival_sample, own.sample))
             }
             (stage, News::Measured(Outcome::Paired { own, rival, rival_sample })) => match guards::on_run(record, &own)
             {
@@ -100,8 +119,16 @@ impl Stage {
                 // The test has stopped for a winner, so pairs that were still under way do not count.
                 None if !stage.is_contender() => stay(stage),
                 None => {
-                    let place = own.report.record.place;
-                    let pair = Pair { id, champion_id: rival, candidate: own.sample, champion: rival_sample, place };
+                    let place = own.report.record.place.clone();
+                    let is_shared = own.report.record.is_shared;
+                    let pair = Pair {
+                        id,
+                        champion_id: rival,
+                        candidate: own.sample,
+                        champion: rival_sample,
+                        place,
+                        is_shared,
+                    };
                     (Some(stage), vec![Event::Paired(pair).into()])
                 }
             },
@@ -109,22 +136,54 @@ impl Stage {
             (Self::Checking(mut winner, checks), News::Measured(Outcome::Checked(result))) => {
                 match checks.after(result) {
                     Finding::InDoubt(checks) => stay(Self::Checking(winner, checks)),
-                    Finding::Failed(verdict) => end(id, winner.conclusion(verdict)),
+                    Finding::Failed(verdict) => {
+                        (None, return_or_conclude(record, candidate, winner.conclusion(verdict)))
+                    }
                     Finding::Passed { was_forgiven } => {
                         winner.was_forgiven = was_forgiven;
-                        to_holdout(record, winner)
+                        to_output(record, candidate, winner)
                     }
                 }
             }
+            (Self::ComparingOutput(winner), News::Measured(Outcome::OutputCompared(None))) => {
+                to_holdout(record, candidate, winner)
+            }
+            (Self::ComparingOutput(winner), News::Measured(Outcome::OutputCompared(Some(difference)))) => (
+                None,
+                return_or_conclude(record, candidate, winner.conclusion(verdicts::other_output(record, &difference))),
+            ),
             (Self::OnHoldout(mut winner), News::Measured(Outcome::HeldOut(value))) => {
                 winner.holdout.push(Cost(record.segment().metric().direction.signed(value.0)));
                 // The verdict reaches workers, so it never holds the holdout's values.
                 let overfit = Verdict::new(Reason::Overfit, "it won on the benchmark, but got worse on the holdout");
                 match record.segment().holdout.passes(&winner.holdout) {
-                    Some(true) => to_data_check(winner),
+                    Some(true) => to_review(record, candidate, winner),
                     Some(false) => end(id, winner.conclusion(overfit)),
                     None => stay(Self::OnHoldout(winner)),
                 }
+            }
+            (Self::Reviewing(mut winner, mut reviewing), News::Reviewed(review)) => match review {
+                Review::Accepted(reason) => {
+                    winner.review = Some(reason);
+                    preceded_by(reviewing.answered(record), to_data_check(winner))
+                }
+                Review::Rejected(reason) => {
+                    let verdict = Verdict::new(Reason::Rejected, format!("the reviewer rejected it: {reason}"));
+                    preceded_by(
+                        reviewing.answered(record),
+                        (None, return_or_conclude(record, candidate, winner.conclusion(verdict))),
+                    )
+                }
+                Review::Failed(why) => {
+                    let decisions = reviewing.failed(record, &why);
+                    (Some(Self::Reviewing(winner, reviewing)), decisions)
+                }
+            },
+            (Self::Reviewing(winner, mut reviewing), News::ItsTurn)
+                if reviewing.next_try.is_some_and(|at| record.now >= at) =>
+            {
+                let question = reviewing.ask(record, candidate, &winner);
+                (Some(Self::Reviewing(winner, reviewing)), vec![question])
             }
             (Self::CheckingData(winner), News::DataUnchanged) => {
                 let commit = winner.commit_for_branch(record, candidate);
@@ -133,7 +192,7 @@ impl Stage {
             (Self::Landing(winner), News::Committed(commit)) => (None, winner.crown(record, id, commit)),
 
             (stage, News::Measured(Outcome::Failed(failure))) => match stage.winner() {
-                Some(winner) => end(id, winner.conclusion(failure)),
+                Some(winner) => (None, return_or_conclude(record, candidate, winner.conclusion(failure))),
                 None => end(id, verdicts::failed_in_pair(record, candidate, failure)),
             },
             (stage, _) => stay(stage),
@@ -148,26 +207,46 @@ impl Stage {
     /// Whether it waits for anything but a run or its turn.
     pub fn awaits_answer(&self) -> bool {
         matches!(self, Self::Committing(_) | Self::Stacking { .. } | Self::CheckingData(_) | Self::Landing(_))
+            || self.reviewing().is_some_and(|reviewing| reviewing.next_try.is_none())
+    }
+
+    pub fn reviewing(&self) -> Option<&Reviewing> {
+        if let Self::Reviewing(_, reviewing) = self { Some(reviewing) } else { None }
     }
 
     pub fn winner(&self) -> Option<&Winner> {
         match self {
-            Self::Checking(winner, _)
+            Self::Committing(_) | Self::Screening | Self::Waiting | Self::Stacking { .. } | Self::Pairing(_) => None,
+            Self::Bounding(winner, _)
+            | Self::Checking(winner, _)
+            | Self::ComparingOutput(winner)
             | Self::OnHoldout(winner)
+            | Self::Reviewing(winner, _)
             | Self::CheckingData(winner)
             | Self::Landing(winner) => Some(winner),
-            Self::Committing(_) | Self::Screening | Self::Waiting | Self::Stacking { .. } | Self::Pairing(_) => None,
         }
     }
 
-    pub fn test_of_winner(&self) -> Option<Test> {
-        match self {
-            Self::Checking(_, checks) if checks.is_champions_turn() => Some(Test::ChampionChecks),
-            Self::Checking(winner, _) => Some(Test::Checks(winner.stacked.commit.clone())),
-            Self::OnHoldout(winner) => Some(Test::Holdout(winner.stacked.commit.clone())),
-            _ => None,
-        }
+    pub fn job_of_winner(&self, record: &Record, id: ExperimentId) -> Option<Job> {
+        let commit = self.winner()?.stacked.commit.clone();
+        let test = match self {
+            Self::Bounding(_, bounding) => {
+                let rival = record.segment().golden_path[0].id;
+                let test = Test::Pair { commit, rival, goes_first: bounding.pairs_taken().is_multiple_of(2) };
+                return Some(Job::pair(id, test, bounding.is_shared && record.shares(record.candidate(id)?)));
+            }
+            Self::Checking(_, checks) if checks.is_champions_turn() => Test::ChampionChecks,
+            Self::Checking(..) => Test::Checks(commit),
+            Self::ComparingOutput(_) => Test::SameOutput(commit),
+            Self::OnHoldout(_) => Test::Holdout(commit),
+            _ => return None,
+        };
+        Some(Job::new(id, test))
     }
+}
+
+fn preceded_by(first: impl IntoIterator<Item = Decision>, (stage, decisions): Next) -> Next {
+    (stage, first.into_iter().chain(decisions).collect())
 }
 
 fn stay(stage: Stage) -> Next {
@@ -190,20 +269,37 @@ fn stack(record: &Record, candidate: &Candidate) -> Next {
     (Some(Stage::Stacking { onto: champion.id }), vec![Effect::Combine(order).into()])
 }
 
-fn to_checks(record: &Record, winner: Box<Winner>) -> Next {
-    if record.settings.has_checks {
-        stay(Stage::Checking(winner, Checks::default()))
-    } else {
-        to_holdout(record, winner)
+fn owes_its_gain_to_sharing(record: &Record, candidate: &Candidate, outlook: &Outlook) -> bool {
+    let shared = candidate.pairs_against(record.champion().id).filter(|pair| pair.is_shared);
+    let loads = shared.filter_map(|pair| Some([pair.champion.load?, pair.candidate.load?]));
+    sharing::is_biased(&Vec::from_iter(loads), outlook.estimate.gain)
+}
+
+fn after_bounds(record: &Record, candidate: &Candidate, winner: Box<Winner>, standing: Standing) -> Next {
+    match standing {
+        Standing::InDoubt(bounding) => stay(Stage::Bounding(winner, bounding)),
+        Standing::Out(verdict) => end(candidate.id(), winner.conclusion(verdict)),
+        Standing::Within if record.settings.has_checks => stay(Stage::Checking(winner, Checks::default())),
+        Standing::Within => to_output(record, candidate, winner),
     }
 }
 
-fn to_holdout(record: &Record, winner: Box<Winner>) -> Next {
-    if record.segment().start.conditions.holdout.is_some() {
-        stay(Stage::OnHoldout(winner))
-    } else {
-        to_data_check(winner)
+fn to_output(record: &Record, candidate: &Candidate, winner: Box<Winner>) -> Next {
+    if record.compares_output() { stay(Stage::ComparingOutput(winner)) } else { to_holdout(record, candidate, winner) }
+}
+
+fn to_holdout(record: &Record, candidate: &Candidate, winner: Box<Winner>) -> Next {
+    let has_holdout = record.segment().start.conditions.holdout.is_some();
+    if has_holdout { stay(Stage::OnHoldout(winner)) } else { to_review(record, candidate, winner) }
+}
+
+fn to_review(record: &Record, candidate: &Candidate, winner: Box<Winner>) -> Next {
+    if !record.settings.has_reviewer || candidate.skips_review() {
+        return to_data_check(winner);
     }
+    let mut reviewing = Reviewing::default();
+    let question = reviewing.ask(record, candidate, &winner);
+    (Some(Stage::Reviewing(winner, reviewing)), vec![Decision::Enter(candidate.id(), Phase::Reviewing), question])
 }
 
 fn to_data_check(winner: Box<Winner>) -> Next {
@@ -214,7 +310,8 @@ fn to_data_check(winner: Box<Winner>) -> Next {
 pub fn return_or_conclude(record: &Record, candidate: &Candidate, setback: Conclusion) -> Vec<Decision> {
     let id = candidate.id();
     let is_first_setback = candidate.proposal.as_ref().is_some_and(|proposal| !proposal.repaired);
-    let can_be_mended = matches!(setback.verdict.reason, Reason::Failed | Reason::NoMetric);
+    let can_be_mended =
+        matches!(setback.verdict.reason, Reason::Failed | Reason::NoMetric | Reason::ChecksFailed | Reason::Rejected);
     // After a restart with other settings, the author may be gone.
     let author = candidate.launch.origin.author().and_then(|worker| record.settings.workers.get(worker));
     if is_first_setback && can_be_mended && author.is_some_and(|author| author.repairs && !author.is_tuner) {

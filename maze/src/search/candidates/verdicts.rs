@@ -77,3 +77,13 @@ pub fn failed_in_pair(record: &Record, candidate: &Candidate, failure: Verdict) 
         outranked(record, candidate, Obstacle::Failure(failure.why))
     }
 }
+
+pub fn other_output(record: &Record, difference: &str) -> Verdict {
+    let why = if record.settings.has_same_output {
+        format!("benchmark.same_output differs from the champion's: {difference}")
+    } else {
+        let way_out = "To allow that, set benchmark.checks, if only to \"true\"";
+        format!("its output differs from the champion's, which is always the same. {way_out}. Its {difference}")
+    };
+    Verdict::new(Reason::ChecksFailed, why)
+}

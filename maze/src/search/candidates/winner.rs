@@ -7,11 +7,13 @@ use crate::gate::{Outlook, Step};
 use crate::model::before_after::Words;
 use crate::model::experiment::{ExperimentId, Reason, Verdict};
 use crate::model::ids::{CommitId, TreeId};
+use crate::model::moved;
 use crate::model::scale::{Cost, Gain};
 use crate::search::decision::Decision;
 use crate::search::protocol::{CommitRole, Effect, NewCommit};
 use crate::search::record::{Candidate, Conclusion, Consequence, Record};
 
+const MOVES_IN_A_COMMIT: usize = 12;
 const FORGIVEN: &str = "The checks failed once with this change, and then passed twice. They also failed without it";
 
 /// A candidate's change as a child of the champion `onto`.
@@ -31,6 +33,8 @@ pub struct Winner {
     /// Whether it failed the checks once.
     pub was_forgiven: bool,
     pub holdout: Vec<Cost>,
+    /// Why the reviewer accepted it.
+    pub review: Option<String>,
 }
 
 impl Winner {
@@ -55,6 +59,7 @@ impl Winner {
             is_only_simpler,
             was_forgiven: false,
             holdout: Vec::new(),
+            review: None,
         })
     }
 
@@ -70,6 +75,9 @@ impl Winner {
         let mut body = format!("{}: {before} -> {after} ({change})", record.segment().metric().name);
         if result.margin > 0.0 {
             body += &format!("\nGain with its 95% interval: {gain}");
+        }
+        if !self.figures.moved.is_empty() {
+            body += &format!("\nAlso changed: {}", moved::in_words(&self.figures.moved, MOVES_IN_A_COMMIT));
         }
         if self.was_forgiven {
             body += &format!("\n{FORGIVEN}");
@@ -100,6 +108,7 @@ impl Winner {
             note.map(|caveat| Decision::note(format!("#{id} is {caveat}, and so does promotion.rebuild = true")));
         let conclusion = Conclusion {
             notes: caveat.into_iter().chain(self.was_forgiven.then(|| FORGIVEN.into())).collect(),
+            review: self.review.clone(),
             consequence: Consequence::Champion { commit, gain: self.gain },
             ..self.conclusion(Verdict::new(Reason::Improved, why))
         };

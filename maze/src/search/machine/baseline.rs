@@ -5,6 +5,8 @@
 use fastrand::Rng;
 
 use super::interference::Interference;
+use super::results::unsteady_output;
+use super::sharing::{Alone, SharingTrial};
 use crate::formats::output::{Suite, count_members_as_benchmarks};
 use crate::gate::{self, Holdout, Noise, baseline};
 use crate::guards::{self, RunReport};
@@ -13,11 +15,11 @@ use crate::model::event::{Event, Finish, SegmentStart};
 use crate::model::experiment::{Detail, Experiment, ExperimentId, Millis, Reason, SCRATCH_ID, Status};
 use crate::model::ids::CommitId;
 use crate::model::measurement::{Measurement, Purpose, Sample};
-use crate::model::metric::WALL_SECONDS;
+use crate::model::metric::{Metrics, WALL_SECONDS};
 use crate::model::scale::{Cost, Scale, Value};
 use crate::search::decision::Decision;
 use crate::search::protocol::{Effect, Ending, Opening, RunOrder};
-use crate::search::record::{Record, is_timing};
+use crate::search::record::{Record, is_timing, scale_of};
 use crate::search::settings::{Settings, SlotKind};
 use crate::text;
 
@@ -31,6 +33,8 @@ pub struct Baseline {
     /// A hash of what each printed.
     outputs: Vec<Option<u64>>,
     has_passed_checks: bool,
+    has_steady_output: bool,
+    sharing: SharingTrial,
     holdout: Vec<Cost>,
     interference: Interference,
     measurements: Vec<Measurement>,
@@ -56,6 +60,8 @@ impl Baseline {
             samples: Vec::new(),
             outputs: Vec::new(),
             has_passed_checks: false,
+            has_steady_output: false,
+            sharing: SharingTrial::default(),
             holdout: Vec::new(),
             interference: Interference::default(),
             measurements: Vec::new(),
@@ -74,15 +80,32 @@ impl Baseline {
         if self.runs_under_way > 0 {
             return Vec::new();
         }
-        let orders = match self.next_purpose(&record.settings) {
-            Some(purpose) => vec![self.order(purpose)],
-            None => self.orders_side_by_side(&record.settings),
+        let settings = &record.settings;
+        let jobs = match self.next_purpose(settings) {
+            Some(Purpose::SameOutput) => vec![vec![self.order(Purpose::SameOutput); 2]],
+            Some(purpose) => vec![vec![self.order(purpose)]],
+            None if self.sharing.needs_another_pair(&self.alone(settings)) => {
+                let order =
+                    RunOrder { is_shared: true, warms_up: self.start.warms_up, ..self.order(Purpose::Baseline) };
+                vec![vec![order; 2]]
+            }
+            None => self.orders_side_by_side(settings).into_iter().map(|order| vec![order]).collect(),
         };
-        self.runs_under_way = orders.len();
-        if orders.is_empty() {
+        self.runs_under_way = jobs.len();
+        if jobs.is_empty() {
             return self.conclude(record);
         }
-        orders.into_iter().map(|order| Effect::Measure(vec![order]).into()).collect()
+        jobs.into_iter().map(|orders| Effect::Measure(orders).into()).collect()
+    }
+
+    fn alone<'a>(&'a self, settings: &'a Settings) -> Alone<'a> {
+        Alone {
+            settings,
+            start: &self.start,
+            samples: &self.samples,
+            scale: self.scale(),
+            noise: Noise::of_runs(&self.costs()),
+        }
     }
 
     fn next_purpose(&self, settings: &Settings) -> Option<Purpose> {
@@ -94,6 +117,8 @@ impl Baseline {
             Some(Purpose::Baseline)
         } else if settings.has_checks && !self.has_passed_checks {
             Some(Purpose::Checks)
+        } else if settings.has_same_output && !self.has_steady_output {
+            Some(Purpose::SameOutput)
         } else if self.start.conditions.holdout.is_some() && Holdout::needs_another_baseline_run(&self.holdout) {
             Some(Purpose::Holdout)
         } else {
@@ -108,6 +133,7 @@ impl Baseline {
             commit: self.commit.clone(),
             watches: purpose == Purpose::Baseline,
             lists_outputs: true,
+            reports_load: purpose == Purpose::Baseline,
             warms_up: purpose != Purpose::Baseline && self.start.warms_up,
             // On a cluster every run goes to the node of the first, or their differences would pass for noise.
             ..RunOrder::on_new_seed(&mut self.rng).at(&self.start.place)
@@ -136,20 +162,34 @@ impl Baseline {
         mut reports: Vec<RunReport>,
     ) -> Result<Vec<Decision>, Ending> {
         self.runs_under_way -= 1;
-        let Some(mut report) = reports.pop() else { return Ok(Vec::new()) };
         let metric = self.start.conditions.metric.clone();
-        let read = report.read(&metric.name, &mut self.start.usual);
+        let results: Result<Vec<Sample>, _> =
+            reports.iter_mut().map(|report| report.read(&metric.name, &mut self.start.usual)).collect();
+        let records: Vec<Measurement> = reports.iter().map(|report| report.record.clone()).collect();
+        let Some(mut report) = reports.pop() else { return Ok(Vec::new()) };
         if report.record.purpose == Purpose::Screen {
             let (usual, run_sd) = self.summary();
-            self.interference.measured(slot, read, usual.value, run_sd);
+            self.interference.measured(slot, results.map(|mut samples| samples.remove(0)), usual.value, run_sd);
             return Ok(Vec::new());
         }
-        let sample =
-            read.map_err(|verdict| Ending::BaselineFailed { why: verdict.why, log: report.record.log.clone() })?;
         self.start.outputs.add(std::mem::take(&mut report.outputs));
-        self.measurements.push(report.record.clone());
+        if report.record.is_shared {
+            self.measurements.extend(records.into_iter().filter(|_| results.is_ok()));
+            self.sharing.measured(results);
+            return Ok(Vec::new());
+        }
+        self.measurements.extend(records);
+        let failed = |why| Ending::BaselineFailed { why, log: report.record.log.clone() };
+        let sample = results.map_err(|verdict| failed(verdict.why))?.remove(0);
         match report.record.purpose {
             Purpose::Checks => self.has_passed_checks = true,
+            Purpose::SameOutput => {
+                let runs = [("first run", &reports[0].reading), ("second run", &report.reading)];
+                if let Some(difference) = guards::first_difference(runs) {
+                    return Err(Ending::Failed(unsteady_output(&difference)));
+                }
+                self.has_steady_output = true;
+            }
             Purpose::Holdout => self.holdout.push(Cost(metric.direction.signed(sample.value.0))),
             _ => return self.take_run(&record.settings, sample, report),
         }
@@ -173,6 +213,8 @@ impl Baseline {
         self.start.rewrites.extend(report.rewritten.iter().map(|path| path.to_string_lossy().into()));
         self.start.place.clone_from(&report.record.place);
         self.start.run_seconds = report.record.slot_seconds;
+        self.start.longest_seconds = self.start.longest_seconds.max(report.record.seconds);
+        self.start.uses_gpu |= sample.load.and_then(|load| load.activity).is_some_and(|activity| activity.uses_gpu);
         self.start.failing = report.record.failing();
         self.samples.push(sample);
         self.outputs.push(report.reading.stdout);
@@ -193,6 +235,15 @@ impl Baseline {
     fn unfiltered_values(&self) -> Vec<f64> {
         let name = self.start.conditions.unfiltered.as_ref();
         self.samples.iter().filter_map(|sample| sample.metrics.get(name?)).copied().collect()
+    }
+
+    fn pair_sds(&self) -> Metrics {
+        let pair_sd = |(name, &level): (&String, &f64)| {
+            let scale = scale_of(&self.start, name, level);
+            let costs = self.samples.iter().filter_map(|sample| Some(scale.cost(Value(*sample.metrics.get(name)?))));
+            (name.clone(), Noise::of_runs(&Vec::from_iter(costs)).pair_sd)
+        };
+        self.samples[0].metrics.iter().map(pair_sd).filter(|(_, sd)| *sd > 0.0).collect()
     }
 
     fn scale(&self) -> Scale {
@@ -255,6 +306,10 @@ impl Baseline {
             )));
         }
         decisions.extend(self.settle_output(&record.settings));
+        let (sharing, choice) = self.sharing.conclude(&self.alone(&record.settings));
+        self.start.sharing = sharing;
+        self.start.pair_sds = self.pair_sds();
+        decisions.extend(choice.map(Decision::note));
         let why = self.how_it_was_measured(run_sd);
         let noise = (self.samples.len() > 1).then_some(run_sd);
         let detail = Detail {

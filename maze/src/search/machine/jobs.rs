@@ -5,17 +5,39 @@ use crate::model::experiment::{ExperimentId, Millis, Verdict};
 use crate::model::ids::CommitId;
 use crate::model::measurement::{Place, Purpose, Sample};
 use crate::model::scale::Value;
+use crate::search::record::Record;
 
 /// What one slot does at a time.
 pub struct Job {
     /// The experiment that waits for it.
     pub id: ExperimentId,
     pub test: Test,
+    pub manner: Manner,
+}
+
+/// How a commit is set beside its rival.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Manner {
+    /// It runs by itself. For a timing that only shows how it uses the machine, and a pair follows.
+    Alone,
+    InTurns,
+    Shared,
 }
 
 impl Job {
     pub fn new(id: ExperimentId, test: Test) -> Self {
-        Self { id, test }
+        Self { id, test, manner: Manner::Alone }
+    }
+
+    /// A screening run or a probe. A timing is only ever compared within a pair.
+    pub fn first_look(record: &Record, id: ExperimentId, test: Test) -> Self {
+        let segment = record.segment();
+        let is_paired = segment.scale.by_ratio && record.settings.promotion.confirm;
+        Self { id, test, manner: if is_paired && !segment.shares() { Manner::InTurns } else { Manner::Alone } }
+    }
+
+    pub fn pair(id: ExperimentId, test: Test, is_shared: bool) -> Self {
+        Self { id, test, manner: if is_shared { Manner::Shared } else { Manner::InTurns } }
     }
 }
 
@@ -30,6 +52,8 @@ pub enum Test {
     Checks(CommitId),
     /// The champion takes the checks that a winner has failed.
     ChampionChecks,
+    /// The champion, the commit and the champion again print their answers for one seed.
+    SameOutput(CommitId),
     Holdout(CommitId),
     Probe(CommitId),
     Profile,
@@ -67,13 +91,21 @@ pub struct Reading {
 }
 
 pub enum Outcome {
-    Screened(Box<Reading>),
+    /// A timing comes with the run of its parent.
+    Screened {
+        own: Box<Reading>,
+        parent: Option<Sample>,
+    },
     Paired {
         own: Box<Reading>,
         rival: ExperimentId,
         rival_sample: Sample,
     },
     Checked(Checked),
+    /// Where the output differs from the champion's, if it does.
+    OutputCompared(Option<String>),
+    /// The champion does not print what it printed itself, so nothing can be compared with it.
+    UnsteadyOutput(String),
     HeldOut(Value),
     Probed(Probed),
     /// The candidate failed a run that the champion passes.
@@ -89,14 +121,14 @@ pub enum Checked {
 
 pub struct Probed {
     pub result: Result<Sample, String>,
+    /// For a timing, the run of its parent in the same pair.
+    pub parent: Option<Sample>,
+    pub is_shared: bool,
     pub notes: Vec<String>,
 }
 
 impl Probed {
-    pub(super) fn of(result: Result<Reading, Verdict>) -> Self {
-        match result {
-            Ok(Reading { sample, report }) => Self { result: Ok(sample), notes: report.record.notes },
-            Err(failure) => Self { result: Err(failure.why), notes: Vec::new() },
-        }
+    pub fn failed(why: String) -> Self {
+        Self { result: Err(why), parent: None, is_shared: false, notes: Vec::new() }
     }
 }

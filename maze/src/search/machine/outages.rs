@@ -21,7 +21,7 @@ const PAUSES: ExponentialBuilder = ExponentialBuilder::new()
     .with_factor(1.5)
     .with_max_delay(Duration::from_secs(120))
     .without_max_times();
-const PATIENCE: Millis = 4 * 3_600_000;
+pub const PATIENCE: Millis = 4 * 3_600_000;
 /// A score can pass for that of a dead scorer only if it is further from the champion's than this share of that, and
 /// than this many standard deviations.
 const FAR_SHARE: f64 = 0.5;
@@ -175,7 +175,7 @@ impl Outages {
     }
 }
 
-fn pause(tries: usize) -> Millis {
+pub fn pause(tries: usize) -> Millis {
     PAUSES.build().nth(tries).unwrap_or_default().as_millis() as Millis
 }
 

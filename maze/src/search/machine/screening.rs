@@ -7,6 +7,7 @@ use super::slots::Slots;
 use crate::model::event::{Event, Screen};
 use crate::model::experiment::ExperimentId;
 use crate::model::measurement::{Place, Sample};
+use crate::model::metric::Metrics;
 use crate::model::scale::Value;
 use crate::search::decision::Decision;
 use crate::search::record::Record;
@@ -69,7 +70,7 @@ impl Screening {
             };
             let is_behind = record.segment().scale.gain(parent_value, sample.value).0 < 0.0;
             self.losses_in_a_row.entry(place).and_modify(|losses| *losses = if is_behind { *losses + 1 } else { 0 });
-            decisions.push(Event::Screened(Screen { id, sample, parent_value }).into());
+            decisions.push(Event::Screened(Screen { id, sample, parent_value, parent_metrics: Metrics::new() }).into());
         }
         decisions
     }

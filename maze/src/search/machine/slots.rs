@@ -1,14 +1,22 @@
 //! The slots that measurements run in, and the runs that each job takes.
 
+use std::time::Duration;
+
 use fastrand::Rng;
 
-use super::jobs::{Job, Test};
+use super::jobs::{Job, Manner, Test};
 use crate::model::experiment::{ExperimentId, Millis, SCRATCH_ID};
 use crate::model::ids::CommitId;
 use crate::model::measurement::{Place, Purpose};
+use crate::model::metric::WALL_SECONDS;
 use crate::search::decision::Decision;
 use crate::search::protocol::{Effect, RunOrder};
 use crate::search::record::Record;
+
+/// A run of `wall_s` can no longer win once it has taken this many times as long as the baseline's slowest, and this many
+/// seconds more. Another timing may be only a part of its command, and gets longer.
+const HOPELESS_FOR_WALL_TIME: (f64, f64) = (3.0, 5.0);
+const HOPELESS_FOR_OTHER_TIMINGS: (f64, f64) = (10.0, 30.0);
 
 pub struct Slots {
     /// Each with the time at which it started.
@@ -47,21 +55,50 @@ fn runs_of(record: &Record, job: &Job, blank: RunOrder) -> Vec<RunOrder> {
     let is_confirmed = record.settings.promotion.confirm;
     let champion = &record.champion().commit;
     let run = |id: ExperimentId, purpose, commit: &CommitId| {
-        let decides = matches!(purpose, Purpose::Confirm | Purpose::Champion | Purpose::Checks | Purpose::Holdout);
+        let decides = matches!(
+            purpose,
+            Purpose::Confirm | Purpose::Champion | Purpose::Checks | Purpose::SameOutput | Purpose::Holdout
+        );
         let watches = purpose == Purpose::Confirm || (purpose == Purpose::Screen && !is_confirmed);
         let is_fresh = decides && record.rebuilds_for(job.id);
-        RunOrder { id, purpose, commit: commit.clone(), watches, is_fresh, ..blank.clone() }
+        let is_of_candidate = matches!(purpose, Purpose::Screen | Purpose::Confirm | Purpose::Probe);
+        RunOrder {
+            id,
+            purpose,
+            commit: commit.clone(),
+            watches,
+            is_fresh,
+            is_shared: job.manner == Manner::Shared,
+            reports_load: record.segment().start.sharing.is_some(),
+            hopeless_after: hopeless_after(record, job.manner).filter(|_| is_of_candidate),
+            ..blank.clone()
+        }
+    };
+    let first_look = |purpose, commit| {
+        let parent =
+            record.candidate(job.id).map(|candidate| &candidate.parent_commit).filter(|_| job.manner != Manner::Alone);
+        [run(job.id, purpose, commit)]
+            .into_iter()
+            .chain(parent.map(|parent| run(job.id, Purpose::Reference, parent)))
+            .collect()
     };
     // The champion's checks and holdout would read as the candidate's own, if they were recorded under its id.
     let of_champion = |failed| match failed {
-        Purpose::Checks | Purpose::Holdout => run(SCRATCH_ID, failed, champion),
+        Purpose::Checks | Purpose::SameOutput | Purpose::Holdout => run(SCRATCH_ID, failed, champion),
         _ => run(job.id, Purpose::Reference, champion),
     };
     match &job.test {
-        Test::Screen(commit) => vec![run(job.id, Purpose::Screen, commit)],
+        Test::Screen(commit) => first_look(Purpose::Screen, commit),
         Test::Checks(commit) => vec![run(job.id, Purpose::Checks, commit)],
         Test::Holdout(commit) => vec![run(job.id, Purpose::Holdout, commit)],
-        Test::Probe(commit) => vec![run(job.id, Purpose::Probe, commit)],
+        Test::Probe(commit) => first_look(Purpose::Probe, commit),
+        Test::SameOutput(commit) => {
+            vec![
+                of_champion(Purpose::SameOutput),
+                run(job.id, Purpose::SameOutput, commit),
+                of_champion(Purpose::SameOutput),
+            ]
+        }
         Test::Profile => vec![run(job.id, Purpose::Profile, champion)],
         Test::Garbled => vec![RunOrder { garbled: true, ..run(SCRATCH_ID, Purpose::Screen, champion) }],
         Test::Reference { commit, place } => vec![run(job.id, Purpose::Reference, commit).at(place)],
@@ -80,4 +117,12 @@ fn runs_of(record: &Record, job: &Job, blank: RunOrder) -> Vec<RunOrder> {
             runs
         }
     }
+}
+
+fn hopeless_after(record: &Record, manner: Manner) -> Option<Duration> {
+    let segment = record.segment();
+    let (times, more) =
+        if segment.metric().name == WALL_SECONDS { HOPELESS_FOR_WALL_TIME } else { HOPELESS_FOR_OTHER_TIMINGS };
+    let slowest = segment.start.longest_seconds * if manner == Manner::Shared { 2.0 } else { 1.0 };
+    Duration::try_from_secs_f64(times * slowest + more).ok().filter(|_| segment.scale.by_ratio && slowest > 0.0)
 }

@@ -41,7 +41,12 @@ impl Verifying {
         if segment.golden_path.len() < 2 || is_verified || pairs_left < Pairs::fewest(is_exact) {
             return None;
         }
-        let pairs = Pairs { scale: segment.scale, ..Pairs::default() };
+        let shares = segment.shares() && !segment.has_unshared_keep;
+        let pairs = Pairs {
+            scale: segment.scale,
+            alone: shares.then_some(segment.golden_path[0].sample.value),
+            ..Pairs::default()
+        };
         let verifying = Self { pairs, pairs_left, is_measuring: false, is_over: false, rng: record.rng("verifying") };
         let length = text::duration(allowed);
         Some((verifying, Decision::note(format!("Verifying #{champion} against the baseline, for at most {length}"))))
@@ -82,6 +87,8 @@ impl Verifying {
             purpose: Purpose::Verify,
             is_fresh: record.settings.promotion.rebuild != Rebuild::Never,
             warms_up: start.warms_up,
+            is_shared: self.pairs.are_shared(),
+            reports_load: self.pairs.are_shared(),
             ..RunOrder::on_new_seed(&mut self.rng).at(&start.place)
         };
         Effect::Measure(sides.map(|side| RunOrder { id: side.id, commit: side.commit.clone(), ..blank.clone() }).into())
@@ -95,7 +102,7 @@ impl Verifying {
         let mut runs = Vec::new();
         for mut report in reports {
             match report.read(&start.conditions.metric.name, &mut start.usual.clone()) {
-                Ok(sample) => runs.push((report.record.id, report.record.place.clone(), sample.value)),
+                Ok(sample) => runs.push((report.record.id, report.record.place.clone(), sample)),
                 Err(verdict) => {
                     decisions.push(Decision::warn(format!(
                         "verifying stopped at #{}: {}",
@@ -112,8 +119,7 @@ impl Verifying {
         if let [(_, first_place, before), (_, second_place, after)] = &runs[..]
             && first_place == second_place
         {
-            self.pairs.before.push(*before);
-            self.pairs.after.push(*after);
+            self.pairs.add([before.clone(), after.clone()]);
         }
         decisions
     }

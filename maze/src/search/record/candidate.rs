@@ -7,18 +7,25 @@ use crate::gate::CaseCosts;
 use crate::model::event::{Launch, Pair, Proposal, Screen};
 use crate::model::experiment::{ExperimentId, Millis, Phase, Usage, Verdict};
 use crate::model::ids::CommitId;
+use crate::model::measurement::Activity;
 use crate::model::origin::Origin;
 use crate::model::scale::Gain;
+use crate::search::protocol::Turn;
 
 #[derive(Clone, Debug, Default)]
 pub struct Candidate {
     pub launch: Launch,
     pub parent_commit: CommitId,
+    /// What its agent is told at its launch.
+    pub turn: Option<Turn>,
     pub phases: Vec<(Phase, Millis)>,
     pub usage: Usage,
     pub proposal: Option<Proposal>,
     pub screen: Option<Screen>,
     pub pairs: Vec<Pair>,
+    /// How it uses the machine alone, and whether its pairs must take turns where others share a core.
+    pub activity: Option<Activity>,
+    pub is_unshared: bool,
     /// The cases of the runs in its pairs, by the commit that ran.
     pub cases: HashMap<CommitId, CaseCosts>,
     /// The cases that its latest run failed, and those that it passed although the champion fails them.
@@ -94,11 +101,16 @@ impl Candidate {
         self.proposal = Some(proposal);
         self.setback = None;
         self.screen = None;
+        self.is_unshared = false;
         self.pairs.clear();
         self.cases.clear();
     }
 
     pub fn pairs_against(&self, champion: ExperimentId) -> impl Iterator<Item = &Pair> {
-        self.pairs.iter().filter(move |pair| pair.champion_id == champion)
+        self.pairs.iter().filter(move |pair| pair.champion_id == champion && !(pair.is_shared && self.is_unshared))
+    }
+
+    pub fn skips_review(&self) -> bool {
+        matches!(self.launch.origin, Origin::Retry { skips_review: true, .. })
     }
 }

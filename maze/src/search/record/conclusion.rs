@@ -6,6 +6,7 @@ use crate::model::event::Finish;
 use crate::model::experiment::{Detail, Experiment, Millis, Verdict};
 use crate::model::ids::CommitId;
 use crate::model::measurement::Sample;
+use crate::model::moved::Moved;
 use crate::model::scale::Gain;
 use crate::stats::Estimate;
 
@@ -17,6 +18,8 @@ pub struct Conclusion {
     /// In the metric's units.
     pub gain: Option<Estimate>,
     pub provable: Option<f64>,
+    pub moved: Vec<Moved>,
+    pub review: Option<String>,
     pub notes: Vec<String>,
     pub holdout: Vec<f64>,
     pub consequence: Consequence,
@@ -44,6 +47,8 @@ impl From<Verdict> for Conclusion {
             sample: None,
             gain: None,
             provable: None,
+            moved: Vec::new(),
+            review: None,
             notes: Vec::new(),
             holdout: Vec::new(),
             consequence: Consequence::Nothing,
@@ -53,7 +58,7 @@ impl From<Verdict> for Conclusion {
 
 impl Conclusion {
     pub(super) fn write_up(self, candidate: &Candidate, segment: &Segment, now: Millis) -> Finish {
-        let Self { verdict, sample, gain, provable, notes, holdout, consequence } = self;
+        let Self { verdict, sample, gain, provable, moved, review, notes, holdout, consequence } = self;
         let launch = candidate.launch.clone();
         let proposal = candidate.proposal.clone().unwrap_or_default();
         let screened = candidate.screen.as_ref().map(|screen| &screen.sample);
@@ -78,6 +83,8 @@ impl Conclusion {
                 .filter(|_| !candidate.pairs.is_empty())
                 .map(|sample| segment.run_sd_at(sample.value)),
             provable,
+            moved,
+            review,
             notes: [proposal.notes, notes].concat(),
             started_at: launch.at,
             phases: candidate.phases.clone(),

@@ -2,10 +2,12 @@
 
 mod candidate;
 mod conclusion;
+mod conversation;
 mod line_steps;
 mod pace;
 mod rebuilding;
 mod run;
+mod secondary;
 mod segment;
 mod side_lines;
 mod standards;
@@ -18,12 +20,15 @@ pub use candidate::{Candidate, NearMiss};
 pub use conclusion::{Conclusion, Consequence};
 pub use line_steps::gap_in_units;
 pub use run::Run;
+pub use secondary::{is_timed, scale_of};
 pub use segment::{Champion, Segment, is_timing};
 pub use side_lines::{Line, share_of_proposals};
 pub use tuning::TRIES_PER_ROUND;
 
+use super::protocol::Categories;
 use super::settings::Settings;
 use crate::gate::MeanOfCases;
+use crate::knowledge::categories::CategorySet;
 use crate::knowledge::digest::Digest;
 use crate::model::event::{Event, Finish, Idea, Launch};
 use crate::model::experiment::{ExperimentId, Millis};
@@ -117,6 +122,26 @@ impl Record {
         self.settings.works_in_batches(candidate.launch.origin.is_tuner())
     }
 
+    /// The planner's, if it has named any and the user has not.
+    pub fn categories(&self) -> Categories {
+        let own = if self.settings.are_categories_fixed { Vec::new() } else { self.run().categories.clone() };
+        let names: Vec<String> = own.iter().map(|category| category.name.clone()).collect();
+        Categories {
+            set: if own.is_empty() { self.settings.categories.clone() } else { CategorySet::Custom(names) },
+            own,
+        }
+    }
+
+    /// Whether the candidate's pairs against the champion share a core.
+    pub fn shares(&self, candidate: &Candidate) -> bool {
+        self.segment().shares() && !candidate.is_unshared
+    }
+
+    /// A program that is only timed, and has no checks, must print what it always has. Doing nothing is fastest of all.
+    pub fn compares_output(&self) -> bool {
+        self.settings.has_same_output || (self.segment().start.answer.is_some() && !self.settings.has_checks)
+    }
+
     pub fn needs_profile(&self) -> bool {
         self.settings.has_profiler && self.segment().profiled != Some(self.champion().id)
     }
@@ -168,11 +193,14 @@ impl Record {
             Event::Spent { id, usage } => self.update(*id, |candidate, run| run.pay(candidate, *usage)),
             Event::Waived { id } => self.update(*id, |candidate, run| run.waive(candidate)),
             Event::Proposed(proposal) => self.update(proposal.id, |candidate, run| run.propose(candidate, proposal)),
+            Event::Unshared { id } => self.update(*id, |candidate, _| candidate.is_unshared = true),
             Event::Returned { id, verdict } => {
                 self.update(*id, |candidate, _| candidate.setback = Some(verdict.clone()))
             }
             Event::RetryQueued { run, retry } => self.runs.entry(run.clone()).or_default().queue(retry.clone()),
-            Event::Planned { run, usage, .. } => self.runs.entry(run.clone()).or_default().pay_planner(*usage),
+            Event::Planned { run, usage, categories, .. } => {
+                self.runs.entry(run.clone()).or_default().plan(*usage, categories)
+            }
             Event::Measured(profile) if profile.purpose == Purpose::Profile => {
                 for run in self.runs.values_mut().filter(|run| run.segment.kept(profile.id).is_some()) {
                     run.segment.profiled = Some(profile.id);

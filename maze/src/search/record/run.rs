@@ -1,12 +1,15 @@
 //! One run: what it has spent, what it still owes, and its latest segment.
 
+use std::collections::BTreeMap;
+
 use super::candidate::Candidate;
+use super::conversation::Conversation;
 use super::line_steps;
 use super::pace::Pace;
 use super::segment::{Champion, Segment};
 use crate::gate::MeanOfCases;
-use crate::model::event::{Finish, Launch, Proposal, Retry};
-use crate::model::experiment::{Status, Usage};
+use crate::model::event::{Category, Finish, Launch, Proposal, Retry};
+use crate::model::experiment::{Reason, Status, Usage};
 use crate::model::ids::CommitId;
 use crate::model::measurement::{CaseResult, Measurement, Purpose};
 use crate::model::origin::Origin;
@@ -21,6 +24,11 @@ pub struct Run {
     pub unrecorded_planner_usage: Option<Usage>,
     /// The agents' proposals at the planner's last answer.
     pub planned_after: Option<u64>,
+    pub keeps_since_plan: usize,
+    /// The latest that the planner has named.
+    pub categories: Vec<Category>,
+    /// By the worker's number.
+    pub conversations: BTreeMap<usize, Conversation>,
     /// How many experiments `usage` was spent on.
     pub paid_experiments: u64,
     pub pace: Pace,
@@ -55,7 +63,14 @@ impl Run {
     pub(super) fn launch(&mut self, launch: &Launch) -> Candidate {
         self.count_proposal(launch, 1);
         self.retries.retain(|retry| !matches!(launch.origin, Origin::Retry { of, .. } if of == retry.id));
+        let turn = match launch.origin {
+            Origin::Agent { worker } => {
+                Some(self.conversations.entry(worker).or_default().take_turn(launch, &self.segment))
+            }
+            _ => None,
+        };
         Candidate {
+            turn,
             launch: launch.clone(),
             parent_commit: self.segment.kept(launch.parent).map(|parent| parent.commit.clone()).unwrap_or_default(),
             line: launch.line.and_then(|id| self.segment.lines.get(id)).map(|(line, _)| line.clone()),
@@ -67,7 +82,15 @@ impl Run {
     pub(super) fn waive(&mut self, candidate: &mut Candidate) {
         if !std::mem::replace(&mut candidate.is_waived, true) {
             self.count_proposal(&candidate.launch, -1);
+            if let Some((conversation, turn)) = self.conversation_about(candidate).zip(candidate.turn.as_ref()) {
+                conversation.take_back(turn);
+            }
         }
+    }
+
+    /// The present one of its author.
+    fn conversation_about(&mut self, candidate: &Candidate) -> Option<&mut Conversation> {
+        self.conversations.get_mut(&candidate.launch.origin.author()?)
     }
 
     fn count_proposal(&mut self, launch: &Launch, count: i64) {
@@ -90,7 +113,11 @@ impl Run {
         self.usage += usage;
     }
 
-    pub(super) fn pay_planner(&mut self, usage: Usage) {
+    pub(super) fn plan(&mut self, usage: Usage, categories: &[Category]) {
+        if !categories.is_empty() {
+            self.categories = categories.into();
+        }
+        self.keeps_since_plan = 0;
         self.planned_after = Some(self.proposals.of_agents);
         self.usage += usage;
         self.planner_usage += usage;
@@ -102,6 +129,9 @@ impl Run {
         if proposal.admitted && candidate.launch.origin.worker().is_some() {
             self.pace.note_proposal(&candidate.launch.proposer, proposal.seconds);
         }
+        if let Some(conversation) = self.conversation_about(candidate) {
+            conversation.note_proposal(proposal);
+        }
         candidate.replace_change(proposal.clone());
     }
 
@@ -110,7 +140,8 @@ impl Run {
         if measurement.is_cold {
             self.pace.fresh_build_seconds = Some(measurement.slot_seconds - measurement.seconds);
         } else {
-            self.pace.note_run(measurement.slot_seconds.max(measurement.seconds));
+            let runs_at_once = if measurement.is_shared { 2.0 } else { 1.0 };
+            self.pace.note_run(measurement.slot_seconds.max(measurement.seconds) / runs_at_once);
         }
         let segment = &mut self.segment;
         if matches!(measurement.purpose, Purpose::Confirm | Purpose::Champion) && !measurement.cases.is_empty() {
@@ -122,7 +153,13 @@ impl Run {
             candidate.failing = measurement.failing();
             candidate.cases_won = segment.failing.iter().filter(passes).cloned().collect();
         }
+        if measurement.purpose == Purpose::Screen
+            && let Some(activity) = measurement.load.and_then(|load| load.activity)
+        {
+            candidate.activity = Some(activity);
+        }
         if matches!(measurement.purpose, Purpose::Champion | Purpose::Reference)
+            && !measurement.is_shared
             && let Some(champion) = segment.golden_path.iter().rfind(|champion| champion.commit == measurement.commit)
         {
             segment.champion_runs.add(champion.id, &measurement.place, segment.scale.cost(value));
@@ -139,10 +176,20 @@ impl Run {
                 category: experiment.category.clone(),
                 description: experiment.description.clone(),
                 author: candidate.and_then(|candidate| candidate.launch.origin.author()),
+                skips_review: candidate.is_some_and(Candidate::skips_review),
             });
         }
         if experiment.status == Status::Keep {
             self.proposals_since_keep = Proposals::default();
+            self.keeps_since_plan += usize::from(finish.opens.is_none());
+        }
+        if let Some(start) = &finish.opens {
+            self.pace.note_run(start.run_seconds);
+        }
+        if experiment.reason != Some(Reason::Interrupted)
+            && let Some(conversation) = candidate.and_then(|candidate| self.conversation_about(candidate))
+        {
+            conversation.note_verdict(experiment);
         }
         // A step that ends after its line has landed does not open it again.
         if let Some(line) = candidate.and_then(|candidate| line_steps::line_after(&self.segment, candidate, experiment))

@@ -14,15 +14,17 @@ use crate::gate::{self, ChampionRuns, Holdout, MeanOfCases, Noise};
 use crate::model::event::{Finish, SegmentStart};
 use crate::model::experiment::{Experiment, ExperimentId, Reason, Status};
 use crate::model::ids::{CommitId, TreeId};
-use crate::model::measurement::Sample;
+use crate::model::measurement::{Activity, Sample};
 use crate::model::metric::Metric;
 use crate::model::scale::{Cost, Gain, Scale, Value};
+use crate::stats;
 use crate::tune::{Config, Outcome};
 
 /// The latest are kept rather than the best, so that old ones which no longer apply make way.
 const NEAR_MISSES_KEPT: usize = 48;
 /// A candidate on an older champion than this many has its parent measured again.
 const CHAMPIONS_WITH_RUNS: usize = 16;
+const SHARED_ERRORS_KEPT: usize = 40;
 
 #[derive(Default)]
 pub struct Segment {
@@ -31,6 +33,13 @@ pub struct Segment {
     /// The baseline, then every keep. It is empty only before the run's first baseline.
     pub golden_path: Vec<Champion>,
     pub champion_runs: ChampionRuns,
+    /// Gains of shared pairs whose truth is zero: the baseline's against itself, and the differences within keeps.
+    shared_errors: Vec<f64>,
+    shared_noise: Noise,
+    /// How the champion uses the machine, if the baseline could share a core.
+    pub activity: Option<Activity>,
+    /// Whether some keep could not be judged on a shared core, so that the champion and the baseline cannot either.
+    pub has_unshared_keep: bool,
     pub holdout: Holdout,
     /// Present if the baseline's metric is the mean of its cases.
     pub mean_of_cases: Option<MeanOfCases>,
@@ -78,6 +87,10 @@ impl Segment {
             mean_of_cases,
             ..Self::default()
         };
+        if let Some(sharing) = &start.sharing {
+            segment.activity = Some(sharing.activity);
+            segment.add_shared_errors(sharing.gains.iter().map(|gain| gain.0));
+        }
         segment.champion_runs.succeed(baseline, |_| false);
         values.iter().for_each(|&value| segment.champion_runs.add(baseline, &start.place, segment.scale.cost(value)));
         segment
@@ -87,8 +100,24 @@ impl Segment {
         &self.start.conditions.metric
     }
 
+    /// Whether pairs with the champion share a core, as far as that is up to the champion.
+    pub fn shares(&self) -> bool {
+        self.activity.is_some_and(|activity| gate::sharing::obstacle(activity).is_none())
+    }
+
+    /// That of the usual pair.
     pub fn noise(&self) -> Noise {
-        self.champion_runs.noise()
+        self.noise_of_pairs(self.shares())
+    }
+
+    pub fn noise_of_pairs(&self, are_shared: bool) -> Noise {
+        if are_shared { self.shared_noise } else { self.champion_runs.noise() }
+    }
+
+    fn add_shared_errors(&mut self, errors: impl Iterator<Item = f64>) {
+        self.shared_errors.extend(errors);
+        keep_latest(&mut self.shared_errors, SHARED_ERRORS_KEPT);
+        self.shared_noise = Noise::of_steps(&self.shared_errors);
     }
 
     /// The standard deviation of one run near `level`, in the metric's units.
@@ -172,22 +201,13 @@ impl Segment {
 
     fn crown(&mut self, finish: &Finish, candidate: Option<&Candidate>) {
         let Experiment { id, commit, value, metrics, description, .. } = &finish.experiment;
-        let sample = Sample { value: Value(value.unwrap_or(0.0)), metrics: metrics.clone() };
+        let sample = Sample::new(Value(value.unwrap_or(0.0)), metrics.clone());
         let mut gain = Gain(0.0);
         if let Some((candidate, last)) = candidate.zip(self.golden_path.last()) {
             gain = finish.gain.unwrap_or_else(|| self.scale.gain(last.sample.value, sample.value));
-            let recent = &self.golden_path[self.golden_path.len().saturating_sub(CHAMPIONS_WITH_RUNS)..];
-            self.champion_runs.succeed(*id, |earlier| recent.iter().any(|champion| champion.id == earlier));
+            self.learn_noise(finish, candidate, last.id);
             self.failing.clone_from(&candidate.failing);
             self.lines.open.retain(|(line, _)| Some(line.id) != candidate.launch.line);
-            // One pair can make a champion, and it takes a second run to show whether its noise is as before.
-            let is_its_own_run = candidate.launch.parent == last.id && self.start.place.is_anywhere();
-            if let Some(screened) = finish.screened.filter(|_| is_its_own_run) {
-                self.champion_runs.add(*id, &self.start.place, self.scale.cost(screened));
-            }
-            for pair in candidate.pairs_against(last.id) {
-                self.champion_runs.add(*id, &pair.place, self.scale.cost(pair.candidate.value));
-            }
         }
         self.golden_path.push(Champion {
             id: *id,
@@ -198,6 +218,29 @@ impl Segment {
         });
         self.tested_in_vain = 0;
         self.tuned_in_vain = 0;
+    }
+
+    /// The runs of a keep are the first of the new champion.
+    fn learn_noise(&mut self, finish: &Finish, keep: &Candidate, forerunner: ExperimentId) {
+        let id = keep.id();
+        let recent = &self.golden_path[self.golden_path.len().saturating_sub(CHAMPIONS_WITH_RUNS)..];
+        self.champion_runs.succeed(id, |earlier| recent.iter().any(|champion| champion.id == earlier));
+        // One pair can make a champion, and it takes a second run to show whether its noise is as before.
+        let is_its_own_run = keep.launch.parent == forerunner && self.start.place.is_anywhere() && !self.shares();
+        if let Some(screened) = finish.screened.filter(|_| is_its_own_run) {
+            self.champion_runs.add(id, &self.start.place, self.scale.cost(screened));
+        }
+        let (shared, in_turns): (Vec<_>, Vec<_>) = keep.pairs_against(forerunner).partition(|pair| pair.is_shared);
+        for pair in &in_turns {
+            self.champion_runs.add(id, &pair.place, self.scale.cost(pair.candidate.value));
+        }
+        let gains: Vec<f64> =
+            shared.iter().map(|pair| self.scale.gain(pair.champion.value, pair.candidate.value).0).collect();
+        self.add_shared_errors(
+            gains.array_windows().map(|[earlier, later]| (later - earlier) / std::f64::consts::SQRT_2),
+        );
+        self.has_unshared_keep |= !in_turns.is_empty();
+        self.activity = self.activity.map(|before| keep.activity.unwrap_or(before));
     }
 
     fn update_near_misses(&mut self, finish: &Finish, is_tuned: bool) {
@@ -226,10 +269,19 @@ impl Segment {
         let experiment = &finish.experiment;
         let is_unmeasured =
             !experiment.is_informative() || matches!(experiment.reason, Some(Reason::Duplicate | Reason::NoChange));
+        let parent = candidate.launch.parent;
         let outcome = match finish.screened {
             _ if is_unmeasured => Outcome::Unknown,
+            Some(_) if experiment.valid_value().is_some() && self.scale.by_ratio => {
+                // Only the gain within each pair means anything, so it is put on the parent's recorded level.
+                let screened = candidate.screen.iter().map(|screen| (screen.parent_value, screen.sample.value));
+                let pairs = candidate.pairs_against(parent).map(|pair| (pair.champion.value, pair.candidate.value));
+                let gains = Vec::from_iter(screened.chain(pairs).map(|(rival, own)| self.scale.gain(rival, own).0));
+                let level = self.kept(parent).map(|parent| self.scale.cost(parent.sample.value).0);
+                level.map_or(Outcome::Unknown, |level| Outcome::Cost(level - stats::mean(&gains)))
+            }
             Some(screened) if experiment.valid_value().is_some() => {
-                let repeats = candidate.pairs_against(candidate.launch.parent).map(|pair| pair.candidate.value);
+                let repeats = candidate.pairs_against(parent).map(|pair| pair.candidate.value);
                 let mean = gate::mean(&Vec::from_iter(repeats.chain([screened])), self.scale);
                 Outcome::Cost(self.scale.cost(mean).0)
             }

@@ -1,18 +1,22 @@
 //! What the gate asks of a keep in this run, and how many runs a candidate is worth.
 
 use super::Record;
-use crate::gate::{Effort, Standard};
+use crate::gate::{self, Effort, Standard};
 use crate::model::origin::OWN_CHANGE;
 use crate::model::scale::Gain;
 use crate::search::settings::SlotKind;
+use crate::text;
 
-/// Someone is waiting for the verdict on their own change, so it is measured as if it had taken only this long to make.
-const OWN_CHANGE_SECONDS: f64 = 15.0;
+/// What an agent's change is taken to cost before any has been timed. The user's own is worth as much.
+const USUAL_PROPOSAL_SECONDS: f64 = 120.0;
+/// A gate that cannot prove this share of the value is worth a warning before anyone is paid.
+const TOO_COARSE_TO_START: f64 = 0.1;
 
 impl Record {
     pub fn effort(&self, proposer: &str, in_a_hurry: bool) -> Effort {
         let pace = &self.run().pace;
-        let seconds = if proposer == OWN_CHANGE { OWN_CHANGE_SECONDS } else { pace.proposal_seconds(proposer) };
+        let timed = pace.proposal_seconds(proposer);
+        let seconds = if proposer == OWN_CHANGE { timed.max(USUAL_PROPOSAL_SECONDS) } else { timed };
         let slots_for_pairs = if self.settings.slot_kind == SlotKind::Alike { self.slots() } else { 1 };
         let slots_per_worker = slots_for_pairs as f64 / self.settings.workers.len().max(1) as f64;
         let runs_per_proposal = seconds / pace.run_seconds() * slots_per_worker.min(1.0);
@@ -34,6 +38,14 @@ impl Record {
             noise: segment.noise(),
             rounding_error: segment.scale.rounding_error(value),
         }
+    }
+
+    pub fn warning_of_noise(&self) -> Option<String> {
+        let value = self.champion().sample.value;
+        let provable = self.standard(self.effort(OWN_CHANGE, false)).provable_share(self.segment().scale, value);
+        let is_coarse = provable > TOO_COARSE_TO_START && self.settings.has_agents();
+        let advice = gate::advice_on_noise(provable).filter(|_| is_coarse)?;
+        Some(format!("at this noise, only gains of about {} or more can be proven. {advice}", text::percent(provable)))
     }
 
     /// The smallest gain that this effort can be expected to keep.

@@ -14,7 +14,7 @@ use crate::search::candidates::Submission;
 use crate::search::decision::Decision;
 use crate::search::protocol::{Reply, Work, WorkerFailure};
 use crate::search::record::{Candidate, Record};
-use crate::search::settings::Settings;
+use crate::search::settings::{Schedule, Settings};
 use crate::text;
 
 /// The pauses for a limit that names no time.
@@ -28,6 +28,9 @@ const STATED_PAUSE: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs
 /// sign in this often in a row.
 const REFUSALS_FORGIVEN: usize = 3;
 
+/// In a stream an agent waits this share of its last turn's time for the verdict, and so is at work nine tenths of the night.
+const PATIENCE_FOR_A_VERDICT: f64 = 1.0 / 9.0;
+
 pub struct Agents {
     /// By the worker's number.
     seats: BTreeMap<usize, Seat>,
@@ -40,6 +43,8 @@ struct Seat {
     activity: Activity,
     /// How many times in a row it has met a limit.
     limits_met: usize,
+    /// Its last change, and until when it waits for the verdict on that.
+    awaits_verdict: Option<(ExperimentId, Millis)>,
 }
 
 #[derive(Default)]
@@ -75,12 +80,13 @@ impl Agents {
         self.seats.values().any(|seat| matches!(seat.activity, Activity::Working(_)))
     }
 
-    pub fn wakes_at(&self, now: Millis) -> Option<Millis> {
+    pub fn wakes_at(&self, record: &Record) -> Option<Millis> {
         let limits = self.seats.values().filter_map(|seat| match seat.activity {
             Activity::Paused { until, .. } => Some(until),
-            Activity::Idle | Activity::Working(_) => None,
+            Activity::Idle => seat.waits_until(record),
+            Activity::Working(_) => None,
         });
-        limits.chain(self.health.values().map(Health::paused_until)).filter(|&until| until > now).min()
+        limits.chain(self.health.values().map(Health::paused_until)).filter(|&until| until > record.now).min()
     }
 
     pub fn forget_closed_experiments(&mut self, record: &Record) {
@@ -95,6 +101,9 @@ impl Agents {
         let workers = &record.settings.workers;
         let is_idle = |seat: &Seat| matches!(seat.activity, Activity::Idle);
         if !is_idle(&self.seats[&worker]) || !self.health[&workers[worker].kind].may_work(record.now) {
+            return false;
+        }
+        if self.seats[&worker].waits_until(record).is_some_and(|until| record.now < until) {
             return false;
         }
         // An agent writes its next change while its last is measured.
@@ -184,6 +193,7 @@ impl Agents {
             }
             None | Some(WorkerFailure::Failed(_) | WorkerFailure::OutOfTime(_)) => {
                 seat.limits_met = 0;
+                seat.awaits_verdict = Some((id, record.now + (PATIENCE_FOR_A_VERDICT * reply.seconds * 1e3) as Millis));
                 let submission = Submission::new(id, reply);
                 match (&candidate.setback, submission.complaint()) {
                     (Some(setback), Some(_)) => {
@@ -201,6 +211,11 @@ impl Agents {
 }
 
 impl Seat {
+    fn waits_until(&self, record: &Record) -> Option<Millis> {
+        let (id, until) = self.awaits_verdict.filter(|_| record.settings.schedule == Schedule::Stream)?;
+        record.candidate(id).map(|_| until)
+    }
+
     fn pause(
         &mut self,
         now: Millis,
@@ -222,7 +237,7 @@ impl Seat {
 fn take_turn(record: &Record, candidate: &Candidate, worker: usize) -> [Decision; 2] {
     let (phase, work) = match candidate.setback.clone().zip(candidate.proposal.clone()) {
         Some((setback, proposal)) => {
-            let work = Work::Repair { crashed: proposal.commit, description: proposal.description, error: setback.why };
+            let work = Work::Repair { commit: proposal.commit, description: proposal.description, setback };
             (Phase::Repairing, work)
         }
         None => (Phase::Proposing, Work::Invent),

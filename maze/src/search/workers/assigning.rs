@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use crate::knowledge::advice::Advisor;
+use crate::knowledge::categories::CategorySet;
 use crate::model::event::{Idea, Launch};
 use crate::model::metric::share;
 use crate::model::origin::Origin;
 use crate::search::candidates::probes_for;
 use crate::search::decision::Decision;
-use crate::search::protocol::{Assignment, Colleague, Effect, LineBriefing, Work};
+use crate::search::protocol::{Assignment, Colleague, Effect, LineBriefing, Turn, Work};
 use crate::search::record::{Candidate, Line, Record, gap_in_units, share_of_proposals};
 
 /// Steps that are written on the same tip cannot build on each other, so only this many are under way at once.
@@ -18,11 +19,17 @@ const STEPS_AT_ONCE: usize = 3;
 pub struct Backlog {
     /// Each with the category that it belongs to, if it has one.
     ideas: Vec<(Idea, Option<String>)>,
+    sorted_into: Option<CategorySet>,
 }
 
 impl Backlog {
     pub fn set(&mut self, record: &Record, ideas: Vec<Idea>) {
-        let known = std::mem::take(&mut self.ideas);
+        let mut known = std::mem::take(&mut self.ideas);
+        let categories = record.categories().set;
+        if self.sorted_into.as_ref() != Some(&categories) {
+            known.clear();
+        }
+        self.sorted_into = Some(categories);
         let with_category = |idea: Idea| match known.iter().find(|(earlier, _)| *earlier == idea) {
             Some(entry) => entry.clone(),
             None => (idea.clone(), category_of(record, &idea)),
@@ -44,22 +51,27 @@ impl Backlog {
 
 /// The category that an idea names, as in `ensemble: blend two models`, or else that its words suggest.
 fn category_of(record: &Record, idea: &Idea) -> Option<String> {
-    let categories = &record.settings.categories;
+    let categories = record.categories().set;
     let named = idea.text.split_once(':').and_then(|(name, _)| categories.named(name));
     named.or_else(|| categories.named(&categories.label(&idea.text).category))
 }
 
 /// Numbers are left to the tuner, if it has any to try.
 pub fn for_agent(record: &Record, worker: usize, backlog: &Backlog, tuner_has_knobs: bool) -> Option<Launch> {
-    let advisor = advisor(record);
+    let categories = record.categories().set;
+    let advisor = advisor(record, &categories);
     let mut ranking = advisor.rank(advisor.categories());
     if tuner_has_knobs && ranking.len() > 1 {
-        ranking.retain(|category| category != record.settings.categories.tuning());
+        ranking.retain(|category| category != categories.tuning());
     }
+    let agent = &record.settings.workers[worker];
+    let conversation = record.run().conversations.get(&worker);
+    let conversation = conversation.filter(|it| it.goes_on(&agent.name, agent.conversation, record.segment()));
     let launch = Launch {
         parent: record.champion().id,
         origin: Origin::Agent { worker },
-        proposer: record.settings.workers[worker].name.clone(),
+        proposer: agent.name.clone(),
+        conversation: Some(conversation.map_or(record.next_id(), |conversation| conversation.id)),
         ..Launch::default()
     };
     let is_turn_of_a_line = |_: &&Line| record.rng("side lines").f64() < share_of_proposals(record.proposals_in_vain());
@@ -79,8 +91,8 @@ pub fn line_with_room(record: &Record) -> Option<&Line> {
     (steps_under_way < STEPS_AT_ONCE).then_some(line)
 }
 
-pub fn advisor(record: &Record) -> Advisor<'_> {
-    Advisor::new(&record.digest().segment, &record.settings.categories, &record.settings.detectors)
+pub fn advisor<'a>(record: &'a Record, categories: &'a CategorySet) -> Advisor<'a> {
+    Advisor::new(&record.digest().segment, categories, &record.settings.detectors)
 }
 
 /// The first in `ranking` of the categories that the fewest other workers have now. Among those, one with an idea waiting
@@ -92,7 +104,7 @@ pub fn least_taken(
     has_idea: impl Fn(&String) -> bool,
 ) -> Option<String> {
     // An idea gets its turn even in a category that the advice would leave out.
-    ranking.extend(record.settings.categories.names().into_iter().filter(&has_idea));
+    ranking.extend(record.categories().set.names().into_iter().filter(&has_idea));
     let launches = || record.candidates().map(|candidate| &candidate.launch);
     let others = launches()
         .filter_map(|launch| Some((launch.origin.worker().filter(|&other| other != worker)?, &launch.category)));
@@ -119,13 +131,31 @@ pub fn assignment(record: &Record, candidate: &Candidate, worker: usize, work: W
         worker,
         parent: candidate.parent_commit.clone(),
         category: candidate.launch.category.clone(),
+        categories: record.categories(),
         idea: candidate.launch.idea.clone(),
+        turn: turn(record, candidate, worker),
         colleagues: colleagues.collect(),
         digest: record.digest().clone(),
+        benchmarks: record.segment().benchmarks(),
         work,
         line: candidate.line.as_ref().map(briefing),
         probes: probes_for(record, worker),
+        is_benchmark_light: record.segment().start.is_quick() && !record.segment().start.uses_gpu,
         outputs: record.segment().start.outputs.clone(),
     };
     Effect::Propose(Box::new(assignment)).into()
+}
+
+/// A change is mended in whatever conversation its author is in by now.
+fn turn(record: &Record, candidate: &Candidate, worker: usize) -> Turn {
+    let present = record.run().conversations.get(&worker).map_or(candidate.id(), |conversation| conversation.id);
+    let for_mending = Turn { conversation: present, is_continued: true, ..Turn::default() };
+    let turn = candidate.turn.clone().filter(|_| candidate.setback.is_none()).unwrap_or(for_mending);
+    let own = record.candidates().filter(|other| other.launch.origin.author() == Some(worker));
+    let resumes = record.settings.workers[worker].conversation > 1;
+    Turn {
+        pending: own.map(Candidate::id).filter(|&id| id != candidate.id()).collect(),
+        is_continued: turn.is_continued && resumes,
+        ..turn
+    }
 }

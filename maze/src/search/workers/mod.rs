@@ -42,14 +42,14 @@ impl Workers {
         self.agents.breakdown()
     }
 
-    /// Whether no answer is awaited. Nothing waits for the planner's.
+    /// Whether no answer is awaited. The planner's is, only while it names the first categories.
     pub fn is_idle(&self) -> bool {
-        !self.agents.are_at_work() && self.tuner.is_idle()
+        !self.agents.are_at_work() && self.tuner.is_idle() && !self.planner.is_awaited()
     }
 
     /// When a pause next ends.
-    pub fn wakes_at(&self, now: Millis) -> Option<Millis> {
-        self.agents.wakes_at(now)
+    pub fn wakes_at(&self, record: &Record) -> Option<Millis> {
+        self.agents.wakes_at(record)
     }
 
     pub fn forget_closed_experiments(&mut self, record: &Record) {
@@ -70,7 +70,7 @@ impl Workers {
         }
         let readings = self.tuner.read_knobs(record);
         let waits_for_verdict = has_urgent_contender && record.settings.schedule == Schedule::Batch;
-        if self.tuner.is_reading_knobs() || waits_for_verdict {
+        if self.tuner.is_reading_knobs() || self.planner.is_awaited() || waits_for_verdict {
             return readings;
         }
         let batch_is_open = record.candidates().any(|candidate| {

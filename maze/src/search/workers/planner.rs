@@ -1,17 +1,18 @@
-//! When to ask the planner for ideas. It runs beside the workers, and nothing ever waits for it.
+//! When to ask the planner for ideas. It runs beside the workers, who wait only for its first categories.
 
 use crate::knowledge::detectors;
 use crate::model::event::Event;
 use crate::search::decision::Decision;
-use crate::search::protocol::{Effect, PlanReply};
+use crate::search::protocol::{Effect, PlanOrder, PlanReply};
 use crate::search::record::Record;
 use crate::text;
 
-/// It is first asked once this many attempts have their verdicts, and then after this many more proposals, or that many
-/// if the search has stalled.
+/// If the categories are fixed, it is first asked once this many attempts have their verdicts. It is asked again after
+/// so many more proposals, or sooner if the search has stalled, or if keeps may have made its ideas stale.
 const FIRST_RESULTS: usize = 4;
 const PROPOSALS_BETWEEN: u64 = 10;
 const PROPOSALS_BETWEEN_IN_A_STALL: u64 = 6;
+const KEEPS_THAT_OUTDATE_A_PLAN: usize = 3;
 /// It waits while it has had more than this share of the run's dollars or tokens.
 const SHARE_OF_THE_COST: f64 = 0.1;
 /// With fewer proposals to come than this, its ideas would go unused.
@@ -20,36 +21,66 @@ const FEWEST_PROPOSALS_LEFT: u64 = 4;
 #[derive(Default)]
 pub struct Planner {
     is_thinking: bool,
+    is_awaited: bool,
     has_failed: bool,
 }
 
 impl Planner {
+    pub fn is_awaited(&self) -> bool {
+        self.is_awaited
+    }
+
     pub fn ask_if_due(&mut self, record: &Record) -> Option<Decision> {
-        if !record.settings.has_planner || self.is_thinking || !is_due(record) {
+        if !record.settings.has_planner || self.is_thinking || !(lacks_categories(record) || is_due(record)) {
             return None;
         }
         self.is_thinking = true;
-        let baseline = record.segment().golden_path[0].commit.clone();
-        Some(
-            Effect::Plan { baseline, champion: record.champion().commit.clone(), digest: record.digest().clone() }
-                .into(),
-        )
+        self.is_awaited = lacks_categories(record);
+        let has_stalled = detectors::convergence(&record.digest().segment, &record.settings.detectors).is_some();
+        let order = PlanOrder {
+            baseline: record.segment().golden_path[0].commit.clone(),
+            champion: record.champion().commit.clone(),
+            digest: record.digest().clone(),
+            benchmarks: record.segment().benchmarks(),
+            categories: record.categories(),
+            may_name_categories: self.is_awaited || (has_stalled && !record.settings.are_categories_fixed),
+        };
+        Some(Effect::Plan(order).into())
     }
 
-    pub fn answered(&mut self, record: &Record, PlanReply { ideas, usage, failure }: PlanReply) -> Vec<Decision> {
+    pub fn answered(
+        &mut self,
+        record: &Record,
+        PlanReply { ideas, categories, usage, failure }: PlanReply,
+    ) -> Vec<Decision> {
         self.is_thinking = false;
+        self.is_awaited = false;
         let notice = match &failure {
             Some(_) if self.has_failed => None,
             Some(why) => {
                 Some(Decision::warn(format!("the planner failed, and the search goes on: {}", text::gist(why))))
+            }
+            None if !categories.is_empty() => {
+                let names = Vec::from_iter(categories.iter().map(|category| category.name.as_str())).join(", ");
+                let added = text::count(ideas.len(), "idea");
+                Some(Decision::note(format!(
+                    "The planner added {added} to the backlog, and named the categories: {names}"
+                )))
             }
             None => {
                 Some(Decision::note(format!("The planner added {} to the backlog", text::count(ideas.len(), "idea"))))
             }
         };
         self.has_failed = failure.is_some();
-        notice.into_iter().chain([Event::Planned { run: record.settings.run.clone(), ideas, usage }.into()]).collect()
+        notice
+            .into_iter()
+            .chain([Event::Planned { run: record.settings.run.clone(), ideas, categories, usage }.into()])
+            .collect()
     }
+}
+
+fn lacks_categories(record: &Record) -> bool {
+    !record.settings.are_categories_fixed && record.settings.has_agents() && record.run().planned_after.is_none()
 }
 
 fn is_due(record: &Record) -> bool {
@@ -57,6 +88,7 @@ fn is_due(record: &Record) -> bool {
     let is_time = match run.planned_after.map(|then| run.proposals.of_agents.saturating_sub(then)) {
         None => segment.informative > FIRST_RESULTS,
         Some(PROPOSALS_BETWEEN..) => true,
+        Some(_) if run.keeps_since_plan >= KEEPS_THAT_OUTDATE_A_PLAN => true,
         Some(PROPOSALS_BETWEEN_IN_A_STALL..) => detectors::convergence(segment, &record.settings.detectors).is_some(),
         Some(_) => false,
     };

@@ -93,7 +93,10 @@ impl Tuner {
         let knobs = self.knobs.get_mut(commit)?;
         let Knobs::Ready(space) = knobs else { return None };
         // A tuner has only the categories of its knobs, and cannot make the shift that convergence calls for.
-        let category = least_taken(record, worker, advisor(record).rank(space.categories()), |_| false)?;
+        let category =
+            least_taken(record, worker, advisor(record, &record.settings.categories).rank(space.categories()), |_| {
+                false
+            })?;
         let history = &tuning.observations;
         let noise = segment.noise().run_sd();
         let seed = record.rng("tuner").u64(..);
