@@ -13,7 +13,7 @@ use maze_core::search::Schedule;
 use maze_core::sim::{Allowance, Ideas, Landscape, Machine, World};
 
 const EXPERIMENTS: u64 = 200;
-const NIGHTS: u64 = 100;
+const NIGHTS: u64 = 40;
 /// The constants were tuned on the seeds below this one.
 const FIRST_HELD_OUT_SEED: u64 = 1_000_000;
 
@@ -93,6 +93,7 @@ fn cases(logged: Option<Vec<f64>>) -> Vec<(&'static str, World)> {
         ("Coarse scores", on(Machine::Coarse)),
         ("Noisier candidates", on(Machine::NoisyCandidates)),
         ("A timing with slow spells", on(Machine::Spells)),
+        ("The same, where a pair shares a core", on(Machine::SharedSpells)),
         ("One change in ten diverges", diverging),
         ("Gains of 1 sd", with(Ideas::Typical(1.0))),
         ("Gains of 5 sd", with(Ideas::Typical(5.0))),
@@ -161,7 +162,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let cases = cases(logged);
     let cheap_runs = |world: World| {
         // maze gives a timing one slot, so that its runs do not disturb each other.
-        let slots = if matches!(world.machine, Machine::Spells) { 1 } else { 4 };
+        let slots = if matches!(world.machine, Machine::Spells | Machine::SharedSpells) { 1 } else { 4 };
         timed(world, 300.0, 6.0, slots)
     };
     let dear_runs = |world| timed(world, 100.0, 300.0, 1);

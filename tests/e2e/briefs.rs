@@ -9,7 +9,7 @@ const SAVE_BRIEF: &str = "cp \"$MAZE_BRIEF\" \"$SCRATCH/brief$MAZE_ID\"\n";
 const MOST_BRIEF_BYTES: usize = 80_000;
 
 fn assert_snapshot(name: &str, text: &str) {
-    insta::with_settings!({ filters => [(r"(?m)^wall_s = .*", "wall_s = …")], omit_expression => true }, {
+    insta::with_settings!({ filters => [(r"(?m)^wall_s = .*", "wall_s = …"), (r"`/\S*\.scratch`", "`SCRATCH`")], omit_expression => true }, {
         insta::assert_snapshot!(name, text);
     });
 }
@@ -174,9 +174,9 @@ fn the_planners_ideas_and_a_users_go_to_workers_of_their_categories() {
 }
 
 #[test]
-fn a_planner_that_hangs_holds_nobody_up() {
-    let project =
-        Project::new("echo $MAZE_ID > parts/a", SUM, "planner.command = 'touch \"$SCRATCH/asked\"; sleep 9999'");
+fn a_planner_that_hangs_holds_nobody_up_once_there_are_categories() {
+    let settings = "categories = 'general'\nplanner.command = 'touch \"$SCRATCH/asked\"; sleep 9999'";
+    let project = Project::new("echo $MAZE_ID > parts/a", SUM, settings);
     project.run(16);
     assert!(project.scratch.join("asked").exists());
     assert_eq!(project.rows().len(), 17);

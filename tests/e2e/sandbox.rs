@@ -95,7 +95,11 @@ fn a_worker_may_commit_and_cannot_harm_the_repository() {
 #[test]
 #[ignore = "needs bubblewrap"]
 fn an_agent_keeps_its_own_login_and_gets_no_other() {
-    let project = Project::new("", SUM, "sandbox = 'require'\nworkers.agent = 'claude'\nplanner.agent = 'none'");
+    let project = Project::new(
+        "",
+        SUM,
+        "sandbox = 'require'\nworkers.agent = 'claude'\nplanner.agent = 'none'\nreviewer.agent = 'none'",
+    );
     let fake = "#!/bin/sh\necho renewed > ~/.claude/login\n\
         echo \"$ANTHROPIC_API_KEY,$GITHUB_TOKEN,$OPENAI_API_KEY,$(cat ~/.codex/auth.json)\" > $SCRATCH/seen\n";
     project.write("../scratch/claude", fake);

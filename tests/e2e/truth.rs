@@ -57,11 +57,11 @@ fn a_timing_is_known_by_its_name_its_unit_or_a_setting_and_zero_is_no_time() {
 
 #[test]
 fn a_program_that_is_only_timed_must_print_the_baselines_answer() {
-    let project = scripted(&["answer=0"], "answer=42", "echo $answer", "metric.name = 'wall_s'");
+    let bench = "[ $answer = 0 ] || sleep 0.2; echo $answer";
+    let project = scripted(&["answer=0"], "answer=42", bench, "metric.name = 'wall_s'");
     assert!(project.reasons() == ["checks_failed"] && project.why(1).contains("benchmark.checks"));
-    let free =
-        scripted(&["answer=0"], "answer=42", "echo $answer", "metric.name = 'wall_s'\nbenchmark.checks = 'true'");
-    assert_ne!(free.reasons(), ["checks_failed"]);
+    let free = scripted(&["answer=0"], "answer=42", bench, "metric.name = 'wall_s'\nbenchmark.checks = 'true'");
+    assert_eq!(free.reasons(), ["improved"]);
 }
 
 #[test]

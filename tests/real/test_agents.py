@@ -25,6 +25,7 @@ SHELLS = {
     "opencode": lambda command: ("bash", {"command": command, "description": "run"}),
 }
 LOGINS = {"claude": ".claude", "codex": ".codex", "gemini": ".gemini", "opencode": ".local/share/opencode"}
+OPENCODE_TOOLS = {"bash", "read", "edit", "write", "glob", "grep", "todowrite", "maze_probe"}
 NEWS = "Your next experiment"
 PLANNING = "Your job: plan"
 REVIEWING = "Your job: review"
@@ -236,7 +237,7 @@ def test_a_conversation_that_the_agent_has_lost_is_a_fresh_start(agent, project,
 
 
 @pytest.mark.parametrize("agent", marked(*SHELLS), indirect=True)
-def test_the_users_mcp_servers_do_not_start_and_the_projects_instructions_are_read(agent, project, model):
+def test_the_users_mcp_servers_are_not_used_and_the_projects_instructions_are_read(agent, project, model):
     started = project.home.parent / "writable/started"
     project.env["MAZE_WRITABLE"] = str(started.parent)
     server = {"command": "touch", "args": [str(started)]}
@@ -249,12 +250,13 @@ def test_the_users_mcp_servers_do_not_start_and_the_projects_instructions_are_re
     project.write(project.home / ".config/opencode/opencode.json", json.dumps(opencode))
     for name in ("CLAUDE.md", "AGENTS.md", "GEMINI.md"):
         project.write(name, "Indent with seven spaces.")
-    project.write("notes.md", "pasted in")
+    project.write("notes.md", "a private note")
     project.configure(project.settings | {"goal": "Leave @notes.md alone"})
     project.maze("run", "--experiments", "1")
     first = json.dumps(model.requests[0])
-    assert "seven spaces" in first and "pasted in" not in first
-    assert not started.exists()
+    assert "seven spaces" in first and "a private note" not in first
+    # opencode starts them, but offers maze's agent none of their tools.
+    assert tool_names(model.requests[0]) <= OPENCODE_TOOLS if agent == "opencode" else not started.exists()
 
 
 @pytest.mark.parametrize("status", [429, 402])

@@ -25,6 +25,9 @@ const MOST_DOUBT: f64 = 1.5;
 const REACH_PER_PAIR_OF_CAUTION: f64 = 8.0;
 const MOST_PAIRS_TO_GIVE_UP: usize = 3;
 const MOST_PAIRS_TO_KEEP: usize = 5;
+/// The odds that a keep needs grow by this share for each pair of caution. It brings the changes that do nothing and land
+/// from one in 25 to under one in 50.
+const ODDS_PER_PAIR_OF_CAUTION: f64 = 0.4;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Effort {
@@ -61,6 +64,11 @@ impl Effort {
     pub fn capped_at(self, runs: usize) -> Self {
         let most_pairs = runs.saturating_sub(1).max(1);
         Self { reach: most_pairs as f64, most_pairs, pairs_to_keep: self.pairs_to_keep.min(most_pairs), ..self }
+    }
+
+    /// How many times the usual odds a keep needs. A candidate that gets many looks has many chances to be lucky.
+    pub fn further_odds(self) -> f64 {
+        1.0 + ODDS_PER_PAIR_OF_CAUTION * self.pairs_to_keep as f64
     }
 
     /// By how many standard errors a gain is taken to be better than it looks before the candidate is given up. Where

@@ -68,7 +68,7 @@ impl Standard {
     /// The likelihood ratio that a keep needs. A single look at `strictness` standard errors gives exp(strictness² / 2).
     pub fn odds(&self) -> f64 {
         // Luck gets more chances as a search stalls. Asking more of each nearly halves the false keeps.
-        (self.strictness.powi(2) / 2.0).exp() * (1 + self.tested_in_vain) as f64
+        (self.strictness.powi(2) / 2.0).exp() * (1 + self.tested_in_vain) as f64 * self.effort.further_odds()
     }
 
     /// The smallest gain that this many pairs are as likely as not to prove.

@@ -1,11 +1,12 @@
 //! Holds a run to the benchmarks of the baseline: each must be there, no more often, and above zero.
 
-use super::run::LARGEST;
 use crate::formats::output::Reading;
 use crate::model::event::UsualOutput;
 use crate::model::measurement::{Labels, Units};
 use crate::text;
 
+/// Sums and differences of numbers up to this size stay finite.
+pub const LARGEST: f64 = 1e300;
 const MOST_NAMED: usize = 5;
 
 /// The last row of a name counts, so a candidate must not add one of its own.

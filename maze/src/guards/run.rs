@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::benchmarks;
+use super::benchmarks::{self, LARGEST};
 use crate::formats::output::{Locations, Reading, Suite, count_members_as_benchmarks};
 use crate::model::event::{UsualForm, UsualOutput};
 use crate::model::experiment::{Reason, Verdict};
@@ -10,9 +10,6 @@ use crate::model::measurement::{Form, MAX_CASES, Measurement, Purpose, Sample, U
 use crate::model::metric::WALL_SECONDS;
 use crate::model::outputs::Outputs;
 use crate::model::scale::Value;
-
-/// Sums and differences of numbers up to this size stay finite.
-pub(super) const LARGEST: f64 = 1e300;
 
 /// The facts of one run, as a runner reports them.
 #[derive(Clone, Debug, Default)]

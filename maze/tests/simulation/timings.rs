@@ -15,7 +15,7 @@ fn timing(effects: &[f64]) -> World {
 }
 
 #[test]
-fn sharing_a_core_lands_small_gains_in_far_fewer_runs_than_turns() {
+fn sharing_a_core_lands_more_small_gains_than_turns_and_in_fewer_runs() {
     let keeps_and_runs = |pairing| {
         let mut world = timing(&[-0.6, 0.0].repeat(5));
         world.settings.pairing = pairing;
@@ -26,7 +26,8 @@ fn sharing_a_core_lands_small_gains_in_far_fewer_runs_than_turns() {
     };
     let (gain, false_keeps, runs) = keeps_and_runs(Pairing::Auto);
     assert!(gain >= 0.9 * 30.0 && false_keeps <= 1, "{gain}, with {false_keeps} false keeps");
-    assert!(2 * runs < keeps_and_runs(Pairing::Turns).2, "{runs}");
+    let (gain_in_turns, _, runs_in_turns) = keeps_and_runs(Pairing::Turns);
+    assert!(gain > gain_in_turns && runs < runs_in_turns, "{gain_in_turns} in {runs_in_turns} runs, against {runs}");
 }
 
 #[test]

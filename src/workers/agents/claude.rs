@@ -47,7 +47,9 @@ impl Driver for Claude {
             .with_paths("--append-system-prompt-file", instructions.as_deref())
             .with(["--restricted", "--permission-prompts", "none", "--strict-mcp-config"])
             .with(question.session.into_iter().flat_map(|session| ["--resume", session]))
-            .with((!question.role.edits()).then_some("--no-session-persistence"));
+            .with((!question.role.edits()).then_some("--no-session-persistence"))
+            // It would paste in any file that an `@word` names.
+            .env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
         if let Some(task) = question.role.task() {
             // A command that it sent to the background would end with its turn.
             let longest_command = task.timeout.as_millis().to_string();

@@ -10,15 +10,14 @@ use super::{
     Agent, AgentReport, Driver, Invocation, ProbeServer, Question, Shell, Totals, WorkerFailure, errors, event, logins,
     mailbox, string, total,
 };
+use crate::disk;
 
 pub struct Codex;
 
 impl Driver for Codex {
     fn invocation(&self, question: &Question) -> Result<Invocation> {
         let worker = question.worker;
-        // Codex refuses a repeated flag.
-        let chose_sandbox = worker.args.iter().any(|argument| argument == "-s" || argument.starts_with("--sandbox"));
-        let sandbox = if question.role.edits() { "workspace-write" } else { "read-only" };
+        let users_settings = users_settings();
         let keys = Vec::from_iter(question.credentials.keys.iter().map(|name| name.to_string_lossy().into_owned()));
         let mut settings = vec![
             r#"approval_policy="never""#.into(),
@@ -31,13 +30,17 @@ impl Driver for Codex {
             format!("shell_environment_policy.exclude={}", toml::Value::from(keys)),
         ];
         settings.extend((question.role.shell() == Shell::None).then(|| "features.shell_tool=false".into()));
-        settings.extend(users_servers().iter().map(|name| format!("mcp_servers.{name}.enabled=false")));
+        // The flag that drops all the user's MCP servers would drop their provider too.
+        let servers = users_settings.get("mcp_servers").and_then(toml::Value::as_table);
+        settings.extend(
+            servers.into_iter().flat_map(toml::Table::keys).map(|name| format!("mcp_servers.{name}.enabled=false")),
+        );
         settings.extend(question.role.probes().map(probe_server));
         let task = question.role.task();
         let invocation = Invocation::default()
             .with(["exec", "--json", "--skip-git-repo-check"])
             .with(task.is_none().then_some("--ephemeral"))
-            .with(["--sandbox", sandbox].into_iter().filter(|_| !chose_sandbox))
+            .with(sandbox_flags(question, &users_settings))
             .with(settings.iter().flat_map(|setting| ["-c", setting]))
             .with_paths("--add-dir", task.map(|task| task.scratch))
             .with_path("-C", question.folder)
@@ -72,17 +75,29 @@ impl Driver for Codex {
     }
 }
 
-/// The names of the MCP servers in its settings. The flag that drops them all would drop the user's provider too.
-fn users_servers() -> Vec<String> {
-    let text = Agent::Codex.program().map(|program| logins::settings_text(&program.login)).unwrap_or_default();
-    let settings: toml::Table = text.parse().unwrap_or_default();
-    settings
-        .get("mcp_servers")
-        .and_then(toml::Value::as_table)
-        .into_iter()
-        .flat_map(toml::Table::keys)
-        .cloned()
-        .collect()
+fn users_settings() -> toml::Table {
+    let text = Agent::Codex.program().map(|program| logins::settings_text(&program.login));
+    text.and_then(|text| text.parse().ok()).unwrap_or_default()
+}
+
+/// Only a permission profile can keep its commands from its login. A `sandbox_mode` in the user's settings would prevail
+/// over one, and only the older flag prevails over that.
+fn sandbox_flags(question: &Question, users_settings: &toml::Table) -> Vec<String> {
+    if question.worker.args.iter().any(|argument| argument == "-s" || argument.starts_with("--sandbox")) {
+        return Vec::new();
+    } else if !question.role.edits() {
+        return vec!["--sandbox".into(), "read-only".into()];
+    } else if users_settings.contains_key("sandbox_mode") {
+        return vec!["--sandbox".into(), "workspace-write".into()];
+    }
+    // Its folders hold helper programs that each command needs.
+    let files = question.credentials.places().flat_map(|place| disk::entries(&place)).filter(|path| path.is_file());
+    let denied = toml::Table::from_iter(files.map(|file| (file.display().to_string(), "deny".into())));
+    let profile =
+        toml::Table::from_iter([("extends".into(), ":workspace".into()), ("filesystem".into(), denied.into())]);
+    ["-c", r#"default_permissions="maze""#, "-c", &format!("permissions.maze={}", toml::Value::from(profile))]
+        .map(Into::into)
+        .into()
 }
 
 /// Codex's shell could run `maze probe`, but it gives up waiting after seconds.
