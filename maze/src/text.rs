@@ -45,10 +45,13 @@ pub fn last_lines(text: &str, count: usize) -> String {
     lines[lines.len().saturating_sub(count)..].iter().map(|line| clip(line, 300)).collect::<Vec<_>>().join("\n")
 }
 
-/// The first and last lines of an explanation, which for a crash are what failed and its final error.
+/// The first line of an explanation, which says what failed, and the last that names an error, or else the very last.
 pub fn gist(why: &str) -> String {
     let mut lines = why.lines();
-    clip(&one_line(&[lines.next(), lines.next_back()].into_iter().flatten().collect::<Vec<_>>().join(" ")), 240)
+    let first = lines.next();
+    let names_an_error = |line: &&str| line.to_lowercase().contains("error:") || line.contains("error[");
+    let cause = lines.clone().rfind(names_an_error).or(lines.next_back());
+    clip(&one_line(&Vec::from_iter(first.into_iter().chain(cause)).join(" ")), 240)
 }
 
 /// Seven significant digits, without trailing zeros.
@@ -137,6 +140,12 @@ mod tests {
     fn terminal_escapes_never_survive() {
         assert_eq!(one_line("a\x1b[31m red\x1b]0;title\x07\tb\r\nc\u{202e}\u{9b}"), "a red b c");
         assert_eq!(printable("\x1b[1mx\ty\rz"), "x\ty\nz");
+    }
+
+    #[test]
+    fn a_gist_has_the_line_that_names_the_error() {
+        assert_eq!(gist("it failed:\nError: EROFS {\n  code: 30\n}"), "it failed: Error: EROFS {");
+        assert_eq!(gist("it failed:\nworking\nout of memory"), "it failed: out of memory");
     }
 
     #[test]

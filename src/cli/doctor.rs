@@ -8,6 +8,7 @@ use super::flags::MeasureFlags;
 use super::live::Live;
 use super::print;
 use crate::setup::doctor::{Doctor, Finding, Health};
+use crate::setup::worker_count;
 
 /// Check git, the settings, the workers, the sandbox and the benchmark before a night; exit 1 on a problem
 #[derive(clap::Args)]
@@ -29,7 +30,9 @@ pub async fn execute(args: Args) -> Result<()> {
     };
     let live = Live::without_panel();
     let cancel = live.request(DEFAULT_RUN)?.cancel;
-    Doctor { report: &mut report, cancel }.examine(args.measure.project().await?).await?;
+    let mut project = args.measure.project().await?;
+    worker_count::fit_to_slots(&mut project.settings).await;
+    Doctor { report: &mut report, cancel }.examine(&project).await?;
     let problems: Vec<_> =
         findings.iter().filter(|finding| finding.health == Health::Problem).map(|finding| finding.check).collect();
     if args.json {
@@ -43,15 +46,15 @@ pub async fn execute(args: Args) -> Result<()> {
     Ok(())
 }
 
-fn show(finding: &Finding) {
+pub fn show(finding: &Finding) {
     let mark = match finding.health {
         Health::Ok => style("ok     ").green(),
         Health::Warning => style("warning").yellow(),
         Health::Problem => style("PROBLEM").red().bold(),
     };
     print::out(format!(
-        "{mark} {:<10} {}",
+        "{mark} {:<12} {}",
         finding.check,
-        text::printable(&finding.message).replace('\n', &format!("\n{:19}", ""))
+        text::printable(&finding.message).replace('\n', &format!("\n{:21}", ""))
     ));
 }

@@ -42,7 +42,8 @@ const GROUPS: [(&str, &[Entry]); 6] = [
                 &["maze compare 0 12", "maze compare --from benchmark.json"],
             ),
             ("analyze", "Compare ways of searching", &["maze analyze a/results.tsv b/results.tsv --output report"]),
-            ("finalize", "Split the gains into branches for review", &["maze finalize"]),
+            ("drop", "Take keeps off the branch", &["maze drop 12 -m \"It changes an error message\""]),
+            ("finalize", "Offer the smallest change that holds the gain, for review", &["maze finalize"]),
         ],
     ),
     (

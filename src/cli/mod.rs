@@ -6,6 +6,7 @@ mod chart;
 mod compare;
 mod demo;
 mod doctor;
+mod drop;
 mod finalize;
 mod flags;
 mod graph;
@@ -68,6 +69,7 @@ enum Command {
     Analyze(analyze::Args),
     Compare(compare::Args),
     Verify(verify::Args),
+    Drop(drop::Args),
     Finalize(finalize::Args),
     Stop(housekeeping::StopArgs),
     Clean(housekeeping::CleanArgs),
@@ -100,6 +102,7 @@ impl Command {
             Self::Verify(args) => verify::execute(args).await,
             Self::Init(args) => init::execute(args).await,
             Self::Doctor(args) => doctor::execute(args).await,
+            Self::Drop(args) => drop::execute(args).await,
             Self::Finalize(args) => finalize::execute(args).await,
             Self::Stop(args) => housekeeping::stop(args).await,
             Self::Clean(args) => housekeeping::clean(args).await,

@@ -16,7 +16,7 @@ use crate::engine::{self, Request};
 use crate::error::Interrupted;
 use crate::project::Project;
 use crate::settings::{self, Agent, Schedule, Settings};
-use crate::setup::worker_count;
+use crate::setup::{doctor, worker_count};
 
 /// Search for improvements until a budget is spent; run it again to resume
 ///
@@ -95,6 +95,7 @@ pub async fn search(mut project: Project, run: &str, onto: Option<String>, json:
     let live = Live::with_panel(&project.settings, json);
     let request = Request { onto, ..live.request(run)? };
     let folder = project.folder.clone();
+    doctor::check_before_paying(&project, &request).await?;
     let ending = engine::run(project, request).await;
     drop(live);
     let ending = ending?;
@@ -123,6 +124,12 @@ pub async fn search(mut project: Project, run: &str, onto: Option<String>, json:
         let Metric { name, direction } = &ending.digest.segment.metric;
         print::heading(&format!("Run {run}: {name}, {direction} is better"));
         summary::show(&summary.private_lines());
+        if let Some(why) = &ending.without_sandbox {
+            print::field(
+                "Unprotected",
+                format!("the benchmark and the checks could read and change all your files ({why})"),
+            );
+        }
         summary::show(&summary.next_steps());
         report.iter().for_each(|path| print::field("Replay", path));
     }

@@ -26,7 +26,10 @@ pub struct Args {
 }
 
 pub fn parse_id(text: &str) -> Result<ExperimentId, String> {
-    text.trim_start_matches('#').parse().map_err(|_| "an id is a whole number; `maze history --all` lists them".into())
+    text.trim()
+        .trim_start_matches('#')
+        .parse()
+        .map_err(|_| "an id is a whole number; `maze history --all` lists them".into())
 }
 
 pub async fn execute(args: Args) -> Result<()> {

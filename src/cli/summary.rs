@@ -21,7 +21,10 @@ pub async fn complete(summary: &mut Summary<'_>, project: &Project, run: &str) -
 
 pub async fn check_merge(summary: &mut Summary<'_>, project: &Project, run: &str) {
     if let Some(repo) = project.repo().ok().filter(|_| summary.merge.is_some()) {
-        summary.merge = merge_command(repo, run).await;
+        let Some((base, best)) = summary.ends() else { return };
+        let (merge, size) = tokio::join!(merge_command(repo, run), repo.size_between(base, &best));
+        summary.merge = merge;
+        summary.size = size.ok();
     }
 }
 

@@ -2,6 +2,9 @@ use anyhow::{Result, bail};
 use maze_core::gate::Pairs;
 use maze_core::model::before_after::{BeforeAfter, Words};
 use maze_core::model::experiment::ExperimentId;
+use maze_core::model::ids::CommitId;
+use maze_core::model::moved;
+use maze_core::search::Prices;
 use maze_core::stats::Estimate;
 use serde_json::{Value, json};
 
@@ -10,6 +13,8 @@ use super::print;
 use super::reader::{ReadArgs, Reader};
 use super::show::parse_id;
 use crate::review::{self, Claim};
+
+const MOVES_SHOWN: usize = 20;
 
 /// Measure a recorded gain again from clean checkouts, holdout included; exit 1 if it does not hold
 #[derive(clap::Args)]
@@ -29,6 +34,9 @@ pub async fn execute(args: Args) -> Result<()> {
     let claim = claim(&reader, args.id)?;
     let Claim { before, after, recorded } = &claim;
     print::aside(format!("Measuring #{} and #{} again", before.id, after.id));
+    let checked = reader.summary().checked();
+    let ends = [before, after].map(|side| CommitId::new(&side.commit));
+    let size = reader.project.repo()?.size_between(&ends[0], &ends[1]).await.ok();
     let found = review::verify(
         reader.project.with_valid_settings()?,
         &Live::without_panel().request(&after.run)?,
@@ -44,6 +52,9 @@ pub async fn execute(args: Args) -> Result<()> {
             let describe = |pairs: &Pairs| json!({"before": pairs.result().before, "after": pairs.result().after, "gain": pairs.gain(), "repeats": pairs.after.len()});
             report[name] = pairs.map_or(Value::Null, describe);
         }
+        report["benchmarks"] = json!(found.prices.benchmarks);
+        report["also_changed"] = json!(found.prices.also_changed);
+        report["size"] = json!(size);
         print::json(&report)?;
     } else {
         let row = |name: &str, result: BeforeAfter, runs: String| {
@@ -58,6 +69,10 @@ pub async fn execute(args: Args) -> Result<()> {
             &[&after.metric.name, &format!(">#{}", before.id), &format!(">#{}", after.id), ">gain (95%)", ">runs each"],
             &rows,
         );
+        print::out("");
+        show_prices(&found.prices);
+        checked.iter().for_each(|checked| print::field("Checked", checked));
+        size.iter().for_each(|size| print::field("Size", size.to_string()));
         if found.faults.is_empty() {
             print::out(if recorded.gain().value > 0.0 {
                 "\nThe recorded gain holds."
@@ -70,6 +85,13 @@ pub async fn execute(args: Args) -> Result<()> {
         bail!("the recorded gain does not hold: {}", found.faults.join("; "));
     }
     Ok(())
+}
+
+pub fn show_prices(Prices { benchmarks, also_changed }: &Prices) {
+    benchmarks.iter().for_each(|benchmark| print::field("Benchmark", benchmark.to_string()));
+    if !also_changed.is_empty() {
+        print::field("Also changed", moved::in_words(also_changed, MOVES_SHOWN));
+    }
 }
 
 fn claim(reader: &Reader, id: Option<ExperimentId>) -> Result<Claim> {

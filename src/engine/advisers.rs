@@ -16,6 +16,7 @@ use crate::folders::Folders;
 use crate::git::Pool;
 use crate::project::{self, Project};
 use crate::publish::Database;
+use crate::settings;
 use crate::workers::brief::Briefer;
 use crate::workers::judge::{Answer, Judge};
 use crate::workers::{WorkerSummary, verdict};
@@ -31,7 +32,7 @@ pub struct Advisers {
     pool: Arc<Pool>,
     database: Arc<Database>,
     folders: Folders,
-    /// The measuring commands, and the scripts that they name.
+    /// The measuring commands, the scripts that they name, and the Makefile.
     measuring_code: String,
     cancel: CancellationToken,
 }
@@ -50,7 +51,8 @@ impl Advisers {
             planner: planner.map(Judge::new).transpose()?.flatten(),
             reviewer: project.settings.reviewer_for(mode).map(Judge::new).transpose()?.flatten(),
             folders: project.folders(),
-            measuring_code: project.measuring_code(),
+            measuring_code: project.measuring_code()
+                + &std::fs::read_to_string(project.folder.join("Makefile")).unwrap_or_default(),
             cancel: cancel.clone(),
             briefer,
             pool,
@@ -93,7 +95,7 @@ impl Advisers {
         let changed = repo.changed_between(Some(&order.champion), &order.commit, &[]).await?;
         let mut measuring: BTreeSet<PathBuf> = repo.files_in(&order.commit, &[]).await?;
         let is_measuring = project::names_a_benchmark_file(&self.measuring_code);
-        measuring.retain(|path| is_measuring(path) && !changed.contains(path));
+        measuring.retain(|path| is_measuring(path) && !path.ends_with(settings::FILE_NAME) && !changed.contains(path));
         let mut files = Vec::new();
         for paths in [&changed, &measuring] {
             files.extend(repo.text_files_within(&order.commit, paths, &BTreeSet::new(), MOST_CODE_BYTES).await?);

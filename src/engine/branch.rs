@@ -1,9 +1,10 @@
 //! Finds and moves the run's branch, which its user may have deleted, checked out or committed to.
 
 use anyhow::{Context, Result};
-use maze_core::model::experiment::branch_name;
+use maze_core::formats::commit_message::{self, Trailers};
+use maze_core::model::experiment::{Dropped, branch_name};
 use maze_core::model::ids::CommitId;
-use maze_core::search::{BranchOutcome, Segment};
+use maze_core::search::{BranchOutcome, Reverts, Segment};
 use maze_core::text;
 
 use crate::error::{BadInput, refuse};
@@ -36,8 +37,7 @@ pub async fn was_moved(repo: &Repo, run: &str, tip: &CommitId, segment: &Segment
     if segment.golden_path.iter().any(|kept| kept.commit == *tip) {
         // A crash leaves the same, so this cannot be taken for a wish.
         let id = champion.id;
-        terminal
-            .note(format!("{branch} is behind #{id}, and catches up. To drop a keep, `git revert` it on that branch"));
+        terminal.note(format!("{branch} is behind #{id}, and catches up. To take a keep out, use `maze drop`"));
         return Ok(false);
     }
     warn_of_lacking_keeps(repo, run, tip, &champion.commit, terminal).await.map(|()| true)
@@ -49,6 +49,7 @@ pub async fn advance(
     run: &str,
     from: Option<&CommitId>,
     champion: &CommitId,
+    edit: &[String],
     terminal: &Terminal,
 ) -> Result<BranchOutcome> {
     if let Some(checkout) = repo.checkout_of(run).await?.filter(|_| from != Some(champion)) {
@@ -68,13 +69,36 @@ pub async fn advance(
             }
             replayed => replayed?,
         };
-        return Ok(BranchOutcome::Diverged { tip, merged });
+        let reverts = reverts_between(repo, champion, &merged, edit).await?;
+        return Ok(BranchOutcome::Diverged { tip, merged, reverts });
     }
     let moved = repo.move_branch(run, tip.as_ref(), champion).await;
     moved.with_context(|| {
         format!("cannot move {}. Nothing is lost: `maze run` carries on from here", branch_name(run))
     })?;
     Ok(BranchOutcome::Moved)
+}
+
+/// The keeps that the commits after `champion` take back, by `maze drop` or `git revert`.
+pub async fn reverts_between(repo: &Repo, champion: &CommitId, tip: &CommitId, edit: &[String]) -> Result<Reverts> {
+    let mut dropped: Vec<(CommitId, Dropped)> = Vec::new();
+    for (revert, message) in repo.messages_between(champion, tip).await? {
+        let Some((named, why)) = commit_message::reverted(&message) else { continue };
+        let Some(commit) = repo.resolve(named.as_str()).await? else { continue };
+        let reverted = repo.message(&commit).await?;
+        match commit_message::trailers(&reverted) {
+            Some(Trailers { id, .. }) => {
+                let description = text::one_line(commit_message::description(&reverted));
+                dropped.push((revert, Dropped { id, commit, description, why, ..Dropped::default() }));
+            }
+            // To revert a revert brings the keep back.
+            None => dropped.retain(|(earlier_revert, _)| *earlier_revert != commit),
+        }
+    }
+    let has_same_scorer = !dropped.is_empty()
+        && repo.changed_between(Some(champion), tip, edit).await?
+            == repo.changed_between(Some(champion), tip, &[]).await?;
+    Ok(Reverts { dropped: dropped.into_iter().map(|(_, keep)| keep).collect(), has_same_scorer })
 }
 
 async fn warn_of_lacking_keeps(

@@ -141,10 +141,13 @@ impl Effects {
             }
             Effect::Combine(ref order) => Input::Combined(self.combine(order).await?),
             Effect::ReadKnobs { ref commit } => self.read_knobs(commit.clone()).await?,
-            Effect::CheckData => Input::DataChecked { fingerprint: project::fingerprint(self.data.clone()) },
-            Effect::MoveBranch { ref from, ref to } => {
-                Input::BranchMoved(branch::advance(&self.repo, &self.run, from.as_ref(), to, &self.terminal).await?)
-            }
+            Effect::CheckData { ref champion, ref winner, ref dropped } => Input::DataChecked {
+                fingerprint: project::fingerprint(self.data.clone()),
+                brings_back: self.brought_back(champion, winner, dropped).await?,
+            },
+            Effect::MoveBranch { ref from, ref to } => Input::BranchMoved(
+                branch::advance(&self.repo, &self.run, from.as_ref(), to, &self.rules.edit, &self.terminal).await?,
+            ),
             Effect::SetTimer { .. }
             | Effect::ForgetRetryRequest { .. }
             | Effect::RunHook(_)
@@ -166,6 +169,20 @@ impl Effects {
         };
         let reports = tokio::join!(self.bench.run_all(orders), rewind).0?;
         Ok(Input::Measured { slot: order.slot, reports })
+    }
+
+    async fn brought_back(
+        &self,
+        champion: &CommitId,
+        winner: &CommitId,
+        dropped: &[(ExperimentId, CommitId)],
+    ) -> Result<Option<ExperimentId>> {
+        for (id, change) in dropped {
+            if self.repo.has_change(winner, change).await? && !self.repo.has_change(champion, change).await? {
+                return Ok(Some(*id));
+            }
+        }
+        Ok(None)
     }
 
     /// It is pinned and flushed before the journal names it, so that neither `git gc` nor a power cut can take it.

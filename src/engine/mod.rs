@@ -2,6 +2,7 @@
 
 mod adoption;
 mod advisers;
+mod awake;
 mod branch;
 mod capacity;
 mod claim;
@@ -32,7 +33,8 @@ use event_loop::EventLoop;
 use opening::{Preparation, Prepared};
 pub use own_change::{OwnChange, Tried, try_change};
 
-pub use requests::queue_retry;
+pub use branch::find as find_branch;
+pub use requests::{point_to_branch, queue_retry};
 
 use crate::error::{BadInput, Interrupted};
 use crate::lock;
@@ -53,6 +55,8 @@ pub struct Ended {
     pub digest: Digest,
     pub timeline: Timeline,
     pub seconds: f64,
+    /// Why its commands had no sandbox, if they had none.
+    pub without_sandbox: Option<String>,
     /// Why it stopped, or the error that stopped it.
     pub stopped: Result<String>,
     last_verdict: Option<Experiment>,
@@ -63,6 +67,7 @@ struct Engine {
     project: Project,
     event_loop: EventLoop,
     start: Start,
+    without_sandbox: Option<String>,
     _claim: claim::Claim,
     _lock: lock::Lock,
 }
@@ -74,6 +79,7 @@ pub async fn run(project: Project, request: Request) -> Result<Ended> {
     project.repo()?.head().await?;
     project.settings.check_workers()?;
     project.settings.workers.roster().iter().try_for_each(crate::workers::check_ready)?;
+    let _awake = awake::keep();
     Engine::open(project, request, Mode::Run).await?.run().await
 }
 
@@ -81,6 +87,12 @@ pub async fn run(project: Project, request: Request) -> Result<Ended> {
 pub async fn retry(project: Project, request: Request, retry: Retry) -> Result<Experiment> {
     let ended = Engine::open(project, request, Mode::Retry(retry)).await?.run().await?;
     ended.stopped.and(ended.last_verdict.context("the change got no verdict"))
+}
+
+/// Measures the branch, which has been moved, as a new baseline.
+pub async fn measure_baseline(project: Project, request: Request) -> Result<Digest> {
+    let ended = Engine::open(project, request, Mode::Baseline).await?.run().await?;
+    ended.stopped.map(|_| ended.digest)
 }
 
 impl Engine {
@@ -141,13 +153,14 @@ impl Engine {
         let database = Arc::new(Database::new(project.database(), store, &run, categories.clone(), terminal.clone()));
         let journal = Arc::new(Mutex::new(journal));
         let publishers = Publishers::start(&project, &run, journal.clone(), database.clone(), board, terminal.clone());
+        let without_sandbox = pool.sandbox.as_ref().err().cloned();
         let (to_search, from_tasks) = tokio::sync::mpsc::unbounded_channel();
         let effects =
             Effects::new(&project, &run, &mode, categories, pool, bench, database, terminal, cancel, to_search).await?;
         let event_loop = EventLoop::new(search, journal, effects, from_tasks, publishers);
         let next_id = next_id.max(synced.next_id).max(claim.first_free_id);
         let start = Start { opening, branch_tip, logged, next_id, refused };
-        Ok(Self { project, event_loop, start, _claim: claim, _lock: lock })
+        Ok(Self { project, event_loop, start, without_sandbox, _claim: claim, _lock: lock })
     }
 
     async fn run(self) -> Result<Ended> {
@@ -160,9 +173,7 @@ impl Engine {
             Ok(Ending::BaselineFailed { why, log }) => {
                 let hint = self.project.untracked_hint(&why).await;
                 return Err(anyhow!(
-                    "the baseline failed: {why}{hint}\n\nThe whole output is in {log}. Commands run in a clean checkout \
-                     of the last commit, so commit the files that they need, or list untracked ones under `share` in \
-                     maze.toml. In the sandbox, your own checkout is read-only"
+                    "the baseline failed: {why}{hint}\n\nIt ran in a clean checkout of the last commit. The whole output is in {log}"
                 ));
             }
             Err(error) => Err(error),
@@ -173,6 +184,7 @@ impl Engine {
                 digest: search.digest().clone(),
                 timeline: search.timeline(),
                 seconds: started.elapsed().as_secs_f64(),
+                without_sandbox: self.without_sandbox,
                 stopped,
                 last_verdict,
             }),

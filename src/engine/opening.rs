@@ -4,7 +4,7 @@ use anyhow::Result;
 use maze_core::guards;
 use maze_core::model::experiment::{ExperimentId, Verdict, branch_name};
 use maze_core::model::ids::CommitId;
-use maze_core::search::{Opening, Segment, WaitingChange};
+use maze_core::search::{Opening, Reverts, Segment, WaitingChange};
 use maze_core::text;
 
 use super::adoption::{self, AdoptedBranch};
@@ -90,7 +90,13 @@ impl Preparation<'_> {
         let Some(champion) = segment.golden_path.last() else {
             let head = onto.unwrap_or(head);
             self.project.cautions(&head).await.into_iter().for_each(|(_, caution)| self.terminal.warn(caution));
-            return Ok(Some(Opening { commit: head.clone(), head, conditions, cause: None }));
+            return Ok(Some(Opening {
+                commit: head.clone(),
+                head,
+                conditions,
+                cause: None,
+                reverts: Reverts::default(),
+            }));
         };
         let moved_to = match tip {
             Some(tip) if branch::was_moved(repo, self.run, tip, segment, self.terminal).await? => Some(tip),
@@ -103,19 +109,21 @@ impl Preparation<'_> {
             None => self.reason_to_follow(&start.head, &champion.commit, &head).await?.map(|why| (why, head)),
         };
         let tip = moved_to.unwrap_or(&champion.commit).clone();
+        let mut reverts = branch::reverts_between(repo, &champion.commit, &tip, &self.project.settings.edit).await?;
+        reverts.has_same_scorer &= new_base.is_none() && start.conditions == conditions;
         let (cause, commit, head) = match (new_base, start.conditions.difference(&conditions)) {
             (Some((why, base)), _) => (why, repo.replay(self.run, &start.head, &tip, &base).await?, base),
             _ if moved_to.is_some() => (format!("{} was moved", branch_name(self.run)), tip, start.head.clone()),
             (None, Some(what)) => (format!("{what} changed"), tip, start.head.clone()),
             (None, None) => return Ok(None),
         };
-        Ok(Some(Opening { commit, head, conditions, cause: Some(cause) }))
+        Ok(Some(Opening { commit, head, conditions, cause: Some(cause), reverts }))
     }
 
     fn reuse_runs_of_the_doctor(&self, baseline: &CommitId) -> Result<()> {
         let runs = RecentRuns::claim(&self.project.folders(), self.project.circumstances()?);
         if runs.are_of(baseline) {
-            self.terminal.note("Reusing the runs of the baseline that `maze doctor` has just taken");
+            self.terminal.note("Reusing the runs of the baseline that were just taken");
             self.bench.reuse(runs);
         }
         Ok(())
@@ -138,6 +146,7 @@ impl Preparation<'_> {
             head,
             conditions: self.project.conditions()?,
             cause: Some(format!("going on from {branch}")),
+            reverts: Reverts::default(),
         })
     }
 

@@ -25,7 +25,7 @@ use crate::workers::brief::{Brief, Briefer, Subject, Workbench};
 use crate::workers::conversation::Conversation;
 use crate::workers::mailbox::Mailbox;
 use crate::workers::shell::Shell;
-use crate::workers::{self, Task, WorkerSummary, records};
+use crate::workers::{self, Task, TaskKind, WorkerSummary, records};
 
 const BRIEF: &str = "brief.md";
 
@@ -92,10 +92,7 @@ impl Proposers {
 
     pub async fn hand_out_shells(&mut self, terminal: &Terminal) {
         let has_agents = self.workers.iter().any(|worker| worker.settings.is_paid());
-        let can_nest = match &self.pool.sandbox {
-            Ok(sandbox) if has_agents => sandbox.can_nest().await,
-            _ => false,
-        };
+        let can_nest = has_agents && self.pool.can_nest().await;
         for worker in &mut self.workers {
             worker.shell = Shell::choose(&worker.settings, can_nest);
         }
@@ -197,6 +194,7 @@ impl Proposers {
             news.map(|text| disk::write(&folder.join(news_name), text).map(|()| folder.join(news_name))).transpose()?;
         let mailbox = Mailbox::new(&self.folders.project)?;
         let task = Task {
+            kind: TaskKind::Propose,
             mailbox: &mailbox,
             probes: assignment.probes,
             timeout: worker.timeout(),

@@ -12,6 +12,12 @@ use crate::folders::Folders;
 use crate::{disk, lock};
 
 const RETRIES: &str = "retries";
+const BRANCH_TOUCHED: &str = "branch-touched";
+
+/// Has a running search look at its branch now, and not only at its next keep.
+pub fn point_to_branch(folders: &Folders) -> Result<()> {
+    disk::write(&folders.durable.join(BRANCH_TOUCHED), "")
+}
 
 /// A search with workers takes it up, now or when the next one starts.
 pub fn queue_retry(folders: &Folders, retry: &Retry) -> Result<()> {
@@ -27,7 +33,8 @@ pub fn read(folders: &Folders) -> Vec<Input> {
     let queued = disk::entries_with_extension(&folders.durable.join(RETRIES), "json");
     let retries = queued.filter_map(|file| serde_json::from_slice(&std::fs::read(file).ok()?).ok());
     let stop = lock::is_stop_requested(folders).then_some(Input::StopRequested);
-    retries.map(Input::RetryRequested).chain(stop).collect()
+    let touched = std::fs::remove_file(folders.durable.join(BRANCH_TOUCHED)).is_ok().then_some(Input::BranchTouched);
+    retries.map(Input::RetryRequested).chain(touched).chain(stop).collect()
 }
 
 pub fn forget_retry(folders: &Folders, id: ExperimentId) -> Result<()> {

@@ -21,7 +21,7 @@ const INHERITED: [&str; 3] = ["GIT_EXEC_PATH", "GIT_SSH", "GIT_CONFIG_"];
 /// To compare a file of short lines, git needs some twenty times its size in memory.
 pub const LARGEST_COMPARED_MB: usize = 2;
 
-const OVERRIDES: [&str; 14] = [
+const OVERRIDES: [&str; 15] = [
     "core.hooksPath=/dev/null",
     "commit.gpgSign=false",
     "gc.auto=0",
@@ -29,6 +29,8 @@ const OVERRIDES: [&str; 14] = [
     "submodule.recurse=false",
     "i18n.commitEncoding=UTF-8",
     "core.quotePath=false",
+    // maze finds its own worktrees by their whole paths.
+    "worktree.useRelativePaths=false",
     // maze's private indexes must stand alone, and notice every change.
     "core.fsmonitor=false",
     "core.untrackedCache=false",

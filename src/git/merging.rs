@@ -1,12 +1,18 @@
-//! What a merge of the run's branch would meet, and which of its commits still have lines in it.
+//! What a merge of the run's branch would meet and bring, and which of its commits still have lines in it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use maze_core::model::ids::CommitId;
+use maze_core::model::ids::{CommitId, TreeId};
+use maze_core::model::size::Size;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{Git, Repo, command};
+
+/// No line of a patch starts like this.
+const COMMIT_MARK: &str = "~";
+const LINE_BYTES_COMPARED: usize = 4096;
 
 impl Repo {
     /// The files that `branch` would change and that hold uncommitted work, from the top of the repository. `None` if
@@ -25,35 +31,79 @@ impl Repo {
 
     /// The commits after `base` that added lines, of which `tip` has none left.
     pub async fn overwritten(&self, base: &CommitId, tip: &CommitId) -> Result<HashSet<CommitId>> {
-        let range = format!("{base}..{tip}");
-        let log = Git::skipping_large_files(&self.root, "log");
-        let log = log.args(["--format=%H", "--numstat", &range, "--"]).text().await?;
-        let (mut overwritten, mut commit) = (HashSet::new(), "");
-        for line in log.lines().filter(|line| !line.is_empty()) {
-            match line.split_once('\t') {
-                None => commit = line,
-                // It added no line to this file, or the file is binary.
-                Some(("0" | "-", _)) => {}
-                Some(_) => {
-                    overwritten.insert(CommitId::new(commit));
-                }
-            }
-        }
-        let options = ["-z", "--numstat", "--no-renames", "--diff-filter=d", base.as_str(), tip.as_str(), "--"];
-        let files = Git::skipping_large_files(&self.root, "diff").args(options).bytes().await?;
-        for record in command::records(&files) {
-            let Some(name) = record.splitn(3, |&byte| byte == b'\t').nth(2) else { continue };
-            // The lines of a binary or large file are not traced, so every commit that changed it has a part in it.
-            let authors = match record.starts_with(b"-") {
-                true => Git::new(&self.root, "rev-list").env("GIT_LITERAL_PATHSPECS", "1"),
-                false => Git::new(&self.root, "blame").args(["--incremental"]),
-            };
-            // Both name a commit at the start of a line.
-            let credit = |start: &[u8]| {
-                overwritten.remove(&CommitId::new(command::trimmed(start)));
-            };
-            authors.args([&range, "--"]).args([command::path(name)]).for_each_line(tip.as_str().len(), credit).await?;
-        }
-        Ok(overwritten)
+        let patches = |verb| {
+            Git::skipping_large_files(&self.root, verb).args([
+                "-p",
+                "-U0",
+                "--no-renames",
+                "--no-ext-diff",
+                "--no-color",
+                "--no-textconv",
+            ])
+        };
+        let mut in_the_result = HashSet::new();
+        let whole = patches("diff").args([base.as_str(), tip.as_str(), "--"]);
+        for_each_added_line(whole, |_, line| in_the_result.extend([line])).await?;
+        let mut has_a_line_left: HashMap<CommitId, bool> = HashMap::new();
+        let each = patches("log").args([&format!("--format={COMMIT_MARK}%H"), &format!("{base}..{tip}"), "--"]);
+        for_each_added_line(each, |commit, line| {
+            *has_a_line_left.entry(commit.clone()).or_default() |= in_the_result.contains(&line);
+        })
+        .await?;
+        Ok(has_a_line_left.into_iter().filter_map(|(commit, has_one)| (!has_one).then_some(commit)).collect())
     }
+
+    pub async fn size_between(&self, from: &CommitId, to: &CommitId) -> Result<Size> {
+        let counts =
+            Git::skipping_large_files(&self.root, "diff").args(["--numstat", "-M", from.as_str(), to.as_str(), "--"]);
+        let mut size = Size::default();
+        for line in counts.text().await?.lines() {
+            // A binary file has a dash for each count.
+            let mut counts = line.split('\t').map(|count| count.parse::<usize>().unwrap_or(0));
+            size.files += 1;
+            size.added += counts.next().unwrap_or(0);
+            size.removed += counts.next().unwrap_or(0);
+        }
+        Ok(size)
+    }
+
+    /// The commits that lead to `tip` and not to `base`, oldest first, each with its message.
+    pub async fn messages_between(&self, base: &CommitId, tip: &CommitId) -> Result<Vec<(CommitId, String)>> {
+        let options = ["-z", "--reverse", "--topo-order", "--no-merges", "--no-show-signature", "--format=%H%n%B"];
+        let log = self.git("log").args(options).args([&format!("{base}..{tip}"), "--"]).bytes().await?;
+        let entry = |record| {
+            let text = String::from_utf8_lossy(record);
+            text.split_once('\n').map(|(commit, message)| (CommitId::new(commit), message.into()))
+        };
+        Ok(command::records(&log).filter_map(entry).collect())
+    }
+
+    /// The tree that results from undoing what `commit` changed in `onto`, or `None` on a conflict.
+    pub async fn revert(&self, commit: &CommitId, onto: &CommitId) -> Result<Option<TreeId>> {
+        let undoing = self.commit_tree(&format!("{commit}^^{{tree}}"), commit.as_str(), "undo").await?;
+        self.cherry_pick(&undoing, onto).await
+    }
+}
+
+/// Passes on a hash of each added line with its file, and the commit that it is from. A binary or large file counts as one
+/// line. Lines such as a lone brace could be anyone's, and are left out.
+async fn for_each_added_line(patches: Git, mut take: impl FnMut(&CommitId, u64)) -> Result<()> {
+    let mut commit = CommitId::default();
+    let mut file = 0;
+    let mut is_in_header = false;
+    let read = |line: &[u8]| {
+        if let Some(id) = line.strip_prefix(COMMIT_MARK.as_bytes()) {
+            commit = CommitId::new(command::trimmed(id));
+        } else if line.starts_with(b"diff --git ") {
+            file = xxh3_64(line);
+            is_in_header = true;
+        } else if line.starts_with(b"@@") {
+            is_in_header = false;
+        } else if line.starts_with(b"Binary files ") {
+            take(&commit, file);
+        } else if !is_in_header && line.starts_with(b"+") && line.iter().any(u8::is_ascii_alphanumeric) {
+            take(&commit, xxh3_64_with_seed(line[1..].trim_ascii(), file));
+        }
+    };
+    patches.for_each_line(LINE_BYTES_COMPARED, read).await
 }

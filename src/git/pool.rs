@@ -30,10 +30,13 @@ pub struct Pool {
     pub sandbox: Result<Arc<Sandbox>, String>,
     /// The real places of the paths that only the holdout may read.
     pub hidden: Vec<PathBuf>,
+    /// What the names of its worktrees start with.
+    prefix: &'static str,
     pub(super) detours: Detours,
     pub(super) share: Vec<String>,
     pub(super) cache: Vec<String>,
     pub(super) setup: Option<String>,
+    pub(super) is_setup_unseen: bool,
     /// The user's own commit, on which `setup` runs, so that every worktree gets the same from it.
     pub(super) base: Mutex<Option<CommitId>>,
     /// What a job must find writable: editable files, and the folders above them.
@@ -53,8 +56,11 @@ impl Pool {
             .unwrap_or_default()
             .to_string_lossy()
             .replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        let cache =
-            dirs::cache_dir().context("cannot find a cache folder for worktrees. Set HOME or XDG_CACHE_HOME")?;
+        // The same on macOS, whose own folder for caches is emptied when the disk runs low.
+        let cache = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+        let cache = cache
+            .or_else(|| Some(dirs::home_dir()?.join(".cache")))
+            .context("cannot find a cache folder for worktrees. Set HOME or XDG_CACHE_HOME")?;
         Ok(cache.join("maze").join(format!("{name:.40}-{:016x}", xxh3_64(project.as_os_str().as_encoded_bytes()))))
     }
 
@@ -80,18 +86,28 @@ impl Pool {
         Ok(Arc::new(Self {
             sandbox: Sandbox::new(settings.sandbox, policy).await?.map(Arc::new),
             hidden,
+            prefix: "",
             detours,
             repo: repo.clone(),
             folder: Self::make_folder(repo)?,
             share: settings.share.clone(),
             cache: settings.cache.clone(),
             setup: settings.setup.clone(),
+            is_setup_unseen: settings.is_setup_unseen,
             base: Mutex::default(),
             writable: Mutex::default(),
             logs: folders.readable(),
             cancel: cancel.clone(),
             quiet: RwLock::new(()),
         }))
+    }
+
+    /// Whether there is a sandbox, and another can start inside it.
+    pub async fn can_nest(&self) -> bool {
+        match &self.sandbox {
+            Ok(sandbox) => sandbox.can_nest().await,
+            Err(_) => false,
+        }
     }
 
     /// Names the commit that `setup` runs on. Until then, it runs on whichever commit a worktree is prepared for.
@@ -123,7 +139,12 @@ impl Pool {
 
     /// Nothing is made on disk until the first [`Worktree::prepare`].
     pub fn worktree(self: &Arc<Self>, name: &str) -> Worktree {
-        Worktree::new(self, name)
+        Worktree::new(self, &format!("{}{name}", self.prefix))
+    }
+
+    /// Gives a new pool worktrees that no search uses, so that it needs no lock.
+    pub fn beside_a_search(self: Arc<Self>) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self { prefix: "aside-", ..Arc::into_inner(self).context("the pool is in use")? }))
     }
 }
 

@@ -12,13 +12,24 @@ fn branch_ref(run: &str) -> String {
 }
 
 impl Repo {
-    /// A branch that is already there is left as it is: someone may have worked on it.
-    pub async fn create_branch(&self, name: &str, commit: &CommitId) -> Result<()> {
-        let full_name = format!("refs/heads/{name}");
-        if self.resolve(&full_name).await?.is_none() {
-            self.git("update-ref").args([&full_name, commit.as_str(), ""]).bytes().await?;
+    /// Returns the name of a branch with the files of `commit`. One that is already there is never moved, since someone may
+    /// have worked on it, so a number may be added to the name.
+    pub async fn offer_branch(&self, name: &str, commit: &CommitId) -> Result<String> {
+        let mut offered = name.to_owned();
+        for number in 2.. {
+            match self.resolve(&format!("refs/heads/{offered}")).await? {
+                Some(there) if self.tree_of(&there).await? == self.tree_of(commit).await? => break,
+                Some(_) => offered = format!("{name}-{number}"),
+                None => {
+                    self.git("update-ref")
+                        .args([&format!("refs/heads/{offered}"), commit.as_str(), ""])
+                        .bytes()
+                        .await?;
+                    break;
+                }
+            }
         }
-        Ok(())
+        Ok(offered)
     }
 
     pub async fn branch_tip(&self, run: &str) -> Result<Option<CommitId>> {

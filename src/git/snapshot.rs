@@ -58,6 +58,15 @@ impl Worktree {
         Scope { folder: self.folder(), rules, outputs, spared: self.spared(), skip: &|_, _| false }
     }
 
+    /// The tracked files that differ, and the new ones that git does not ignore. They are relative to the project's folder.
+    pub async fn changed_and_created(&self) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+        let list = async |arguments: &[&str]| {
+            let listing = self.checkout.git_in(&self.folder(), "ls-files").args(["-z"]).args(arguments).bytes().await?;
+            anyhow::Ok(command::records(&listing).map(|name| command::path(name).into()).collect())
+        };
+        Ok((list(&["--modified"]).await?, list(&["--others", "--exclude-standard"]).await?))
+    }
+
     /// The tracked files that `pathspecs` match, relative to the project's folder.
     pub async fn editable_files(&self, pathspecs: &[String]) -> Result<Vec<PathBuf>> {
         let listing =

@@ -14,7 +14,7 @@ use super::checkout::Checkout;
 use super::command::{self, Git};
 use super::pool::{Pool, unregister};
 use super::{WORKTREE_REGISTRY, anchored};
-use crate::disk::remove;
+use crate::disk::{self, remove};
 use crate::error::{self, refuse};
 use crate::mutex::locked;
 use crate::process::Job;
@@ -22,6 +22,8 @@ use crate::process::sandbox::Access;
 
 /// Installing dependencies can take far longer than a benchmark.
 pub const SETUP_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(3600);
+/// A shared file up to this size is copied into each worktree, and anything else is linked.
+const LARGEST_COPIED_BYTES: u64 = 1 << 20;
 /// What a worktree's own git directory holds between experiments. Anything else is a half-done merge, a lock or the like.
 const GIT_FILES: [&str; 8] = ["HEAD", "commondir", "gitdir", "config.worktree", "info", "refs", "reftable", "locked"];
 
@@ -224,7 +226,14 @@ impl Worktree {
         for path in &self.pool.share {
             let (link, target) =
                 (self.folder().join(path), self.pool.repo.root.join(&self.pool.repo.prefix).join(path));
-            let linked = self.pool.detours.link(self.root(), &link, &target);
+            // Python and Node follow a script's link, and would import from the user's checkout.
+            let is_small_file =
+                target.metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_COPIED_BYTES);
+            let linked = if is_small_file && link.symlink_metadata().is_err() {
+                disk::create_parent(&link).and_then(|()| fs::copy(&target, &link)).map(drop)
+            } else {
+                self.pool.detours.link(self.root(), &link, &target)
+            };
             linked.with_context(|| format!("cannot link the shared path {path:?}"))?;
         }
         Ok(())
@@ -268,7 +277,8 @@ impl Worktree {
         let _noisy = self.pool.quiet.read().await;
         let job = Job::shell(setup, &self.folder(), log, SETUP_TIMEOUT);
         // Only a one-off runs it on files that a worker wrote.
-        let job = if self.is_one_off { self.confine(job) } else { self.without_detours(job) };
+        let job =
+            if self.is_one_off || self.pool.is_setup_unseen { self.confine(job) } else { self.without_detours(job) };
         let outcome = job.run(&self.pool.cancel).await?;
         if !outcome.succeeded() {
             bail!(

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use maze_core::guards::RunFailure;
+use maze_core::model::ids::CommitId;
 use maze_core::model::measurement::Purpose;
 use maze_core::text;
 use tempfile::TempDir;
@@ -15,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use super::slots::{Slot, Slots};
 use super::trees::{Loan, Trees};
 use super::{Run, RunResult, success, tamper};
-use crate::git::{Pool, Worktree};
+use crate::git::{Pool, SETUP_TIMEOUT, Worktree};
 use crate::process::sandbox::Access;
 use crate::process::{Exit, Job};
 use crate::settings::Settings;
@@ -64,6 +65,10 @@ impl Local {
         self.trees.tidy().await;
     }
 
+    pub async fn folder_of(&self, commit: &CommitId) -> Option<PathBuf> {
+        Some(self.trees.lend(commit).await.ok()?.tree.folder())
+    }
+
     async fn run_from_scratch(&self, tree: &mut Worktree, run: &mut Run<'_>, slot: &Slot) -> Result<RunResult> {
         run.record.is_cold = !tree.holds(run.commit);
         match tree.prepare_from_scratch(run.commit, self.sets_up_each_commit).await {
@@ -74,14 +79,18 @@ impl Local {
     }
 
     async fn run_in(&self, tree: &mut Worktree, run: &mut Run<'_>, slot: &Slot) -> Result<RunResult> {
+        let is_new_build = run.recipe.benchmark.build.is_some() && !tree.holds(run.commit);
         tree.prepare(run.commit).await?;
+        run.is_first_in_worktree = !tree.is_warm && !run.order.garbled;
         let runs_the_benchmark =
             !matches!(run.record.purpose, Purpose::Checks | Purpose::SameOutput | Purpose::Profile);
         let is_first_run = runs_the_benchmark && !tree.is_warm;
         tree.is_warm |= runs_the_benchmark;
         // A first run may also compile, so its length says nothing yet.
         run.hopeless_after.take_if(|_| is_first_run);
-        if is_first_run && run.order.warms_up {
+        // macOS scans a new program at its first launch, for 0.2 s or more.
+        let will_be_scanned = cfg!(target_os = "macos") && is_new_build && runs_the_benchmark && run.recipe.is_timing;
+        if (is_first_run && run.order.warms_up) || will_be_scanned {
             let partner = run.partner.take();
             // If it fails, so will the run that counts.
             let _ = self.build_and_run(tree, run, slot, &TemporaryFolder::new()?).await?;
@@ -126,7 +135,10 @@ impl Local {
         let (recipe, purpose) = (run.recipe, run.record.purpose);
         if let Some(build) = &recipe.benchmark.build {
             let _noisy = self.pool.quiet.read().await;
-            let built = tree.confine(job(build, tree, "build", run, slot, temporary)).run(&self.cancel).await?;
+            // A worktree's first build may compile every dependency.
+            let limit = if run.is_first_in_worktree { run.timeout.max(SETUP_TIMEOUT) } else { run.timeout };
+            let building = job(build, tree, "build", run, slot, temporary).stopped_after(limit);
+            let built = tree.confine(building).run(&self.cancel).await?;
             if let Err(failure) = success("the build", built) {
                 return Ok(Err(failure));
             }

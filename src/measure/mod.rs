@@ -66,6 +66,7 @@ struct Run<'a> {
     /// For each of its commands.
     timeout: Duration,
     hopeless_after: Option<Duration>,
+    is_first_in_worktree: bool,
     /// The run that it shares a core with.
     partner: Option<Partner>,
     record: Measurement,
@@ -186,6 +187,9 @@ impl Bench {
         if let [first, second] = orders
             && first.is_shared
         {
+            if let [Some(one), Some(other)] = [first, second].map(|order| self.recent_answer(order)) {
+                return Ok(vec![one, other]);
+            }
             let [one, other] = Partner::pair(self.core_of(first.slot)?);
             let reports = tokio::join!(self.run_beside(first, Some(one)), self.run_beside(second, Some(other)));
             return Ok(vec![reports.0?, reports.1?]);
@@ -204,10 +208,20 @@ impl Bench {
 
     /// Builds and measures a commit. The order's slot must be free.
     pub async fn run(&self, order: &RunOrder) -> Result<RunReport> {
-        if let Some(report) = locked(&self.recent).answer(order, || self.recipe.scanner()) {
-            return Ok(report);
+        match self.recent_answer(order) {
+            Some(report) => Ok(report),
+            None => self.run_beside(order, None).await,
         }
-        self.run_beside(order, None).await
+    }
+
+    fn recent_answer(&self, order: &RunOrder) -> Option<RunReport> {
+        locked(&self.recent).answer(order, || self.recipe.scanner())
+    }
+
+    /// The project's folder in the worktree that has just measured `commit` here, with what that run wrote.
+    pub async fn folder_of(&self, commit: &CommitId) -> Option<PathBuf> {
+        let Backend::Local(local) = &self.backend else { return None };
+        local.folder_of(commit).await
     }
 
     /// The one that a slot's pairs share. The system does most of its own work on the first, so they count from the last.
@@ -273,11 +287,13 @@ impl Bench {
             Purpose::Profile => recipe.benchmark.profile.as_ref(),
             _ => None,
         };
+        let focus = recipe.benchmark.focus.as_ref().filter(|_| command.is_none() && !order.is_whole);
         let record = Measurement {
             id: order.id,
             purpose: order.purpose,
             commit: commit.clone(),
-            command: command.unwrap_or(&recipe.benchmark.command).clone(),
+            command: command.or(focus).unwrap_or(&recipe.benchmark.command).clone(),
+            is_focused: focus.is_some(),
             seed: order.seed,
             host: self.host.clone(),
             at: crate::now(),
@@ -300,6 +316,7 @@ impl Bench {
             order,
             hopeless_after: order.hopeless_after,
             partner: None,
+            is_first_in_worktree: false,
             rewritten: Vec::new(),
             outputs: Outputs::default(),
         }

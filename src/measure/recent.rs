@@ -1,4 +1,4 @@
-//! The runs of the baseline that `maze doctor` has just taken, which a search then need not take again.
+//! The runs of the baseline that `maze doctor` or `maze init` has just taken, which then need not be taken again.
 
 use std::path::PathBuf;
 
@@ -59,13 +59,17 @@ impl RecentRuns {
         Ok(files::replace(&path(folders), &serde_json::to_vec(self)?, Durability::Cached)?)
     }
 
-    /// Removes them from the disk, so that no run counts twice. There are none if anything has changed since.
+    /// Removes them from the disk, so that no run counts twice.
     pub fn claim(folders: &Folders, circumstances: u64) -> Self {
-        let bytes = std::fs::read(path(folders)).ok().filter(|_| std::fs::remove_file(path(folders)).is_ok());
-        let saved: Self = bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
-        let is_fresh =
-            saved.runs.last().is_some_and(|run| run.record.at.abs_diff(crate::now()) < FRESH_FOR.unsigned_abs());
-        if is_fresh && saved.circumstances == circumstances { saved } else { Self::default() }
+        Self::read(folders, circumstances).filter(|_| std::fs::remove_file(path(folders)).is_ok()).unwrap_or_default()
+    }
+
+    /// There are none if anything has changed since they were taken.
+    pub fn read(folders: &Folders, circumstances: u64) -> Option<Self> {
+        let saved: Self = serde_json::from_slice(&std::fs::read(path(folders)).ok()?).ok()?;
+        let ended_at = |run: &SavedRun| run.record.at + (run.record.slot_seconds * 1e3) as Millis;
+        let is_fresh = ended_at(saved.runs.last()?).abs_diff(crate::now()) < FRESH_FOR.unsigned_abs();
+        (is_fresh && saved.circumstances == circumstances).then_some(saved)
     }
 
     pub fn are_of(&self, commit: &CommitId) -> bool {
@@ -78,7 +82,10 @@ impl RecentRuns {
         if !matches!(order.purpose, Purpose::Baseline | Purpose::Checks | Purpose::SameOutput | Purpose::Holdout) {
             self.runs.clear();
         }
-        let fits = |run: &SavedRun| run.record.purpose == order.purpose && run.record.commit == order.commit;
+        let fits = |run: &SavedRun| {
+            let Measurement { purpose, commit, is_shared, .. } = &run.record;
+            (purpose, commit, is_shared) == (&order.purpose, &order.commit, &order.is_shared)
+        };
         let position = self.runs.iter().position(fits).filter(|_| order.id != SCRATCH_ID)?;
         let (SavedRun { record, transcript, rewritten, outputs }, mut scanner) =
             (self.runs.remove(position), scanner());

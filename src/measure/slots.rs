@@ -68,6 +68,10 @@ async fn find_gpus() -> Vec<String> {
     if let Ok(list) = std::env::var(HIP_DEVICES).or_else(|_| std::env::var(CUDA_DEVICES)) {
         return ids(&list);
     }
+    // Trainings would otherwise share the one GPU that every such Mac has.
+    if cfg!(all(target_os = "macos", target_arch = "aarch64")) {
+        return vec!["0".into()];
+    }
     let indexes = ids(&nvidia_smi(&["--query-gpu=index", "--format=csv,noheader"]).await);
     if indexes.is_empty() { indexes } else { with_mig_instances(indexes, &nvidia_smi(&["-L"]).await) }
 }

@@ -35,6 +35,8 @@ const OUTPUT_FOLDERS: [&str; 18] = [
     "lightning_logs",
     "__pycache__",
 ];
+/// With a `setup`, each worktree has its own.
+const INSTALLED_FOLDERS: [&str; 2] = ["node_modules", ".venv"];
 const WRITING_MARKS: [&str; 9] = [" > ", " >> ", "mkdir", "makedirs", "\"w\"", "'w'", "\"wb\"", "'wb'", ".to_csv("];
 
 impl Project {
@@ -69,7 +71,8 @@ impl Project {
         let (settings, code) = (&self.settings, self.measuring_code());
         let hidden = self.hidden_paths().unwrap_or_default();
         let is_settled = |path: &PathBuf| {
-            self.bookkeeping().covers(&repo.prefix.join(path))
+            (settings.setup.is_some() && INSTALLED_FOLDERS.iter().any(|name| path.ends_with(name)))
+                || self.bookkeeping().covers(&repo.prefix.join(path))
                 || path.to_string_lossy().starts_with("maze.db")
                 || self.log.starts_with(self.folder.join(path))
                 || settings
@@ -95,7 +98,7 @@ impl Project {
                 let is_after_arrow = line.find(" >").is_none_or(|arrow| line.find(&*name).is_some_and(|at| at > arrow));
                 is_after_arrow && WRITING_MARKS.iter().any(|mark| line.contains(mark))
             };
-            OUTPUT_FOLDERS.contains(&&*name) || lines.any(writes)
+            OUTPUT_FOLDERS.contains(&&*name) || name.ends_with(".egg-info") || lines.any(writes)
         };
         let mut needed = self.used_by_benchmark(repo.untracked().await.unwrap_or_default(), error);
         needed.retain(|path| !is_settled(path) && !is_hidden(path) && !is_output(path));

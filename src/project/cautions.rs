@@ -1,7 +1,5 @@
 //! Ways in which `edit` lets a worker reach the code that judges it, or another candidate.
 
-use std::path::Path;
-
 use anyhow::Result;
 use maze_core::model::ids::CommitId;
 use maze_core::model::metric::WALL_SECONDS;
@@ -19,9 +17,7 @@ impl Project {
         let repo = self.repo()?;
         let editable = repo.files_in(commit, &self.settings.edit).await?;
         let mut cautions = Vec::new();
-        let script =
-            self.script_of(&self.settings.benchmark.command).filter(|_| self.settings.metric().name != WALL_SECONDS);
-        if let Some(script) = script.filter(|script| editable.contains(&repo.prefix.join(script))) {
+        if let Some(script) = self.scorer().filter(|script| editable.contains(&repo.prefix.join(script))) {
             let caution = format!(
                 "Workers may edit {script}, which the benchmark runs, so a change could report any score. \
                  Review what is kept, or score it from a file outside `edit`"
@@ -32,9 +28,17 @@ impl Project {
         Ok(cautions)
     }
 
-    /// The first of the project's files that a command names. Later ones are what the script is given to read.
+    /// The script that prints the metric. There is none if the command is timed from outside.
+    pub fn scorer(&self) -> Option<&str> {
+        let command = &self.settings.benchmark.command;
+        let is_timed_from_outside = self.settings.metric().name == WALL_SECONDS || command.contains("hyperfine ");
+        self.script_of(command).filter(|_| !is_timed_from_outside)
+    }
+
+    /// The first of the project's own files that a command names. Later ones are what the script is given to read.
     pub fn script_of<'a>(&self, command: &'a str) -> Option<&'a str> {
+        let is_installed = |word: &str| word.starts_with(['/', '.']) || word.contains("/bin/");
         let mut named = shell_words(command).map(|word| word.trim_start_matches("./"));
-        named.find(|word| self.folder.join(word).is_file() && !Path::new(word).is_absolute())
+        named.find(|word| self.folder.join(word).is_file() && !is_installed(word))
     }
 }

@@ -122,7 +122,7 @@ impl Project {
 
     pub fn categories(&self, synced: &Synced) -> CategorySet {
         let stated = synced.categories.clone().or_else(|| self.settings.categories.clone());
-        stated.unwrap_or_else(|| CategorySet::choose(&self.settings.metric(), std::iter::empty()))
+        stated.unwrap_or_else(|| self.settings.job(&self.settings.metric()))
     }
 
     /// A run's digest. A run without experiments has an empty one, for the project's metric.

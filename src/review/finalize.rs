@@ -1,22 +1,31 @@
-//! Splits the golden path into branches that can be reviewed and merged apart.
+//! Offers the smallest change that holds a run's gain, as branches that can be reviewed and merged apart.
 
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use maze_core::gate::Pairs;
 use maze_core::model::experiment::{Experiment, SCRATCH_ID};
 use maze_core::model::ids::CommitId;
 use maze_core::model::measurement::Purpose;
-use maze_core::studies::review::{self, KeptCommit};
+use maze_core::store::Store;
+use maze_core::studies::review::{self, Change, Group};
 
-use super::Remeasurer;
+use super::pruning::{self, Pruning};
+use super::{Remeasurer, Series};
 use crate::disk;
 use crate::engine::Request;
 use crate::error::refuse;
-use crate::git::Repo;
+use crate::git::{Git, Repo};
 use crate::project::Project;
 
 const MOST_PAIRS: usize = 8;
+/// The rest is for measuring the branches.
+const SHARE_FOR_PRUNING: f64 = 2.0 / 3.0;
+
+pub struct Finalized {
+    pub reviews: Vec<Review>,
+    pub left_out: Vec<Change>,
+}
 
 pub struct Review {
     pub branch: String,
@@ -25,80 +34,93 @@ pub struct Review {
     pub text: PathBuf,
 }
 
-/// Keeps that were applied to the base by themselves.
-pub struct Group {
-    pub commits: Vec<KeptCommit>,
-    tip: CommitId,
-    /// The base and the tip, measured side by side.
-    pub pairs: Pairs,
-    /// Why the tip cannot be measured or fails its checks.
-    pub faults: Vec<String>,
-}
-
-/// `whole_run` is the sentence of the summary.
+/// `checked` is the summary's line. However short the `time`, each branch gets one pair and the checks.
 pub async fn finalize(
     mut project: Project,
+    store: &Store,
     request: &Request,
     champion: &Experiment,
-    whole_run: &str,
-) -> Result<Vec<Review>> {
+    checked: &str,
+    time: Duration,
+) -> Result<Finalized> {
+    let started = Instant::now();
     let (mut remeasurer, segment) = Remeasurer::as_for(&mut project, request, champion).await?;
-    crate::git::Git::check_version(&project.folder).await?;
-    let (repo, folders, base) = (project.repo()?, project.folders(), &segment.head);
-    let (mut kept, tip) = (Vec::new(), CommitId::new(&champion.commit));
-    let replaced = repo.overwritten(base, &tip).await?;
-    for commit in repo.commits_between(&[base], &tip).await? {
-        let (message, files) = (repo.message(&commit).await?, repo.changed_by(&commit).await?);
-        kept.push(KeptCommit { order: kept.len(), is_replaced: replaced.contains(&commit), commit, message, files });
-    }
-    let (mut waiting, mut done) = (review::group_by_files(kept), Vec::<Group>::new());
-    // Later keeps may have undone all that a group did.
-    let changed = repo.changed_between(Some(base), &tip, &[]).await?;
-    waiting.retain(|group| group.iter().any(|commit| !commit.files.is_disjoint(&changed)));
-    if waiting.is_empty() {
+    Git::check_version(&project.folder).await?;
+    let repo = project.repo()?;
+    let base = &segment.head;
+    let tip = CommitId::new(&champion.commit);
+    if repo.changed_between(Some(base), &tip, &[]).await?.is_empty() {
         refuse!("run {} has kept no change, so there is nothing to review", champion.run);
     }
-    while !waiting.is_empty() {
-        waiting[0].sort_by_key(|commit| commit.order);
-        request.terminal.note(format!("Measuring {} on its own", review::slug(&waiting[0])));
-        let mut group = measure_alone(&mut remeasurer, repo, base, waiting.remove(0)).await?;
-        // Changes that share no file can still depend on each other. A group that does not work alone joins the one
-        // before it, or else the one after.
-        if group.faults.is_empty() || (done.is_empty() && waiting.is_empty()) {
-            done.push(group);
-        } else {
-            group.commits.extend(done.pop().map_or_else(|| waiting.remove(0), |earlier| earlier.commits));
-            waiting.insert(0, group.commits);
-        }
-    }
-    let (mut reviews, context) =
-        (Vec::new(), review::Context { metric: &champion.metric, base: base.short(), whole_run });
-    for (number, group) in (1..).zip(done) {
-        let name = format!("{}-{}/{number}-{}", champion.run, champion.id, review::slug(&group.commits));
-        let (branch, path) = (format!("maze-review/{name}"), folders.readable().join(format!("review/{name}.md")));
-        repo.create_branch(&branch, &group.tip).await?;
-        disk::create_parent(&path)?;
-        std::fs::write(&path, review::pull_request(&group.commits, &group.pairs, &group.faults, &context))?;
+    let mut pruning = Pruning::of(repo, store, base, &tip).await?;
+    remeasurer.is_fresh = false;
+    remeasurer.deadline = Some(started + time.mul_f64(SHARE_FOR_PRUNING));
+    pruning.measure(&mut remeasurer, &request.terminal).await?;
+    remeasurer.is_fresh = true;
+    remeasurer.deadline = Some(started + time);
+
+    let folders = project.folders();
+    let mut reviews = Vec::new();
+    for (number, (group, tip)) in
+        (1..).zip(measure_groups(&mut remeasurer, repo, base, &pruning.changes, request).await?)
+    {
+        let name = format!("{}-{}/{number}-{}", champion.run, champion.id, review::slug(&group.changes));
+        let branch = repo.offer_branch(&format!("maze-review/{name}"), &tip).await?;
+        let path = folders.readable().join(format!("review/{}.md", branch.trim_start_matches("maze-review/")));
+        disk::write(&path, group.pull_request(&champion.metric, base.short(), checked))?;
         reviews.push(Review { branch, group, text: folders.shorten(&path).into() });
     }
-    Ok(reviews)
+    Ok(Finalized { reviews, left_out: pruning.left_out })
+}
+
+/// Each group with its tip.
+async fn measure_groups(
+    remeasurer: &mut Remeasurer,
+    repo: &Repo,
+    base: &CommitId,
+    changes: &[Change],
+    request: &Request,
+) -> Result<Vec<(Group, CommitId)>> {
+    let mut waiting = review::group_by_files(changes);
+    let mut done: Vec<(Vec<usize>, (Group, CommitId))> = Vec::new();
+    while !waiting.is_empty() {
+        let mut positions = waiting.remove(0);
+        positions.sort_unstable();
+        let members = Vec::from_iter(positions.iter().map(|&position| changes[position].clone()));
+        request.terminal.note(format!("Measuring {} on its own", review::slug(&members)));
+        let measured = measure_alone(remeasurer, repo, base, members).await?;
+        // Changes that share no file can still depend on each other. A group that does not work alone joins the one
+        // before it, or else the one after.
+        if measured.0.faults.is_empty() || (done.is_empty() && waiting.is_empty()) {
+            done.push((positions, measured));
+        } else {
+            positions.extend(done.pop().map_or_else(|| waiting.remove(0), |(earlier, _)| earlier));
+            waiting.insert(0, positions);
+        }
+    }
+    Ok(done.into_iter().map(|(_, measured)| measured).collect())
 }
 
 async fn measure_alone(
     remeasurer: &mut Remeasurer,
     repo: &Repo,
     base: &CommitId,
-    commits: Vec<KeptCommit>,
-) -> Result<Group> {
-    let (mut tip, mut faults) = (base.clone(), Vec::new());
-    for kept in &commits {
-        match repo.cherry_pick(&kept.commit, &tip).await? {
-            Some(tree) => tip = repo.commit(&tree, &tip, &kept.message).await?,
-            None => faults.push(format!("{} does not apply", kept.commit.short())),
+    mut changes: Vec<Change>,
+) -> Result<(Group, CommitId)> {
+    let mut tip = base.clone();
+    let mut faults = Vec::new();
+    for change in &mut changes {
+        match pruning::apply(repo, &tip, std::slice::from_ref(change)).await? {
+            Ok(next) => {
+                change.size = repo.size_between(&tip, &next).await?;
+                tip = next;
+            }
+            Err(_) => faults.push(format!("this does not apply: {}", change.description())),
         }
     }
-    let pairs =
-        remeasurer.pairs([(SCRATCH_ID, base), (SCRATCH_ID, &tip)], Purpose::Verify, MOST_PAIRS, &mut faults).await?;
-    faults.extend(remeasurer.failed_checks((SCRATCH_ID, &tip)).await?.map(|verdict| verdict.gist()));
-    Ok(Group { commits, tip, pairs, faults })
+    let sides = [(SCRATCH_ID, base), (SCRATCH_ID, &tip)];
+    let Series { pairs, prices, .. } = remeasurer.pairs(sides, Purpose::Verify, MOST_PAIRS, &mut faults).await?;
+    faults.extend(remeasurer.failed_checks(sides[1]).await?.map(|verdict| verdict.gist()));
+    let size = repo.size_between(base, &tip).await?;
+    Ok((Group { changes, size, pairs, prices, faults }, tip))
 }

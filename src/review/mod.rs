@@ -1,10 +1,14 @@
 //! Measures finished work again, outside any search: for `maze verify`, `maze finalize` and `maze compare`.
 
+mod dropping;
 mod finalize;
+mod pruning;
 mod recorded;
 mod verify;
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use maze_core::files::Durability;
@@ -16,14 +20,16 @@ use maze_core::model::experiment::{Experiment, ExperimentId, Verdict};
 use maze_core::model::ids::CommitId;
 use maze_core::model::measurement::{Measurement, Purpose, Sample};
 use maze_core::model::scale::Scale;
-use maze_core::search::{RunOrder, is_timing};
+use maze_core::search::{Prices, RunOrder, is_timing};
 
-pub use finalize::{Review, finalize};
+pub use dropping::{drop_keeps, verify_what_is_left};
+pub use finalize::{Finalized, Review, finalize};
 pub use recorded::{Recorded, holdout_result};
 pub use verify::{Claim, verify};
 
 use crate::engine::Request;
 use crate::error::refuse;
+use crate::git::Pool;
 use crate::lock;
 use crate::measure::{Bench, lone_order};
 use crate::project::Project;
@@ -33,12 +39,17 @@ use crate::publish::Board;
 pub type Side<'a> = (ExperimentId, &'a CommitId);
 
 struct Remeasurer {
+    pool: Arc<Pool>,
     bench: Bench,
     journal: Journal,
     /// How the commits were measured at the time, as far as that is known.
     start: SegmentStart,
     has_checks: bool,
     can_share_a_core: bool,
+    /// Whether each commit is built from nothing, and takes all the benchmarks.
+    is_fresh: bool,
+    /// After this, a series ends with the pair that it is on.
+    deadline: Option<Instant>,
     _lock: lock::Lock,
 }
 
@@ -58,11 +69,23 @@ pub async fn measure_both(
     Ok(series.runs)
 }
 
+/// Has the project measure as it did for `experiment`, whose segment it returns.
+pub fn measure_as_for(project: &mut Project, experiment: &Experiment) -> Result<SegmentStart> {
+    project.turn_to(Some(&experiment.run));
+    let Some(start) = Recorded::read(project)?.segment(experiment).cloned() else {
+        let id = experiment.id;
+        refuse!("maze did not measure #{id}, so it has no benchmark to repeat. Name an experiment from `maze run`");
+    };
+    project.settings.measure_under(&start.conditions);
+    Ok(start)
+}
+
 /// The pairs of two commits, and the runs of each.
 #[derive(Default)]
-struct Series {
-    pairs: Pairs,
+pub struct Series {
+    pub pairs: Pairs,
     runs: [Vec<Measurement>; 2],
+    pub prices: Prices,
 }
 
 impl Remeasurer {
@@ -77,19 +100,19 @@ impl Remeasurer {
             start: SegmentStart { conditions: project.settings.conditions(0), ..SegmentStart::default() },
             has_checks: project.settings.benchmark.checks.is_some(),
             can_share_a_core: project.settings.benchmark.can_share_a_core(),
+            pool,
+            is_fresh: true,
+            deadline: None,
             _lock: lock,
         })
     }
 
     /// Opens the project to measure as it did for `experiment`, whose segment it also returns.
     async fn as_for(project: &mut Project, request: &Request, experiment: &Experiment) -> Result<(Self, SegmentStart)> {
-        project.turn_to(Some(&experiment.run));
-        let Some(start) = Recorded::read(project)?.segment(experiment).cloned() else {
-            let id = experiment.id;
-            refuse!("maze did not measure #{id}, so it has no benchmark to repeat. Name an experiment from `maze run`");
-        };
-        project.settings.measure_under(&start.conditions);
-        Ok((Self { start: start.clone(), ..Self::open(project, request).await? }, start))
+        let start = measure_as_for(project, experiment)?;
+        let remeasurer = Self::open(project, request).await?;
+        remeasurer.pool.set_base(&start.head);
+        Ok((Self { start: start.clone(), ..remeasurer }, start))
     }
 
     /// The inner error is about the first run that gave no result.
@@ -97,7 +120,8 @@ impl Remeasurer {
         &mut self,
         orders: &[RunOrder],
     ) -> Result<Result<Vec<(Sample, Measurement)>, (CommitId, Verdict)>> {
-        let afresh = |order: &RunOrder| RunOrder { is_fresh: true, warms_up: self.start.warms_up, ..order.clone() };
+        let afresh =
+            |order: &RunOrder| RunOrder { is_fresh: self.is_fresh, warms_up: self.start.warms_up, ..order.clone() };
         let mut results = Vec::new();
         for mut report in self.bench.run_all(&Vec::from_iter(orders.iter().map(afresh))).await? {
             let read = report.read(&self.start.conditions.metric.name, &mut self.start.usual);
@@ -129,9 +153,15 @@ impl Remeasurer {
         purpose: Purpose,
         most: usize,
         faults: &mut Vec<String>,
-    ) -> Result<Pairs> {
+    ) -> Result<Series> {
         let series = self.take_pairs(sides, purpose, 0..=most).await?;
-        Ok(series.map_err(|fault| faults.push(fault)).unwrap_or_default().pairs)
+        Ok(series.map_err(|fault| faults.push(fault)).unwrap_or_default())
+    }
+
+    /// Whether another pair would end in time.
+    fn has_time_for_a_pair(&self) -> bool {
+        let seconds = Duration::from_secs_f64(2.0 * self.start.run_seconds);
+        self.deadline.is_none_or(|deadline| Instant::now() + seconds < deadline)
     }
 
     /// The first pair takes turns. It shows whether the later ones can share a core, and is then only their scale.
@@ -142,6 +172,7 @@ impl Remeasurer {
         repeats: RangeInclusive<usize>,
     ) -> Result<Measured<Series>> {
         let mut series = Series::default();
+        let mut alone = None;
         let mut sharing = self.start.sharing.clone().filter(|_| self.can_share_a_core && purpose == Purpose::Verify);
         while series.pairs.after.len() < *repeats.start() || series.pairs.needs_more(*repeats.end()) {
             let [(before, before_run), (after, after_run)] = match self.take_pair(sides, purpose, &series.pairs).await?
@@ -167,12 +198,19 @@ impl Remeasurer {
             let activities = before.load.and_then(|load| load.activity).zip(after.load.and_then(|load| load.activity));
             if sharing.take().zip(activities).is_some_and(|(sharing, (rival, own))| is_alike(own, rival, &sharing)) {
                 series.pairs.alone = Some(before.value);
+                alone = Some(before);
                 continue;
             }
             series.pairs.add([before, after]);
             series.runs[0].push(before_run);
             series.runs[1].push(after_run);
+            if !self.has_time_for_a_pair() {
+                break;
+            }
         }
+        // Each start in turns has left its earlier runs behind.
+        let counted = series.runs.each_ref().map(|runs| &runs[runs.len() - series.pairs.after.len()..]);
+        series.prices = Prices::of(&self.start, counted, alone.as_ref().filter(|_| series.pairs.are_shared()));
         Ok(Ok(series))
     }
 
@@ -185,6 +223,7 @@ impl Remeasurer {
         let blank = RunOrder {
             is_shared: so_far.are_shared(),
             reports_load: self.start.sharing.is_some(),
+            is_whole: self.is_fresh,
             ..lone_order(sides[0].0, purpose, sides[0].1)
         };
         let mut orders = sides.map(|(id, commit)| RunOrder { id, commit: commit.clone(), ..blank.clone() });

@@ -7,8 +7,9 @@ use maze_core::model::event::{self, Event};
 use maze_core::model::experiment::{Experiment, Reason};
 use maze_core::model::ids::CommitId;
 use maze_core::model::measurement::Purpose;
+use maze_core::search::Prices;
 
-use super::Remeasurer;
+use super::{Remeasurer, Series};
 use crate::engine::Request;
 use crate::project::Project;
 
@@ -21,6 +22,7 @@ pub struct Claim {
 
 pub struct Verification {
     pub benchmark: Pairs,
+    pub prices: Prices,
     pub holdout: Option<Pairs>,
     /// Why the claim does not hold. Empty when it does.
     pub faults: Vec<String>,
@@ -30,7 +32,8 @@ pub async fn verify(mut project: Project, request: &Request, claim: &Claim, most
     let (mut remeasurer, _) = Remeasurer::as_for(&mut project, request, &claim.after).await?;
     let [before, after] = [&claim.before, &claim.after].map(|side| CommitId::new(&side.commit));
     let (sides, mut faults) = ([(claim.before.id, &before), (claim.after.id, &after)], Vec::new());
-    let benchmark = remeasurer.pairs(sides, Purpose::Verify, most_pairs, &mut faults).await?;
+    let Series { pairs: benchmark, prices, .. } =
+        remeasurer.pairs(sides, Purpose::Verify, most_pairs, &mut faults).await?;
     if faults.is_empty() && !benchmark.bears_out(claim.recorded) {
         faults.push(format!("it now measures {}, and was recorded as {}", benchmark.result(), claim.recorded));
     }
@@ -42,10 +45,10 @@ pub async fn verify(mut project: Project, request: &Request, claim: &Claim, most
     }
     let mut holdout = None;
     if project.settings.benchmark.holdout.is_some() {
-        let pairs = remeasurer.pairs(sides, Purpose::Holdout, most_pairs, &mut faults).await?;
+        let pairs = remeasurer.pairs(sides, Purpose::Holdout, most_pairs, &mut faults).await?.pairs;
         faults.extend(pairs.is_clearly_worse().then(|| "it is worse on the holdout".into()));
         holdout = Some(pairs);
     }
     faults.extend(remeasurer.failed_checks(sides[1]).await?.map(|verdict| verdict.why));
-    Ok(Verification { benchmark, holdout, faults })
+    Ok(Verification { benchmark, prices, holdout, faults })
 }

@@ -17,6 +17,8 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 pub struct BenchmarkSettings {
     pub build: Option<String>,
     pub command: String,
+    /// A quicker command that runs only the goal.
+    pub focus: Option<String>,
     pub checks: Option<String>,
     pub same_output: Option<String>,
     pub holdout: Option<String>,
@@ -24,7 +26,7 @@ pub struct BenchmarkSettings {
     #[serde(deserialize_with = "values::one_or_many")]
     pub hidden: Vec<String>,
     #[serde(deserialize_with = "values::duration")]
-    timeout: Option<Duration>,
+    pub timeout: Option<Duration>,
     pairing: Pairing,
     pub slots: Option<usize>,
     /// GPU ids, or the one word `all`.
@@ -95,7 +97,7 @@ impl BenchmarkSettings {
             .wrapper
             .iter()
             .flat_map(|wrapper| ["sh".into(), "-c".into(), format!("{} \"$@\"", wrapper.trim()), "sh".into()]);
-        wrapped.chain(["sh", "-c", command].map(Into::into)).collect()
+        wrapped.chain(["sh".into(), "-c".into(), with_library_paths(command)]).collect()
     }
 
     /// Empty for the plain local machine. Numbers from different hardware are not comparable.
@@ -110,4 +112,14 @@ impl BenchmarkSettings {
             .collect::<Vec<_>>()
             .join(", ")
     }
+}
+
+/// macOS drops these variables whenever its own `sh` starts, so the command sets them again.
+fn with_library_paths(command: &str) -> String {
+    let variables =
+        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let export = |(name, value): (String, String)| {
+        Some(format!("export {}; ", shlex::try_quote(&format!("{name}={value}")).ok()?))
+    };
+    variables.filter(|(name, _)| name.starts_with("DYLD_")).filter_map(export).collect::<String>() + command
 }

@@ -71,6 +71,9 @@ pub struct Settings {
     /// Not in the file: commands that write briefs fill it in from the project.
     #[serde(skip)]
     pub toolkit: Toolkit,
+    /// Not in the file: `setup` is a worker's, and the user has yet to see it.
+    #[serde(skip)]
+    pub is_setup_unseen: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -116,7 +119,7 @@ impl Settings {
         Self::parse(&maze_core::encoding::decode(&bytes.unwrap_or_default()).0)
     }
 
-    fn parse(text: &str) -> Result<Self> {
+    pub fn parse(text: &str) -> Result<Self> {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let settings: Self = toml::from_str(&text).map_err(|error| BadInput(values::explain(&text, &error)))?;
         settings.detectors.check().map_err(BadInput)?;
@@ -259,7 +262,11 @@ impl Settings {
 
     /// A change that the user hands in costs nothing unasked, so only a reviewer that the settings name reads it.
     pub fn reviewer_for(&self, mode: &Mode) -> Option<WorkerSettings> {
-        self.reviewer().filter(|_| !matches!(mode, Mode::Try { .. }) || self.reviewer.as_worker().is_set())
+        self.reviewer().filter(|_| match mode {
+            Mode::Run | Mode::Retry(_) => true,
+            Mode::Try { .. } => self.reviewer.as_worker().is_set(),
+            Mode::Baseline => false,
+        })
     }
 
     /// As far as can be told before the benchmark has printed a unit.
@@ -318,6 +325,7 @@ impl Settings {
         self.metric.pattern = pattern;
         self.setup = setup;
         self.benchmark.build = build;
+        self.benchmark.focus.take_if(|_| command != self.benchmark.command);
         self.benchmark.command = command;
         self.benchmark.wrapper = wrapper;
         self.benchmark.holdout = holdout.or(self.benchmark.holdout.take());

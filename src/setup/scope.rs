@@ -7,7 +7,7 @@ use maze_core::file_names::is_source;
 
 /// Wherever a name has one of these words, it judges the code.
 const JUDGING_WORDS: &str = "test tests testing testdata conftest spec bench benches benchmark benchmarks eval evals \
-    evaluate evaluation measure score scorer verify verifier check checks grade grader fixture fixtures golden";
+    evaluate evaluation measure score scorer verify verifier check checks grade grader fixture fixtures golden jmh";
 /// At the top of a project these are not its product. Deeper down they may be.
 const SUPPORT_NAMES: &str = "docs doc examples scripts tools vendor third_party node_modules setup build prepare";
 
@@ -18,8 +18,6 @@ fn lists(list: &str, word: &str) -> bool {
 /// `scorer` is the file that the benchmark runs, unless that is the very program that is timed.
 pub fn suggest(tracked: &[PathBuf], scorer: Option<&Path>) -> Vec<String> {
     let sources = Vec::from_iter(tracked.iter().filter(|path| is_source(path) && exclusion(path).is_none()));
-    // A script that trains and scores may be all that there is to edit.
-    let scorer = scorer.filter(|_| sources.len() > 1);
     let top = |path: &Path| match path.iter().next().filter(|_| path.iter().count() > 1) {
         Some(folder) => format!("{}/", folder.display()),
         None => path.display().to_string(),
@@ -53,7 +51,9 @@ fn exclusion(path: &Path) -> Option<String> {
     let (level, name) = path.iter().map(|name| name.to_string_lossy()).enumerate().find(|(level, name)| {
         let lower_case = name.to_lowercase();
         let is_support = *level == 0 && lists(SUPPORT_NAMES, lower_case.split('.').next().unwrap_or_default());
-        is_support || name.starts_with('.') || lower_case.split(['_', '-', '.']).any(|word| lists(JUDGING_WORDS, word))
+        let is_judging = lower_case.split(['_', '-', '.']).any(|word| lists(JUDGING_WORDS, word))
+            || ["Benchmark.", "Test.", "Tests."].iter().any(|ending| name.contains(ending));
+        is_support || is_judging || name.starts_with('.') || lower_case.contains(".config.")
     })?;
     let ending = ["_test.", ".test.", ".spec."].iter().find_map(|mark| Some(&name[name.rfind(mark)?..]));
     Some(match ending {
@@ -79,6 +79,10 @@ mod tests {
             "a.go x/ :!*_test.go :!x/testdata/"
         );
         assert_eq!(scope("model.py evaluate.py prepare.py docs/conf.py .github/a.js", Some("evaluate.py")), "model.py");
+        assert_eq!(
+            scope("src/Sort.java src/SortBenchmark.java eslint.config.mjs", None),
+            "src/ :!src/SortBenchmark.java"
+        );
     }
 
     #[test]
@@ -87,9 +91,9 @@ mod tests {
     }
 
     #[test]
-    fn the_script_that_scores_is_frozen_unless_there_is_nothing_else() {
+    fn the_script_that_scores_is_frozen_even_if_there_is_nothing_else() {
         assert_eq!(scope("model.py run.py", Some("run.py")), "model.py");
         assert_eq!(scope("app/model.py app/run.py", Some("app/run.py")), "app/ :!app/run.py");
-        assert_eq!(scope("train.py data.csv", Some("train.py")), "train.py");
+        assert_eq!(scope("train.py data.csv", Some("train.py")), "");
     }
 }

@@ -113,6 +113,7 @@ impl Briefer {
         );
         let insight_lines = Record::new("Insights: advice to weigh", insights.lines());
         let mut latest = turn.map(records::of_turn).unwrap_or_default();
+        latest.push(records::of_drops(digest));
         latest.extend(subject.line.map(records::of_line));
         latest.extend(records::of_champion(store, digest, subject.benchmarks)?);
         let history = records::of_history(digest, &advisor);
@@ -151,6 +152,7 @@ impl Briefer {
         let PlanOrder { digest, categories, may_name_categories, .. } = order;
         let advisor = self.advisor(digest, categories);
         let mut known = records::of_champion(store, digest, &order.benchmarks)?;
+        known.push(records::of_drops(digest));
         known.extend(records::of_history(digest, &advisor));
         let insights = Briefing::choose(store.insights_for_briefs()?, &categories.set, "", "", None);
         known.push(Record::new("Insights so far", insights.lines()));
@@ -176,6 +178,7 @@ impl Briefer {
         let facts = json!({
             "benchmark": self.settings.benchmark.command,
             "claim": text::fenced(&text::printable(&format!("{}\n{}", order.description, order.figures))),
+            "dropped": (!order.dropped.is_empty()).then(|| text::fenced(&text::printable(&order.dropped.join("\n")))),
             "diff": text::fenced(&text::printable(diff)),
             "files": quoted_files(files),
             "category": "any",

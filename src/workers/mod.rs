@@ -38,6 +38,7 @@ use crate::settings::{Probing, WorkerSettings};
 
 /// What one worker is asked to do.
 pub struct Task<'a> {
+    pub kind: TaskKind,
     pub worker: &'a WorkerSettings,
     pub id: ExperimentId,
     pub worker_number: usize,
@@ -66,6 +67,14 @@ pub struct Task<'a> {
     pub is_further_turn: bool,
 }
 
+/// The value of `MAZE_TASK`.
+#[derive(Clone, Copy, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum TaskKind {
+    Propose,
+    Setup,
+}
+
 /// What a worker said. What it did is read from its worktree.
 #[derive(Default)]
 pub struct WorkerReply {
@@ -83,7 +92,7 @@ impl Task<'_> {
             .env("PATH", self.mailbox.search_path(None))
             .env(mailbox::VARIABLE, self.mailbox.folder())
             .env("MAZE_BRIEF", &self.brief)
-            .env("MAZE_TASK", "propose")
+            .env("MAZE_TASK", self.kind.to_string())
             .env("MAZE_SCRATCH", self.scratch)
             .allow(self.scratch, Access::Writable)
             .env("MAZE_ID", self.id.to_string())

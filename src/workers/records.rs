@@ -119,6 +119,10 @@ pub fn of_champion(store: &Store, digest: &Digest, benchmarks: &[BenchmarkResult
     ])
 }
 
+pub fn of_drops(digest: &Digest) -> Record {
+    Record::new("Keeps that the user has dropped: never bring these back", &digest.dropped)
+}
+
 /// What has been tried.
 pub fn of_history(Digest { segment, history, .. }: &Digest, advisor: &Advisor) -> Vec<Record> {
     let wins = segment.wins.iter().map(|note| format!("#{} {} ({})", note.id, note.description, note.result()));

@@ -20,6 +20,7 @@ mod interface;
 mod knowledge;
 mod machines;
 mod manual;
+mod merging;
 mod morning;
 mod night;
 mod outages;

@@ -227,3 +227,12 @@ fn the_doctor_finds_a_program_that_needs_privileges() {
     assert!(!doctor(0, "# no need to elevate", "require").contains(advice));
     assert!(!doctor(0, "elevate || exit", "off").contains(advice));
 }
+
+#[test]
+fn no_model_is_paid_for_a_benchmark_that_reads_the_users_checkout() {
+    let project = project_with("claude", &["touch \"$SCRATCH/paid\"", IMPROVE, CLAUDE_RESULT], "");
+    project.write("bench.sh", &format!("cd \"$REPO\"; {SUM}"));
+    project.commit();
+    assert!(run(&project, 1, "3").contains("not reading them from the worktree"));
+    assert!(!project.scratch.join("paid").exists());
+}

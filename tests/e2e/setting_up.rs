@@ -190,3 +190,63 @@ fn a_pi_project_with_no_log_is_set_up_from_its_prompt_however_that_was_saved() {
     assert_eq!([&settings["metric"]["name"], &settings["metric"]["direction"]], [&"zeta".into(), &"higher".into()]);
     assert_eq!((&settings["edit"], &settings["budget"]["experiments"]), (&vec!["model.py"].into(), &2.into()));
 }
+
+const SETTINGS_OF_A_WORKER: &str = "sandbox = 'off'\nedit = ['model.py']\nmetric = { name = 'cost', direction = 'lower' }\n\
+    benchmark.command = 'python3 -B tools/score.py'\nhooks.end = 'touch hooked'\n";
+
+/// `setting_up` is what the worker does when it is asked to.
+fn without_a_benchmark(setting_up: &str) -> Project {
+    let project = Project::empty();
+    project.write("model.py", "LOSS = 5\n");
+    project.git(&["init", "-q", "-b", "trunk"]);
+    project.commit();
+    std::fs::write(project.scratch.join("maze.toml"), SETTINGS_OF_A_WORKER).unwrap();
+    project.set_worker(&format!(
+        "[ $MAZE_TASK = setup ] || {{ {WORKER}; exit; }}\ncat >> \"$SCRATCH/briefs\"; cp \"$SCRATCH/maze.toml\" .; mkdir -p tools\n{setting_up}"
+    ));
+    project
+}
+
+const WITH_A_GOAL: [&str; 5] = ["init", "--goal", "Make it cheaper", "--worker-command", "sh \"$SCRATCH/worker.sh\""];
+
+#[test]
+fn a_worker_mends_its_blind_benchmark_and_its_script_measures_each_candidate_but_is_not_merged() {
+    let project = without_a_benchmark(
+        r#"echo 'import sys; sys.path.insert(0, sys.path[0] + "/.."); import model; print("METRIC cost=%d" % model.LOSS)' > tools/score.py
+        grep -q 'same result when every editable' "$SCRATCH/briefs" || echo 'print("METRIC cost=7")' > tools/score.py"#,
+    );
+    assert!(project.maze(&WITH_A_GOAL).contains("cost is 5"));
+    assert_eq!(project.git(&["status", "--short"]), "?? maze.toml\n?? program.md\n?? tools/");
+    assert!(["sandbox", "hooks"].iter().all(|key| !settings(&project).contains_key(*key)));
+    project.run(1);
+    assert_eq!((project.reasons(), project.landed()), (vec!["improved".into()], vec!["model.py".into()]));
+}
+
+#[test]
+fn a_set_up_that_changes_tracked_files_is_refused_after_a_few_turns() {
+    let project = without_a_benchmark("echo 'LOSS = 0' > model.py");
+    assert!(project.fails(1, &WITH_A_GOAL).contains("still has the faults"));
+    assert_eq!(project.scratched("briefs").matches("these were changed: model.py").count(), 3);
+    assert_eq!(project.read("model.py"), "LOSS = 5\n");
+}
+
+#[test]
+fn a_score_that_is_written_to_a_file_is_not_mistaken_for_silence() {
+    let project = stranger("echo \"test error: $L\" > scores.txt");
+    init(&project, &[]);
+    assert_eq!(settings(&project)["benchmark"]["command"].as_str(), Some("sh bench.sh && cat scores.txt"));
+    assert_ne!(settings(&project)["metric"].get("name"), Some(&"wall_s".into()));
+}
+
+#[test]
+fn a_script_that_scores_itself_is_editable_only_on_the_users_word_and_runs_once() {
+    let project = Project::empty();
+    project.write("train.py", "import os\nopen(os.environ['SCRATCH'] + '/runs', 'a').write('x')\nprint('loss: 0.5')\n");
+    project.git(&["init", "-q", "-b", "trunk"]);
+    project.commit();
+    assert!(
+        project.maze(&["init", "--bench", "python3 train.py", "--worker-command", WORKER]).contains("edit (--edit)")
+    );
+    project.maze(&["init", "--edit", "train.py"]);
+    assert_eq!((&settings(&project)["edit"], project.scratched("runs")), (&vec!["train.py"].into(), "x".into()));
+}

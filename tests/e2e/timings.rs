@@ -58,3 +58,15 @@ fn small_losses_in_another_benchmark_cannot_add_up() {
     assert!(project.why(2).starts_with("BenchmarkB is 12% worse than at the baseline"), "{}", project.why(2));
     assert!(project.maze(&["status"]).contains("BenchmarkB 100 → 106"));
 }
+
+#[test]
+fn with_a_focus_only_the_first_run_and_a_winner_take_the_whole_suite() {
+    let suite = r#"echo $1 >> "$SCRATCH/runs"; cat parts/* | awk -v all=$1 '{a += $1; b += $2}
+        END {print "BenchmarkA-2 10 " 100 + a " ns/op"; if (all == "all") print "BenchmarkB-2 10 " 100 + b " ns/op"}'"#;
+    let settings = "metric.name = 'BenchmarkA'\nworkers.count = 1\nbenchmark.command = 'sh bench.sh all'\nbenchmark.focus = 'sh bench.sh one'";
+    let project =
+        Project::new(&by_id(&["echo 5 0 > parts/a", "echo -20 50 > parts/a", "echo -20 0 > parts/a"]), suite, settings);
+    project.run(3);
+    assert_eq!(project.reasons(), ["worse", "limit", "improved"]);
+    assert_eq!(project.scratched("runs").matches("all").count(), 1 + 2 + 2);
+}

@@ -19,7 +19,7 @@ async def drive(project):
     server = StdioServerParameters(command="maze", args=["mcp"], cwd=project.folder, env=project.env)
     async with Client(server) as client:
         tools = [tool.name for tool in (await client.list_tools()).tools]
-        assert tools == ["status", "next", "try", "verdict", "history", "show", "insight", "strategy", "idea"]
+        assert " ".join(tools) == "status next try verdict history show drop insight strategy idea"
 
         project.write("value.txt", "loss=90\n")
         kept = await call("try", message="--lower the value")

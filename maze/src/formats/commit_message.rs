@@ -1,21 +1,54 @@
 //! The message of an experiment's commit: its description, a body that gives the result, and trailers.
 
 use crate::model::experiment::ExperimentId;
+use crate::model::ids::CommitId;
 use crate::text;
 
 const MAX_SUBJECT: usize = 72;
+const REVERTS: &str = "This reverts commit ";
 const ID_TRAILER: &str = "Maze-Id";
 const CATEGORY_TRAILER: &str = "Maze-Category";
 
 /// A description that is too long for the subject is repeated in full before `body`.
 pub fn write(id: ExperimentId, category: &str, description: &str, body: &str) -> String {
-    let subject =
-        if description.is_empty() { format!("Experiment {id}") } else { text::clip(description, MAX_SUBJECT) };
+    let subject = if description.is_empty() { format!("Experiment {id}") } else { cut_between_words(description) };
     let in_full = if description.chars().count() > MAX_SUBJECT { description } else { "" };
     let message = format!("{subject}\n\n{in_full}\n\n{body}\n\n{ID_TRAILER}: {id}\n{CATEGORY_TRAILER}: {category}\n");
     // git takes no NUL in a message. Cleaning closes the gaps that empty paragraphs leave.
     let message = message.replace('\0', "");
     git2::message_prettify(&message, None).unwrap_or(message)
+}
+
+fn cut_between_words(description: &str) -> String {
+    let clipped = text::clip(description, MAX_SUBJECT);
+    match clipped.rsplit_once(' ') {
+        Some((whole_words, _)) if clipped != description => format!("{whole_words}…"),
+        _ => clipped,
+    }
+}
+
+/// In the form that `git revert` gives it.
+pub fn write_revert(reverted: &CommitId, its_message: &str, why: &str) -> String {
+    let message = format!("Revert \"{}\"\n\n{REVERTS}{reverted}.\n\n{why}\n", subject(its_message)).replace('\0', "");
+    git2::message_prettify(&message, None).unwrap_or(message)
+}
+
+/// The commit that this one reverts, and whatever else its body says.
+pub fn reverted(message: &str) -> Option<(CommitId, String)> {
+    let body = || message.lines().skip(1);
+    let named = body().find_map(|line| line.strip_prefix(REVERTS))?;
+    let commit: String = named.chars().take_while(char::is_ascii_hexdigit).collect();
+    let why = Vec::from_iter(body().filter(|line| !line.starts_with(REVERTS))).join(" ");
+    (!commit.is_empty()).then(|| (CommitId::new(commit), text::one_line(&why)))
+}
+
+/// In full, where the subject is cut.
+pub fn description(message: &str) -> &str {
+    let in_full = message
+        .split("\n\n")
+        .nth(1)
+        .filter(|full| subject(message).strip_suffix('…').is_some_and(|it| full.starts_with(it)));
+    in_full.unwrap_or(subject(message))
 }
 
 #[derive(Debug, PartialEq)]
@@ -35,13 +68,6 @@ pub fn subject(message: &str) -> &str {
     message.lines().next().unwrap_or_default()
 }
 
-/// The line that gives a kept experiment's result. It opens the paragraph before the trailers.
-pub fn result(message: &str) -> Option<&str> {
-    trailers(message)?;
-    let (_subject, rest) = message.split_once("\n\n")?;
-    rest.trim_end().rsplit("\n\n").nth(1)?.lines().next()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -56,10 +82,17 @@ mod tests {
     }
 
     #[test]
-    fn only_a_commit_by_maze_has_a_result() {
-        assert_eq!(result("Tune\n\nlr 1 -> 2 (bigger)\n\nSigned-off-by: A <a@example.com>\n"), None);
-        assert_eq!(result(""), None);
-        assert_eq!(result(&write(ExperimentId(1), "io", "not kept", "")), None);
+    fn a_long_description_is_cut_between_words_and_reads_back_whole() {
+        let long = "replace the allocation ".repeat(5) + "at last";
+        let message = write(ExperimentId(3), "io", &long, "won");
+        assert_eq!((subject(&message).ends_with("allocation…"), description(&message)), (true, &*long));
+    }
+
+    #[test]
+    fn a_revert_names_its_commit_and_its_reason() {
+        let message = write_revert(&CommitId::new("abc123"), "Cache it\n\nwon", "it is\nwrong");
+        assert_eq!(reverted(&message), Some((CommitId::new("abc123"), "it is wrong".into())));
+        assert_eq!(reverted("This reverts commit abc123."), None);
     }
 
     proptest::proptest! {
@@ -69,7 +102,6 @@ mod tests {
             let id = ExperimentId(id);
             let message = write(id, "fast paths", &description, "loss: 2 -> 1 (50% better)\nGain: 1");
             proptest::prop_assert_eq!(trailers(&message), Some(Trailers { id, category: "fast paths".into() }));
-            proptest::prop_assert_eq!(result(&message), Some("loss: 2 -> 1 (50% better)"));
             proptest::prop_assert!(subject(&message).chars().count() <= MAX_SUBJECT && message.contains(&description));
         }
     }

@@ -152,7 +152,7 @@ impl RunReport {
         let was_finite = self.reading.metrics.get(metric).is_some_and(|value| value.is_finite());
         self.reading.convert_to(units);
         self.reading.metrics.insert(WALL_SECONDS.into(), (self.record.seconds * 1e6).round() / 1e6);
-        if !is_holdout {
+        if !is_holdout && !self.record.is_focused {
             let names = Vec::from_iter(usual.benchmarks.keys().cloned());
             benchmarks::check_present(&self.reading, &names, &usual.labels)?;
             benchmarks::check_positive(&self.reading, &names, units)?;

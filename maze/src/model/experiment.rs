@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString, IntoEnumIterator, IntoStaticStr};
 
 use crate::model::before_after::BeforeAfter;
+use crate::model::ids::CommitId;
 use crate::model::metric::{Metric, Metrics};
 use crate::model::moved::Moved;
+use crate::model::scale::Gain;
 use crate::stats::Estimate;
 use crate::text;
 
@@ -52,7 +54,7 @@ pub enum Reason {
     OutOfScope,
     Limit,
     Overfit,
-    /// By the reviewer.
+    /// By the reviewer, or for bringing back what the user has dropped.
     Rejected,
     Duplicate,
     NoChange,
@@ -213,6 +215,12 @@ pub struct Detail {
     /// What the reviewer said, if it accepted the change.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub review: Option<String>,
+    /// For a baseline: the keeps that the user has taken off the branch since the one before.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dropped: Vec<Dropped>,
+    /// Whether it opens a segment only for that, so that its value compares with the earlier ones.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub follows_drop: bool,
     pub notes: Vec<String>,
     pub started_at: Millis,
     pub phases: Vec<(Phase, Millis)>,
@@ -229,6 +237,26 @@ pub struct Detail {
     pub tuned_beside_agents: bool,
     #[serde(skip_serializing_if = "Lessons::is_empty")]
     pub insights: Lessons,
+}
+
+/// A keep that the user has dropped or reverted.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Dropped {
+    pub id: ExperimentId,
+    pub commit: CommitId,
+    pub description: String,
+    pub why: String,
+    /// What it had been kept for, and what else it had moved.
+    pub gain: Gain,
+    pub moved: Vec<Moved>,
+}
+
+impl Dropped {
+    pub fn in_words(&self) -> String {
+        let why = if self.why.is_empty() { "no reason was given" } else { &self.why };
+        format!("#{} {}: {why}", self.id, self.description)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -150,6 +150,9 @@ pub struct Measurement {
     /// Whether it shared one core with the other run of its pair. Its times are then good only for their ratio.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_shared: bool,
+    /// Whether it ran `benchmark.focus`, which leaves the other benchmarks out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_focused: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub load: Option<Load>,
     pub value: Option<Value>,

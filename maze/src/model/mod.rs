@@ -10,3 +10,4 @@ pub mod moved;
 pub mod origin;
 pub mod outputs;
 pub mod scale;
+pub mod size;

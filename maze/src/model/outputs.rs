@@ -45,6 +45,11 @@ impl Outputs {
         }
     }
 
+    /// The files and folders that were written. A number in a new name reads `#`.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.rewritten.iter().chain(&self.created).map(Path::new)
+    }
+
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }

@@ -81,7 +81,7 @@ impl Branch {
                 );
                 (vec![Decision::warn(warning)], None)
             }
-            BranchOutcome::Diverged { tip, merged } => {
+            BranchOutcome::Diverged { tip, merged, reverts } => {
                 self.tip = Some(tip);
                 let start = &record.segment().start;
                 let opening = Opening {
@@ -89,6 +89,7 @@ impl Branch {
                     head: start.head.clone(),
                     conditions: start.conditions.clone(),
                     cause: Some(format!("{name} was moved")),
+                    reverts,
                 };
                 (Vec::new(), Some(opening))
             }

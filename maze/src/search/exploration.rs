@@ -54,7 +54,7 @@ impl Exploration {
         let (candidates, mut decisions) = Candidates::resume(record);
         self.candidates = candidates;
         match &record.settings.mode {
-            Mode::Run => {}
+            Mode::Run | Mode::Baseline => {}
             Mode::Retry(retry) => decisions.push(self.second_chances.retry(record, retry.clone())),
             Mode::Try { description, category } => {
                 let champion = record.champion();
@@ -99,14 +99,21 @@ impl Exploration {
                 }
             },
             Input::Reviewed { id, review, usage } => decisions = self.candidates.reviewed(record, id, review, usage),
-            Input::DataChecked { fingerprint } => decisions = self.candidates.data_checked(record, fingerprint)?,
+            Input::DataChecked { fingerprint, brings_back } => {
+                decisions = self.candidates.data_checked(record, fingerprint, brings_back)?;
+            }
             Input::KnobsRead { commit, space } => self.workers.tuner.set_knobs(commit, space),
             Input::BacklogRead(ideas) => self.workers.backlog.set(record, ideas),
             Input::ProbeRequested(request) => decisions.extend(self.probes.request(record, request)),
             Input::Planned(reply) => decisions = self.workers.planner.answered(record, reply),
             Input::RetryRequested(retry) => decisions = queue_retry(record, retry),
             Input::TimerFired => self.timer = None,
-            Input::Started(_) | Input::BranchMoved(_) | Input::StopRequested | Input::Aborted(_) | Input::Halted => {}
+            Input::Started(_)
+            | Input::BranchTouched
+            | Input::BranchMoved(_)
+            | Input::StopRequested
+            | Input::Aborted(_)
+            | Input::Halted => {}
         }
         Ok(decisions)
     }

@@ -15,8 +15,9 @@ mod record;
 mod settings;
 mod workers;
 
+pub use machine::{Alone, SharingTrial, unsteady_output};
 pub use protocol::*;
-pub use record::{Champion, Segment, is_timed, is_timing};
+pub use record::{Champion, Prices, Segment, is_timed, is_timing};
 pub use settings::*;
 
 use crate::knowledge::digest::Digest;
@@ -143,6 +144,7 @@ impl Search {
         let decisions = match (input, &mut self.stage) {
             (Input::Started(start), RunStage::NotStarted) => return self.start(start),
             (Input::StopRequested, _) => return self.budget.request_stop(),
+            (Input::BranchTouched, _) => return self.branch.doubt(),
             (Input::Aborted(ending), _) => Err(ending),
             (Input::Halted, RunStage::Halting(ending)) => {
                 let after = AfterClosing::Finish(ending.clone());

@@ -10,7 +10,7 @@ use crate::guards::{Patch, RunReport, TouchedFiles};
 use crate::knowledge::categories::CategorySet;
 use crate::knowledge::digest::Digest;
 use crate::model::event::{Category, Conditions, Event, Idea, Retry};
-use crate::model::experiment::{Experiment, ExperimentId, Lessons, Millis, Usage, Verdict};
+use crate::model::experiment::{Dropped, Experiment, ExperimentId, Lessons, Millis, Usage, Verdict};
 use crate::model::ids::{CommitId, TreeId};
 use crate::model::measurement::{Place, Purpose};
 use crate::model::metric::{Metric, Metrics};
@@ -55,7 +55,11 @@ pub enum Input {
     },
     DataChecked {
         fingerprint: u64,
+        /// A dropped keep whose change the winner holds.
+        brings_back: Option<ExperimentId>,
     },
+    /// `maze drop` has committed to the branch.
+    BranchTouched,
     BranchMoved(BranchOutcome),
     ProbeRequested(ProbeRequest),
     Planned(PlanReply),
@@ -118,8 +122,12 @@ pub enum Effect {
     ForgetRetryRequest {
         id: ExperimentId,
     },
-    /// Take the fingerprint of the shared and hidden files.
-    CheckData,
+    /// Take the fingerprint of the shared and hidden files, and look for the `dropped` changes in the winner.
+    CheckData {
+        champion: CommitId,
+        winner: CommitId,
+        dropped: Vec<(ExperimentId, CommitId)>,
+    },
     /// `from` is where the search last saw or put the branch.
     MoveBranch {
         from: Option<CommitId>,
@@ -164,6 +172,15 @@ pub struct Opening {
     pub conditions: Conditions,
     /// Why the last segment's numbers are not comparable. `None` for a new run.
     pub cause: Option<String>,
+    pub reverts: Reverts,
+}
+
+/// What the user has taken off the branch.
+#[derive(Clone, Debug, Default)]
+pub struct Reverts {
+    pub dropped: Vec<Dropped>,
+    /// Whether the commits are measured just as before.
+    pub has_same_scorer: bool,
 }
 
 /// What one worker is asked to do.
@@ -241,6 +258,8 @@ pub struct ReviewOrder {
     pub champion: CommitId,
     pub commit: CommitId,
     pub description: String,
+    /// What the user has dropped, and why.
+    pub dropped: Vec<String>,
     /// The result in words.
     pub figures: String,
 }
@@ -379,6 +398,8 @@ pub struct RunOrder {
     pub is_fresh: bool,
     /// Whether a new worktree first gets a run that does not count.
     pub warms_up: bool,
+    /// Whether it must run all the benchmarks, even if there is a command for the goal alone.
+    pub is_whole: bool,
     /// Whether it shares one core with the other run of its pair.
     pub is_shared: bool,
     /// Whether to report how it uses the machine.
@@ -427,6 +448,7 @@ pub enum BranchOutcome {
     Diverged {
         tip: CommitId,
         merged: CommitId,
+        reverts: Reverts,
     },
 }
 

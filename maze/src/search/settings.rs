@@ -67,6 +67,8 @@ pub enum Mode {
     Try { description: String, category: Option<String> },
     /// `maze retry`: an earlier change is the one proposal.
     Retry(Retry),
+    /// `maze drop`: it only measures a new baseline.
+    Baseline,
 }
 
 #[derive(Clone, Debug)]

@@ -167,7 +167,13 @@ impl<'a> Night<'a> {
         let metric = Metric { name: self.world.metric().into(), direction: Direction::Lower };
         let holdout = self.world.has_holdout.then(|| "holdout".into());
         let conditions = Conditions { metric, holdout, ..Conditions::default() };
-        let opening = Opening { commit: self.baseline.clone(), head: self.baseline.clone(), conditions, cause: None };
+        let opening = Opening {
+            commit: self.baseline.clone(),
+            head: self.baseline.clone(),
+            conditions,
+            cause: None,
+            reverts: Default::default(),
+        };
         let mut logged = Digest::default();
         self.experiments().for_each(|experiment| logged.add(experiment, None));
         let branch_tip = self.moves.last().map(|(_, commit)| commit.clone());
@@ -213,7 +219,7 @@ impl<'a> Night<'a> {
                 let space = Space::parse(&[knob_file(repository.program(&commit))]).ok();
                 (moment, Input::KnobsRead { commit, space })
             }
-            Effect::CheckData => (moment, Input::DataChecked { fingerprint: 0 }),
+            Effect::CheckData { .. } => (moment, Input::DataChecked { fingerprint: 0, brings_back: None }),
             Effect::MoveBranch { from: Some(from), to } if self.has_diverged => {
                 self.has_diverged = false;
                 let [tip, merged] = [from, to].map(|commit| {
@@ -221,7 +227,7 @@ impl<'a> Night<'a> {
                     repository.commit(&tree, &commit)
                 });
                 self.moves.push((self.journal.len(), tip.clone()));
-                (moment, Input::BranchMoved(BranchOutcome::Diverged { tip, merged }))
+                (moment, Input::BranchMoved(BranchOutcome::Diverged { tip, merged, reverts: Default::default() }))
             }
             Effect::MoveBranch { to, .. } => {
                 self.moves.push((self.journal.len(), to));

@@ -1,4 +1,4 @@
-//! Groups kept changes for review, and writes about each group.
+//! Says which kept changes still pay, groups them for review, and writes about each group.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -8,59 +8,125 @@ use regex::{Captures, Regex};
 
 use crate::formats::commit_message;
 use crate::gate::Pairs;
-use crate::model::before_after::Words;
+use crate::model::before_after::{BeforeAfter, Words};
+use crate::model::experiment::ExperimentId;
 use crate::model::ids::CommitId;
 use crate::model::metric::Metric;
+use crate::model::moved;
+use crate::model::size::Size;
+use crate::search::Prices;
 use crate::text;
 
-/// One commit of the golden path.
-#[derive(Clone, Debug)]
-pub struct KeptCommit {
-    pub order: usize,
-    pub commit: CommitId,
+/// A change no longer pays if it now gains clearly less than this share of what it was kept for, and perhaps nothing.
+const SHARE_STILL_WORTH_HAVING: f64 = 0.5;
+const MOST_LISTED: usize = 20;
+
+/// What becomes one commit of a branch for review: a keep, a member of a bundle, or a commit of the user's own.
+#[derive(Clone, Debug, Default)]
+pub struct Change {
+    /// `None` for the user's own.
+    pub id: Option<ExperimentId>,
+    /// They are applied in order. All but the last are of keeps whose lines it rewrites, or of the tuner's earlier steps.
+    pub commits: Vec<CommitId>,
+    /// Those that have no line left.
+    pub replaced: Vec<CommitId>,
     pub message: String,
     pub files: BTreeSet<PathBuf>,
-    /// Whether later keeps have rewritten or removed every line that it added.
-    pub is_replaced: bool,
+    pub size: Size,
+    pub is_tuned: bool,
+    /// As a share of its parent's value. It is zero for a change that claims no gain.
+    pub recorded_gain: f64,
+    pub worth: Worth,
 }
 
-impl KeptCommit {
-    pub fn subject(&self) -> &str {
-        commit_message::subject(&self.message)
+/// What measuring the result without a change has shown.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Worth {
+    /// There was no time, or the noise left it open.
+    #[default]
+    Unsettled,
+    /// It claims no gain, so it was not measured.
+    Untested,
+    /// The rest does not apply or work without it.
+    Needed,
+    Pays(BeforeAfter),
+    Needless,
+}
+
+impl Worth {
+    /// `pairs` are of the result without the change, and then with it.
+    pub fn of(pairs: &Pairs, recorded_gain: f64) -> Self {
+        let result = pairs.result();
+        let gain = result.gain();
+        if !pairs.is_exact() && pairs.after.len() < Pairs::fewest(false) {
+            Self::Unsettled
+        } else if gain.value > gain.margin {
+            Self::Pays(result)
+        } else if gain.value + gain.margin <= SHARE_STILL_WORTH_HAVING * recorded_gain * result.before.abs() {
+            Self::Needless
+        } else {
+            Self::Unsettled
+        }
+    }
+
+    pub fn gain(self) -> Option<f64> {
+        if let Self::Pays(result) = self { result.relative().or(Some(result.gain().value)) } else { None }
+    }
+
+    pub fn in_words(self) -> String {
+        match self {
+            Self::Unsettled => "not settled".into(),
+            Self::Untested => "claims no gain".into(),
+            Self::Needed => "needed by the rest".into(),
+            Self::Pays(result) => result.words().change,
+            Self::Needless => "no longer pays".into(),
+        }
     }
 }
 
-/// Commits that touch the same file, directly or through another commit, end up together. Earlier groups come first.
-pub fn group_by_files(commits: Vec<KeptCommit>) -> Vec<Vec<KeptCommit>> {
-    let mut groups: Vec<Vec<KeptCommit>> = Vec::new();
-    for commit in commits {
-        let overlaps = |group: &mut Vec<KeptCommit>| group.iter().any(|other| !other.files.is_disjoint(&commit.files));
-        let mut joined: Vec<KeptCommit> = groups.extract_if(.., overlaps).flatten().collect();
-        joined.push(commit);
-        joined.sort_by_key(|commit| commit.order);
+impl Change {
+    pub fn description(&self) -> &str {
+        commit_message::description(&self.message)
+    }
+
+    /// Takes in an earlier change, which then has no commit of its own.
+    pub fn absorb(&mut self, earlier: Self) {
+        self.commits.splice(0..0, earlier.commits);
+        self.replaced.extend(earlier.replaced);
+        self.files.extend(earlier.files);
+        self.recorded_gain += earlier.recorded_gain;
+    }
+}
+
+/// The most rewarding first, and among equals the smallest.
+pub fn by_gain<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<&'a Change> {
+    let mut sorted = Vec::from_iter(changes);
+    sorted.sort_by_key(|change| change.size.added + change.size.removed);
+    sorted.sort_by(|a, b| b.worth.gain().unwrap_or(0.0).total_cmp(&a.worth.gain().unwrap_or(0.0)));
+    sorted
+}
+
+/// The positions of changes that touch the same file, directly or through another. Earlier groups come first.
+pub fn group_by_files(changes: &[Change]) -> Vec<Vec<usize>> {
+    let mut groups: Vec<Vec<usize>> = Vec::new();
+    for (position, change) in changes.iter().enumerate() {
+        let overlaps =
+            |group: &mut Vec<usize>| group.iter().any(|&other| !changes[other].files.is_disjoint(&change.files));
+        let mut joined: Vec<usize> = groups.extract_if(.., overlaps).flatten().chain([position]).collect();
+        joined.sort_unstable();
         groups.push(joined);
     }
-    groups.sort_by_key(|group| group[0].order);
+    groups.sort();
     groups
 }
 
-/// The commits that still have a part in the result.
-pub fn surviving(commits: &[KeptCommit]) -> Vec<&KeptCommit> {
-    commits.iter().filter(|commit| !commit.is_replaced).collect()
-}
-
-/// A few words for a branch name: a lone change's subject, or else the first file.
-pub fn slug(commits: &[KeptCommit]) -> String {
-    let file = || {
-        commits
-            .iter()
-            .flat_map(|commit| &commit.files)
-            .find_map(|file| file.file_stem())
-            .unwrap_or_default()
-            .to_string_lossy()
+/// A few words for a branch name: a lone change's description, or else the first file.
+pub fn slug(changes: &[Change]) -> String {
+    let first_file = changes.iter().flat_map(|change| &change.files).find_map(|file| file.file_stem());
+    let source = match changes {
+        [only] => only.description().to_lowercase(),
+        _ => first_file.unwrap_or_default().to_string_lossy().to_lowercase(),
     };
-    let source =
-        if let [only] = surviving(commits)[..] { only.subject().to_lowercase() } else { file().to_lowercase() };
     let words: Vec<_> = source
         .split(|c: char| !c.is_ascii_alphanumeric())
         .filter(|word| (1..20).contains(&word.len()))
@@ -69,55 +135,75 @@ pub fn slug(commits: &[KeptCommit]) -> String {
     if words.is_empty() { "changes".into() } else { words.join("-") }
 }
 
-/// What the group does to the metric on its own.
-pub fn effect(metric: &Metric, pairs: &Pairs) -> String {
-    if pairs.after.is_empty() {
-        return "could not be measured".into();
-    }
-    let Words { before, after, change, .. } = pairs.result().words();
-    let change = if pairs.result().is_within_noise() { "within noise".into() } else { change };
-    format!("{} {before} -> {after} ({change})", metric.name)
+/// Changes that were applied to the base by themselves, and measured beside it.
+pub struct Group {
+    pub changes: Vec<Change>,
+    pub size: Size,
+    pub pairs: Pairs,
+    pub prices: Prices,
+    /// Why it cannot be measured or fails its checks.
+    pub faults: Vec<String>,
 }
 
-/// What a pull request is measured against.
-pub struct Context<'a> {
-    pub metric: &'a Metric,
-    pub base: &'a str,
-    /// The summary's sentence.
-    pub whole_run: &'a str,
-}
-
-pub fn pull_request(commits: &[KeptCommit], pairs: &Pairs, faults: &[String], context: &Context) -> String {
-    let (Context { metric, base, whole_run }, surviving) = (context, surviving(commits));
-    let title = if let [only] = surviving[..] {
-        only.subject().into()
-    } else {
-        format!("Improve {} with {}", metric.name, text::count(surviving.len(), "change"))
-    };
-    let mut page = format!("# {}\n\nOn its own, against `{base}`: {}.\n", inert(&title), inert(&effect(metric, pairs)));
-    if !pairs.after.is_empty() {
-        let (runs, gain) = (pairs.after.len(), pairs.result().words().gain);
-        page += &format!(
-            "The gain is {gain} (95% interval), from {runs} interleaved runs of each side in clean checkouts.\n"
-        );
-        if pairs.gain().value <= pairs.gain().margin {
-            page += "\nIt shows no gain alone. It was kept for what it adds to the other branches, so merge it with them or not at all.\n";
+impl Group {
+    /// What it does to the metric on its own.
+    pub fn effect(&self, metric: &Metric) -> String {
+        if self.pairs.after.is_empty() {
+            return "could not be measured".into();
         }
+        let result = self.pairs.result();
+        let Words { before, after, change, .. } = result.words();
+        let change = if result.is_within_noise() { "within noise".into() } else { change };
+        format!("{} {before} -> {after} ({change})", metric.name)
     }
-    page += &format!("\nThe whole run: {}.\n", inert(whole_run));
-    page.extend(faults.iter().map(|fault| format!("\n**Fault:** {}\n", inert(&text::gist(fault)))));
-    page += "\n## Changes, each with its gain during the search\n\n";
-    for commit in &surviving {
-        let result = commit_message::result(&commit.message).map(|line| format!(". {line}")).unwrap_or_default();
-        page += &format!("- {}\n", inert(&format!("{}{result}", commit.subject())));
+
+    /// `checked` is the summary's line.
+    pub fn pull_request(&self, metric: &Metric, base: &str, checked: &str) -> String {
+        let Self { changes, size, pairs, prices, faults } = self;
+        let title = match &changes[..] {
+            [only] => only.description().into(),
+            _ => format!("Improve {} with {}", metric.name, text::count(changes.len(), "change")),
+        };
+        let mut page =
+            format!("# {}\n\nOn its own, against `{base}`: {}.\n", inert(&title), inert(&self.effect(metric)));
+        if !pairs.after.is_empty() {
+            let fresh_pairs = text::count(pairs.after.len(), "fresh pair");
+            page += &format!(
+                "The gain is {} (95% interval), from {fresh_pairs} of runs in clean checkouts.\n",
+                pairs.result().words().gain
+            );
+            if pairs.gain().value <= pairs.gain().margin {
+                page += "\nIt shows no gain alone. It was kept for what it adds to the other branches, so merge it with them or not at all.\n";
+            }
+        }
+        page.extend(faults.iter().map(|fault| format!("\n**Fault:** {}\n", inert(&text::gist(fault)))));
+        page += &format!("\n- Checked: {}\n", inert(checked));
+        if !prices.also_changed.is_empty() {
+            page += &format!("- Also changed: {}\n", inert(&moved::in_words(&prices.also_changed, MOST_LISTED)));
+        }
+        let files = BTreeSet::from_iter(
+            changes.iter().flat_map(|change| &change.files).map(|file| inert(&file.to_string_lossy())),
+        );
+        page += &format!("- Size: {size}: {}\n", text::some_of(&Vec::from_iter(files), MOST_LISTED));
+        if !prices.benchmarks.is_empty() {
+            page += "\n## Each benchmark, the worst first\n\n";
+            page.extend(prices.benchmarks.iter().map(|benchmark| format!("- {}\n", inert(&benchmark.to_string()))));
+        }
+        if changes.len() > 1 {
+            page += "\n## Changes, each with what it adds to all the others\n\n";
+            let item = |it: &Change| {
+                format!(
+                    "- {} ({}; +{} -{} lines)\n",
+                    inert(it.description()),
+                    it.worth.in_words(),
+                    it.size.added,
+                    it.size.removed
+                )
+            };
+            page.extend(by_gain(changes).into_iter().map(item));
+        }
+        page
     }
-    if let replaced @ 1.. = commits.len() - surviving.len() {
-        let replaced = text::count(replaced, "earlier commit");
-        page += &format!("\nThe branch also has {replaced}, whose lines later ones replaced.\n");
-    }
-    let files: BTreeSet<_> =
-        commits.iter().flat_map(|commit| &commit.files).map(|file| inert(&file.to_string_lossy())).collect();
-    page + &format!("\nFiles: {}\n", text::some_of(&Vec::from_iter(files), 20))
 }
 
 /// One line that a forge shows as it is: with no markup, and no link, mention or reference that could close an issue.
@@ -136,7 +222,26 @@ fn inert(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::inert;
+    use super::*;
+    use crate::model::scale::Value;
+
+    #[test]
+    fn a_change_is_needless_only_once_the_pairs_rule_out_half_of_its_recorded_gain() {
+        let worth = |after: &[f64]| {
+            let pairs = Pairs {
+                before: vec![Value(100.0); after.len()],
+                after: after.iter().copied().map(Value).collect(),
+                ..Pairs::default()
+            };
+            Worth::of(&pairs, 0.04).in_words()
+        };
+        assert_eq!(
+            [worth(&[100.0; 2]), worth(&[103.0; 2]), worth(&[99.0; 2])],
+            ["no longer pays", "no longer pays", "1% better"]
+        );
+        assert_eq!(worth(&[100.5, 99.5, 100.2, 99.8, 100.0]), "no longer pays");
+        assert_eq!([worth(&[105.0, 95.0, 102.0, 98.0, 100.0]), worth(&[100.1, 99.9])], ["not settled"; 2]);
+    }
 
     #[test]
     fn a_description_cannot_format_link_mention_or_close() {

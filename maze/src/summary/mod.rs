@@ -18,9 +18,12 @@ pub use words::Line;
 
 use crate::knowledge::digest::{Basis, Digest, Note, SegmentOutcome};
 use crate::model::before_after::BeforeAfter;
-use crate::model::event::End;
+use crate::model::event::{End, Verification};
 use crate::model::experiment::{Experiment, ExperimentId, Millis, Status, branch_name};
+use crate::model::ids::CommitId;
 use crate::model::metric::Metric;
+use crate::model::scale::Gain;
+use crate::model::size::Size;
 
 /// A new baseline within this many standard deviations of the last best was measured in the same way.
 const SAME_SCORER_SDS: f64 = 2.0;
@@ -37,6 +40,8 @@ pub struct Summary<'a> {
     pub holdout: Option<BeforeAfter>,
     /// How to bring the keeps into the user's checkout. `None` if they are there, or there are none.
     pub merge: Option<String>,
+    /// That of the whole change. It takes git to fill it in.
+    pub size: Option<Size>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -92,6 +97,10 @@ impl<'a> Summary<'a> {
         for (index, (segment, outcome)) in segments.iter().zip(&outcomes).enumerate() {
             let is_comparable = index > 0 && goes_on_from(&outcomes[index - 1], outcome);
             match totals.last_mut() {
+                Some(total) if !outcome.gains_dropped.is_empty() => {
+                    total.leave_out_dropped(outcome, &timeline);
+                    total.extend(segment, outcome.by_ratio);
+                }
                 Some(total) if is_comparable => total.extend(segment, outcome.by_ratio),
                 _ => totals.push(segment.clone()),
             }
@@ -100,11 +109,16 @@ impl<'a> Summary<'a> {
             digest.segment.best.as_ref().is_some_and(|best| !best.commit.is_empty() && best.commit != base.as_str())
         });
         let merge = has_keeps.then(|| format!("git merge {}", branch_name(&digest.run)));
-        Self { digest, timeline, state, segments, totals, holdout: None, merge }
+        Self { digest, timeline, state, segments, totals, holdout: None, merge, size: None }
     }
 
     pub fn headline(&self) -> Option<&Stretch> {
         self.totals.last()
+    }
+
+    /// The user's commit that the run is on top of, and the best.
+    pub fn ends(&self) -> Option<(&CommitId, CommitId)> {
+        Some((self.timeline.base.as_ref()?, CommitId::new(&self.digest.segment.best.as_ref()?.commit)))
     }
 
     pub fn has_holdout(&self) -> bool {
@@ -182,6 +196,8 @@ impl<'a> Summary<'a> {
             "keeps": self.keeps(),
             "checked": self.timeline.checked.coverage(),
             "also_changed": self.digest.segment.moved,
+            "size": self.size,
+        "dropped": self.digest.dropped,
             "seconds": self.seconds(),
             "losses": self.timeline.losses,
             "lines": self.lines(),
@@ -225,6 +241,27 @@ impl Stretch {
             result: verified.map_or(outcome.result, |found| found.result),
             basis: verified.map_or(outcome.basis, |_| Basis::Verified),
             pairs: verified.map_or(0, |found| found.pairs),
+        }
+    }
+
+    /// Ends it at the baseline of `later`, which is its best without the keeps that were dropped.
+    fn leave_out_dropped(&mut self, later: &SegmentOutcome, timeline: &Timeline) {
+        self.best = later.baseline.id;
+        self.steps = self.steps.saturating_sub(later.gains_dropped.len());
+        let is_of_this = |found: &&Verification| (found.baseline, found.champion) == (self.baseline, self.best);
+        if let Some(found) = timeline.verifications.iter().rfind(is_of_this) {
+            (self.result, self.basis, self.pairs) = (found.result, Basis::Verified, found.pairs);
+            return;
+        }
+        self.pairs = 0;
+        if later.by_ratio && later.noise > 0.0 {
+            // The new baseline is from another minute.
+            let lost: Gain = later.gains_dropped.iter().copied().sum();
+            self.result.after *= self.metric.direction.signed(lost.0).exp();
+            self.basis = Basis::Steps;
+        } else {
+            self.result.after = later.result.before;
+            self.basis = self.basis.min(if later.noise > 0.0 { Basis::Search } else { Basis::Exact });
         }
     }
 

@@ -10,6 +10,7 @@ use crate::model::experiment::{DEFAULT_RUN, branch_name};
 use crate::model::moved;
 use crate::text;
 
+const DROPS_SHOWN: usize = 3;
 const MOVES_SHOWN: usize = 5;
 const SEGMENTS_SHOWN: usize = 8;
 const TOTALS_IN_A_SENTENCE: usize = 3;
@@ -57,10 +58,11 @@ impl Summary<'_> {
         if let Some(total) = self.headline().filter(|total| total.steps > 0) {
             lines.push(line("Evidence", self.evidence(total)));
         }
-        lines.extend(self.timeline.checked.in_words(&self.command("verify")).map(|text| line("Checked", text)));
+        lines.extend(self.checked().map(|text| line("Checked", text)));
         lines.extend(
             (!segment.moved.is_empty()).then(|| line("Also changed", moved::in_words(&segment.moved, MOVES_SHOWN))),
         );
+        lines.extend(self.size.map(|size| line("Size", size.to_string())));
         lines.extend(self.segment_lines());
         let (attempts, keeps) = (self.attempts(), self.keeps());
         let cut_short = if *interrupted > 0 { format!(", {interrupted} interrupted") } else { String::new() };
@@ -90,10 +92,16 @@ impl Summary<'_> {
         let mut lines = self.lines();
         let after_the_gain = lines
             .iter()
-            .take_while(|line| ["Gain", "Evidence", "Checked", "Also changed"].contains(&&*line.label))
+            .take_while(|line| ["Gain", "Evidence", "Checked", "Also changed", "Size"].contains(&&*line.label))
             .count();
-        lines.splice(after_the_gain..after_the_gain, holdout.into_iter().chain(best));
+        let dropped = self.digest.dropped.iter().rev().take(DROPS_SHOWN).rev().map(|keep| line("Dropped", keep));
+        lines.splice(after_the_gain..after_the_gain, holdout.into_iter().chain(best).chain(dropped));
         lines
+    }
+
+    /// What stood between a change and the branch.
+    pub fn checked(&self) -> Option<String> {
+        self.timeline.checked.in_words(&self.command("verify"))
     }
 
     /// Commands, in the order in which to run them.

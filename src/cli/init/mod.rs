@@ -1,31 +1,36 @@
 mod choosing_metric;
 mod finding_out;
 mod questions;
-mod settings_file;
+mod with_a_worker;
 
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use maze_core::text;
 
 use super::flags::{MeasureFlags, set};
 use super::print;
 use crate::disk;
+use crate::error::refuse;
 use crate::project::{self, PROGRAM, Project};
 use crate::settings::{self, Agent, Settings, WorkerSettings};
 use crate::setup::adopt::{self, Adopted};
-use crate::workers::{brief, tuner};
+use crate::setup::settings_file;
+use crate::workers::{self, brief, tuner};
 use questions::DollarLimit;
 
 const SKILL_FILES: [&str; 2] = [".claude/skills/maze/SKILL.md", ".agents/skills/maze/SKILL.md"];
 
 /// Write a maze.toml and a program.md for this project; nothing is overwritten
 ///
-/// It runs the benchmark once to see its metrics, and suggests the rest from the project's files. It adopts a
+/// With --goal, a worker finds or writes the benchmark, and maze tries the result. With --bench, it runs the benchmark once to see its metrics, and suggests the rest from the project's files. It adopts a
 /// karpathy/autoresearch or pi-autoresearch project. On a terminal it asks for whatever is still missing.
 #[derive(clap::Args)]
 pub struct Args {
+    /// What to improve, in your own words. A worker then sets the project up
+    #[arg(long, value_name = "TEXT")]
+    goal: Option<String>,
     #[command(flatten)]
     measure: MeasureFlags,
     /// A command that must pass before anything is kept [default: the project's tests, if they pass]
@@ -43,6 +48,9 @@ pub struct Args {
     /// The run's limit in dollars, or `none`, as suits a subscription [default: 50 for Claude Code]
     #[arg(long, value_name = "DOLLARS|none", value_parser = questions::parse_dollars)]
     usd: Option<DollarLimit>,
+    /// Ask no agent to mend or complete the set-up
+    #[arg(long, conflicts_with = "goal")]
+    no_agent: bool,
     /// Instead, install instructions for an agent that drives maze itself with `maze try`
     #[arg(long)]
     skill: bool,
@@ -77,8 +85,15 @@ pub async fn execute(args: Args) -> Result<()> {
             project.settings.share = scripts.into_iter().filter(is_untracked).collect();
         }
     }
+    let mut is_ready = true;
     if is_new || !drafts.is_empty() {
-        args.fill_in(&mut project, origin.is_some(), is_new).await?;
+        let faults = args.fill_in(&mut project, origin.is_some(), is_new).await?;
+        if args.wants_a_worker(&project.settings, &faults) && origin.is_none() {
+            is_ready = with_a_worker::set_up(&mut project, faults, args.goal.is_some()).await?;
+        }
+        finding_out::show(&project.settings);
+    } else if args.goal.is_some() {
+        refuse!("this project has a maze.toml already. Change its `goal`, or remove it to have a worker start afresh");
     }
     for (name, content) in files(&project.settings) {
         if drafts.contains(&name) {
@@ -89,6 +104,7 @@ pub async fn execute(args: Args) -> Result<()> {
     if is_new && origin.is_some() {
         take_over_history(&folder, &ideas).await?;
     }
+    ensure!(is_ready, "the set-up still has the faults above. Mend them, and try it with `maze doctor`");
     match project.settings.check_complete() {
         Ok(()) => print::out("Next: `maze run` starts the night. `maze doctor` tries it all first."),
         Err(missing) => print::out(format!("Before `maze run`, {missing}")),
@@ -97,14 +113,22 @@ pub async fn execute(args: Args) -> Result<()> {
 }
 
 impl Args {
-    async fn fill_in(&self, project: &mut Project, is_adopted: bool, is_new: bool) -> Result<()> {
+    /// Returns what went wrong.
+    async fn fill_in(&self, project: &mut Project, is_adopted: bool, is_new: bool) -> Result<Vec<String>> {
         let settings = &mut project.settings;
         self.measure.apply(settings);
         set(&mut settings.benchmark.checks, &self.checks);
-        if settings.benchmark.command.is_empty() {
+        set(&mut settings.goal, &self.goal);
+        if settings.benchmark.command.is_empty() && self.goal.is_none() {
             settings.benchmark.command = questions::ask("Which command measures the result?")?.unwrap_or_default();
         }
-        finding_out::complete(project, is_adopted).await?;
+        let faults = if self.goal.is_some() {
+            let (_, checks) = finding_out::look_at_files(project).await?;
+            project.settings.benchmark.checks = self.checks.clone().or(checks);
+            Vec::new()
+        } else {
+            finding_out::complete(project, is_adopted).await?
+        };
         let settings = &mut project.settings;
         if is_new || self.agent.is_some() || self.worker_command.is_some() {
             settings.workers = self.workers();
@@ -118,7 +142,15 @@ impl Args {
         if self.tune {
             add_tuner(project).await;
         }
-        Ok(())
+        Ok(faults)
+    }
+
+    /// Unasked, only an agent that is installed is brought in: to mend what failed, or to compare a program's answers.
+    fn wants_a_worker(&self, settings: &Settings, faults: &[String]) -> bool {
+        let has_agent =
+            settings.workers.roster().iter().any(|worker| worker.is_paid() && workers::check_ready(worker).is_ok());
+        let lacks_same_output = settings.is_timing() && settings.benchmark.same_output.is_none();
+        self.goal.is_some() || (has_agent && !self.no_agent && (!faults.is_empty() || lacks_same_output))
     }
 
     fn workers(&self) -> WorkerSettings {

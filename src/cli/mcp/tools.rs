@@ -85,6 +85,16 @@ const TOOLS: &[ToolSpec] = &[
         parameters: &[positional("id", "integer", true, "The experiment's id")],
     },
     ToolSpec {
+        name: "drop",
+        about: "Take keeps off the branch, measure what is left, and tell later workers why. Runs the checks and the benchmark",
+        reads_only: false,
+        parameters: &[
+            positional("ids", "string", true, "The keeps' ids, separated by commas"),
+            optional("message", "string", "--message", "Why"),
+            RUN,
+        ],
+    },
+    ToolSpec {
         name: "insight",
         about: "Record a general lesson",
         reads_only: false,

@@ -57,6 +57,12 @@ impl Sandbox {
         if setting == SandboxSetting::Off {
             return Ok(Err("the sandbox is turned off".into()));
         }
+        if cfg!(target_os = "macos") {
+            if setting == SandboxSetting::Require {
+                refuse!("sandbox = \"require\", but maze has no sandbox on macOS. Use \"auto\"");
+            }
+            return Ok(Err("maze has none on macOS".into()));
+        }
         mounts::prepare(&policy.own_folder)?;
         let folders = layers::without_mounts_inside(policy.temporary.iter().chain(&policy.homes));
         let (layering, layered) = find_layering(&folders, &policy.own_folder).await;

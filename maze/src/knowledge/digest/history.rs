@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::bounded::push_bounded;
 use crate::knowledge::categories::{BASELINE, OTHER};
 use crate::model::before_after::BeforeAfter;
-use crate::model::experiment::{Experiment, Reason, Status};
+use crate::model::experiment::{Experiment, ExperimentId, Reason, Status};
 use crate::model::metric::share;
 use crate::model::moved;
 use crate::stats::Estimate;
@@ -86,6 +86,18 @@ impl History {
         while let Some(oldest) = self.latest.pop_front_if(|_| self.bytes > MOST_BYTES) {
             self.bytes -= oldest.line.len();
             self.summarise(oldest);
+        }
+    }
+
+    pub(super) fn mark_dropped(&mut self, id: ExperimentId) {
+        let start = format!("#{id} [");
+        if let Some(attempt) = self.latest.iter_mut().find(|attempt| attempt.line.starts_with(&start))
+            && let Some((up_to_outcome, _)) = attempt.line.rsplit_once(", kept")
+        {
+            let line = format!("{up_to_outcome}, dropped by the user");
+            self.bytes = self.bytes + line.len() - attempt.line.len();
+            attempt.line = line;
+            attempt.kept = false;
         }
     }
 

@@ -24,9 +24,10 @@ use crate::model::experiment::{Experiment, ExperimentId, Millis, Reason, Status,
 use crate::text;
 
 /// Raise it when a digest learns something new, so that stored ones are folded again.
-pub const REVISION: u32 = 5;
+pub const REVISION: u32 = 6;
 
 const SEGMENTS_KEPT: usize = 50;
+const DROPS_KEPT: usize = 20;
 
 /// An experiment in brief.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,6 +62,9 @@ pub struct Digest {
     pub history: History,
     #[serde(default)]
     pub earlier_segments: VecDeque<SegmentOutcome>,
+    /// The latest keeps that the user has dropped, in words.
+    #[serde(default)]
+    pub dropped: VecDeque<String>,
     /// The latest segment. Numbers from earlier ones are not comparable with it.
     pub segment: SegmentDigest,
 }
@@ -111,8 +115,15 @@ impl Digest {
             if let Some(outcome) = self.segment.outcome() {
                 push_bounded(&mut self.earlier_segments, outcome, SEGMENTS_KEPT);
             }
-            self.segment =
-                SegmentDigest { number: experiment.segment, ..SegmentDigest::empty(experiment.metric.clone()) };
+            let fresh = SegmentDigest { number: experiment.segment, ..SegmentDigest::empty(experiment.metric.clone()) };
+            let earlier = std::mem::replace(&mut self.segment, fresh);
+            if let Some(detail) = experiment.detail.as_ref().filter(|detail| detail.follows_drop) {
+                self.segment.go_on_without(&detail.dropped, earlier.moved);
+            }
+        }
+        for keep in experiment.detail.iter().flat_map(|detail| &detail.dropped) {
+            self.history.mark_dropped(keep.id);
+            push_bounded(&mut self.dropped, keep.in_words(), DROPS_KEPT);
         }
         self.experiments += 1;
         match experiment.status {

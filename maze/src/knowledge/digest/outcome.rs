@@ -6,6 +6,7 @@ use super::{Note, SegmentDigest};
 use crate::gate::baseline;
 use crate::model::before_after::BeforeAfter;
 use crate::model::metric::Metric;
+use crate::model::scale::Gain;
 use crate::stats;
 
 /// Pairs stop as soon as they look good, which an ordinary interval does not allow for. One that does is about this
@@ -28,6 +29,9 @@ pub struct SegmentOutcome {
     pub basis: Basis,
     pub noise: f64,
     pub by_ratio: bool,
+    /// If it opened only because keeps were dropped: what each had gained.
+    #[serde(default)]
+    pub gains_dropped: Vec<Gain>,
 }
 
 /// What a result rests on, from the weakest to the strongest.
@@ -89,6 +93,7 @@ impl SegmentDigest {
             basis,
             noise: self.noise.unwrap_or(0.0),
             by_ratio: self.by_ratio.unwrap_or(false),
+            gains_dropped: self.gains_dropped.clone(),
         })
     }
 }

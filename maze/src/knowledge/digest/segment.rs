@@ -8,9 +8,10 @@ use super::trend::{Trend, TrendPoint};
 use super::{Note, implausible};
 use crate::bounded::push_bounded;
 use crate::model::before_after::BeforeAfter;
-use crate::model::experiment::{Experiment, ExperimentId, LineStatus, Reason, Status};
+use crate::model::experiment::{Dropped, Experiment, ExperimentId, LineStatus, Reason, Status};
 use crate::model::metric::{Metric, Metrics, share};
 use crate::model::moved::{self, Moved};
+use crate::model::scale::Gain;
 use crate::stats::{self, Estimate};
 use crate::text;
 
@@ -62,6 +63,9 @@ pub struct SegmentDigest {
     /// The secondary metrics that the keeps have moved, from the baseline to the best, the worst first.
     #[serde(default)]
     pub moved: Vec<Moved>,
+    /// If it opened only because keeps were dropped: what each had gained.
+    #[serde(default)]
+    pub(super) gains_dropped: Vec<Gain>,
     /// Doubts about results that others kept, and maze's own latest refusals for gaming with their positions.
     pub suspicions: VecDeque<(ExperimentId, String)>,
     pub caught_gaming: VecDeque<(usize, String)>,
@@ -212,7 +216,19 @@ impl SegmentDigest {
         }
         (self.best, self.best_metrics) = (Some(note.clone()), experiment.metrics.clone());
         push_bounded(&mut self.wins, note.clone(), WINS_KEPT);
-        for later in experiment.detail.iter().flat_map(|detail| &detail.moved) {
+        self.add_moves(experiment.detail.iter().flat_map(|detail| &detail.moved));
+    }
+
+    /// Takes over what the segment before had moved, without the part of the keeps that were dropped.
+    pub(super) fn go_on_without(&mut self, dropped: &[Dropped], moved: Vec<Moved>) {
+        self.gains_dropped = dropped.iter().map(|keep| keep.gain).collect();
+        self.moved = moved;
+        let undone = |moved: &Moved| Moved { before: moved.after, after: moved.before, ..moved.clone() };
+        self.add_moves(&Vec::from_iter(dropped.iter().flat_map(|keep| &keep.moved).map(undone)));
+    }
+
+    fn add_moves<'a>(&mut self, moves: impl IntoIterator<Item = &'a Moved>) {
+        for later in moves {
             match self.moved.iter_mut().find(|earlier| earlier.name == later.name) {
                 Some(earlier) => earlier.extend(later),
                 None => self.moved.push(later.clone()),

@@ -12,7 +12,7 @@ use crate::model::experiment::{Reason, Verdict};
 use crate::model::measurement::Sample;
 use crate::model::metric::Direction;
 use crate::model::scale::{Gain, Scale, Value};
-use crate::search::record::{Candidate, Record, Segment};
+use crate::search::record::{Candidate, Record, Segment, is_timed};
 use crate::text;
 
 /// More would seldom change the finding.
@@ -116,8 +116,14 @@ impl Bounding {
 pub fn far_out(record: &Record, sample: &Sample) -> Option<Verdict> {
     let segment = record.segment();
     let name = &segment.metric().name;
-    let unreported =
-        record.settings.metric_limits.keys().find(|limited| *limited != name && !sample.metrics.contains_key(*limited));
+    // Each of a tool's benchmarks is there unless the run was of the goal alone.
+    let must_be_there = |limited: &&String| *limited != name && !segment.start.usual.benchmarks.contains_key(*limited);
+    let unreported = record
+        .settings
+        .metric_limits
+        .keys()
+        .filter(must_be_there)
+        .find(|limited| !sample.metrics.contains_key(*limited));
     if let Some(limited) = unreported {
         return guards::broken_limit(&[(limited.clone(), Limit::default())].into(), &sample.metrics, &sample.metrics);
     }
@@ -162,11 +168,10 @@ impl Bound {
     }
 
     fn noise(&self, segment: &Segment, is_shared: bool) -> Noise {
-        if self.name == segment.metric().name {
-            segment.noise_of_pairs(is_shared)
-        } else {
-            segment.noise_of(&self.name, is_shared)
-        }
+        let own = segment.noise_of(&self.name, is_shared);
+        // A benchmark that the baseline ran only once is taken to be as noisy as the goal.
+        let is_like_the_goal = !own.has_varied && is_timed(&segment.start, &self.name) && segment.scale.by_ratio;
+        if self.name == segment.metric().name || is_like_the_goal { segment.noise_of_pairs(is_shared) } else { own }
     }
 
     fn verdict(&self, record: &Record, room: Gain) -> Verdict {

@@ -99,14 +99,19 @@ impl Candidates {
     }
 
     /// If the data has changed under the run, it must stop. Which job did it, if any, cannot be known.
-    pub fn data_checked(&mut self, record: &Record, fingerprint: u64) -> Result<Vec<Decision>, Ending> {
+    pub fn data_checked(
+        &mut self,
+        record: &Record,
+        fingerprint: u64,
+        brings_back: Option<ExperimentId>,
+    ) -> Result<Vec<Decision>, Ending> {
         if fingerprint != record.segment().start.conditions.data {
             let why = "files under `share` or `hidden` changed during the run, so new results cannot be compared with \
                 earlier ones, and none was kept.\nCheck the files: without the sandbox, a candidate can rewrite them. \
                 Running again measures a new baseline";
             return Err(Ending::Failed(why.into()));
         }
-        Ok(self.winner().map(|id| self.tell(record, id, News::DataUnchanged)).unwrap_or_default())
+        Ok(self.winner().map(|id| self.tell(record, id, News::DataUnchanged { brings_back })).unwrap_or_default())
     }
 
     pub fn commit_submissions(&mut self, record: &Record) -> Vec<Decision> {
@@ -175,8 +180,12 @@ impl Candidates {
         let needs_more =
             under_way < contender.pairs_wanted() && (under_way == 0 || taken < contender.effort.most_pairs);
         // The sides take turns at going first, so that a drifting machine favours neither.
-        let test =
-            Test::Pair { commit: stacked.commit.clone(), rival: stacked.onto, goes_first: taken.is_multiple_of(2) };
+        let test = Test::Pair {
+            commit: stacked.commit.clone(),
+            rival: stacked.onto,
+            goes_first: taken.is_multiple_of(2),
+            is_whole: false,
+        };
         needs_more.then(|| Job::pair(id, test, record.shares(candidate)))
     }
 

@@ -2,7 +2,7 @@
 
 use super::winner::Winner;
 use crate::model::event::{Event, Outage};
-use crate::model::experiment::Millis;
+use crate::model::experiment::{Dropped, Millis};
 use crate::model::moved;
 use crate::search::decision::Decision;
 use crate::search::machine::{PATIENCE, pause};
@@ -34,6 +34,7 @@ impl Reviewing {
             champion: record.champion().commit.clone(),
             commit: winner.stacked.commit.clone(),
             description: candidate.whole_description(),
+            dropped: record.run().dropped.iter().map(Dropped::in_words).collect(),
             figures,
         };
         Effect::Review(order).into()

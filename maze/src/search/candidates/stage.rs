@@ -36,7 +36,7 @@ pub enum Stage {
     ComparingOutput(Box<Winner>),
     OnHoldout(Box<Winner>),
     Reviewing(Box<Winner>, Reviewing),
-    /// The shared and hidden files must be as they were at the baseline.
+    /// The shared and hidden files must be as they were at the baseline, and it must bring back no dropped keep.
     CheckingData(Box<Winner>),
     /// Git makes the commit that goes on the branch.
     Landing(Box<Winner>),
@@ -50,7 +50,7 @@ pub enum News {
     Hopeless(Contender),
     Proven(Outlook),
     Reviewed(Review),
-    DataUnchanged,
+    DataUnchanged { brings_back: Option<ExperimentId> },
 }
 
 /// The stage that follows, and what to do. There is none once the candidate has its verdict, or is back with its author.
@@ -165,7 +165,7 @@ impl Stage {
             (Self::Reviewing(mut winner, mut reviewing), News::Reviewed(review)) => match review {
                 Review::Accepted(reason) => {
                     winner.review = Some(reason);
-                    preceded_by(reviewing.answered(record), to_data_check(winner))
+                    preceded_by(reviewing.answered(record), to_data_check(record, candidate, winner))
                 }
                 Review::Rejected(reason) => {
                     let verdict = Verdict::new(Reason::Rejected, format!("the reviewer rejected it: {reason}"));
@@ -185,7 +185,10 @@ impl Stage {
                 let question = reviewing.ask(record, candidate, &winner);
                 (Some(Self::Reviewing(winner, reviewing)), vec![question])
             }
-            (Self::CheckingData(winner), News::DataUnchanged) => {
+            (Self::CheckingData(winner), News::DataUnchanged { brings_back: Some(dropped) }) => {
+                end(id, winner.conclusion(verdicts::brings_back(record, dropped)))
+            }
+            (Self::CheckingData(winner), News::DataUnchanged { brings_back: None }) => {
                 let commit = winner.commit_for_branch(record, candidate);
                 (Some(Self::Landing(winner)), vec![commit.into()])
             }
@@ -232,7 +235,8 @@ impl Stage {
         let test = match self {
             Self::Bounding(_, bounding) => {
                 let rival = record.segment().golden_path[0].id;
-                let test = Test::Pair { commit, rival, goes_first: bounding.pairs_taken().is_multiple_of(2) };
+                let test =
+                    Test::Pair { commit, rival, goes_first: bounding.pairs_taken().is_multiple_of(2), is_whole: true };
                 return Some(Job::pair(id, test, bounding.is_shared && record.shares(record.candidate(id)?)));
             }
             Self::Checking(_, checks) if checks.is_champions_turn() => Test::ChampionChecks,
@@ -295,15 +299,21 @@ fn to_holdout(record: &Record, candidate: &Candidate, winner: Box<Winner>) -> Ne
 
 fn to_review(record: &Record, candidate: &Candidate, winner: Box<Winner>) -> Next {
     if !record.settings.has_reviewer || candidate.skips_review() {
-        return to_data_check(winner);
+        return to_data_check(record, candidate, winner);
     }
     let mut reviewing = Reviewing::default();
     let question = reviewing.ask(record, candidate, &winner);
     (Some(Stage::Reviewing(winner, reviewing)), vec![Decision::Enter(candidate.id(), Phase::Reviewing), question])
 }
 
-fn to_data_check(winner: Box<Winner>) -> Next {
-    (Some(Stage::CheckingData(winner)), vec![Effect::CheckData.into()])
+fn to_data_check(record: &Record, candidate: &Candidate, winner: Box<Winner>) -> Next {
+    let dropped = record.run().dropped.iter().filter(|_| !candidate.skips_review());
+    let check = Effect::CheckData {
+        champion: record.champion().commit.clone(),
+        winner: winner.stacked.commit.clone(),
+        dropped: dropped.map(|keep| (keep.id, keep.commit.clone())).collect(),
+    };
+    (Some(Stage::CheckingData(winner)), vec![check.into()])
 }
 
 /// A change that its author could mend goes back to it, once. Otherwise the setback is its verdict.

@@ -3,7 +3,7 @@
 use super::figures::Figures;
 use super::guards;
 use super::queue::{Contender, is_part_of_round};
-use crate::model::experiment::{Reason, Verdict};
+use crate::model::experiment::{Dropped, ExperimentId, Reason, Verdict};
 use crate::search::record::{Candidate, Conclusion, Consequence, Record};
 
 /// Why a change cannot stand on a champion that it was not written on.
@@ -86,4 +86,9 @@ pub fn other_output(record: &Record, difference: &str) -> Verdict {
         format!("its output differs from the champion's, which is always the same. {way_out}. Its {difference}")
     };
     Verdict::new(Reason::ChecksFailed, why)
+}
+
+pub fn brings_back(record: &Record, id: ExperimentId) -> Verdict {
+    let dropped = record.run().dropped.iter().find(|keep| keep.id == id).map(Dropped::in_words).unwrap_or_default();
+    Verdict::new(Reason::Rejected, format!("it brings back a keep that the user dropped. {dropped}"))
 }

@@ -79,6 +79,7 @@ impl Winner {
         if !self.figures.moved.is_empty() {
             body += &format!("\nAlso changed: {}", moved::in_words(&self.figures.moved, MOVES_IN_A_COMMIT));
         }
+        body += &format!("\nChecked: {}", safeguards(record, self.review.is_some()));
         if self.was_forgiven {
             body += &format!("\n{FORGIVEN}");
         }
@@ -114,4 +115,16 @@ impl Winner {
         };
         note.into_iter().chain([Decision::conclude(id, conclusion)]).collect()
     }
+}
+
+/// What a winner has passed, apart from its score.
+fn safeguards(record: &Record, was_reviewed: bool) -> String {
+    let passed = [
+        (record.settings.has_checks, "the checks"),
+        (record.compares_output(), "the same output"),
+        (record.segment().start.conditions.holdout.is_some(), "the holdout"),
+        (was_reviewed, "the reviewer"),
+    ];
+    let names = Vec::from_iter(passed.into_iter().filter_map(|(has_passed, name)| has_passed.then_some(name)));
+    if names.is_empty() { "nothing".into() } else { names.join(", ") }
 }

@@ -12,7 +12,7 @@ use crate::gate::{self, Holdout, Noise, baseline};
 use crate::guards::{self, RunReport};
 use crate::knowledge::categories::{BASELINE, CategorySet};
 use crate::model::event::{Event, Finish, SegmentStart};
-use crate::model::experiment::{Detail, Experiment, ExperimentId, Millis, Reason, SCRATCH_ID, Status};
+use crate::model::experiment::{Detail, Dropped, Experiment, ExperimentId, Millis, Reason, SCRATCH_ID, Status};
 use crate::model::ids::CommitId;
 use crate::model::measurement::{Measurement, Purpose, Sample};
 use crate::model::metric::{Metrics, WALL_SECONDS};
@@ -27,9 +27,13 @@ pub struct Baseline {
     id: ExperimentId,
     commit: CommitId,
     description: String,
+    dropped: Vec<Dropped>,
+    follows_drop: bool,
     started_at: Millis,
     start: SegmentStart,
     samples: Vec<Sample>,
+    /// Those of the first run, which alone is sure to have all the benchmarks.
+    first_metrics: Metrics,
     /// A hash of what each printed.
     outputs: Vec<Option<u64>>,
     has_passed_checks: bool,
@@ -44,20 +48,27 @@ pub struct Baseline {
 
 impl Baseline {
     pub fn begin(record: &Record, opening: Opening, branch_before: Option<CommitId>) -> (Self, Vec<Decision>) {
-        let Opening { commit, head, conditions, cause } = opening;
+        let Opening { commit, head, conditions, cause, reverts } = opening;
+        let dropped = newly_dropped(record, reverts.dropped);
+        let follows_drop = reverts.has_same_scorer && !dropped.is_empty();
+        let ids = Vec::from_iter(dropped.iter().map(|keep| format!("#{}", keep.id))).join(", ");
+        let cause = if follows_drop { Some(format!("without {ids}")) } else { cause };
         let id = record.next_id();
         let explain =
             |cause| format!("Opening a new segment, whose numbers are not compared with earlier ones: {cause}");
-        let mut decisions = Vec::from_iter(cause.as_ref().map(explain).map(Decision::note));
+        let mut decisions = Vec::from_iter(cause.as_ref().filter(|_| !follows_drop).map(explain).map(Decision::note));
         decisions.push(Decision::note(format!("Measuring the baseline at {}", commit.short())));
         decisions.push(Effect::Pin { id, commit: commit.clone() }.into());
         let baseline = Self {
             id,
             commit,
             description: cause.map_or("baseline".into(), |cause| format!("new baseline: {cause}")),
+            dropped,
+            follows_drop,
             started_at: record.now,
             start: SegmentStart { conditions, head, branch_before, ..SegmentStart::default() },
             samples: Vec::new(),
+            first_metrics: Metrics::new(),
             outputs: Vec::new(),
             has_passed_checks: false,
             has_steady_output: false,
@@ -133,6 +144,7 @@ impl Baseline {
             commit: self.commit.clone(),
             watches: purpose == Purpose::Baseline,
             lists_outputs: true,
+            is_whole: self.samples.is_empty(),
             reports_load: purpose == Purpose::Baseline,
             warms_up: purpose != Purpose::Baseline && self.start.warms_up,
             // On a cluster every run goes to the node of the first, or their differences would pass for noise.
@@ -200,6 +212,7 @@ impl Baseline {
         let mut decisions = Vec::new();
         if self.samples.is_empty() {
             decisions = check_guarded_metrics(settings, &self.start, &sample, &sample)?;
+            self.first_metrics.clone_from(&sample.metrics);
             self.start.first_build_seconds = report.record.slot_seconds - report.record.seconds;
             if settings.is_sampled == Some(true) && report.record.cases.len() < 2 {
                 let why = "metric.sampled is set, but the benchmark printed no `CASE id=number` lines. Print one for each row";
@@ -259,7 +272,9 @@ impl Baseline {
         let counted: Vec<&Sample> =
             baseline::runs_that_count(&self.costs()).into_iter().map(|run| &self.samples[run]).collect();
         let value = gate::mean(&Vec::from_iter(counted.iter().map(|sample| sample.value)), self.scale());
-        (Sample::summarise(value, &counted), self.scale().sd_in_units(value, Noise::of_runs(&self.costs()).run_sd()))
+        let mut sample = Sample::summarise(value, &counted);
+        sample.metrics = self.first_metrics.clone().into_iter().chain(sample.metrics).collect();
+        (sample, self.scale().sd_in_units(value, Noise::of_runs(&self.costs()).run_sd()))
     }
 
     fn how_it_was_measured(&self, run_sd: f64) -> String {
@@ -317,6 +332,8 @@ impl Baseline {
             started_at: self.started_at,
             finished_at: record.now,
             noise,
+            dropped: self.dropped.clone(),
+            follows_drop: self.follows_drop,
             by_ratio: Some(self.scale().by_ratio),
             ..Detail::default()
         };
@@ -347,6 +364,16 @@ impl Baseline {
         }
         decisions
     }
+}
+
+/// Those that no earlier baseline has recorded, each with what it had done.
+fn newly_dropped(record: &Record, mut dropped: Vec<Dropped>) -> Vec<Dropped> {
+    let run = record.run();
+    dropped.retain(|keep| run.dropped.iter().all(|known| known.id != keep.id));
+    for keep in &mut dropped {
+        (keep.gain, keep.moved) = run.effects_of_keeps.get(&keep.id).cloned().unwrap_or_default();
+    }
+    dropped
 }
 
 /// A guard on a metric that is never printed would refuse every change of the night.

@@ -48,6 +48,8 @@ pub enum Test {
         commit: CommitId,
         rival: ExperimentId,
         goes_first: bool,
+        /// Whether it is about all the benchmarks, and not only the goal.
+        is_whole: bool,
     },
     Checks(CommitId),
     /// The champion takes the checks that a winner has failed.

@@ -14,6 +14,8 @@ mod verifying;
 pub use baseline::{Baseline, check_guarded_metrics};
 pub use jobs::{Checked, Job, Outcome, Probed, Reading, Test};
 pub use outages::{PATIENCE, pause};
+pub use results::unsteady_output;
+pub use sharing::{Alone, SharingTrial};
 pub use verifying::Verifying;
 
 use super::decision::Decision;

@@ -105,12 +105,13 @@ fn runs_of(record: &Record, job: &Job, blank: RunOrder) -> Vec<RunOrder> {
         Test::ChampionChecks => vec![of_champion(Purpose::Checks)],
         Test::Control(suspect) => vec![of_champion(suspect.purpose)],
         Test::Recovery(failed) => vec![of_champion(*failed)],
-        Test::Pair { commit, rival, goes_first } => {
+        Test::Pair { commit, rival, goes_first, is_whole } => {
             // On a cluster it goes to the baseline's node, so that the values on the branch compare.
             let place: &Place = &record.segment().start.place;
             let rival = record.segment().kept(*rival).filter(|_| is_confirmed);
             let mut runs = vec![run(job.id, Purpose::Confirm, commit).at(place)];
             runs.extend(rival.map(|rival| run(job.id, Purpose::Champion, &rival.commit).at(place)));
+            runs.iter_mut().for_each(|run| run.is_whole = *is_whole);
             if !goes_first {
                 runs.reverse();
             }

@@ -20,7 +20,7 @@ pub use candidate::{Candidate, NearMiss};
 pub use conclusion::{Conclusion, Consequence};
 pub use line_steps::gap_in_units;
 pub use run::Run;
-pub use secondary::{is_timed, scale_of};
+pub use secondary::{Prices, is_timed, scale_of};
 pub use segment::{Champion, Segment, is_timing};
 pub use side_lines::{Line, share_of_proposals};
 pub use tuning::TRIES_PER_ROUND;

@@ -9,10 +9,12 @@ use super::pace::Pace;
 use super::segment::{Champion, Segment};
 use crate::gate::MeanOfCases;
 use crate::model::event::{Category, Finish, Launch, Proposal, Retry};
-use crate::model::experiment::{Reason, Status, Usage};
+use crate::model::experiment::{Dropped, ExperimentId, Reason, Status, Usage};
 use crate::model::ids::CommitId;
 use crate::model::measurement::{CaseResult, Measurement, Purpose};
+use crate::model::moved::Moved;
 use crate::model::origin::Origin;
+use crate::model::scale::Gain;
 
 #[derive(Default)]
 pub struct Run {
@@ -36,6 +38,9 @@ pub struct Run {
     pub retries: Vec<Retry>,
     /// Keeps whose hook is still to be called, oldest first.
     pub unannounced: Vec<Champion>,
+    /// What each keep of any segment gained, and what else it moved.
+    pub effects_of_keeps: BTreeMap<ExperimentId, (Gain, Vec<Moved>)>,
+    pub dropped: Vec<Dropped>,
     pub segment: Segment,
 }
 
@@ -182,6 +187,10 @@ impl Run {
         if experiment.status == Status::Keep {
             self.proposals_since_keep = Proposals::default();
             self.keeps_since_plan += usize::from(finish.opens.is_none());
+        }
+        if let Some(detail) = experiment.detail.as_ref().filter(|_| experiment.status == Status::Keep) {
+            self.effects_of_keeps.insert(experiment.id, (finish.gain.unwrap_or_default(), detail.moved.clone()));
+            self.dropped.extend(detail.dropped.iter().cloned());
         }
         if let Some(start) = &finish.opens {
             self.pace.note_run(start.run_seconds);

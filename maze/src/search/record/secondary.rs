@@ -2,8 +2,9 @@
 
 use super::segment::Segment;
 use crate::formats::{log, units};
-use crate::gate::{Comparison, Noise};
+use crate::gate::{Comparison, Evidence, Noise, sharing};
 use crate::model::event::SegmentStart;
+use crate::model::measurement::{Measurement, Sample};
 use crate::model::metric::{Direction, Metric, Metrics, WALL_SECONDS};
 use crate::model::moved::{self, Moved};
 use crate::model::scale::{Scale, Value};
@@ -34,6 +35,73 @@ fn direction_of(start: &SegmentStart, name: &str) -> Option<Direction> {
     start.usual.benchmarks.get(name).copied().or_else(by_unit).or_else(|| log::direction_of(name))
 }
 
+/// What a change does beside its goal, by pairs that were taken outside any search.
+#[derive(Default)]
+pub struct Prices {
+    /// Each of a tool's benchmarks, the worst first.
+    pub benchmarks: Vec<Moved>,
+    /// The other metrics that moved beyond their noise.
+    pub also_changed: Vec<Moved>,
+}
+
+impl Prices {
+    /// `runs` are those before and those after. If they shared a core, `alone` is a run before that did not.
+    pub fn of(start: &SegmentStart, [before, after]: [&[Measurement]; 2], alone: Option<&Sample>) -> Self {
+        let pair = |(before, after): (&Measurement, &Measurement)| {
+            let pair = [before, after].map(|run| Sample::new(run.value.unwrap_or_default(), run.metrics.clone()));
+            match alone {
+                Some(alone) => sharing::on_scale_of(alone, pair, |name| is_timed(start, name)),
+                None => pair,
+            }
+        };
+        let pairs: Vec<[Sample; 2]> = before.iter().zip(after).map(pair).collect();
+        let pairs = Vec::from_iter(pairs.iter().map(|pair| pair.each_ref().map(|sample| &sample.metrics)));
+        let benchmark = |name| Some(compare(start, name, &pairs, alone.is_some())?.1);
+        let mut benchmarks: Vec<Moved> = start.usual.benchmarks.keys().filter_map(benchmark).collect();
+        moved::worst_first(&mut benchmarks);
+        benchmarks.retain(|_| start.usual.benchmarks.len() > 1);
+        let mut also_changed = moved_beyond_noise(start, &pairs, alone.is_some());
+        also_changed.retain(|moved| !start.usual.benchmarks.contains_key(&moved.name));
+        Self { benchmarks, also_changed }
+    }
+}
+
+fn noise_of(start: &SegmentStart, name: &str, is_shared: bool) -> Noise {
+    let sharing = start.sharing.as_ref().filter(|_| is_shared);
+    let pair_sd = sharing.map_or(&start.pair_sds, |sharing| &sharing.pair_sds).get(name).copied().unwrap_or(0.0);
+    Noise { pair_sd, degrees_of_freedom: FREEDOM_OF_THE_BASELINE, has_varied: pair_sd > 0.0, ..Noise::default() }
+}
+
+fn compare(start: &SegmentStart, name: &String, pairs: &[[&Metrics; 2]], is_shared: bool) -> Option<(Evidence, Moved)> {
+    let both = |[rival, own]: &[&Metrics; 2]| Some([Value(*rival.get(name)?), Value(*own.get(name)?)]);
+    let values: Vec<[Value; 2]> = pairs.iter().filter_map(both).collect();
+    let lowest = values.iter().flatten().map(|value| value.0).reduce(f64::min)?;
+    let Comparison { evidence, result } =
+        Comparison::of(&values, scale_of(start, name, lowest), noise_of(start, name, is_shared))?;
+    Some((
+        evidence,
+        Moved { name: name.clone(), before: result.before, after: result.after, direction: direction_of(start, name) },
+    ))
+}
+
+/// Each pair is a rival's metrics and then a candidate's. The worst move comes first.
+fn moved_beyond_noise(start: &SegmentStart, pairs: &[[&Metrics; 2]], is_shared: bool) -> Vec<Moved> {
+    let is_secondary = |name: &&String| *name != WALL_SECONDS && **name != start.conditions.metric.name;
+    let names: Vec<&String> = pairs.iter().take(1).flat_map(|[_, own]| own.keys()).filter(is_secondary).collect();
+    let chance = CHANCE_OF_A_FALSE_MOVE / (2 * names.len()) as f64;
+    // Inverting the distribution is slow, so one value serves for all.
+    let errors_needed = std::cell::OnceCell::new();
+    let has_moved = |(evidence, _): &(Evidence, Moved)| {
+        let needed = || *errors_needed.get_or_init(|| stats::t_exceeded_with(chance, evidence.degrees_of_freedom));
+        evidence.gain.0 != 0.0
+            && (evidence.pair_sd == 0.0 || evidence.gain.0.abs() > needed() * evidence.standard_error())
+    };
+    let compared = names.into_iter().filter_map(|name| compare(start, name, pairs, is_shared));
+    let mut moves: Vec<Moved> = compared.filter(has_moved).map(|(_, moved)| moved).collect();
+    moved::worst_first(&mut moves);
+    moves
+}
+
 impl Segment {
     /// The champion's result on each of a tool's benchmarks, the slowest first.
     pub fn benchmarks(&self) -> Vec<BenchmarkResult> {
@@ -58,36 +126,10 @@ impl Segment {
     }
 
     pub fn noise_of(&self, name: &str, is_shared: bool) -> Noise {
-        let sharing = self.start.sharing.as_ref().filter(|_| is_shared);
-        let pair_sd =
-            sharing.map_or(&self.start.pair_sds, |sharing| &sharing.pair_sds).get(name).copied().unwrap_or(0.0);
-        Noise { pair_sd, degrees_of_freedom: FREEDOM_OF_THE_BASELINE, has_varied: pair_sd > 0.0, ..Noise::default() }
+        noise_of(&self.start, name, is_shared)
     }
 
-    /// Each pair is a rival's metrics and then a candidate's. The worst move comes first.
     pub fn moved(&self, pairs: &[[&Metrics; 2]], is_shared: bool) -> Vec<Moved> {
-        let names: Vec<&String> = pairs
-            .iter()
-            .take(1)
-            .flat_map(|[_, own]| own.keys())
-            .filter(|name| *name != WALL_SECONDS && **name != self.metric().name)
-            .collect();
-        let chance = CHANCE_OF_A_FALSE_MOVE / (2 * names.len()) as f64;
-        // Inverting the distribution is slow, so one value serves for all.
-        let errors_needed = std::cell::OnceCell::new();
-        let moved = |name: &String| {
-            let both = |[rival, own]: &[&Metrics; 2]| Some([Value(*rival.get(name)?), Value(*own.get(name)?)]);
-            let values: Vec<[Value; 2]> = pairs.iter().filter_map(both).collect();
-            let Comparison { evidence, result } =
-                Comparison::of(&values, self.scale_of(name), self.noise_of(name, is_shared))?;
-            let needed = || *errors_needed.get_or_init(|| stats::t_exceeded_with(chance, evidence.degrees_of_freedom));
-            let has_moved = evidence.gain.0 != 0.0
-                && (evidence.pair_sd == 0.0 || evidence.gain.0.abs() > needed() * evidence.standard_error());
-            let direction = direction_of(&self.start, name);
-            has_moved.then(|| Moved { name: name.clone(), before: result.before, after: result.after, direction })
-        };
-        let mut moves: Vec<Moved> = names.into_iter().filter_map(moved).collect();
-        moved::worst_first(&mut moves);
-        moves
+        moved_beyond_noise(&self.start, pairs, is_shared)
     }
 }

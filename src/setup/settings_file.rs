@@ -26,6 +26,9 @@ pub fn render(settings: &Settings) -> String {
         }
     };
     let has_agent = !settings.workers.is_set() || settings.workers.roster().iter().any(WorkerSettings::is_paid);
+    let if_set = |key: &str, value: Option<toml::Value>, comment: &str| {
+        value.map(|value| entry(key, Some(value), "", comment)).unwrap_or_default()
+    };
     let time = budget.time.map_or("8h".into(), |time| humantime::format_duration(time).to_string());
     [
         entry("goal", words(settings.goal.as_ref()), r#""Lower the validation error""#, "one line for the workers"),
@@ -42,9 +45,12 @@ pub fn render(settings: &Settings) -> String {
             "lower or higher is better",
         ),
         entry("timing", metric.timing.map(Into::into), "true", "a time or a rate is measured alone"),
+        if_set("pattern", words(metric.pattern.as_ref()), "its first group is the value"),
+        if_set("sampled", metric.sampled.map(Into::into), "whether the CASE lines are a sample of rows"),
         "\n[benchmark]\n".into(),
         entry("build", words(benchmark.build.as_ref()), r#""make""#, "runs first, untimed"),
         entry("command", words(Some(&benchmark.command)), r#""python3 evaluate.py""#, "runs in a clean checkout"),
+        if_set("focus", words(benchmark.focus.as_ref()), "the goal alone; only a winner runs the rest"),
         entry("checks", words(benchmark.checks.as_ref()), r#""pytest -q""#, "must pass before anything is kept"),
         entry(
             "same_output",
@@ -52,8 +58,10 @@ pub fn render(settings: &Settings) -> String {
             r#""python3 answers.py""#,
             "must print what it did before",
         ),
+        if_set("holdout", words(benchmark.holdout.as_ref()), "the same metric on other data"),
+        if_set("profile", words(benchmark.profile.as_ref()), "shown to the workers"),
         entry("slots", benchmark.slots.map(|slots| (slots as i64).into()), "1", "measurements at once"),
-        entry("timeout", Some("10m".into()), "", ""),
+        entry("timeout", Some(humantime::format_duration(benchmark.timeout()).to_string().into()), "", ""),
         "\n[workers]\n".into(),
         workers,
         entry(
