@@ -77,13 +77,17 @@ impl Reader {
         project.turn_to(run);
         let (store, synced) = project.open_store()?;
         synced.warnings.iter().for_each(|warning| print::warning(&format!("{}: {warning}", project.log_name())));
-        let runs = store.runs()?;
-        if let Some(name) = run.filter(|name| !runs.iter().any(|known| known == name)) {
+        let latest = Board::read(&project.folders()).run.or(store.latest_run()?);
+        let runs = BTreeSet::from_iter(store.runs()?.into_iter().chain(latest.clone()));
+        if let Some(name) = run.filter(|name| !runs.contains(*name)) {
             let left_behind = project.left_behind().into_iter().flat_map(|history| history.runs());
             let names = BTreeSet::from_iter(runs.iter().cloned().chain(left_behind));
             refuse!("there is no run named {name:?}. The runs are: {}", Vec::from_iter(names).join(", "));
         }
-        let mut digest = project.digest(&store, run.or(runs.last().map(String::as_str)))?;
+        let run = run.or(latest.as_deref());
+        let mut digest = project.digest(&store, run)?;
+        // A run has no digest to name it until it has a baseline.
+        digest.run = run.unwrap_or_default().into();
         if let Some(layout) = synced.layout.as_ref().filter(|_| digest.segment.metric.name.is_empty()) {
             digest.segment.metric.clone_from(&layout.metric);
         }

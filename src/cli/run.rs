@@ -106,7 +106,9 @@ pub async fn search(mut project: Project, run: &str, onto: Option<String>, json:
         Err(_) => "an error, shown below",
     };
     // An error may have kept the end itself from being recorded.
-    summary.state = State::Finished(End { at: crate::now(), why: stopped.into(), failed: ending.stopped.is_err() });
+    let recorded = ending.timeline.end.clone().unwrap_or_default();
+    let end = End { at: crate::now(), why: stopped.into(), failed: ending.stopped.is_err(), ..recorded };
+    summary.state = State::Finished(end);
     let completed = async {
         let mut project = Project::at_despite_settings(&folder).await?;
         project.turn_to(Some(run));

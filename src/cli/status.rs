@@ -5,11 +5,13 @@ use maze_core::knowledge::digest::{CategoryDigest, SegmentDigest};
 use maze_core::model::event::Outage;
 use maze_core::model::experiment::LineStatus;
 use maze_core::model::metric::{Metric, share};
+use maze_core::summary::State;
 use maze_core::text;
 use serde_json::json;
 
 use super::reader::{ReadArgs, Reader};
 use super::{print, summary};
+use crate::folders::Folders;
 use crate::publish::WorkerStatus;
 
 const MOST_CATEGORIES: usize = 14;
@@ -31,8 +33,7 @@ pub async fn execute(args: Args) -> Result<()> {
     }
     reader.mention_runs_left_behind();
     if digest.experiments == 0 {
-        print::out("No experiments yet. Start a search with `maze run`.");
-        return Ok(());
+        return show_run_without_experiments(&reader);
     }
     let mut summary = reader.summary();
     summary::complete(&mut summary, &reader.project, &digest.run).await?;
@@ -49,7 +50,21 @@ pub async fn execute(args: Args) -> Result<()> {
     categories(segment);
     show_alerts(&alerts);
     board.waiting.iter().for_each(show_outage);
-    show_workers(&board.workers);
+    show_workers(&board.workers, &reader.project.folders());
+    Ok(())
+}
+
+fn show_run_without_experiments(reader: &Reader) -> Result<()> {
+    let run = &reader.digest.run;
+    print::out(match reader.summary().state {
+        State::Running => format!("Run {run} is measuring its baseline."),
+        State::Finished(end) => format!("Run {run} has no experiments, because {}", end.why),
+        _ => "No experiments yet. Start a search with `maze run`.".into(),
+    });
+    let others = reader.store.runs()?;
+    if let Some(last) = others.last() {
+        print::aside(format!("Other runs have results: {}. To see one, add: --run {last}", text::some_of(&others, 5)));
+    }
     Ok(())
 }
 
@@ -145,20 +160,19 @@ fn show_outage(outage: &Outage) {
     print::out(text::last_lines(&outage.why, 6));
 }
 
-fn show_workers(workers: &[WorkerStatus]) {
+fn show_workers(workers: &[WorkerStatus], folders: &Folders) {
     if workers.is_empty() {
         return;
     }
     let row = |status: &WorkerStatus| {
-        let running = text::duration(((crate::now() - status.started_at.as_millisecond()) as f64 / 1e3).max(0.0));
         let WorkerStatus { worker, id, phase, category, description, .. } = status;
         vec![
             worker.to_string(),
             format!("#{id}"),
             phase.to_string(),
-            running,
+            text::duration(status.seconds_in_phase()),
             category.clone(),
-            text::clip(description, 60),
+            text::clip(status.latest_action(folders).as_ref().unwrap_or(description), 60),
         ]
     };
     print::heading(&format!("Running: {}", text::count(workers.len(), "experiment")));

@@ -12,7 +12,7 @@ use crate::disk;
 use crate::secrets;
 
 /// A log keeps this much of the start of the output, and as much of the end.
-const KEPT_BYTES: usize = 256 << 10;
+pub const KEPT_BYTES: usize = 256 << 10;
 const MAX_LINE_BYTES: usize = 2 << 20;
 /// The end of an overlong line is carried over, since a metric may follow a bar that never ended its line.
 const CARRIED_BYTES: usize = 4 << 10;

@@ -3,9 +3,10 @@
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use maze_core::model::event::{Event, Outage};
-use maze_core::model::experiment::{ExperimentId, Phase};
+use maze_core::model::experiment::{ExperimentId, Phase, in_seconds};
 use serde::{Deserialize, Serialize};
 
+use super::actions;
 use crate::folders::Folders;
 use crate::lock;
 
@@ -16,8 +17,27 @@ pub struct WorkerStatus {
     pub category: String,
     pub phase: Phase,
     pub started_at: Timestamp,
+    /// A search by an older maze does not give it.
+    pub phase_started_at: Option<Timestamp>,
     /// Empty until the worker is done.
     pub description: String,
+}
+
+impl WorkerStatus {
+    pub fn seconds_in_phase(&self) -> f64 {
+        let since = self.phase_started_at.unwrap_or(self.started_at);
+        in_seconds((crate::now() - since.as_millisecond()).max(0))
+    }
+
+    /// What its worker did last, while that is writing the change.
+    pub fn latest_action(&self, folders: &Folders) -> Option<String> {
+        let log_name = match self.phase {
+            Phase::Proposing => "worker",
+            Phase::Repairing => "repair",
+            _ => return None,
+        };
+        actions::latest(&folders.experiment(self.id), log_name)
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -25,6 +45,9 @@ pub struct Board {
     /// The run that is under way.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run: Option<String>,
+    /// When it was started, or resumed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started_at: Option<Timestamp>,
     pub workers: Vec<WorkerStatus>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub waiting: Option<Outage>,
@@ -56,11 +79,15 @@ impl Board {
                     category,
                     phase: Phase::Proposing,
                     started_at,
+                    phase_started_at: Some(started_at),
                     description,
                 });
                 self.workers.sort_by_key(|status| (status.worker, status.id));
             }
-            Event::Entered { id, phase, .. } => self.update(*id, |status| status.phase = *phase),
+            Event::Entered { id, phase, at } => self.update(*id, |status| {
+                status.phase = *phase;
+                status.phase_started_at = Timestamp::from_millisecond(*at).ok();
+            }),
             Event::Proposed(proposal) => {
                 self.update(proposal.id, |status| status.description.clone_from(&proposal.description))
             }

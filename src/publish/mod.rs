@@ -1,5 +1,6 @@
 //! The followers of the journal. Each has a thread of its own, so it can lag or fail without holding up the search.
 
+mod actions;
 mod board;
 mod database;
 mod hooks;
@@ -52,6 +53,8 @@ impl Publishers {
         terminal: Terminal,
     ) -> Self {
         let folders = project.folders();
+        terminal.send(Update::Opened(folders.clone()));
+        board.started_at = Some(jiff::Timestamp::now());
         let hooks = Hooks::new(project, run, journal);
         let log = Arc::new(Mutex::new(Log::new(project.log.clone(), folders.journal(), project.hints())));
         let (same_log, same_database) = (log.clone(), database.clone());
@@ -91,7 +94,7 @@ impl Publishers {
         if events.iter().any(|event| !matches!(event, Event::Measured(_) | Event::Paired(_) | Event::Screened(_))) {
             self.board.send(events.clone());
         }
-        if events.iter().any(|event| matches!(event, Event::Finished(_))) {
+        if events.iter().any(|event| matches!(event, Event::Began { .. } | Event::Finished(_))) {
             self.log.send(());
             self.terminal
                 .send(Update::Standing { digest: search.digest().clone().into(), proposals: search.proposals() });

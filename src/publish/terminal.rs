@@ -6,9 +6,12 @@ use maze_core::knowledge::digest::Digest;
 use maze_core::model::event::Event;
 use maze_core::search::Notice;
 
+use crate::folders::Folders;
 use crate::measure::Notify;
 
 pub enum Update {
+    /// A search has started, and writes its workers' logs here.
+    Opened(Folders),
     /// These are in the journal now.
     Events(Arc<[Event]>),
     Standing {
@@ -16,6 +19,8 @@ pub enum Update {
         proposals: u64,
     },
     Notice(Notice),
+    /// Nothing has been sent for a while.
+    Silence,
     /// Nothing that follows is shown.
     End,
 }

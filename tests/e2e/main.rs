@@ -33,6 +33,7 @@ mod project;
 mod proof;
 mod repositories;
 mod reviewer;
+mod run_states;
 mod sandbox;
 mod scheduling;
 mod search;

@@ -22,7 +22,7 @@ pub enum Event {
     Format {
         version: u32,
     },
-    /// `maze run` has its baseline. It was started at `at`.
+    /// `maze run` has its baseline, or has failed to get one. It was started at `at`.
     Began {
         run: String,
         at: Millis,
@@ -144,12 +144,15 @@ pub struct Retry {
     pub skips_review: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct End {
     pub at: Millis,
     pub why: String,
     /// Whether an error ended it. `why` may then quote a command's output.
     pub failed: bool,
+    /// Whether the user asked it to stop, with `maze stop` or a signal.
+    #[serde(default)]
+    pub by_user: bool,
 }
 
 /// A champion against its baseline, on pairs that played no part in choosing it.

@@ -39,7 +39,7 @@ pub struct Search {
     branch: Branch,
     exploration: Exploration,
     stage: RunStage,
-    /// Whether the run got as far as a baseline, and so has an end to report.
+    /// Whether the run got as far as a baseline.
     has_explored: bool,
 }
 
@@ -269,15 +269,8 @@ impl Search {
     }
 
     fn explore(&mut self, has_fresh_baseline: bool) {
-        let settings = &self.record().settings;
-        if !self.has_explored && matches!(settings.mode, Mode::Run) {
-            let began = Event::Began {
-                run: settings.run.clone(),
-                at: self.budget.started_at(),
-                has_checks: Some(settings.has_checks),
-                has_same_output: settings.has_same_output,
-                has_reviewer: settings.has_reviewer,
-            };
+        if !self.has_explored && matches!(self.record().settings.mode, Mode::Run) {
+            let began = self.began();
             let warning = self.record().warning_of_noise().map(Decision::warn);
             self.recorder.carry_out([began.into()].into_iter().chain(warning));
         }
@@ -285,6 +278,17 @@ impl Search {
         let decisions = self.exploration.begin(self.recorder.record(), has_fresh_baseline);
         self.recorder.carry_out(decisions);
         self.stage = RunStage::Exploring;
+    }
+
+    fn began(&self) -> Event {
+        let settings = &self.record().settings;
+        Event::Began {
+            run: settings.run.clone(),
+            at: self.budget.started_at(),
+            has_checks: Some(settings.has_checks),
+            has_same_output: settings.has_same_output,
+            has_reviewer: settings.has_reviewer,
+        }
     }
 
     fn advance_exploration(&mut self) -> bool {
@@ -325,24 +329,36 @@ impl Search {
         if self.branch.is_moving() {
             return false;
         }
-        if self.has_explored && matches!(self.record().settings.mode, Mode::Run) {
-            self.recorder.carry_out(report_end(self.record(), &ending));
+        if matches!(self.record().settings.mode, Mode::Run) {
+            self.recorder.carry_out(self.report_end(&ending));
         }
         self.recorder.carry_out([Effect::Finish(ending).into()]);
         self.stage = RunStage::Finished;
         true
     }
-}
 
-fn report_end(record: &Record, ending: &Ending) -> [Decision; 2] {
-    let why = match ending {
-        Ending::Stopped(why) | Ending::Failed(why) | Ending::BaselineFailed { why, .. } => text::gist(why),
-        Ending::Interrupted => "interrupted (run again to resume)".into(),
-    };
-    let message = format!("{}. Stopped: {why}", record.summary().sentence());
-    let failed = matches!(ending, Ending::Failed(_) | Ending::BaselineFailed { .. });
-    let ended = Event::Ended { run: record.settings.run.clone(), end: End { at: record.now, why, failed } };
-    [ended.into(), Decision::hook(Hook::End, record.champion(), message)]
+    fn report_end(&self, ending: &Ending) -> Vec<Decision> {
+        let record = self.record();
+        let why = match ending {
+            Ending::Stopped(why) | Ending::Failed(why) => text::printable(why),
+            Ending::BaselineFailed { why, .. } => format!("the baseline failed: {}", text::printable(why)),
+            Ending::Interrupted => "interrupted (run again to resume)".into(),
+        };
+        // Advice follows a blank line, and must not take the place of the error in a message of one line.
+        let cause = text::gist(why.split("\n\n").next().unwrap_or_default());
+        let failed = matches!(ending, Ending::Failed(_) | Ending::BaselineFailed { .. });
+        let by_user = matches!(ending, Ending::Interrupted) || self.budget.is_stop_requested();
+        let end = End { at: record.now, why, failed, by_user };
+        let ended = Event::Ended { run: record.settings.run.clone(), end };
+        if self.has_explored {
+            let message = format!("{}. Stopped: {cause}", record.summary().sentence());
+            vec![ended.into(), Decision::hook(Hook::End, record.champion(), message)]
+        } else if failed {
+            vec![self.began().into(), ended.into()]
+        } else {
+            Vec::new()
+        }
+    }
 }
 
 /// A change that someone tried by hand is not taken up again: they were there to see it stop.

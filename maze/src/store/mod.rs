@@ -28,7 +28,7 @@ use crate::model::experiment::{Experiment, ExperimentId};
 use crate::summary::{Timeline, Timelines};
 
 /// Each entry takes the database from the version that is its index to the next.
-const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("schema.sql"), "ALTER TABLE experiments ADD COLUMN logged_why TEXT"];
 pub const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Debug, thiserror::Error)]
@@ -131,6 +131,12 @@ impl Store {
     /// The names of all runs, the one with the latest experiment last.
     pub fn runs(&self) -> Result<Vec<String>> {
         Ok(state(&self.db, "runs")?.unwrap_or_default())
+    }
+
+    /// The run that maze worked on last, which may have no experiment yet. Without a journal, that of the last row.
+    pub fn latest_run(&self) -> Result<Option<String>> {
+        let timelines = state::<Timelines>(&self.db, "timelines")?.unwrap_or_default();
+        Ok(timelines.latest_run().map(String::from).or(self.runs()?.pop()))
     }
 
     pub fn digest(&self, run: &str) -> Result<Option<Digest>> {

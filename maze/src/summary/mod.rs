@@ -20,6 +20,7 @@ use crate::knowledge::digest::{Basis, Digest, Note, SegmentOutcome};
 use crate::model::before_after::BeforeAfter;
 use crate::model::event::End;
 use crate::model::experiment::{Experiment, ExperimentId, Millis, Status, branch_name};
+use crate::model::ids::CommitId;
 use crate::model::metric::Metric;
 
 /// A new baseline within this many standard deviations of the last best was measured in the same way.
@@ -105,6 +106,16 @@ impl<'a> Summary<'a> {
 
     pub fn headline(&self) -> Option<&Stretch> {
         self.totals.last()
+    }
+
+    /// The user's commit that the run's keeps are on top of. A log that maze did not write has none.
+    pub fn base(&self) -> Option<&CommitId> {
+        self.timeline.base.as_ref()
+    }
+
+    /// Up to when the time of a run that has not ended is counted.
+    pub fn counted_until(&self) -> Option<Millis> {
+        self.timeline.last_seen
     }
 
     pub fn has_holdout(&self) -> bool {

@@ -108,7 +108,7 @@ fn time_counts_only_while_a_run_is_alive() {
         has_same_output: false,
         has_reviewer: false,
     });
-    timelines.apply(&Event::Ended { run: run(), end: End { at: 902_000, why: "done".into(), failed: false } });
+    timelines.apply(&Event::Ended { run: run(), end: End { at: 902_000, why: "done".into(), ..End::default() } });
     let summary = Summary::of(&digest, timelines.of("main"), false);
     assert_eq!(["Time", "Lost", "Stopped"].map(|label| text(&summary, label)), ["6s", "3s to outages", "done"]);
 }

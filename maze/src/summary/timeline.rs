@@ -17,7 +17,7 @@ const VERIFICATIONS_KEPT: usize = 50;
 #[serde(default)]
 pub struct Timelines {
     by_run: BTreeMap<String, Timeline>,
-    /// The run that began last. Outages name none.
+    /// The run that maze worked on last. Outages name none.
     latest: String,
     /// The experiments for which the checks have run, until their verdict. Measurements name no run.
     met_checks: BTreeSet<ExperimentId>,
@@ -56,6 +56,10 @@ impl Timelines {
         self.by_run.get(run).cloned().unwrap_or_default()
     }
 
+    pub fn latest_run(&self) -> Option<&str> {
+        Some(self.latest.as_str()).filter(|run| !run.is_empty())
+    }
+
     pub fn apply(&mut self, event: &Event) {
         match event {
             Event::Began { run, at, has_checks, has_same_output, has_reviewer } => {
@@ -92,6 +96,7 @@ impl Timelines {
                 self.met_same_output.insert(measurement.id);
             }
             Event::Finished(finish) => {
+                self.latest.clone_from(&finish.experiment.run);
                 let met = Met {
                     checks: self.met_checks.remove(&finish.experiment.id),
                     same_output: self.met_same_output.remove(&finish.experiment.id),

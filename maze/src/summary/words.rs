@@ -112,13 +112,15 @@ impl Summary<'_> {
         match self.state {
             State::NotBegun => steps.push(line("Start", self.command("run"))),
             State::Died { .. } => steps.push(line("Resume", self.command("run"))),
+            State::Finished(_) if self.digest.experiments == 0 => steps.push(line("Start", self.command("run"))),
             State::Finished(_) if self.keeps() == 0 => steps.push(line("Next", self.command("history --all"))),
             _ => {}
         }
         steps
     }
 
-    fn command(&self, verb: &str) -> String {
+    /// A maze command for this run.
+    pub fn command(&self, verb: &str) -> String {
         match self.digest.run.as_str() {
             DEFAULT_RUN | "" => format!("maze {verb}"),
             run => format!("maze {verb} --run {run}"),

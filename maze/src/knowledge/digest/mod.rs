@@ -24,7 +24,7 @@ use crate::model::experiment::{Experiment, ExperimentId, Millis, Reason, Status,
 use crate::text;
 
 /// Raise it when a digest learns something new, so that stored ones are folded again.
-pub const REVISION: u32 = 5;
+pub const REVISION: u32 = 6;
 
 const SEGMENTS_KEPT: usize = 50;
 

@@ -1,6 +1,6 @@
 //! Measures the baseline that opens a segment.
 //!
-//! Nothing is journalled until every run has succeeded, so a broken baseline uses no id and leaves no row.
+//! No run is journalled until all have succeeded, so a broken baseline uses no id and leaves no row.
 
 use fastrand::Rng;
 
