@@ -60,6 +60,8 @@ fn runs_are_balanced_and_reported_without_a_model() {
     assert!(
         report.contains("two has the best loss: 6, from #1. ([Figure 1]") && report.contains("Novelty was not rated")
     );
+    assert!(report.contains("- Over the whole runs, one has the best loss: 1, from #4.\n"));
+    assert_eq!(one["uncut"], json!({"best": 1.0, "best_id": 4, "valid": 4}));
     assert!(report.contains("\\<b>more") && project.read("out/one/analysis_cache.json").contains("use AdamW"));
     assert!(!project.folder.join("one/maze.db").exists());
     assert!(project.fails(2, &["analyze", "two.tsv", "--rubric", "anchored"]).contains("--anchor"));
@@ -119,7 +121,17 @@ fn a_judge_that_cannot_sign_in_stops_and_one_that_rambles_rates_nothing() {
     );
     assert_eq!(denied.requests().len(), 1);
     project.write("maze.toml", "judge.command = 'echo I would give it a 3'");
-    assert!(project.maze(&["analyze", "a.tsv", "--rubric", "prior-art"]).contains("Novelty was not rated"));
+    assert!(project.fails(1, &["analyze", "a.tsv", "--rubric", "prior-art", "-o", "out"]).contains("no usable answer"));
+    assert!(project.read("out/report.md").contains("Novelty was not rated"));
+}
+
+#[test]
+fn the_judge_is_not_sent_the_result_that_a_description_gives() {
+    let project = Project::empty();
+    let endpoint = Endpoint::start(|_, request| judge(request));
+    log(&project, "a.tsv", &[(9.0, "baseline"), (5.25, "add dropout: 5.25, the best so far")]);
+    project.maze(&["analyze", "a.tsv", "--endpoint", &endpoint.url, "--model", "m"]);
+    assert_eq!(items(&endpoint.requests()[0].body)[0]["idea"], "add dropout");
 }
 
 #[test]

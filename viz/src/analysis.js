@@ -10,7 +10,7 @@ import { saveSvg } from "./save.js";
 import { distribution, runningBest } from "./score-figures.js";
 import { sharingAxes } from "./study.js";
 import { mountTheme } from "./theme.js";
-import { distances, heatMaps, ideaMap } from "./variety-figures.js";
+import { distances, heatMaps, ideaMap, techniqueShares } from "./variety-figures.js";
 
 const GAP = 24;
 const ON_A_PHONE = ["run", ">best", ">entropy"];
@@ -75,6 +75,14 @@ const FIGURES = [
     draw: (width) => sharingAxes(runs).map((group) => runningBest(group, width)),
     panelWidth: sideBySide(sharingAxes(runs).length),
   },
+  {
+    title: "Techniques",
+    caption:
+      "Each part of a bar is one technique, as wide as its share. More parts, and more even ones, give a higher entropy.",
+    draw: (width) => (runs.some((run) => run.diversity.unique_technique_count) ? [techniqueShares(runs, width)] : []),
+    absent: "No description names a technique that maze knows.",
+    panelWidth: 1000,
+  },
 ];
 
 const legend = () => runs.map(({ name, colour }) => ({ key: glyph({ kind: "keep", colour }), label: name }));
@@ -112,7 +120,7 @@ const columns = study.titles.map((title, index) => ({
   cell: (/** @type {string[]} */ row) => row[index],
 }));
 const findings = study.findings.map(({ text, figure }) =>
-  html("li", {}, `${text} `, html("a", { href: `#figure-${figure}` }, `Figure\u00a0${figure}`)),
+  html("li", {}, `${text} `, figure && html("a", { href: `#figure-${figure}` }, `Figure\u00a0${figure}`)),
 );
 const cards = FIGURES.map(card);
 

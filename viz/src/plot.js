@@ -50,7 +50,7 @@ export const runTitle = (run, y, width) => [
  * @param {() => Child[]} content
  * @returns {Attributes}
  */
-const withTip = (content) => ({
+export const withTip = (content) => ({
   onpointermove: (event) => showTooltip(event, content()),
   onpointerleave: hideTooltip,
 });

@@ -27,6 +27,7 @@ import { robustRange } from "./scale.js";
  * @property {"lower" | "higher"} direction
  * @property {Idea[]} ideas
  * @property {{baseline: number | null, best: number | null, median: number | null}} quality
+ * @property {{unique_technique_count: number, technique_entropy: number}} diversity
  * @property {{distribution: Record<string, number>, pareto: number[], rated: number} | null} novelty
  * @property {string} colour Added by the page.
  */
@@ -39,7 +40,7 @@ import { robustRange } from "./scale.js";
  * @property {Run[]} runs
  * @property {Rubric | null} rubric
  * @property {string[]} notes
- * @property {{text: string, figure: number}[]} findings
+ * @property {{text: string, figure: number | null}[]} findings
  * @property {string[]} titles
  * @property {string[][]} rows
  * @property {{method: string, points: Point[]}} map

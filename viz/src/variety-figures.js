@@ -1,11 +1,11 @@
 // The figures about what kinds of idea were tried.
 
-/** @import {Study} from "./study.js" */
+/** @import {Run, Study} from "./study.js" */
 import * as d3 from "d3";
 import { svg } from "./dom.js";
-import { whole } from "./format.js";
+import { count, whole } from "./format.js";
 import { textWidth } from "./labels.js";
-import { ROW_TITLE, bottomAxis, dot, fitted, plot, runTitle, scatter, text } from "./plot.js";
+import { ROW_TITLE, bottomAxis, dot, fitted, plot, runTitle, scatter, text, withTip } from "./plot.js";
 import { ideaTip } from "./study.js";
 
 const MOST_COMPONENTS = 12;
@@ -15,6 +15,8 @@ const ROW = 74;
 const MAP_HEIGHT = 360;
 const MAP_TICKS = 250;
 const MOST_REGIONS = 14;
+const BAR = 26;
+const NARROWEST_NAMED = 44;
 
 /**
  * The commonest names. The rest count as "other".
@@ -65,17 +67,17 @@ export function heatMaps({ runs }, width) {
       [...rows.labels.entries()],
       [...columns.labels.entries()],
       ([row, component], [column, approach]) => {
-        const [count, x, y] = [
+        const [ideas, x, y] = [
           counts[index].get(component)?.get(approach) ?? 0,
           left + column * step,
           top + row * CELL,
         ];
-        const shade = count
-          ? { fill: run.colour, "fill-opacity": 0.1 + 0.55 * Math.sqrt(count / most) }
+        const shade = ideas
+          ? { fill: run.colour, "fill-opacity": 0.1 + 0.55 * Math.sqrt(ideas / most) }
           : { class: "gutter" };
         return [
           svg("rect", { x, y, width: step - 2, height: CELL - 2, rx: 3, ...shade }),
-          count > 0 && text(x + step / 2 - 1, y + 16, whole(count), { "text-anchor": "middle", class: "title" }),
+          ideas > 0 && text(x + step / 2 - 1, y + 16, whole(ideas), { "text-anchor": "middle", class: "title" }),
         ];
       },
     );
@@ -215,4 +217,33 @@ export function distances(study, width) {
     ];
   });
   return plot(width, bottom + 36, marks, rows);
+}
+
+/**
+ * For each run, the shares that its entropy is worked out from.
+ * @param {Run[]} runs
+ * @param {number} width
+ */
+export function techniqueShares(runs, width) {
+  const rows = runs.flatMap((run, row) => {
+    const top = row * ROW + ROW_TITLE;
+    const uses = run.ideas.flatMap((idea) => idea.techniques);
+    const techniques = d3.sort(Map.groupBy(uses, String), ([, group]) => -group.length);
+    let right = 0;
+    const parts = techniques.flatMap(([name, group]) => {
+      const left = right;
+      const size = (width * group.length) / uses.length;
+      right += size;
+      const look = { fill: run.colour, "fill-opacity": 0.35, stroke: "var(--card)", "stroke-width": 2 };
+      const tip = withTip(() => [`${name}: ${count(group.length, "idea")}`]);
+      return [
+        svg("rect", { class: "share", x: left, y: top, width: size, height: BAR, ...look, ...tip }),
+        size > NARROWEST_NAMED && text(left + 6, top + 17, fitted(name, size - 12), { class: "title" }),
+      ];
+    });
+    const { unique_technique_count, technique_entropy } = run.diversity;
+    const figures = `${count(unique_technique_count, "technique")}, ${technique_entropy.toFixed(2)} bits`;
+    return [...runTitle(run, top - 6, width), ...parts, text(0, top + BAR + 14, figures)];
+  });
+  return plot(width, runs.length * ROW, rows);
 }

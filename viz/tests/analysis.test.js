@@ -17,7 +17,7 @@ function report(project, ...args) {
   return pathToFileURL(join(project.folder, "out/report.html")).href;
 }
 
-test("a rated report has six figures, which fit a phone", () => {
+test("a rated report has seven figures, which fit a phone", () => {
   const project = Project.withLog([...searchRows(40, 0.2), [77.3, "discard", HOSTILE]]);
   project.write("judge.cjs", JUDGE);
   project.write("maze.toml", `judge.command = "node ${join(project.folder, "judge.cjs")}"`);
@@ -26,7 +26,7 @@ test("a rated report has six figures, which fit a phone", () => {
     browser,
     url,
     async (page) => {
-      assert.equal(await page.locator("figure:has(svg)").count(), 6);
+      assert.equal(await page.locator("figure:has(svg)").count(), 7);
       assert.match(await page.locator("#figure-1").textContent(), /1 worse, not shown/);
       assert.match(await page.locator("#figure-3").textContent(), /1 worse, not shown/);
       // One ring is the key's.
@@ -70,5 +70,32 @@ test("the report begins with findings, names the most varied search, and keeps t
   };
   return visit(browser, report(narrow, "narrow.tsv", "varied.tsv", "--no-balance"), use, {
     viewport: { width: 375, height: 720 },
+  });
+});
+
+test("a short log does not make the worst search the best, and variety cites a figure that shows it", () => {
+  const project = Project.withLog([
+    [9, "keep", "baseline"],
+    [8, "keep", "add dropout"],
+  ]);
+  const long = Project.withLog([
+    [9, "keep", "baseline"],
+    [8.5, "keep", "switch to AdamW with label smoothing"],
+    [1, "keep", "wider layers"],
+  ]);
+  project.shell("cp results.tsv short.tsv");
+  project.write("long.tsv", long.shell("cat results.tsv"));
+  return visit(browser, report(project, "short.tsv", "long.tsv"), async (page) => {
+    const findings = await page.locator("main > :first-child li").allInnerTexts();
+    assert.match(findings[0], /^Over the whole runs, long has the best loss: 1,/);
+    assert.match(findings[1], /^Within the first 2 valid ideas of each run, short has the best loss: 8,/);
+    assert.match(findings.join(), /long was cut to 2 of its 3 valid ideas. The best of them all is 1,/);
+    assert.match(await text(page, "table"), /8.5 \(uncut 1\)/);
+
+    const variety = page.locator("li", { hasText: "most varied" });
+    const [, techniques, bits] = (await variety.innerText()).match(/(\d+ techniques), with an entropy of (\S+ bits)/);
+    const figure = page.locator(await variety.locator("a").getAttribute("href"));
+    assert.ok((await figure.textContent()).includes(`${techniques}, ${bits}`));
+    assert.equal(await figure.locator(".share").count(), parseInt(techniques) + 1);
   });
 });

@@ -4,18 +4,17 @@ mod sources;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use maze_core::formats::log::Hints;
-use maze_core::model::experiment::Usage;
 use maze_core::model::metric::Direction;
-use maze_core::studies::analysis::{self, Extent, RunAnalysis, report, rubric};
+use maze_core::studies::analysis::{self, Extent, RunAnalysis, Uncut, report, rubric};
 use maze_core::text;
 use serde_json::json;
 
 use super::flags::{JudgeFlags, parse_direction};
 use super::print;
 use crate::project::Project;
-use novelty::Rater;
+use novelty::{Asked, Rater};
 
 /// Compare runs or logs by the quality, diversity and novelty of their ideas
 #[derive(clap::Args)]
@@ -72,17 +71,21 @@ pub async fn execute(args: Args) -> Result<()> {
     let extent = args
         .max_ideas
         .map_or(if args.no_balance { Extent::All } else { Extent::Balanced }, |limit| Extent::First(limit as usize));
+    let uncut = Vec::from_iter(attempts.iter().map(|attempts| Uncut::of(attempts)));
     let limit = analysis::balance(&mut attempts, extent);
     let mut runs: Vec<_> = sources
         .iter()
         .zip(&attempts)
         .map(|(source, attempts)| RunAnalysis::of(source.name.clone(), attempts))
         .collect();
+    for (run, whole) in runs.iter_mut().zip(uncut) {
+        run.uncut = whole.filter(|whole| whole.valid > run.quality.valid);
+    }
     analysis::rank(&mut runs);
-    let mut usage = Usage::default();
+    let mut asked = Asked::default();
     if let Some(rubric) = &rubric {
         let (store, judge) = (&project.open_unsynced()?, args.judge.judge(&project.settings)?);
-        usage = Rater { store, rubric, judge: judge.as_ref(), force: args.force }.rate(&sources, &mut runs).await?;
+        asked = Rater { store, rubric, judge: judge.as_ref(), force: args.force }.rate(&sources, &mut runs).await?;
     }
 
     let notes: Vec<_> = method(&runs, limit).chain([novelty::note(&runs, rubric.as_ref())]).collect();
@@ -90,15 +93,19 @@ pub async fn execute(args: Args) -> Result<()> {
         output::write(folder, &project, &runs, rubric.as_ref(), &notes).await?;
     }
     if args.json {
-        return print::json(&json!({"runs": runs, "max_ideas": limit, "notes": notes, "usage": usage}));
+        print::json(&json!({"runs": runs, "max_ideas": limit, "notes": notes, "usage": asked.usage}))?;
+    } else {
+        report::findings(&runs, rubric.as_ref()).iter().for_each(|finding| print::out(text::one_line(&finding.text)));
+        print::out("");
+        print::table(&report::TITLES, &runs.iter().map(report::row).collect::<Vec<_>>());
+        print::out("");
+        notes.iter().for_each(|note| print::out(text::one_line(note)));
+        print::usage(asked.usage);
+        args.output.iter().for_each(|folder| print::field("Report", folder.join("report.html").to_string_lossy()));
     }
-    report::findings(&runs, rubric.as_ref()).iter().for_each(|finding| print::out(text::one_line(&finding.text)));
-    print::out("");
-    print::table(&report::TITLES, &runs.iter().map(report::row).collect::<Vec<_>>());
-    print::out("");
-    notes.iter().for_each(|note| print::out(text::one_line(note)));
-    print::usage(usage);
-    args.output.iter().for_each(|folder| print::field("Report", folder.join("report.html").to_string_lossy()));
+    if asked.was_in_vain {
+        bail!("the judge gave no usable answer, so the report lacks its ratings. Check the judge, then run again");
+    }
     Ok(())
 }
 

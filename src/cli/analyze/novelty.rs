@@ -51,9 +51,16 @@ pub struct Rater<'a> {
     pub force: bool,
 }
 
+/// What came of asking the judge this time.
+#[derive(Default)]
+pub struct Asked {
+    pub usage: Usage,
+    /// Whether there were questions, and it answered none.
+    pub was_in_vain: bool,
+}
+
 impl Rater<'_> {
-    /// Returns what the judge cost this time.
-    pub async fn rate(&self, sources: &[Source], runs: &mut [RunAnalysis]) -> Result<Usage> {
+    pub async fn rate(&self, sources: &[Source], runs: &mut [RunAnalysis]) -> Result<Asked> {
         let mut subjects = Vec::new();
         for (source, run) in sources.iter().zip(&*runs) {
             subjects.push(subjects_of(source, run).await);
@@ -65,23 +72,23 @@ impl Rater<'_> {
             .map(|(_, subject)| subject.clone())
             .filter(|subject| seen.insert(subject.key()))
             .collect();
-        let mut usage = Usage::default();
+        let mut asked = Asked::default();
         if let Some(judge) = self.judge {
-            usage = self.ask(judge, &distinct).await?;
+            asked = self.ask(judge, &distinct).await?;
         }
         for (run, subjects) in runs.iter_mut().zip(subjects) {
             let rating = |(id, subject): &(ExperimentId, Subject)| Ok((*id, self.cached(subject)?));
             let ratings: HashMap<ExperimentId, Option<Rating>> = subjects.iter().map(rating).collect::<Result<_>>()?;
             run.rate(self.rubric, |id| ratings.get(&id).cloned().flatten());
         }
-        Ok(usage)
+        Ok(asked)
     }
 
     fn cached(&self, subject: &Subject) -> Result<Option<Rating>> {
         Ok(self.store.rating(&self.rubric.key(), &subject.key())?)
     }
 
-    async fn ask(&self, judge: &Judge, subjects: &[Subject]) -> Result<Usage> {
+    async fn ask(&self, judge: &Judge, subjects: &[Subject]) -> Result<Asked> {
         let (key, name) = (self.rubric.key(), judge.name());
         let scoring = Scoring { rubric: self.rubric, subjects, judge: &name, can_search: judge.can_search() };
         let save = |index: usize, rating: Rating| Ok(self.store.set_rating(&key, &subjects[index].key(), &rating)?);
@@ -94,6 +101,7 @@ impl Rater<'_> {
             count(new.len(), "idea"),
             subjects.len() - new.len()
         ));
+        let to_rate = new.len();
         let mut first = judge.ask_all(self.store, &format!("rate {key}"), &scoring, new, save).await?;
         print::unanswered(&first, "idea", "were not rated");
 
@@ -111,7 +119,11 @@ impl Rater<'_> {
             .await?;
         print::unanswered(&second, "claim", "of novelty stay unverified");
         first.usage += second.usage;
-        Ok(first.usage)
+        let questions = to_rate + claims.len();
+        Ok(Asked {
+            usage: first.usage,
+            was_in_vain: questions > 0 && first.unanswered + second.unanswered == questions,
+        })
     }
 }
 

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::outcomes::without_outcome;
 use super::rubric::Rubric;
 use crate::formats::answers::{Questions, phrases, sentence, whole_number};
 use crate::model::experiment::Experiment;
@@ -20,7 +21,7 @@ pub struct Subject {
 
 impl Subject {
     pub fn new(experiment: &Experiment, diff: Option<&str>) -> Self {
-        let idea = [Some(experiment.description.as_str()), diff].into_iter().flatten().collect::<Vec<_>>().join("\n\n");
+        let idea = [Some(without_outcome(experiment)), diff].into_iter().flatten().collect::<Vec<_>>().join("\n\n");
         Self { metric: experiment.metric.name.clone(), idea: text::clip(&idea, MOST_IDEA_CHARS) }
     }
 

@@ -4,6 +4,7 @@ mod diversity;
 pub mod judging;
 pub mod map;
 mod novelty;
+mod outcomes;
 mod quality;
 pub mod report;
 pub mod rubric;
@@ -13,6 +14,7 @@ use serde::Serialize;
 use diversity::Diversity;
 use judging::Rating;
 use novelty::Novelty;
+pub use quality::Uncut;
 use quality::{Efficiency, Quality};
 use rubric::Rubric;
 
@@ -45,6 +47,8 @@ pub struct RunAnalysis {
     /// By best score, among the runs with the same metric.
     pub rank: Option<usize>,
     pub quality: Quality,
+    /// The whole run, if only its start is compared.
+    pub uncut: Option<Uncut>,
     pub diversity: Diversity,
     pub efficiency: Efficiency,
     pub novelty: Option<Novelty>,
@@ -103,7 +107,6 @@ impl RunAnalysis {
         let first_kept = attempts.iter().find(|attempt| attempt.status == Status::Keep && attempt.value.is_some());
         let idea = |attempt: &Experiment| {
             let value = attempt.valid_value()?;
-            let change = approach::without_outcome(&attempt.description, &attempt.metric.name, value);
             Some(ScoredIdea {
                 id: attempt.id,
                 value,
@@ -113,7 +116,7 @@ impl RunAnalysis {
                 baseline: first_kept.is_some_and(|baseline| baseline.id == attempt.id),
                 techniques: attempt.techniques.clone(),
                 components: vec![attempt.category.clone()],
-                approaches: vec![approach::guess(&change).into()],
+                approaches: vec![approach::guess(outcomes::without_outcome(attempt)).into()],
                 rating: None,
             })
         };
@@ -127,6 +130,7 @@ impl RunAnalysis {
             segment,
             rank: None,
             quality,
+            uncut: None,
             diversity: Diversity::of(&ideas),
             efficiency,
             novelty: None,

@@ -40,6 +40,24 @@ impl Quality {
     }
 }
 
+/// What a run came to with all of its ideas.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Uncut {
+    pub best: f64,
+    pub best_id: ExperimentId,
+    pub valid: usize,
+}
+
+impl Uncut {
+    /// `None` if no idea was valid.
+    pub fn of(attempts: &[Experiment]) -> Option<Self> {
+        let direction = attempts.last()?.metric.direction;
+        let valid = Vec::from_iter(attempts.iter().filter_map(|attempt| Some((attempt.id, attempt.valid_value()?))));
+        let &(best_id, best) = valid.iter().min_by(|a, b| direction.signed(a.1).total_cmp(&direction.signed(b.1)))?;
+        Some(Self { best, best_id, valid: valid.len() })
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct Efficiency {
     /// From the baseline to the best, in the metric's units.

@@ -15,25 +15,72 @@ mod figure {
     pub const VARIETY: u8 = 4;
     pub const MORE_ON_VARIETY: u8 = 5;
     pub const PROGRESS: u8 = 6;
+    pub const TECHNIQUES: u8 = 7;
 }
 
 /// A claim, and the number of the figure that shows it.
 #[derive(serde::Serialize)]
 pub struct Finding {
     pub text: String,
-    pub figure: u8,
+    /// No figure shows the ideas that were cut off.
+    pub figure: Option<u8>,
 }
 
 /// What can be said across runs, then about each.
 pub fn findings(runs: &[RunAnalysis], rubric: Option<&Rubric>) -> Vec<Finding> {
-    let leaders = runs.iter().filter(|run| run.rank == Some(1)).filter_map(|run| {
-        let (name, metric) = (&run.name, &run.metric.name);
-        let claim =
-            format!("{name} has the best {metric}: {}, from #{}.", number(run.quality.best?), run.quality.best_id?);
-        Some(Finding { text: claim, figure: figure::SCORES })
-    });
-    let each = runs.iter().flat_map(|run| [progress(run), rubric.and_then(|rubric| novelty(run, rubric))]).flatten();
-    leaders.chain(variety(runs)).chain(each).collect()
+    let about_one = |run| [progress(run), cut(run), rubric.and_then(|rubric| novelty(run, rubric))];
+    let mut findings = Vec::new();
+    if runs.iter().any(|run| run.uncut.is_some()) {
+        findings.extend(runs.iter().filter_map(|run| leader_when_uncut(run, runs)));
+    }
+    findings.extend(runs.iter().filter_map(|run| leader(run, runs)));
+    findings.extend(variety(runs));
+    findings.extend(runs.iter().flat_map(about_one).flatten());
+    findings
+}
+
+/// The runs that are ranked with this one, itself included.
+fn rivals<'a>(run: &'a RunAnalysis, runs: &'a [RunAnalysis]) -> impl Iterator<Item = &'a RunAnalysis> {
+    runs.iter().filter(|rival| rival.metric == run.metric && rival.rank.is_some())
+}
+
+fn leader(run: &RunAnalysis, runs: &[RunAnalysis]) -> Option<Finding> {
+    run.rank.filter(|&rank| rank == 1)?;
+    let scope = match rivals(run, runs).find(|rival| rival.uncut.is_some()) {
+        Some(cut) => format!("Within the first {} of each run, ", count(cut.quality.valid, "valid idea")),
+        None => String::new(),
+    };
+    let best = number(run.quality.best?);
+    let claim =
+        format!("{scope}{} has the best {}: {best}, from #{}.", run.name, run.metric.name, run.quality.best_id?);
+    Some(Finding { text: claim, figure: Some(figure::SCORES) })
+}
+
+/// The run that is ahead at the cut may have come to the least in the end.
+fn leader_when_uncut(run: &RunAnalysis, runs: &[RunAnalysis]) -> Option<Finding> {
+    let best_of = |run: &RunAnalysis| {
+        run.uncut.map(|whole| (whole.best, whole.best_id)).or(run.quality.best.zip(run.quality.best_id))
+    };
+    let (best, id) = best_of(run)?;
+    let is_beaten =
+        rivals(run, runs).filter_map(best_of).any(|(other, _)| run.metric.direction.gain(best, other) > 0.0);
+    let is_any_cut = rivals(run, runs).any(|rival| rival.uncut.is_some());
+    let claim =
+        format!("Over the whole runs, {} has the best {}: {}, from #{id}.", run.name, run.metric.name, number(best));
+    (is_any_cut && !is_beaten).then_some(Finding { text: claim, figure: None })
+}
+
+fn cut(run: &RunAnalysis) -> Option<Finding> {
+    let whole = run.uncut?;
+    let claim = format!(
+        "{} was cut to {} of its {}. The best of them all is {}, from #{}.",
+        run.name,
+        run.quality.valid,
+        count(whole.valid, "valid idea"),
+        number(whole.best),
+        whole.best_id
+    );
+    Some(Finding { text: claim, figure: None })
 }
 
 /// By the entropy of their techniques, which counts both how many were tried and how evenly.
@@ -57,7 +104,7 @@ fn variety(runs: &[RunAnalysis]) -> Option<Finding> {
         ),
         _ => format!("{} were equally the most varied, with an entropy of {} bits.", leaders.join(" and "), bits(most)),
     };
-    Some(Finding { text: claim, figure: figure::VARIETY })
+    Some(Finding { text: claim, figure: Some(figure::TECHNIQUES) })
 }
 
 fn progress(run: &RunAnalysis) -> Option<Finding> {
@@ -65,7 +112,7 @@ fn progress(run: &RunAnalysis) -> Option<Finding> {
     if gain <= 0.0 {
         let attempts = count(run.quality.attempted, "attempt");
         let claim = format!("{} did not beat its baseline of {} in {attempts}.", run.name, number(baseline));
-        return Some(Finding { text: claim, figure: figure::PROGRESS });
+        return Some(Finding { text: claim, figure: Some(figure::PROGRESS) });
     }
     let result = BeforeAfter { direction: run.metric.direction, before: baseline, after: best.value, margin: 0.0 };
     let Words { before, after, change, .. } = result.words();
@@ -77,7 +124,7 @@ fn progress(run: &RunAnalysis) -> Option<Finding> {
         run.efficiency.attempts_to_best?,
         run.quality.attempted
     );
-    Some(Finding { text: claim, figure: figure::PROGRESS })
+    Some(Finding { text: claim, figure: Some(figure::PROGRESS) })
 }
 
 fn novelty(run: &RunAnalysis, rubric: &Rubric) -> Option<Finding> {
@@ -101,7 +148,7 @@ fn novelty(run: &RunAnalysis, rubric: &Rubric) -> Option<Finding> {
         found.pareto.len(),
         correlation.unwrap_or_default()
     );
-    Some(Finding { text: claim, figure: figure::NOVELTY_AGAINST_SCORE })
+    Some(Finding { text: claim, figure: Some(figure::NOVELTY_AGAINST_SCORE) })
 }
 
 /// The columns of the summary table. A `>` aligns one to the right.
@@ -128,7 +175,10 @@ pub fn row(run: &RunAnalysis) -> Vec<String> {
         run.name.clone(),
         format!("{} {}", run.metric.name, if run.metric.direction.signed(1.0) > 0.0 { "↓" } else { "↑" }),
         or_dash(run.rank.map(|rank| rank.to_string())),
-        score(quality.best),
+        match run.uncut.filter(|whole| Some(whole.best) != quality.best) {
+            Some(whole) => format!("{} (uncut {})", score(quality.best), score(Some(whole.best))),
+            None => score(quality.best),
+        },
         score(quality.top5_mean),
         score(quality.median),
         format!("{}/{}", quality.valid, quality.attempted),
@@ -150,15 +200,17 @@ pub fn to_markdown(runs: &[RunAnalysis], rubric: Option<&Rubric>, notes: &[Strin
         format!("| {} |\n", cells.iter().map(|cell| markdown(cell)).collect::<Vec<_>>().join(" | "))
     };
     let mut page = format!("# Analysis of {}\n\n", count(runs.len(), "run"));
-    page.extend(
-        findings(runs, rubric).iter().map(|found| format!("- {} ({})\n", markdown(&found.text), cite(found.figure))),
-    );
+    for Finding { text, figure } in findings(runs, rubric) {
+        let citation = figure.map(|figure| format!(" ({})", cite(figure)));
+        page += &format!("- {}{}\n", markdown(&text), citation.unwrap_or_default());
+    }
     page += &format!(
-        "\nScores are shown in {}, novelty in {}, and variety in {} and {}.\n\n",
+        "\nScores are shown in {}, novelty in {}, and variety in {}, {} and {}.\n\n",
         cite(figure::SCORES),
         cite(figure::NOVELTY),
         cite(figure::VARIETY),
-        cite(figure::MORE_ON_VARIETY)
+        cite(figure::MORE_ON_VARIETY),
+        cite(figure::TECHNIQUES)
     );
     page += &(line(TITLES.map(|title| title.trim_start_matches('>').into()).into())
         + &line(vec!["---".into(); TITLES.len()]));
