@@ -1,6 +1,7 @@
 //! What stands behind one verdict: measurements, the diff and the log.
 
 use anyhow::Result;
+use maze_core::knowledge::authorship;
 use maze_core::model::experiment::{Experiment, Reason};
 use maze_core::model::measurement::{Measurement, Purpose};
 use maze_core::store::Store;
@@ -30,7 +31,11 @@ impl Evidence {
     pub async fn gather(project: &Project, store: &Store, experiment: &Experiment) -> Result<Self> {
         let measurements = store.measurements(experiment.id)?;
         let log = log_tail(project, experiment, &measurements);
-        Ok(Self { diff: diffs(project, &[experiment], MOST_DIFF_BYTES).await.pop().flatten(), log, measurements })
+        // Reading a long run takes time, and only an imported row can have borrowed its commit.
+        let may_have_borrowed = experiment.detail.is_none() && is_hash(&experiment.commit);
+        let rows = if may_have_borrowed { store.experiments(&experiment.run)? } else { Vec::new() };
+        let diff = diffs(project, &[experiment], &rows, MOST_DIFF_BYTES).await.pop().flatten();
+        Ok(Self { diff, log, measurements })
     }
 
     pub fn to_json(&self, experiment: &Experiment) -> serde_json::Value {
@@ -47,12 +52,21 @@ impl Evidence {
     }
 }
 
-/// The patch of each experiment, cut to `most_bytes`, where the repository has it.
-pub async fn diffs(project: &Project, experiments: &[&Experiment], most_bytes: usize) -> Vec<Option<String>> {
-    // A log written by hand may name a commit that is long gone, or hold any word in that column.
+/// A log written by hand may hold any word in that column.
+fn is_hash(commit: &str) -> bool {
+    commit.len() >= 7 && commit.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// The patch of each experiment, cut to `most_bytes`, where the repository has it. `log` has all rows of their runs.
+pub async fn diffs(
+    project: &Project,
+    experiments: &[&Experiment],
+    log: &[Experiment],
+    most_bytes: usize,
+) -> Vec<Option<String>> {
+    let borrowers = authorship::rows_with_borrowed_commits(log);
     let has_diff = |experiment: &&&Experiment| {
-        let is_hash = experiment.commit.len() >= 7 && experiment.commit.bytes().all(|byte| byte.is_ascii_hexdigit());
-        is_hash && experiment.parent.is_some()
+        is_hash(&experiment.commit) && experiment.parent.is_some() && !borrowers.contains(&experiment.id)
     };
     let commits: Vec<&str> = experiments.iter().filter(has_diff).map(|experiment| experiment.commit.as_str()).collect();
     let patches = match project.repo() {

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
 use maze_core::guards::{self, Leak};
+use maze_core::model::experiment::Experiment;
 use maze_core::secrets::Secrets;
 
 static KNOWN: LazyLock<RwLock<Secrets>> = LazyLock::new(|| {
@@ -29,4 +30,12 @@ pub fn leaks(patch: &[u8]) -> Vec<Leak> {
 
 pub fn hide(text: &str) -> Cow<'_, str> {
     KNOWN.read().unwrap_or_else(PoisonError::into_inner).hide(text)
+}
+
+/// Rows that others wrote have passed through nothing that hides secrets.
+pub fn hide_in_imported(experiment: &mut Experiment) {
+    if experiment.detail.is_none() {
+        experiment.description = hide(&experiment.description).into();
+        experiment.logged_why = experiment.logged_why.as_deref().map(|why| hide(why).into());
+    }
 }

@@ -8,6 +8,7 @@ use maze_core::text;
 use super::print;
 use super::reader::Reader;
 use crate::evidence::Evidence;
+use crate::secrets;
 
 const DIFF_LINES: usize = 200;
 
@@ -31,7 +32,8 @@ pub fn parse_id(text: &str) -> Result<ExperimentId, String> {
 
 pub async fn execute(args: Args) -> Result<()> {
     let reader = Reader::open(args.run.as_deref()).await?;
-    let experiment = reader.experiment(args.id)?;
+    let mut experiment = reader.experiment(args.id)?;
+    secrets::hide_in_imported(&mut experiment);
     let evidence = Evidence::gather(&reader.project, &reader.store, &experiment).await?;
     if args.json {
         return print::json(&evidence.to_json(&experiment));
@@ -59,8 +61,8 @@ fn overview(experiment: &Experiment) {
         word => format!("{} ({word})", experiment.status),
     };
     print::field("Verdict", print::outcome_style(experiment).apply_to(verdict).to_string());
-    if let Some(detail) = &experiment.detail {
-        print::field("Why", text::printable(&detail.why));
+    if !experiment.why().is_empty() {
+        print::field("Why", text::printable(experiment.why()));
     }
     print::field(&experiment.metric.name, print::value(experiment.value));
     if let Some(found) = experiment.comparison().filter(|_| experiment.valid_value().is_some()) {
@@ -113,7 +115,7 @@ fn measurements(runs: &[Measurement]) {
     print::heading("Measurements");
     let row = |run: &Measurement| {
         vec![
-            run.purpose.to_string(),
+            if run.is_shared { format!("{}, on a shared core", run.purpose) } else { run.purpose.to_string() },
             print::value(run.value.map(|value| value.0)),
             text::duration(run.seconds),
             run.seed.to_string(),

@@ -9,15 +9,18 @@ use crate::error::refuse;
 use crate::pages::serve::{self, Resource};
 use crate::pages::{self, REPLAY, Replay, Sources};
 use crate::project::{Project, fingerprint};
+use crate::publish::Board;
 
 const REPORT: &str = "report.html";
+/// Every run rewrites the report, and must not put the diffs back into a file that is about to be sent.
+const SHAREABLE_REPORT: &str = "shareable.html";
 const SHAREABLE: &str = "The page holds the names of the project, metrics, categories and workers, the descriptions, \
-    commit ids, values, times and costs. It holds no diff, log, error, insight or other output.";
+    commit ids, values, sizes, times and costs. It holds no diff, log, error, insight or other output.";
 
 /// Write a page that replays the search and works offline, or serve one that follows a live run
 #[derive(clap::Args)]
 pub struct Args {
-    /// Where to write the page [default: .maze/report.html]
+    /// Where to write the page [default: .maze/report.html, or .maze/shareable.html]
     #[arg(long, short, value_name = "FILE", conflicts_with = "serve")]
     output: Option<PathBuf>,
     /// Open the page in the browser
@@ -58,7 +61,8 @@ pub async fn execute(args: Args) -> Result<()> {
 
 /// Returns where the page is.
 pub async fn write(reader: &Reader, path: Option<PathBuf>, shareable: bool) -> Result<PathBuf> {
-    let path = std::path::absolute(path.unwrap_or_else(|| reader.project.folders().readable().join(REPORT)))?;
+    let name = if shareable { SHAREABLE_REPORT } else { REPORT };
+    let path = std::path::absolute(path.unwrap_or_else(|| reader.project.folders().readable().join(name)))?;
     REPLAY.write(&data(reader, &mut Replay::new(shareable, false)).await?, &path)?;
     Ok(path)
 }
@@ -76,10 +80,18 @@ async fn data(reader: &Reader, replay: &mut Replay) -> Result<String> {
 }
 
 /// Changes whenever the data does. A run that is alive writes to its journal all the time, mostly to no visible effect.
-fn version(project: &Project, is_running: bool) -> String {
-    let journal = (!is_running).then(|| project.folders().journal());
-    let others = fingerprint(journal.into_iter().chain([project.folder.join(crate::settings::FILE_NAME)]));
-    format!("{} {others} {is_running}", project.version())
+async fn version(reader: &Reader) -> String {
+    let project = &reader.project;
+    let run_at_work = Board::read(&project.folders()).run;
+    let journal = run_at_work.is_none().then(|| project.folders().journal());
+    let files = fingerprint(journal.into_iter().chain([project.folder.join(crate::settings::FILE_NAME)]));
+    // What cannot be read here is reported when the page asks for the data.
+    let rulings = reader.store.rulings_version().ok();
+    let tip = match project.repo() {
+        Ok(repo) => repo.branch_tip(&reader.digest.run).await.ok(),
+        Err(_) => None,
+    };
+    format!("{} {files} {run_at_work:?} {rulings:?} {tip:?}", project.version())
 }
 
 async fn follow(mut reader: Reader, args: &Args) -> Result<()> {
@@ -93,9 +105,8 @@ async fn follow(mut reader: Reader, args: &Args) -> Result<()> {
     let mut replay = Replay::new(args.shareable, true);
     serve::serve(listener, async |resource| {
         if let Resource::Pulse = resource {
-            let board = reader.board();
-            let version = version(&reader.project, board.run.is_some());
-            let mut pulse = json!(replay.activity(board));
+            let version = version(&reader).await;
+            let mut pulse = json!(replay.activity(&reader.project, reader.board()));
             pulse["version"] = version.into();
             return Ok(pulse.to_string());
         }

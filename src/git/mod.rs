@@ -12,6 +12,7 @@ mod pool;
 mod refs;
 mod replay;
 mod rules;
+mod series;
 mod snapshot;
 mod trees;
 mod working_tree;
@@ -32,6 +33,7 @@ pub use command::Git;
 pub use detours::Detours;
 pub use pool::Pool;
 pub use rules::ChangeRules;
+pub use series::{FileChange, LoggedCommit};
 pub use working_tree::WorkingTree;
 pub use worktree::{SETUP_TIMEOUT, Worktree};
 

@@ -13,7 +13,7 @@ use crate::secrets;
 /// No line of a patch starts like this, and git echoes a line that names no object.
 const SEPARATOR: &str = "~";
 /// How much is read past the cut, so that a secret which lies across it is seen whole.
-const LONGEST_SECRET: usize = 16 << 10;
+pub(super) const LONGEST_SECRET: usize = 16 << 10;
 
 impl Repo {
     /// What each commit changed, for showing: with secrets hidden, and cut to `most_bytes`.
@@ -39,7 +39,8 @@ impl Repo {
             if line != SEPARATOR.as_bytes() {
                 start.extend(line.iter().chain(b"\n").take(room - start.len()));
             } else if let Some(commit) = waiting.next().filter(|_| !start.is_empty()) {
-                patches.insert(commit.to_string(), for_showing(commit, &start, most_bytes));
+                let command = format!("git show {}", text::short_commit(commit));
+                patches.insert(commit.to_string(), for_showing(&command, &start, most_bytes));
                 start.clear();
             }
         };
@@ -54,8 +55,8 @@ impl Repo {
     }
 }
 
-/// `start` is the whole patch, or as much as was read of it.
-fn for_showing(commit: &str, start: &[u8], most_bytes: usize) -> String {
+/// `start` is the whole patch, or as much as was read of it. `command` prints all of it.
+pub(super) fn for_showing(command: &str, start: &[u8], most_bytes: usize) -> String {
     let mut patch = secrets::hide(&String::from_utf8_lossy(start)).into_owned();
     let is_whole = start.len() < most_bytes + LONGEST_SECRET;
     // What was read may end in half a secret, which hiding the others has moved to before the cut.
@@ -63,11 +64,9 @@ fn for_showing(commit: &str, start: &[u8], most_bytes: usize) -> String {
     let shown_bytes = safe_bytes.min(most_bytes);
     if !is_whole || shown_bytes < patch.len() {
         patch.truncate(patch.floor_char_boundary(shown_bytes));
-        patch += &format!("\n[cut short; `git show {}` has the rest]", text::short_commit(commit));
+        patch += &format!("\n[cut short; `{command}` has the rest]");
     } else if patch.contains("\nBinary files ") {
-        let commit = text::short_commit(commit);
-        patch +=
-            &format!("[files over {LARGEST_COMPARED_MB} MB count as binary here; `git show {commit}` has the rest]");
+        patch += &format!("[files over {LARGEST_COMPARED_MB} MB count as binary here; `{command}` has the rest]");
     }
     patch.trim_end_matches('\n').into()
 }
@@ -78,7 +77,7 @@ mod tests {
 
     #[test]
     fn a_patch_that_is_cut_short_names_the_commit_that_has_the_rest() {
-        let shown = for_showing("0123456789ab", "+é\n+b\n".as_bytes(), 2);
+        let shown = for_showing("git show 0123456789ab", "+é\n+b\n".as_bytes(), 2);
         assert_eq!(shown, "+\n[cut short; `git show 0123456789ab` has the rest]");
     }
 

@@ -1,5 +1,9 @@
 //! Self-contained HTML pages: a bundle of the modules in `viz/`, and the data, in one file.
 
+mod activity;
+mod change;
+mod fates;
+mod insights;
 mod replay;
 pub mod serve;
 
@@ -20,6 +24,7 @@ const STYLE: &str = concat!(
     include_str!("../../viz/style/controls.css"),
     include_str!("../../viz/style/panels.css"),
     include_str!("../../viz/style/records.css"),
+    include_str!("../../viz/style/change.css"),
     include_str!("../../viz/style/analysis.css"),
     include_str!("../../viz/style/narrow.css"),
 );

@@ -48,3 +48,29 @@ fn the_server_only_reads_and_only_answers_to_local_names() {
     assert_eq!([status("GET /data.json", "example.com"), status("GET /", "localhost.example.com")], ["403", "403"]);
     assert_eq!([status("POST /data.json", address), status("GET /maze.db", address)], ["405", "404"]);
 }
+
+#[test]
+fn an_imported_row_shows_its_reason_and_only_a_diff_of_its_own() {
+    let project = Project::new("", SUM, "");
+    let mut commits = vec![project.git(&["rev-parse", "HEAD"])];
+    for value in ["-1", "5"] {
+        project.write("parts/base", value);
+        project.commit();
+        commits.push(project.git(&["rev-parse", "HEAD"]));
+    }
+    let remarks = json!({"error": "acme is out of memory", "rollback_reason": "it crashed"});
+    let rows = [
+        json!({"commit": commits[0], "metric": 100, "status": "keep"}),
+        json!({"commit": commits[1], "metric": 99, "status": "keep"}),
+        json!({"commit": commits[1][..7], "metric": 0, "status": "crash", "asi": remarks}),
+        json!({"commit": commits[2], "metric": 105, "status": "discard"}),
+    ];
+    project.write("autoresearch.jsonl", &rows.map(|row| format!("{row}\n")).concat());
+    let has_diff = ["1", "2", "3"].map(|id| project.json(&["show", id])["diff"].is_string());
+    assert_eq!(has_diff, [true, false, true]);
+    assert_eq!(project.why(2), "acme is out of memory\nit crashed");
+    assert!(project.maze(&["show", "2"]).contains("Why          acme is out of memory"));
+    let shared = project.json(&["viz", "--shareable"]);
+    assert!(shared["report"].as_str().unwrap().ends_with(".maze/shareable.html"));
+    assert!(!project.read(".maze/shareable.html").contains("acme"));
+}

@@ -21,6 +21,10 @@ const LANE = 14;
 const PADDING = 9;
 const NOISE_SDS = 2;
 const MOST_IN_LEGEND = 24;
+/** The numbers of a narrower scale would stand beside the curve of the next. */
+const NARROWEST_NUMBERED = 90;
+/** A scale that starts this near the margin has its numbers there, clear of its marks. */
+const NEAR_THE_MARGIN = 16;
 
 /** @param {Step} step */
 const measured = (step) => (step.kind === "crash" ? null : step.value);
@@ -58,7 +62,8 @@ function plan(model, width, height) {
   if (has((value, range) => value < range[0])) lanes.set("below", (bottom -= LANE + 1) + LANE / 2);
 
   const axes = parts.map(({ part, range }) => ({ part, ...valueAxis(range, [bottom - PADDING, top + PADDING]) }));
-  const left = 18 + Math.max(lanes.size ? 46 : 16, ...axes[0].ticks.map((tick) => textWidth(tick.label)));
+  const labelWidths = axes.flatMap(({ ticks }) => ticks.map((tick) => textWidth(tick.label)));
+  const left = 18 + Math.max(lanes.size ? 46 : 16, ...labelWidths);
   const x = d3.scaleLinear([-0.5, steps.length - 0.5], [left, width - MARGIN.right]);
   const axisOf = axes.flatMap((axis) => axis.part.map(() => axis));
   const y = (/** @type {Step} */ step, /** @type {number | null} */ value) => {
@@ -90,15 +95,18 @@ function frame({ axes, lanes, x, left, bottom }, steps, height) {
     svg("rect", { class: "gutter", x: left, y: y - LANE / 2, width: right - left, height: LANE, rx: 3 }),
     svg("text", { x: left - 6, y: y + 4, "text-anchor": "end" }, laneLabels.get(name) ?? name),
   ]);
+  const widest = d3.maxIndex(axes, ({ part }) => part.length);
   const scales = axes.flatMap(({ part, ticks, isLog }, index) => {
     const [from, to] = [x(part[0].index - 0.5), x(part[0].index + part.length - 0.5)];
     const title = `${clip(part[0].metric, 40)}, ${part[0].direction} is better${isLog ? " (log scale)" : ""}`;
     const fitting = [title, part[0].metric].find((text) => textWidth(text, 600) < to - (index ? from : 12) - 8);
-    const place = index ? { x: from + 4, dy: -3 } : { x: left - 6, dy: 4, "text-anchor": "end" };
+    const isNumbered = to - from > NARROWEST_NUMBERED || index === widest;
+    const place =
+      from - left > NEAR_THE_MARGIN ? { x: from + 4, dy: -3 } : { x: left - 6, dy: 4, "text-anchor": "end" };
     return [
       svg("text", { class: "title", x: index ? from + 4 : 12, y: 17 }, fitting),
       ...ticks.map((tick) => svg("line", { class: "grid", x1: from, x2: to, y1: tick.at, y2: tick.at })),
-      ...ticks.map((tick) => (!index || to - from > 90) && svg("text", { ...place, y: tick.at }, tick.label)),
+      ...ticks.map((tick) => isNumbered && svg("text", { ...place, y: tick.at }, tick.label)),
     ];
   });
   const segments = stretches(steps, (step) => step.segment)

@@ -5,9 +5,10 @@
 /** @import {Kind} from "./types.js" */
 import * as d3 from "d3";
 import { byId, fill, html, refresh, set } from "./dom.js";
+import { whole } from "./format.js";
 import { KIND_NAMES, glyph, lineKey } from "./marks.js";
 import { isBaseline } from "./model.js";
-import { NO_FILTER } from "./state.js";
+import { NO_FILTER, matcher } from "./state.js";
 
 /** Rarer categories are found by searching. */
 const MOST_CHIPS = 16;
@@ -36,7 +37,8 @@ export function mountFilters(store) {
     "Show all",
   );
   const chips = html("span", { style: "display: contents" });
-  fill(bar, chips, clear, search);
+  const matches = html("output", { id: "matches", for: "search" });
+  fill(bar, chips, clear, matches, search);
 
   /**
    * @param {"kind" | "category"} facet
@@ -88,7 +90,7 @@ export function mountFilters(store) {
       ),
     );
   });
-  store.watch(["model", "filter"], ({ filter }) => {
+  store.watch(["model", "filter"], ({ model, filter }) => {
     for (const button of chips.querySelectorAll("button")) {
       const { kind, category = "" } = button.dataset;
       set(button, {
@@ -98,6 +100,8 @@ export function mountFilters(store) {
       });
     }
     clear.hidden = !filter.kinds.length && !filter.categories.length && !filter.query;
+    const found = model.steps.filter(matcher(filter)).length;
+    fill(matches, !clear.hidden && `${whole(found)} ${found === 1 ? "match" : "matches"}`);
     if (search.value !== filter.query) search.value = filter.query;
   });
 }

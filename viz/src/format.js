@@ -63,3 +63,6 @@ export function clip(text, limit) {
         .trimEnd()}…`
     : text;
 }
+
+/** @param {string} commit */
+export const shortCommit = (commit) => commit.slice(0, 12);

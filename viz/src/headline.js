@@ -1,8 +1,10 @@
 // Where the run stood at the playhead, and what needs attention now.
 
 /** @import {Child} from "./dom.js" */
+/** @import {Standing} from "./model.js" */
 /** @import {State, Store} from "./state.js" */
 /** @import {Line, Total} from "./types.js" */
+import { changeLink } from "./change.js";
 import { byId, html, refresh } from "./dom.js";
 import { count, dollars, duration, whole } from "./format.js";
 import { attemptsOf, standingAt } from "./model.js";
@@ -31,11 +33,33 @@ function gainTile({ steps, gain, margin, basis, words }) {
   return tile("Gain", html("span", { class: tone }, words.change), note);
 }
 
+/**
+ * The time of a live run that its summary has yet to count.
+ * @param {State} state
+ */
+function secondsUncounted({ model, activity }) {
+  if (!activity?.started_at) return 0;
+  return Math.max(0, activity.now - Math.max(activity.started_at, model.data.counted_until ?? 0)) / 1000;
+}
+
+/**
+ * Agents report what they spent only when they are done, so a live run's cost lags.
+ * @param {Standing} standing
+ * @param {boolean} isRunning
+ */
+function costTile({ usd, tokens }, isRunning) {
+  if (usd === null && !tokens) return isRunning && tile("Cost", "unknown", "none reported yet");
+  return tile(isRunning ? "Cost so far" : "Cost", usd === null ? "not reported" : dollars(usd), count(tokens, "token"));
+}
+
 /** @param {State} state */
-function drawHeadline({ model, shown }) {
+function drawHeadline(state) {
+  const { model, shown } = state;
+  const isRunning = model.data.summary.state.is === "running" && shown === model.steps.length;
   const step = model.steps[shown - 1];
   const standing = standingAt(model, shown);
-  const { total, keep, discard, crash, seconds, tokens, usd } = standing;
+  const { total, keep, discard, crash } = standing;
+  const seconds = isRunning ? Math.floor(model.data.summary.seconds + secondsUncounted(state)) : standing.seconds;
   const { metric, direction } = model.byId.get(total?.best ?? NaN) ?? model.steps[0] ?? {};
   const since =
     total && total.first_segment !== model.data.summary.totals[0]?.first_segment
@@ -52,14 +76,15 @@ function drawHeadline({ model, shown }) {
       whole(attemptsOf(standing)),
       `${whole(keep)}\u00a0kept, ${whole(discard)}\u00a0discarded, ${whole(crash)}\u00a0crashed`,
     ),
-    seconds > 0 && tile("Time", duration(seconds), ""),
-    (usd !== null || tokens > 0) && tile("Cost", usd === null ? "not reported" : dollars(usd), count(tokens, "token")),
+    (seconds > 0 || isRunning) && tile("Time", duration(seconds), ""),
+    costTile(standing, isRunning),
   ];
   const lead = html(
     "div",
     { class: "lead" },
     html("span", { class: "eyebrow clipped" }, subject),
     html("h1", {}, title),
+    Boolean(model.data.change?.commits.length) && changeLink(),
   );
   refresh(byId("headline"), lead, html("dl", { class: "tiles" }, tiles));
 }
@@ -90,7 +115,11 @@ function drawSummary({ model: { data } }) {
       "div",
       { "data-key": label },
       html("dt", {}, label),
-      html("dd", {}, isCommand ? html("code", {}, text) : text),
+      html(
+        "dd",
+        { class: label === "Stopped" && data.summary.state.failed && "bad" },
+        isCommand ? html("code", {}, text) : text,
+      ),
     );
   const lines = data.summary.lines.filter((line) => !IN_TILES.includes(line.label)).map((line) => entry(line));
   const commands = data.shareable ? [] : data.summary.next.map((line) => entry(line, true));
@@ -100,7 +129,7 @@ function drawSummary({ model: { data } }) {
 
 /** @param {Store} store */
 export function mountHeadline(store) {
-  store.watch(["model", "shown"], drawHeadline);
+  store.watch(["model", "shown", "activity"], drawHeadline);
   // The summary is of the end, and must not seem to vouch for the figures of an earlier moment.
   store.watch(["model", "shown"], ({ model, shown }) =>
     byId("summary").classList.toggle("ahead", shown < model.steps.length),

@@ -29,7 +29,8 @@ function dossier(insight, model) {
         class: "wide",
         cell: ({ experiment, text }) => [
           describedLink(model, experiment),
-          text !== model.byId.get(experiment)?.description && html("div", { class: "muted" }, text),
+          text !== (model.byId.get(experiment) ?? model.data.elsewhere[experiment])?.description &&
+            html("div", { class: "muted" }, text),
         ],
       },
       { title: "Stance", cell: (link) => link.stance },

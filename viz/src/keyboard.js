@@ -34,7 +34,9 @@ export function mountKeyboard(store) {
     const { key, target } = event;
     const isOn = (/** @type {string} */ selector) => target instanceof Element && target.matches(selector);
     if (key === "Escape") return store.update({ selected: null });
-    const isTaken = key === " " ? isOn("#search, select, pre, button, summary") : isOn("input, select, pre");
+    // Where there is much to read, Space turns the page.
+    const takesSpace = "#search, select, pre, button, summary, #detail, #detail *, #change, #change *";
+    const isTaken = isOn(key === " " ? takesSpace : "input, select, pre");
     if (isTaken || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
     const button = BUTTONS[key.length === 1 ? key.toLowerCase() : key];
     if (button) byId(button).click();

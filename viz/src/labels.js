@@ -103,7 +103,7 @@ class Occupancy {
 function pathWishes(golden, places, limit) {
   const isLast = (/** @type {Step} */ step) => step === golden.at(-1);
   const rank = (/** @type {Step} */ step) =>
-    isLast(step) ? 3e9 : isBaseline(step) ? 2e9 - step.index : (step.share ?? 0);
+    isLast(step) ? 3e9 : isBaseline(step) ? 2e9 - step.index : step.gone ? 0 : (step.share ?? 0);
   const wording = (/** @type {Step} */ step) => {
     if (isBaseline(step)) return [step.segment ? `Baseline, segment ${step.segment}` : "Baseline", step.printed];
     return [

@@ -1,6 +1,6 @@
 // Where each experiment sits in the maze. Nothing here is random, so the same data gives the same picture.
 //
-// Experiments that others build on are hubs. The keeps wind from left to right without touching, and the steps of a side
+// Experiments that others build on are hubs. The keeps wind back and forth in level rows, and the steps of a side
 // line stand beside them. Each hub has its dead ends around it, sorted by category. That gives every node an anchor, and
 // a force simulation settles the rest.
 
@@ -10,6 +10,12 @@ import * as d3 from "d3";
 /** The room that one dead end takes, as a radius. */
 const LEAF_ROOM = 5.6;
 const CORRIDOR = 9;
+/** Between the hubs of a row, and between rows. The wide ones leave room for labels. */
+const WIDE_GAPS = { along: 44, across: 56 };
+const NARROW_GAPS = { along: 14, across: 26 };
+const MOST_WITH_WIDE_GAPS = 40;
+/** A picture of this height is shown at full size, so there is no gain in folding it smaller. */
+const SMALLEST_FRAME = 260;
 /** The room around a step of a side line, and how far from its ideal spot it may stand. */
 const ASIDE_GAP = 10;
 const ASIDE_RANGE = 320;
@@ -25,13 +31,13 @@ const MOST_SETTLED = 2000;
 /** @typedef {Place & {leaves: Step[], step: Step | undefined, reach: number}} Hub `reach` includes its leaves. */
 
 /**
- * A mark's area grows with its gain.
+ * A mark's area grows with its gain, unless its code is gone.
  * @param {Step[]} steps
  */
 function radii(steps) {
   const largest = d3.max(steps, (step) => (step.kind === "keep" ? step.share : 0)) || 1;
   return steps.map((step) => {
-    const size = Math.sqrt(Math.max(0, Math.min(1, (step.share ?? 0) / largest)));
+    const size = step.gone ? 0 : Math.sqrt(Math.max(0, Math.min(1, (step.share ?? 0) / largest)));
     if (step.kind === "keep") return step.share === null ? 8 : 6 + 9 * size;
     return step.kind === "discard" ? 3.6 + 2.2 * size : 4.2;
   });
@@ -69,40 +75,32 @@ function findHubs(steps, sizes) {
 const orbit = (hub, slot) => Math.sqrt((hub.r ? hub.r + 13 : 0) ** 2 + LEAF_ROOM ** 2 * 1.25 * slot);
 
 /**
- * Walks right, climbing or falling as steeply as there is room for within a band.
+ * Fills a row from left to right, the next from right to left, and so on. A path that climbed and fell on its way
+ * across would be taken for a chart of the score.
  * @param {Hub[]} hubs
- * @param {number} height
- * @param {number} gap
- * @returns {number} The width that it took.
+ * @param {number} width
+ * @param {{along: number, across: number}} gaps
+ * @returns {{width: number, height: number}} The room that it took.
  */
-function meander(hubs, height, gap) {
-  const steepest = hubs.length > 40 ? 87 : hubs.length > 12 ? 72 : 54;
-  /** The right edge of all hubs up to each one, which tells how far back a collision is possible. */
-  const edges = [hubs[0].reach];
-  let heading = -1;
-  Object.assign(hubs[0], { x: 0, y: Math.max(0, height / 2 - hubs[0].reach) });
-  for (let index = 1; index < hubs.length; index++) {
-    const [hub, last] = [hubs[index], hubs[index - 1]];
-    const room = Math.max(0, height / 2 - hub.reach);
-    const stride = last.reach + hub.reach + gap * (hub.step?.from ? 1 : 2);
-    const isClear = (/** @type {number} */ x, /** @type {number} */ y) => {
-      for (let other = index - 2; other >= 0 && edges[other] + gap > x - hub.reach; other--) {
-        if ((hubs[other].x - x) ** 2 + (hubs[other].y - y) ** 2 < (hubs[other].reach + hub.reach + gap * 0.8) ** 2)
-          return false;
-      }
-      return true;
-    };
-    if (heading * last.y > room - stride * 0.25) heading = -heading;
-    let place;
-    for (let degrees = steepest; degrees >= -steepest && !place; degrees -= 6) {
-      const angle = (degrees * Math.PI) / 180;
-      const [x, y] = [last.x + stride * Math.cos(angle), last.y + heading * stride * Math.sin(angle)];
-      if (Math.abs(y) <= room + gap / 2 && isClear(x, y)) place = { x, y };
-    }
-    Object.assign(hub, place ?? { x: edges[index - 1] + gap + hub.reach, y: Math.max(-room, Math.min(room, last.y)) });
-    edges.push(Math.max(edges[index - 1], hub.x + hub.reach));
+function wind(hubs, width, gaps) {
+  const rows = [[hubs[0]]];
+  hubs[0].x = hubs[0].reach;
+  for (const [last, hub] of d3.pairs(hubs)) {
+    const heading = rows.length % 2 ? 1 : -1;
+    const x = last.x + heading * (last.reach + hub.reach + gaps.along * (hub.step?.from ? 1 : 2));
+    const fits = heading > 0 ? x + hub.reach <= width : x - hub.reach >= 0;
+    hub.x = fits ? x : last.x;
+    if (fits) rows[rows.length - 1].push(hub);
+    else rows.push([hub]);
   }
-  return edges[hubs.length - 1] + hubs[0].reach;
+  let top = 0;
+  for (const row of rows) {
+    const reach = d3.max(row, (hub) => hub.reach) ?? 0;
+    for (const hub of row) hub.y = top + reach;
+    top += 2 * reach + gaps.across;
+  }
+  const [left = 0, right = 0] = d3.extent(hubs.flatMap(({ x, reach }) => [x - reach, x + reach]));
+  return { width: right - left, height: top - gaps.across };
 }
 
 /**
@@ -110,12 +108,16 @@ function meander(hubs, height, gap) {
  * @param {number} aspect
  */
 function placeHubs(hubs, aspect) {
-  const gap = hubs.length > 40 ? 14 : 26;
-  const area = d3.sum(hubs, (hub) => (2 * hub.reach + gap) ** 2);
-  const tallest = d3.max(hubs, (hub) => 2 * hub.reach) ?? 0;
-  const heights = [0.8, 1, 1.15, 1.3, 1.5, 1.8].map((factor) => Math.max(tallest, factor * Math.sqrt(area / aspect)));
-  const frame = (/** @type {number} */ height) => Math.max(meander(hubs, height, gap) / aspect, height);
-  meander(hubs, d3.least(heights, frame) ?? tallest, gap);
+  const gaps = hubs.length > MOST_WITH_WIDE_GAPS ? NARROW_GAPS : WIDE_GAPS;
+  const area = d3.sum(hubs, (hub) => (2 * hub.reach + gaps.along) * (2 * hub.reach + gaps.across));
+  const widths = [2.2, 1.8, 1.5, 1.3, 1.15, 1, 0.9, 0.8].map((factor) =>
+    Math.max(SMALLEST_FRAME * aspect, factor * Math.sqrt(area * aspect)),
+  );
+  const frame = (/** @type {number} */ width) => {
+    const taken = wind(hubs, width, gaps);
+    return Math.max(SMALLEST_FRAME, taken.width / aspect, taken.height);
+  };
+  wind(hubs, d3.least(widths, frame) ?? widths[0], gaps);
 }
 
 /**
@@ -148,7 +150,7 @@ function placeAsides(asides, path, hubOf) {
     const stride = parent.reach + hub.reach + ASIDE_GAP;
     const [x, y] = landing
       ? [parent.x + (landing.x - parent.x) / (left + 1), parent.y + (landing.y - parent.y) / (left + 1)]
-      : [parent.x + stride * 0.6, parent.y + stride * 0.8 * (parent.y < 0 ? -1 : 1)];
+      : [parent.x + stride * 0.6, parent.y + stride * 0.8 * (parent.y <= path[0].y ? -1 : 1)];
     const isNear = (/** @type {Hub} */ other) => Math.abs(other.x - x) < ASIDE_RANGE + other.reach + hub.reach;
     const [others, stretch] = [placed.filter(isNear), path.filter(isNear)];
     const isFree = (/** @type {{x: number, y: number}} */ spot) =>

@@ -11,14 +11,16 @@ const MOST_CHARACTERS = 90;
 export const linkTo = (id) => html("a", { href: `#${id}` }, `#${id} `);
 
 /**
- * An experiment of another run is not in the page, and so gets no link.
+ * An id that no run has gets no link.
  * @param {Model} model
  * @param {number} id
  */
 export function describedLink(model, id) {
   const step = model.byId.get(id);
-  if (!step) return html("span", { title: `maze show ${id}` }, `#${id}`);
-  return html("a", { href: `#${id}` }, `#${id} ${clip(step.description, MOST_CHARACTERS)}`);
+  const cited = model.data.elsewhere[id];
+  const description = (step ?? cited)?.description;
+  if (description === undefined) return html("span", {}, `#${id}`);
+  return html("a", { href: `#${id}` }, `#${id} ${clip(description, MOST_CHARACTERS)}`, cited && ` (run ${cited.run})`);
 }
 
 /** @param {string} id */

@@ -1,9 +1,9 @@
 // Follows a served run, and says truly how it stands and whether the server answers.
 
 /** @import {Store} from "./state.js" */
-/** @import {Data, Outage, Worker} from "./types.js" */
+/** @import {Activity, Data, RunState} from "./types.js" */
 import { byId, refresh, set } from "./dom.js";
-import { moment } from "./format.js";
+import { duration, moment } from "./format.js";
 import { buildModel } from "./model.js";
 
 const POLL_MS = 1000;
@@ -14,7 +14,7 @@ const LONGEST_REST_MS = 10_000;
 const PATIENCE_MS = { "pulse.json": 2500, "data.json": 10_000 };
 const GIVE_UP = 8;
 
-/** @typedef {{version: string, workers: Worker[], waiting: Outage | null}} Pulse */
+/** @typedef {Activity & {version: string}} Pulse */
 /** @typedef {{badge: string, tone?: "good" | "bad", detail?: string}} Status */
 
 /** The server answered, but could not read the results. */
@@ -36,14 +36,26 @@ async function load(name, onLate) {
 }
 
 /**
+ * @param {RunState} state
+ * @param {string} time
+ * @returns {Status}
+ */
+function ending({ failed, by_user }, time) {
+  if (failed) return { badge: `Failed ${time}`, tone: "bad" };
+  return { badge: `${by_user ? "Stopped" : "Finished"} ${time}` };
+}
+
+/**
  * @param {Data} data
  * @param {Pulse} pulse
  * @returns {Status}
  */
-function statusOf({ summary: { state } }, { workers, waiting }) {
+function statusOf({ summary: { state } }, { workers, waiting, now }) {
   const time = state.at ? moment(state.at) : "";
   if (waiting) {
-    const detail = `The champion itself cannot be measured, so no worker starts.\n${waiting.why}`;
+    const left = duration(Math.max(0, waiting.gives_up_at - now) / 1000);
+    const limit = `The run gives up in ${left}, at ${moment(waiting.gives_up_at)}, or sooner if its time is up.`;
+    const detail = `The champion itself cannot be measured, so no worker starts. ${limit}\n${waiting.why}`;
     return { badge: `Waiting since ${moment(waiting.since)}`, tone: "bad", detail };
   }
   if (workers.length && workers.every((worker) => worker.phase === "paused"))
@@ -52,7 +64,7 @@ function statusOf({ summary: { state } }, { workers, waiting }) {
   const statuses = {
     not_begun: { badge: "Not begun" },
     running: { badge: "Running", tone: "good" },
-    finished: state.failed ? { badge: `Failed ${time}`, tone: "bad" } : { badge: `Finished ${time}` },
+    finished: ending(state, time),
     died: { badge: `Died after ${time}`, tone: "bad" },
     idle: { badge: time ? `Idle since ${time}` : "Watching the log" },
   };
@@ -75,7 +87,7 @@ function show({ badge, tone, detail }, { settings_error }) {
 export async function followRun(store) {
   let [known, heardAt] = ["", Date.now()];
   const doubt = (/** @type {string} */ badge, /** @type {string} */ why) => {
-    store.update({ workers: null });
+    store.update({ activity: null });
     show(
       { badge, tone: "bad", detail: `${why}\nThe page is as of ${moment(heardAt)}, and keeps trying.` },
       store.state.model.data,
@@ -95,7 +107,7 @@ export async function followRun(store) {
         [known, redrawMs] = [pulse.version, performance.now() - started];
       }
       heardAt = Date.now();
-      store.update({ workers: pulse.workers });
+      store.update({ activity: pulse });
       show(statusOf(store.state.model.data, pulse), store.state.model.data);
     } catch (error) {
       if (error instanceof Unreadable) doubt("Cannot read the results", error.message);

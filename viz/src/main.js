@@ -1,5 +1,6 @@
 // The replay page.
 
+import { mountChange } from "./change.js";
 import { mountChart } from "./chart.js";
 import { mountDetail } from "./detail.js";
 import { byId } from "./dom.js";
@@ -35,6 +36,8 @@ for (const mount of [
   mountMaze,
   mountChart,
   mountKeyboard,
+  // It may scroll to itself, so all that stands above it must have its height.
+  mountChange,
 ])
   mount(store);
 if (store.state.model.data.live) followRun(store);

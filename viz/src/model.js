@@ -1,11 +1,17 @@
 // Turns the page's data into what the views need at any point of the replay.
 
-/** @import {Comparison, Data, Detail, GraphNode, Kind, Total} from "./types.js" */
+/** @import {Comparison, Data, Detail, GraphNode, Kind, SideLine, Total} from "./types.js" */
 import { number } from "./format.js";
 
 const PALETTE_SIZE = 11;
 /** A longer silence is a run that was stopped and resumed, and is not counted as time spent. */
 const LONGEST_GAP_MS = 10_000;
+
+/**
+ * The fates that leave nothing of a keep's code, in words.
+ * @type {Record<string, string | undefined>}
+ */
+const GONE = { overwritten: "overwritten", reverted: "reverted", absent: "off the branch" };
 
 /**
  * Where the run stood once an experiment had its verdict.
@@ -35,6 +41,10 @@ const LONGEST_GAP_MS = 10_000;
  * @property {string} printed Its value, with enough digits to tell it from the best before it.
  * @property {boolean} isGain Whether it counts as a step of the golden path.
  * @property {Detail | undefined} detail
+ * @property {string | undefined} cause What went wrong, in one line.
+ * @property {SideLine | undefined} line The side line that it is part of.
+ * @property {string | undefined} gone How a keep's code was lost, if it was.
+ * @property {string} currentCommit For a keep, the one that is on the branch now.
  * @property {Step | undefined} from Its parent.
  * @property {Standing} standing
  */
@@ -96,6 +106,7 @@ export function buildModel(data) {
     standing = { ...standing, ...(node.segment !== segment && { baseline: undefined, best: undefined, noise: 0 }) };
     segment = node.segment;
     const detail = data.details[node.id];
+    const keep = data.change?.keeps[node.id];
     /** @type {Step} */
     const step = Object.assign(node, {
       index,
@@ -108,6 +119,10 @@ export function buildModel(data) {
         comparison && number(node.value) === number(standing.best?.value) ? comparison.after : number(node.value),
       isGain: Boolean(total && standing.best && total.steps > (standing.total?.steps ?? 0)),
       detail,
+      cause: data.causes[node.id],
+      line: data.side_lines[node.side_line ?? NaN],
+      gone: keep && GONE[keep.fate],
+      currentCommit: keep?.commit ?? node.commit,
       from: byId.get(parents.get(node.id) ?? NaN),
       standing,
     });

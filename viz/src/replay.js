@@ -39,7 +39,8 @@ function narration(step, model) {
   const result = comparison ? `: ${comparison.before} → ${comparison.after} (${comparison.change}${margin})` : "";
   const all = standing.total?.words;
   const inAll = all ? ` In all, ${all.before} → ${all.after} (${all.change}).` : "";
-  return [html("b", {}, `${place}: ${what}`), html("div", {}, `#${step.id}, ${step.category}${result}.${inAll}`)];
+  const facts = [`#${step.id}`, step.gone && `now ${step.gone}`, step.category].filter(Boolean).join(", ");
+  return [html("b", {}, `${place}: ${what}`), html("div", {}, `${facts}${result}.${inAll}`)];
 }
 
 /**

@@ -30,13 +30,16 @@ export function followAddress(store) {
 }
 
 /**
- * The panel takes the focus, and on closing gives it back to whatever opened it. Call this once the panel is mounted.
+ * The panel takes the focus and comes into view. Closing it takes the reader back to whatever opened it. Call this once
+ * the panel is mounted.
  * @param {Store} store
  * @param {HTMLElement} panel
  */
 export function followFocus(store, panel) {
   /** @type {HTMLElement | undefined} */
   let opener;
+  /** @type {number | undefined} How far the page was scrolled before it went up to the panel. */
+  let place;
   addEventListener("focusin", ({ target }) => {
     // Space on a button would press it again, where the reader means to play.
     if (target instanceof HTMLElement && !panel.contains(target)) opener = target.matches("a") ? target : undefined;
@@ -47,9 +50,13 @@ export function followFocus(store, panel) {
     if (selected === null) {
       const isLost = !active || active === document.body || panel.contains(active);
       if (isLost) (opener?.checkVisibility() ? opener : byId("maze")).focus({ preventScroll: true });
+      if (place !== undefined) scrollTo(scrollX, place);
+      place = undefined;
     } else if (active !== byId("maze")) {
       panel.focus({ preventScroll: true });
-      if (panel.getBoundingClientRect().top < 0) panel.scrollIntoView();
+      if (panel.getBoundingClientRect().top >= 0) return;
+      if (!panel.contains(active)) place = scrollY;
+      panel.scrollIntoView();
     }
   });
 }

@@ -1,7 +1,7 @@
 // The one store that every view watches. Views never call each other.
 
 /** @import {Model, Step} from "./model.js" */
-/** @import {Kind, Worker} from "./types.js" */
+/** @import {Activity, Kind} from "./types.js" */
 import { KIND_NAMES } from "./marks.js";
 import { isBaseline } from "./model.js";
 
@@ -15,7 +15,7 @@ import { isBaseline } from "./model.js";
  * @property {number | null} selected An id.
  * @property {number | null} hovered An id.
  * @property {Filter} filter
- * @property {Worker[] | null} workers Those running now, on a live page. Null while the server does not say.
+ * @property {Activity | null} activity Who is at work now, on a live page. Null while the server does not say.
  */
 
 /** @typedef {{categories: string[], kinds: Kind[], query: string}} Filter Empty lists let everything through. */
@@ -37,7 +37,7 @@ export function createStore(model) {
     selected: null,
     hovered: null,
     filter: NO_FILTER,
-    workers: model.data.workers,
+    activity: model.data.activity,
   };
   /** @type {{keys: (keyof State)[], react: (state: State) => void}[]} */
   const watchers = [];
@@ -77,13 +77,16 @@ export function createStore(model) {
 export function matcher({ categories, kinds, query }) {
   const words = query.toLowerCase().split(/\s+/).filter(Boolean);
   const mentions = (/** @type {Step} */ step) => {
-    const { description, category, outcome, kind, status, techniques, commit, value, printed } = step;
+    const { description, category, outcome, kind, status, techniques, value, printed, line } = step;
     const verdict = isBaseline(step) ? ["baseline"] : [outcome, KIND_NAMES[kind], KIND_NAMES[status], status];
-    const facts = [description, category, ...verdict, ...techniques, value ?? "", printed];
+    const ofLine = line ? ["side line", line.state, line.first_plan, line.plan] : [];
+    const ofCause = step.cause ? [step.detail?.why ?? step.why] : [];
+    const facts = [description, category, ...verdict, step.gone, ...techniques, value, printed, ...ofLine, ...ofCause];
     const text = facts.join(" ").toLowerCase();
     // "#12" is not #120, and digits within a hash mean nothing.
     const isNamed = (/** @type {string} */ word) =>
-      word === String(step.id) || (word.length > 3 && commit.startsWith(word));
+      word === String(step.id) ||
+      (word.length > 3 && [step.commit, step.currentCommit].some((commit) => commit.startsWith(word)));
     return words.every((word) => (/^#\d+$/.test(word) ? word === `#${step.id}` : text.includes(word) || isNamed(word)));
   };
   return (step) =>

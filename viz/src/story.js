@@ -18,8 +18,8 @@ function entry(step, store) {
   const start = step.segment ? `segment ${step.segment}` : "start";
   const gain = html(
     "small",
-    { class: (step.share ?? 0) > 0 && "good" },
-    isBaseline(step) ? start : step.comparison?.change,
+    { class: (step.share ?? 0) > 0 && !step.gone && "good" },
+    isBaseline(step) ? start : (step.gone ?? step.comparison?.change),
   );
   const link = html(
     "a",
@@ -32,7 +32,7 @@ function entry(step, store) {
     html(
       "span",
       {},
-      html("span", { class: "what" }, step.description || "no description"),
+      html("span", { class: step.gone ? "what gone" : "what" }, step.description || "no description"),
       html("small", { class: "clipped" }, `#${step.id} · ${step.category}`),
     ),
     html("span", { class: "result" }, step.printed, gain),

@@ -26,15 +26,15 @@ const COLUMNS = [
     title: "Against the best",
     class: "number optional",
     key: (step) => step.share,
-    cell: ({ comparison, isGain }) =>
-      comparison && html("span", { class: isGain ? "good" : "muted" }, comparison.change),
+    cell: ({ comparison, isGain, gone }) =>
+      comparison && html("span", { class: isGain && !gone ? "good" : "muted" }, gone ?? comparison.change),
   },
   { title: "Category", class: "optional", key: (step) => step.category, cell: (step) => clip(step.category, 24) },
   {
     title: "Description",
     class: "wide",
     key: (step) => step.description.toLowerCase(),
-    cell: (step) => clip(step.description, 240),
+    cell: ({ description, cause }) => [clip(description, 240), cause && html("div", { class: "muted" }, cause)],
   },
 ];
 
@@ -82,7 +82,11 @@ export function mountTable(store) {
       set(row, {
         "data-key": shown[index].id,
         class: shown[index].id === selected && "selected",
-        onclick: () => store.update({ selected: shown[index].id }),
+        onclick: (event) => {
+          // The focus comes back to it when the experiment is closed.
+          event.currentTarget.querySelector("a").focus({ preventScroll: true });
+          store.update({ selected: shown[index].id });
+        },
       });
     });
     const pager = (/** @type {string} */ name, /** @type {number} */ first) =>

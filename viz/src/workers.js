@@ -4,6 +4,7 @@
 /** @import {Store} from "./state.js" */
 /** @import {Worker} from "./types.js" */
 import { byId, html, refresh } from "./dom.js";
+import { duration } from "./format.js";
 
 /** How far past the playhead an experiment that is under way can have its verdict. */
 const LOOK_AHEAD = 1000;
@@ -33,6 +34,10 @@ function workingAt({ steps }, playhead) {
 const rosterOf = ({ steps }) =>
   new Map(steps.flatMap(({ detail }) => (detail && detail.worker !== null ? [[detail.worker, detail.proposer]] : [])));
 
+/** @param {Worker} worker */
+const phaseOf = ({ phase, seconds_in_phase }) =>
+  seconds_in_phase === undefined ? phase : `${phase} ${duration(Math.floor(seconds_in_phase))}`;
+
 /** @param {Store} store */
 export function mountWorkers(store) {
   let [roster, drawn] = [rosterOf(store.state.model), ""];
@@ -42,7 +47,8 @@ export function mountWorkers(store) {
     [roster, drawn] = [rosterOf(model), ""];
     seen.clear();
   });
-  store.watch(["model", "playhead", "workers"], ({ model, playhead, workers }) => {
+  store.watch(["model", "playhead", "activity"], ({ model, playhead, activity }) => {
+    const workers = activity?.workers;
     const isAtEnd = playhead === model.steps.length;
     const working = isAtEnd ? workers : workingAt(model, playhead);
     for (const slot of [...roster.keys(), ...(workers ?? []).map((busy) => busy.worker)]) seen.add(slot);
@@ -67,10 +73,15 @@ export function mountWorkers(store) {
         `${category}${description && `: ${description}`}`;
       const lines = [
         busy ? `#${busy.id} ${task(busy)}` : isAtEnd ? record(slot) : "\u00a0",
-        ...earlier.map((other) => `#${other.id} ${other.phase} · ${task(other)}`),
+        ...(busy?.action ? [busy.action] : []),
+        ...earlier.map((other) => `#${other.id} ${phaseOf(other)} · ${task(other)}`),
       ];
       const style = busy && `--c:${model.colours.get(busy.category) ?? "var(--muted)"}`;
-      const phase = html("span", { class: busy ? "phase" : "muted" }, busy?.phase ?? (working ? "idle" : "unknown"));
+      const phase = html(
+        "span",
+        { class: busy ? "phase" : "muted" },
+        busy ? phaseOf(busy) : working ? "idle" : "unknown",
+      );
       return html(
         "div",
         { class: "worker", role: "listitem", style },

@@ -36,6 +36,19 @@ test("search finds an outcome, a value and an id, and the baseline is no keep", 
     assert.deepEqual(await listed(page), ["#1"]);
   }));
 
+test("search says how many it found", () =>
+  visit(browser, url, async (page) => {
+    for (const [query, count] of Object.entries({
+      wider: "120 matches",
+      deeper: "1 match",
+      zebra: "0 matches",
+      "": "",
+    })) {
+      await page.fill("#search", query);
+      assert.equal(await text(page, "#matches"), count);
+    }
+  }));
+
 test("the table follows the playhead", () =>
   visit(browser, url, async (page) => {
     await page.locator("#scrub").fill("2");

@@ -20,7 +20,7 @@ test("steady progress stays inside the range, however long the plateau after it"
   assert.deepEqual(robustRange([...records, ...Array(200).fill(10.01)], records), [10, 100]);
 });
 
-test("keeps go from left to right, and no marks overlap", () => {
+test("keeps lie in level rows, unlike a chart, and no marks overlap", () => {
   const random = seeded(5);
   for (let round = 0; round < 25; round++) {
     const keepRate = random() ** 2;
@@ -39,7 +39,8 @@ test("keeps go from left to right, and no marks overlap", () => {
     });
     const places = layOut(steps, 3);
     const kept = places.filter((_, index) => steps[index].kind === "keep");
-    assert.ok(kept.every((place, index) => !index || place.x > kept[index - 1].x));
+    const isInLine = (last, place) => place.y === last.y || (place.x === last.x && place.y > last.y);
+    assert.ok(kept.slice(1).every((place, index) => isInLine(kept[index], place)));
     assert.ok(places.every((a) => places.every((b) => a === b || Math.hypot(a.x - b.x, a.y - b.y) > a.r + b.r - 1)));
   }
 });

@@ -76,7 +76,12 @@ export class Project {
   }
 
   commit() {
-    this.shell("git add '*.sh' maze.toml parts && git -c user.name=T -c user.email=t@example.com commit -qm Edit");
+    this.git("add '*.sh' maze.toml parts");
+    this.git("commit -qm Edit");
+  }
+
+  git(command) {
+    return this.shell(`git -c user.name=T -c user.email=t@example.com ${command}`).trim();
   }
 
   write(name, content) {
@@ -144,6 +149,8 @@ export async function visit(browser, url, use, { tolerated, ...options } = {}) {
   }
 }
 
+export const PHONE = { viewport: { width: 375, height: 720 } };
+
 export const text = (page, selector) => page.locator(selector).first().innerText();
 
 /** Waits until the element holds `hasText`, a string or a pattern. */
@@ -172,6 +179,13 @@ export async function saved(page, button) {
   }
   assert.fail(`${button} saved nothing`);
 }
+
+/** Whether all of an element is on the screen, with nothing on top of it. */
+export const isInView = (page, selector) =>
+  page.locator(selector).evaluate((element) => {
+    const { left, top, right, bottom } = element.getBoundingClientRect();
+    return [top + 2, bottom - 2].every((y) => element.contains(document.elementFromPoint((left + right) / 2, y)));
+  });
 
 export const fitsTheWindow = (page) =>
   page.locator("html").evaluate(({ scrollWidth, clientWidth }) => scrollWidth === clientWidth);

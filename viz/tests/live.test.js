@@ -40,7 +40,7 @@ test("a run reads waiting and why during an outage, and died once it is killed",
   await visit(browser, (await project.serve(t)).url, async (page) => {
     const search = project.start(t, "run");
     await shows(page, "#live", new RegExp(`^Waiting since .*${TIME}`));
-    assert.match(await text(page, "#notice"), /device lost/);
+    assert.match(await text(page, "#notice"), /gives up in \d+[hm] [^]*device lost/);
     search.kill("SIGKILL");
     await shows(page, "#live", new RegExp(`^Died after .*${TIME}`));
     assert.match(await text(page, "#summary"), /Resume\s+maze run/);
@@ -150,5 +150,70 @@ test("an update moves no scroll, focus, zoom, selection or playhead", async (t) 
     project.shell("printf -- '-\\t9\\tdiscard\\tlast\\n' >> results.tsv");
     await shows(page, "#position", "of 154");
     assert.ok(selection && selection === (await selected()));
+  });
+});
+
+test("while a worker thinks, its action shows, the clocks run and the cost is unknown until it is reported", async (t) => {
+  const worker = `echo reading the code; ${gate("go")}; echo '<b>writing'; ${gate("done$MAZE_ID")}; echo USAGE: tokens=9 usd=0.25`;
+  const project = Project.withWorker(`${worker}; ${WINS}`, 1);
+  project.start(t, "run", "--experiments", "2");
+  await visit(browser, (await project.serve(t)).url, async (page) => {
+    await shows(page, ".worker", /proposing \d+s.*reading the code/);
+    assert.match(await text(page, ".tiles"), /Cost\s+unknown/);
+    for (const clock of [page.locator(".phase"), page.locator(".tiles > div", { hasText: "Time" })])
+      await clock.filter({ hasNotText: await clock.textContent() }).waitFor();
+    open(project, "go");
+    await shows(page, ".worker", "<b>writing");
+    open(project, "done1");
+    await shows(page, ".tiles", "Cost so far$0.25");
+  });
+});
+
+test("a run that fails gives the error, in its baseline too", async (t) => {
+  const project = Project.withWorker("echo 401 invalid api key >&2; exit 1", 1, {
+    "bench.sh": `if [ ! -e "$HOME/data" ]; then echo no such data >&2; exit 1; fi; echo METRIC loss=1`,
+  });
+  await visit(browser, (await project.serve(t)).url, async (page) => {
+    assert.throws(() => project.maze("run"));
+    await shows(page, "#live", /^Failed/);
+    assert.match(await text(page, "#summary"), /the baseline failed[^]*no such data/);
+    open(project, "data");
+    assert.throws(() => project.maze("run"));
+    await shows(page, "#summary", "401 invalid api key");
+  });
+});
+
+test("an older run that is resumed is followed, and reads stopped once it is stopped", async (t) => {
+  const project = Project.withWorker(gate("go"), 1);
+  project.maze("run", "--experiments", "0");
+  project.maze("run", "--run", "second", "--experiments", "0");
+  await visit(browser, (await project.serve(t)).url, async (page) => {
+    await shows(page, "#live", "Finished");
+    const search = project.start(t, "run");
+    await shows(page, "#workers", "proposing");
+    assert.deepEqual([await text(page, "#live"), await text(page, "#subject")], ["Running", "project · run main"]);
+    search.kill("SIGINT");
+    await shows(page, "#live", new RegExp(`^Stopped .*${TIME}`));
+  });
+});
+
+test("a judge's rulings appear without a reload", async (t) => {
+  const project = Project.withLog([
+    [2, "keep", "baseline"],
+    [1, "keep", "add dropout"],
+  ]);
+  const judge = `const items = require("fs").readFileSync(0, "utf8").split("<items>")[1].split("\\n").filter((line) => line[0] === "{");
+    const rulings = [{ insight: "p001", relation: "violated", confidence: 1 }];
+    for (const line of items) console.log(JSON.stringify({ id: JSON.parse(line).id, rulings }));`;
+  project.write("judge.cjs", judge);
+  project.write("maze.toml", `judge.command = "node ${project.folder}/judge.cjs"`);
+  project.maze("insight", "Dropout helps");
+  await visit(browser, (await project.serve(t)).url, async (page) => {
+    await shows(page, "#live", "Watching the log");
+    await page.click("#tab-insights");
+    await page.click("#insight-p001 summary");
+    await shows(page, "#insight-p001", "followed (technique)");
+    project.maze("insights", "eval");
+    await shows(page, "#insight-p001", "violated (command");
   });
 });

@@ -177,7 +177,7 @@ test("a side line is a corridor that rejoins the golden path", () => {
     // From the baseline to the rewrite, to the half-tuned one, and to the keep.
     assert.equal(await stretches(), 3);
     assert.equal(await page.locator(".key", { hasText: "side line" }).count(), 1);
-    assert.match(await text(page, "#detail"), /Side line of\s+#1\b/);
+    assert.match(await text(page, "#detail"), /Side line of\s+#1\s+The line is\s+won/);
     await page.locator("#scrub").fill("2");
     assert.equal(await stretches(), 1);
   });

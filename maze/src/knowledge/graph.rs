@@ -6,7 +6,7 @@ use petgraph::graphmap::DiGraphMap;
 use petgraph::visit::{Dfs, Reversed, Walker};
 use serde::Serialize;
 
-use crate::knowledge::digest::Digest;
+use crate::knowledge::digest::{Digest, SegmentDigest};
 use crate::model::before_after::BeforeAfter;
 use crate::model::experiment::{Experiment, ExperimentId, Status};
 use crate::model::metric::Metric;
@@ -81,6 +81,25 @@ fn ancestry(lineage: &DiGraphMap<ExperimentId, ()>, best: ExperimentId) -> Vec<E
     path
 }
 
+fn parent_in(lineage: &DiGraphMap<ExperimentId, ()>, child: ExperimentId) -> Option<ExperimentId> {
+    lineage.neighbors_directed(child, petgraph::Direction::Incoming).next()
+}
+
+/// The step of a side line is measured against the champion that the line left. Once there is a better one, the gain
+/// on record is not the gain over the best, and the two values are compared as they are.
+fn against_the_best(
+    segment: &SegmentDigest,
+    experiment: &Experiment,
+    champion_of_line: Option<ExperimentId>,
+) -> (Option<Estimate>, Option<BeforeAfter>) {
+    let best = segment.best.as_ref().map(|best| best.id);
+    if experiment.status != Status::Keep && champion_of_line.is_some() && champion_of_line != best {
+        let comparison = segment.comparison(&Experiment { detail: None, ..experiment.clone() });
+        return (comparison.map(|found| found.gain()), comparison);
+    }
+    (segment.gain_of(experiment), segment.comparison(experiment))
+}
+
 impl Graph {
     /// `experiments` are those of one run, in the order of the log.
     pub fn of(run: &str, experiments: &[Experiment]) -> Self {
@@ -107,7 +126,8 @@ impl Graph {
                 lineage.add_edge(parent, experiment.id, ());
                 self.links.push(Link { source: parent, target: experiment.id });
             }
-            let (gain, comparison) = (digest.segment.gain_of(experiment), digest.segment.comparison(experiment));
+            let champion_of_line = experiment.side_line().and_then(|first| parent_in(&lineage, first));
+            let (gain, comparison) = against_the_best(&digest.segment, experiment, champion_of_line);
             // Only keeps move the best, and folding the rest would cost most of the time.
             if experiment.status == Status::Keep {
                 digest.add(experiment, None);
@@ -147,7 +167,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::experiment::Detail;
+    use crate::model::experiment::{Detail, LineStatus};
 
     fn row(id: i64, parent: Option<i64>, value: f64, status: Status) -> Experiment {
         let (id, parent) = (ExperimentId(id), parent.map(ExperimentId));
@@ -183,6 +203,26 @@ mod tests {
         let found: Vec<_> =
             Graph::of("main", &rows).origins.iter().map(|it| (it.source.0, it.target.0, it.kind)).collect();
         assert_eq!(found, [(0, 2, OriginKind::Stacked), (1, 3, OriginKind::Bundled)]);
+    }
+
+    #[test]
+    fn a_step_of_a_side_line_is_compared_with_the_best_and_not_with_the_champion_that_the_line_left() {
+        let step = |id, parent, value: f64| Experiment {
+            detail: Some(Box::new(Detail {
+                gain: Some(Estimate { value: 100.0 - value, margin: 0.0 }),
+                line: Some(LineStatus { id: ExperimentId(1), ..LineStatus::default() }),
+                ..Detail::default()
+            })),
+            ..row(id, Some(parent), value, Status::Discard)
+        };
+        let rows = [
+            row(0, None, 100.0, Status::Keep),
+            step(1, 0, 103.0),
+            row(2, Some(0), 90.0, Status::Keep),
+            step(3, 1, 101.0),
+        ];
+        let gains = Vec::from_iter(Graph::of("main", &rows).nodes.iter().filter_map(|node| Some(node.gain?.value)));
+        assert_eq!(gains, [-3.0, 10.0, -11.0]);
     }
 
     proptest! {

@@ -127,6 +127,9 @@ pub struct Experiment {
     /// The log's own word for the status, when maze does not know it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub status_word: Option<String>,
+    /// Why it was not kept, in the words of a log that maze did not write.
+    #[serde(rename = "why", default, skip_serializing_if = "Option::is_none")]
+    pub logged_why: Option<String>,
     /// Present for experiments that maze ran itself.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<Box<Detail>>,
@@ -136,6 +139,11 @@ impl Experiment {
     /// False when the attempt ended for reasons that have nothing to do with its idea.
     pub fn is_informative(&self) -> bool {
         !matches!(self.reason, Some(Reason::WorkerFailed | Reason::Interrupted))
+    }
+
+    /// What is on record about its verdict. It may be nothing.
+    pub fn why(&self) -> &str {
+        self.detail.as_ref().map(|detail| &detail.why).or(self.logged_why.as_ref()).map_or("", String::as_str)
     }
 
     pub fn is_refused(&self) -> bool {

@@ -25,12 +25,12 @@ impl Entry {
 }
 
 const COLUMNS: &str = r#"id, run, segment, parent, "commit", metric, direction, value, status, reason, status_word,
-    category, techniques, description, metrics, detail, in_log, fingerprint, opens_segment, category_stated"#;
+    category, techniques, description, metrics, detail, in_log, fingerprint, opens_segment, category_stated, logged_why"#;
 
 /// Puts the entries after the first `count` rows of the table.
 pub fn insert(db: &Connection, entries: &[Entry], count: usize) -> Result<()> {
     let mut insert =
-        db.prepare_cached(&format!("INSERT INTO experiments (seq, {COLUMNS}) VALUES (?{})", ",?".repeat(20)))?;
+        db.prepare_cached(&format!("INSERT INTO experiments (seq, {COLUMNS}) VALUES (?{})", ",?".repeat(21)))?;
     for (seq, entry) in (count as i64 + 1..).zip(entries) {
         let experiment = &entry.experiment;
         insert.execute(params![
@@ -55,6 +55,7 @@ pub fn insert(db: &Connection, entries: &[Entry], count: usize) -> Result<()> {
             entry.fingerprint as i64,
             entry.opens_segment,
             entry.category_stated,
+            experiment.logged_why,
         ])?;
     }
     Ok(())
@@ -80,6 +81,7 @@ fn entry(row: &rusqlite::Row) -> Result<Entry> {
         status: text(8)?.parse().unwrap_or_default(),
         reason: optional(9)?.and_then(|reason| reason.parse().ok()),
         status_word: optional(10)?,
+        logged_why: optional(20)?,
         category: text(11)?,
         techniques: text(12)?.split_whitespace().map(Into::into).collect(),
         settings: Vec::new(),

@@ -10,6 +10,7 @@ const WITHHELD: &str = "(no description)";
 pub fn strip(experiments: &mut [Experiment]) {
     let mut withheld = HashSet::new();
     for experiment in experiments {
+        experiment.logged_why = None;
         let Some(detail) = experiment.detail.as_deref_mut() else { continue };
         // A bundle, a retry and the keep of a side line repeat the descriptions of others.
         let steps =
@@ -30,6 +31,7 @@ fn strip_detail(detail: &mut Detail, reason: Option<Reason>) {
         detail.why.clear();
     }
     (detail.notes, detail.insights) = (Vec::new(), Lessons::default());
+    detail.review = None;
     detail.line.iter_mut().for_each(|line| line.plan.clear());
 }
 

@@ -131,7 +131,7 @@ async fn subjects_of(source: &Source, run: &RunAnalysis) -> Vec<(ExperimentId, S
     let wanted: BTreeSet<ExperimentId> = run.ideas.iter().filter(|idea| !idea.baseline).map(|idea| idea.id).collect();
     let experiments: Vec<_> = source.experiments.iter().filter(|experiment| wanted.contains(&experiment.id)).collect();
     let diffs = match &source.project {
-        Some(project) => evidence::diffs(project, &experiments, MOST_IDEA_CHARS).await,
+        Some(project) => evidence::diffs(project, &experiments, &source.experiments, MOST_IDEA_CHARS).await,
         None => vec![None; experiments.len()],
     };
     experiments

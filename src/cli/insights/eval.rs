@@ -81,7 +81,11 @@ async fn ask(reader: &Reader, records: &Records, judge: &Judge, limit: usize) ->
     let mut queue = JudgeQueue::open(&Linker::new(records), judge.name(), limit);
     let experiments: Vec<Experiment> =
         queue.cases.iter().map(|case| reader.experiment(case.attempt.id)).collect::<Result<_>>()?;
-    let diffs = evidence::diffs(&reader.project, &Vec::from_iter(&experiments), MOST_DIFF_BYTES).await;
+    let mut log = Vec::new();
+    for run in reader.store.runs()? {
+        log.extend(reader.store.experiments(&run)?);
+    }
+    let diffs = evidence::diffs(&reader.project, &Vec::from_iter(&experiments), &log, MOST_DIFF_BYTES).await;
     queue.cases.iter_mut().zip(diffs).for_each(|(case, diff)| case.diff = diff);
     print::aside(format!("Asking {} about {}", judge.name(), text::count(experiments.len(), "experiment")));
     let wording = |ruling: &Ruling| {

@@ -185,6 +185,14 @@ impl Fields {
             .or_else(|| elsewhere().filter(|_| has_number()))
     }
 
+    /// pi-autoresearch keeps an agent's remarks on a run under `asi`.
+    fn why_not_kept(&self) -> Option<String> {
+        let remarks = self.object.get("asi").unwrap_or(&Value::Null);
+        let remark = |key: &str| remarks[key].as_str().map(words::clean).filter(|text| !text.is_empty());
+        let stated = ["error", "rollback_reason"].into_iter().filter_map(|key| remark(key).or_else(|| self.text(key)));
+        stated.reduce(|error, reason| format!("{error}\n{reason}"))
+    }
+
     fn is_config(&self) -> bool {
         self.text("type event").is_some_and(|kind| lists("config init", &kind.to_lowercase()))
             || (self.text("best_direction direction").is_some() && !self.is_run())
@@ -238,6 +246,9 @@ impl Fields {
         let is_baseline =
             words::is_baseline(if words::outcome(&status).is_some() { &status } else { &experiment.description });
         words::set_status(experiment, &status, (is_first || is_baseline) && !experiment.metrics.is_empty(), warnings);
+        if experiment.status != Status::Keep {
+            experiment.logged_why = self.why_not_kept();
+        }
         row.is_later_baseline = is_baseline && !is_first && experiment.status == Status::Keep;
         if let Some(own) = self.object.get("maze") {
             let (id, reason) = (

@@ -4,6 +4,7 @@
 //! stacked and landed just as any other change is, and as one commit.
 
 use super::tuning::Tuning;
+use crate::knowledge::side_lines::MOST_LINES;
 use crate::model::experiment::{ExperimentId, LineStatus};
 use crate::model::origin::Origin;
 use crate::model::scale::Gain;
@@ -14,7 +15,6 @@ const FIRST_TRIES: f64 = 9.0;
 const TRIES_FOR_THE_WHOLE_GAP: f64 = 24.0;
 /// The tuner's tries cost no model, so each counts for this much.
 const WEIGHT_OF_A_TUNERS_TRY: f64 = 0.25;
-const MOST_LINES: usize = 8;
 /// Lines get no proposals until this many have gone by without a keep. Their share then grows by this much with each
 /// further one, up to a bound. One fixed share after a stall gets 8 points less where better designs start behind.
 const PROPOSALS_BEFORE_A_STALL: u64 = 4;

@@ -62,6 +62,11 @@ impl Store {
         Ok(self.db.execute("INSERT OR REPLACE INTO rulings VALUES (?, ?, ?, ?, ?, ?)", row).map(drop)?)
     }
 
+    /// Grows with each ruling. Unlike the notes, rulings are in no file whose change would show them.
+    pub fn rulings_version(&self) -> Result<i64> {
+        Ok(self.db.query_row("SELECT coalesce(max(rowid), 0) FROM rulings", [], |row| row.get(0))?)
+    }
+
     /// Links each new `INSIGHT:` line to an insight, or proposes it as one. Doing so again changes nothing.
     pub fn take_observations(&mut self, now: Millis) -> Result<()> {
         let after = "detail IS NOT NULL AND seq > coalesce((SELECT seq FROM experiments WHERE id = ?), -1)";
