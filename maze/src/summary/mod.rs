@@ -121,6 +121,16 @@ impl<'a> Summary<'a> {
         Some((self.timeline.base.as_ref()?, CommitId::new(&self.digest.segment.best.as_ref()?.commit)))
     }
 
+    /// The user's commit that the run's keeps are on top of. A log that maze did not write has none.
+    pub fn base(&self) -> Option<&CommitId> {
+        self.timeline.base.as_ref()
+    }
+
+    /// Up to when the time of a run that has not ended is counted.
+    pub fn counted_until(&self) -> Option<Millis> {
+        self.timeline.last_seen
+    }
+
     pub fn has_holdout(&self) -> bool {
         self.timeline.has_holdout
     }
