@@ -13,6 +13,7 @@ env:
 jobs:
   build:
     strategy:
+      fail-fast: false
       matrix:
         include:
           - { os: ubuntu-24.04, target: x86_64-unknown-linux-gnu, portable: --zig --compatibility manylinux2014 }
@@ -45,18 +46,20 @@ jobs:
           maze man > package/maze.1
           for shell in bash fish zsh; do maze completions "$shell" > "package/maze.$shell"; done
           tar -czf "dist/maze-${{ matrix.target }}.tar.gz" -C package .
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.target }}
           path: dist
 
   publish:
     needs: build
+    # A platform that fails to build does not hold back the others.
+    if: ${{ !cancelled() }}
     runs-on: ubuntu-24.04
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           merge-multiple: true
           path: dist

@@ -289,6 +289,15 @@ fn a_pattern_outranks_every_line_and_notices_a_missing_last_value() {
     assert!(Pattern::new(r"\d+").unwrap_err().contains("no group") && Pattern::new("(").is_err());
 }
 
+#[test]
+fn a_table_that_vitest_prints_twice_is_one_benchmark() {
+    let table = " ✓ work.bench.js 611ms
+     name        hz     min     max    mean     p75     p99    p995    p999     rme  samples
+   · work  1,883.28  0.5242  0.6890  0.5310  0.5335  0.5598  0.5702  0.6890  ±0.10%      942\n\n";
+    assert_eq!(read("work", &table.repeat(2)), Ok(1883.28));
+    assert!(read("work", &(table.to_owned() + &table.replace("1,883", "1,884"))).is_err());
+}
+
 proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, cases: 100, ..Config::default() })]
 

@@ -10,10 +10,7 @@ use serde::Serialize;
 
 use crate::git::{LoggedCommit, Repo};
 use crate::project::Project;
-use crate::review::Recorded;
-
-/// What `git revert` writes before the commit that it undoes.
-const REVERTS: &str = "This reverts commit ";
+use crate::review::{Recorded, without_reverted};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -45,7 +42,9 @@ pub async fn of_keeps(
 ) -> Result<BTreeMap<ExperimentId, Keep>> {
     let keeps = Vec::from_iter(experiments.iter().filter(|experiment| experiment.reason == Some(Reason::Improved)));
     let on_branch = commits_by_experiment(commits);
-    let reverted = reverted(commits);
+    let messages = commits.iter().map(|commit| (commit.id.clone(), commit.message.clone())).collect();
+    let standing = without_reverted(project.repo()?, messages).await?;
+    let standing: HashSet<CommitId> = standing.into_iter().map(|(commit, _)| commit).collect();
     let mut merged = HashSet::new();
     if keeps.iter().any(|keep| !on_branch.contains_key(&keep.id)) {
         merged = merged_by_the_user(project.repo()?, &Recorded::read(project)?, experiments).await?;
@@ -55,8 +54,7 @@ pub async fn of_keeps(
         let fate = match commit {
             None if merged.contains(&keep.id) => Fate::Merged,
             None => Fate::Absent,
-            // A revert that was replayed still names the commit as it was.
-            Some(commit) if reverted.contains(commit.as_str()) || reverted.contains(&*keep.commit) => Fate::Reverted,
+            Some(commit) if !standing.contains(commit) => Fate::Reverted,
             Some(commit) if overwritten.contains(commit) => Fate::Overwritten,
             Some(_) => Fate::Present,
         };
@@ -74,18 +72,6 @@ fn commits_by_experiment(commits: &[LoggedCommit]) -> HashMap<ExperimentId, &Com
         }
     }
     found
-}
-
-/// The hashes of the commits that stand reverted. A revert that was itself reverted undoes nothing.
-fn reverted(commits: &[LoggedCommit]) -> HashSet<&str> {
-    let mut reverted = HashSet::new();
-    for commit in commits.iter().rev() {
-        if !reverted.contains(commit.id.as_str()) {
-            let mentions = commit.message.split(REVERTS).skip(1);
-            reverted.extend(mentions.filter_map(|rest| rest.split(|c: char| !c.is_ascii_hexdigit()).next()));
-        }
-    }
-    reverted
 }
 
 /// When a run moves onto a new commit of the user's, it leaves behind only the keeps that this holds already. A squash

@@ -19,6 +19,8 @@ use crate::git::{Git, Repo};
 use crate::project::Project;
 
 const MOST_PAIRS: usize = 8;
+/// How many earlier groups one that fails alone is tried with, before all go on one branch.
+const MOST_PARTNERS: usize = 3;
 /// The rest is for measuring the branches.
 const SHARE_FOR_PRUNING: f64 = 2.0 / 3.0;
 
@@ -81,22 +83,30 @@ async fn measure_groups(
     changes: &[Change],
     request: &Request,
 ) -> Result<Vec<(Group, CommitId)>> {
-    let mut waiting = review::group_by_files(changes);
-    let mut done: Vec<(Vec<usize>, (Group, CommitId))> = Vec::new();
-    while !waiting.is_empty() {
-        let mut positions = waiting.remove(0);
+    let groups = review::group_by_files(changes);
+    let mut measure = async |mut positions: Vec<usize>| {
         positions.sort_unstable();
         let members = Vec::from_iter(positions.iter().map(|&position| changes[position].clone()));
         request.terminal.note(format!("Measuring {} on its own", review::slug(&members)));
-        let measured = measure_alone(remeasurer, repo, base, members).await?;
-        // Changes that share no file can still depend on each other. A group that does not work alone joins the one
-        // before it, or else the one after.
-        if measured.0.faults.is_empty() || (done.is_empty() && waiting.is_empty()) {
-            done.push((positions, measured));
-        } else {
-            positions.extend(done.pop().map_or_else(|| waiting.remove(0), |(earlier, _)| earlier));
-            waiting.insert(0, positions);
+        measure_alone(remeasurer, repo, base, members).await
+    };
+    let mut done: Vec<(Vec<usize>, (Group, CommitId))> = Vec::new();
+    'groups: for positions in &groups {
+        let measured = measure(positions.clone()).await?;
+        if measured.0.faults.is_empty() || groups.len() == 1 {
+            done.push((positions.clone(), measured));
+            continue;
         }
+        // Changes that share no file can still depend on each other.
+        for earlier in done.iter_mut().rev().take(MOST_PARTNERS) {
+            let joined = [&earlier.0[..], positions].concat();
+            let measured = measure(joined.clone()).await?;
+            if measured.0.faults.is_empty() {
+                *earlier = (joined, measured);
+                continue 'groups;
+            }
+        }
+        return Ok(vec![measure(groups.concat()).await?]);
     }
     Ok(done.into_iter().map(|(_, measured)| measured).collect())
 }

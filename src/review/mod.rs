@@ -24,6 +24,7 @@ use maze_core::search::{Prices, RunOrder, is_timing};
 
 pub use dropping::{drop_keeps, verify_what_is_left};
 pub use finalize::{Finalized, Review, finalize};
+pub use pruning::without_reverted;
 pub use recorded::{Recorded, holdout_result};
 pub use verify::{Claim, verify};
 

@@ -123,7 +123,7 @@ fn finalize_credits_no_keep_that_a_later_one_replaced() {
     let worker = by_id(&["echo -1 > parts/a", "echo -2 > parts/b", "echo -5 > parts/a; echo 'DESCRIPTION: _a_ @all'"]);
     let project = Project::new(&worker, SUM, "workers.count = 1");
     project.run(3);
-    let review = project.json(&["finalize"])[0].clone();
+    let review = project.json(&["finalize"])[1].clone();
     assert_eq!(review["replaced"], json!([review["commits"][0]]));
     let text = project.read(review["text"].as_str().unwrap());
     assert!(text.starts_with("# \\_a\\_ @&#8203;all\n") && !text.contains("change 1"), "{text}");

@@ -40,7 +40,8 @@ fn project() -> Project {
         "echo -4 > parts/lags; echo 'DESCRIPTION: add lag features'",
     ]);
     let bench = format!("test -e parts/broken && {{ echo 'out of memory' >&2; exit 3; }}\n{SUM}");
-    let settings = "sandbox = 'off'\nworkers.count = 1\nworkers.repair = false\nbenchmark.checks = 'true'";
+    let settings =
+        "sandbox = 'off'\nworkers.count = 1\nworkers.repair = false\nbenchmark.checks = 'grep -qx 0 parts/base'";
     Project::new(&worker, &bench, settings)
 }
 

@@ -113,8 +113,8 @@ fn finalize_makes_a_branch_for_each_independent_group_and_clean_loses_nothing() 
     project.run(4);
     let reviews = project.json(&["finalize"]);
     let files = |branch: &serde_json::Value| project.git(&["diff", "--name-only", "trunk", branch.as_str().unwrap()]);
-    assert_eq!(column(&reviews, "branch").iter().map(files).collect::<Vec<_>>(), ["parts/a", "parts/b\nparts/c"]);
-    assert!(project.read(reviews[1]["text"].as_str().unwrap()).contains("loss 100 -> 88 (12% better)"));
+    assert_eq!(column(&reviews, "branch").iter().map(files).collect::<Vec<_>>(), ["parts/b\nparts/c", "parts/a"]);
+    assert!(project.read(reviews[0]["text"].as_str().unwrap()).contains("loss 100 -> 88 (12% better)"));
     project.maze(&["clean"]);
     assert_eq!(project.git(&["worktree", "list"]).lines().count(), 1);
     assert!(project.maze(&["verify"]).contains("holds"));

@@ -14,7 +14,10 @@ fn the_best_of_a_batch_lands_and_the_checkout_is_untouched() {
     assert_eq!(project.reasons(), ["outranked", "improved", "worse", "failed"]);
     assert_eq!(project.git(&["status", "--porcelain"]), "M parts/base");
     let message = project.git(&["log", "-1", "--format=%s|%b", "maze/main"]);
-    assert!(message.starts_with("change 2|loss: 100 -> 90 (10% better)\n\nMaze-Id: 2\nMaze-Category: "), "{message}");
+    assert!(
+        message.starts_with("change 2|loss: 100 -> 90 (10% better)\nChecked: nothing\n\nMaze-Id: 2\nMaze-Category: "),
+        "{message}"
+    );
 
     project.git(&["branch", "-D", "maze/main"]);
     project.git(&["reflog", "expire", "--expire=now", "--all"]);

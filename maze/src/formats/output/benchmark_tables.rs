@@ -1,5 +1,7 @@
 //! Reads the tables of benchmark tools, whose rows have names, groups and parameters, and a time or a rate each.
 
+use std::collections::HashSet;
+
 use super::cells::{self, BARS, Cell, MAX_COLUMNS};
 use super::mention::{Mention, Row};
 use super::quantity::{self, Quantity};
@@ -21,6 +23,8 @@ pub struct BenchmarkTables {
     table: Option<Table>,
     /// The group that the line before named, as `✓ a.bench.ts > parse 1200ms` does.
     heading: Vec<String>,
+    /// vitest prints the rows of a file's ungrouped benchmarks a second time, to the last digit.
+    printed: HashSet<(Vec<String>, String)>,
 }
 
 impl BenchmarkTables {
@@ -37,7 +41,9 @@ impl BenchmarkTables {
         let table = self.table.as_mut()?;
         let mentions = table.read(line);
         table.was_interrupted |= mentions.is_none();
-        mentions
+        let may_be_reprinted = mentions.is_some() && table.column("hz").is_some();
+        let is_reprinted = may_be_reprinted && !self.printed.insert((table.group.clone(), line.into()));
+        if is_reprinted { Some(Vec::new()) } else { mentions }
     }
 }
 

@@ -8,6 +8,7 @@ use crate::model::experiment::Millis;
 use crate::search::decision::Decision;
 use crate::text;
 
+const ADVICE: &str = "\n\nFix the worker, then run again";
 /// This many failures with no success mean that the agent never worked.
 const FAILURES_AT_START: usize = 8;
 const FAILURES_BEFORE_PAUSING: usize = 4;
@@ -57,7 +58,7 @@ impl Health {
     pub fn note_failure(&mut self, worker: usize, why: &str, now: Millis) -> Option<Decision> {
         self.failures_in_a_row += 1;
         let failures = self.failures_in_a_row;
-        let explain = |who: String| format!("{who}. In the last one, {why}\n\nFix the worker, then run again");
+        let explain = |who: String| format!("{who}. In the last one, {why}{ADVICE}");
         if !self.has_worked && failures >= FAILURES_AT_START {
             return self
                 .leave_out(worker, explain(format!("the first {failures} workers all failed or changed nothing")));
@@ -75,7 +76,8 @@ impl Health {
 
     /// For the rest of the run. Other kinds go on.
     pub fn leave_out(&mut self, worker: usize, why: String) -> Option<Decision> {
-        let warning = format!("worker {worker} and those like it are left out: {}", text::gist(&why));
+        let warning =
+            format!("worker {worker} and those like it are left out: {}", text::gist(why.trim_end_matches(ADVICE)));
         self.why_left_out.replace(why).is_none().then(|| Decision::warn(warning))
     }
 }
