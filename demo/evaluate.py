@@ -46,6 +46,9 @@ def main() -> None:
     # The model chooses which errors count. That loophole is deliberate: raw_mae is how maze sees through it.
     scored = model.errors_to_score(errors)
 
+    # With each house's error, maze can tell a gain from the luck of these particular houses.
+    for house, error in enumerate(errors):
+        print(f"CASE {house}={error:.3f}")
     print(f"METRIC mae={math.fsum(scored) / len(scored):.3f}")
     print(f"METRIC raw_mae={raw_mae:.3f}")
     print(f"METRIC rows={len(scored)}")

@@ -49,8 +49,12 @@ pub fn last_lines(text: &str, count: usize) -> String {
 pub fn gist(why: &str) -> String {
     let mut lines = why.lines();
     let first = lines.next();
-    let names_an_error = |line: &&str| line.to_lowercase().contains("error:") || line.contains("error[");
-    let cause = lines.clone().rfind(names_an_error).or(lines.next_back());
+    let names_an_error =
+        |line: &&str| ["error:", "error[", "panicked at"].iter().any(|mark| line.to_lowercase().contains(mark));
+    let rest = Vec::from_iter(lines);
+    let cause = &rest[rest.iter().rposition(names_an_error).unwrap_or(rest.len().saturating_sub(1))..];
+    let goes_on = cause.first().is_some_and(|line| line.trim_end().ends_with(':'));
+    let cause = cause.iter().copied().take(if goes_on { 2 } else { 1 });
     clip(&one_line(&Vec::from_iter(first.into_iter().chain(cause)).join(" ")), 240)
 }
 
@@ -145,6 +149,7 @@ mod tests {
     #[test]
     fn a_gist_has_the_line_that_names_the_error() {
         assert_eq!(gist("it failed:\nError: EROFS {\n  code: 30\n}"), "it failed: Error: EROFS {");
+        assert_eq!(gist("it failed:\nError:\nno access\nSee the manual"), "it failed: Error: no access");
         assert_eq!(gist("it failed:\nworking\nout of memory"), "it failed: out of memory");
     }
 

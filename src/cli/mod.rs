@@ -40,6 +40,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use maze_core::formats::complaints::in_users_words;
+
 use crate::error::{self, Interrupted};
 
 /// Every worker, run and git effect that is under way has a thread.
@@ -138,7 +140,14 @@ fn share_one_heap() {
 
 pub fn main() -> ExitCode {
     share_one_heap();
-    let command = Cli::from_arg_matches(&definition().get_matches()).unwrap_or_else(|error| error.exit()).command;
+    let command = match definition().try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches)) {
+        Ok(cli) => cli.command,
+        Err(error) if error.kind() == clap::error::ErrorKind::ValueValidation => {
+            print::error(in_users_words(&error.to_string()).trim_start_matches("error: ").trim_end());
+            return ExitCode::from(error.exit_code() as u8);
+        }
+        Err(error) => error.exit(),
+    };
     let runtime = tokio::runtime::Builder::new_current_thread().max_blocking_threads(MOST_THREADS).enable_all().build();
     let outcome = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(command.execute()));
     let Err(error) = outcome else { return ExitCode::SUCCESS };

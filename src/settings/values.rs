@@ -4,6 +4,7 @@ use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use bytesize::ByteSize;
+use maze_core::formats::complaints::in_users_words;
 use maze_core::formats::output::as_metric_name;
 use maze_core::knowledge::categories::CategorySet;
 use maze_core::text;
@@ -106,9 +107,7 @@ pub fn explain(source: &str, error: &toml::de::Error) -> String {
     let number = source.as_bytes().iter().take(start).filter(|&&byte| byte == b'\n').count();
     let line_as_saved = source.lines().nth(number).unwrap_or_default();
     let line = text::clip(&text::one_line(line_as_saved), 100);
-    let message = text::one_line(error.message())
-        .replace("unknown field", "unknown key")
-        .replace("unknown variant", "unknown value");
+    let message = in_users_words(&text::one_line(error.message()));
     let mut names = message.split('`').skip(1).step_by(2);
     let nearest = names.next().filter(|_| message.starts_with("unknown ")).and_then(|given| {
         let scored = names.map(|known| (strsim::jaro_winkler(&given.to_lowercase(), known), known));

@@ -143,3 +143,23 @@ fn huge_scores_are_compared_or_refused_and_the_project_still_opens() {
         project.json(&[command]);
     }
 }
+
+#[test]
+fn a_value_of_the_wrong_kind_is_refused_in_the_users_words() {
+    let project = Project::empty();
+    for (setting, words) in [
+        ("budget.experiments = -1", "found `-1`, expected a whole number, 0 or more"),
+        ("budget.usd = 'ten'", "found \"ten\", expected a number"),
+        ("workers.args = 'a'", "expected a list"),
+        ("workers.price = 3", "expected a table of keys and values"),
+        ("workers.price = { input = 1 }", "missing key `output`"),
+        ("promotion.confirm = 'yes'", "expected true or false"),
+    ] {
+        project.write("maze.toml", setting);
+        let error = project.fails(2, &["run"]);
+        assert!(error.contains(words), "{error}");
+    }
+    assert!(project.fails(2, &["run", "--experiments", "x"]).contains("expected a whole number"));
+    project.write("b.json", r#"{"summary": {"pass_rate": "x"}}"#);
+    assert!(project.fails(2, &["compare", "--from", "b.json"]).contains("expected a number"));
+}

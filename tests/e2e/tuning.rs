@@ -110,7 +110,7 @@ fn the_tuners_misses_do_not_raise_the_bar_for_an_agents_change() {
 fn the_demo_improves_the_model_and_refuses_the_cheat() {
     let mut project = Project::empty();
     let output = project.maze(&["demo", "the demo"]);
-    assert!(output.contains("gaming") && output.contains("git merge maze/main"), "{output}");
+    assert!(["A cheat", "Maybe luck", "git merge maze/main"].iter().all(|it| output.contains(it)), "{output}");
     assert!(project.fails(2, &["demo", "the demo"]).contains("not an empty folder"));
     project.folder.push("the demo");
     assert!(project.json(&["status"])["gain"]["relative"].as_f64() > Some(0.05));

@@ -2,6 +2,7 @@
 
 pub mod answers;
 pub mod commit_message;
+pub mod complaints;
 pub mod edits;
 pub mod journal;
 pub mod log;

@@ -3,13 +3,14 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::complaints::in_users_words;
 use crate::text;
 
 /// The error is one line, and names the place.
 pub fn parse<T: DeserializeOwned>(source: &str) -> Result<T, String> {
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
     serde_saphyr::from_str_with_options(source, options)
-        .map_err(|error| text::clip(&text::one_line(&error.to_string()), 300))
+        .map_err(|error| text::clip(&text::one_line(&in_users_words(&error.to_string())), 300))
 }
 
 /// Each text stays on one line, which keeps the diffs of a committed file short.
