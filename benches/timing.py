@@ -1,4 +1,4 @@
-"""Plants gains of 3% and changes that do nothing in real benchmark tools, and prints the table of docs/steadying.md.
+"""Plants gains of 3% and changes that do nothing in real benchmark tools, and prints the table of docs/figures.md.
 
 Usage: python3 benches/timing.py MAZE FOLDER TRIES [TOOL...]
 

@@ -1,4 +1,4 @@
-//! Plays simulated nights with the shipped policy, and prints the tables of `docs/noise.md`.
+//! Plays simulated nights with the shipped policy, and prints the tables of `docs/figures.md`.
 //!
 //! `cargo bench -p maze-cli-core --bench promotion [-- NIGHTS [FIRST_SEED [LOG NOISE_SD]]]`. With a log, effects are also
 //! drawn from its rows.

@@ -8,7 +8,7 @@ use crate::project::{MAZE, Project, text};
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 fn pages() -> Vec<(PathBuf, String)> {
-    let files = ["", "docs", "docs/recipes", "examples"].map(|folder| fs::read_dir(Path::new(ROOT).join(folder)));
+    let files = ["", "docs", "examples"].map(|folder| fs::read_dir(Path::new(ROOT).join(folder)));
     let paths = files.into_iter().flat_map(Result::unwrap).map(|file| file.unwrap().path());
     let pages = paths.filter(|path| path.extension().is_some_and(|end| end == "md"));
     pages.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()

@@ -36,6 +36,6 @@ const TOO_COARSE: f64 = 0.05;
 pub fn advice_on_noise(provable: f64) -> Option<&'static str> {
     (provable > TOO_COARSE).then_some(
         "Steady the benchmark: give it more work in each run, or count instructions in place of time. \
-         docs/steadying.md says how",
+         docs/noise.md says how",
     )
 }
