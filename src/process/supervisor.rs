@@ -117,7 +117,7 @@ fn supervise(mut job: Command, stdin: &OsString, timeout: Option<Duration>, duty
     ALL_HAVE_ENDED.store(true, Ordering::SeqCst);
     // Where orphans cannot be adopted, the job's process group is all that can be reached.
     let _ = killpg(group, Signal::SIGKILL);
-    // With the usual hint for such a loop, a virtual machine would give the core away.
+    #[expect(clippy::missing_spin_loop, reason = "on that hint, a virtual machine gives the core away")]
     while duty == Duty::HoldTheCore && !ASKED_TO_STOP.load(Ordering::Relaxed) {}
     Ok(())
 }
