@@ -100,7 +100,9 @@ def stream(maze: str, root: str) -> None:
     for schedule in ("batch", "stream"):
         project = Project(root, 200, worker, f"sleep 0.5; {BENCH}")
         project.seconds(maze, "run", "--workers", 8, "--time", 60, "--schedule", schedule)
-        spans = [list(map(float, line.split())) for line in (project.folder.parent / "notes/spans").read_text().splitlines()]
+        spans = [
+            list(map(float, line.split())) for line in (project.folder.parent / "notes/spans").read_text().splitlines()
+        ]
         first, last = min(start for start, _ in spans), max(start for start, _ in spans)
         busy = sum(min(end, last) - start for start, end in spans) / (8 * (last - first))
         print(f"{schedule}: workers were busy {busy:.0%} of the time from the first launch to the last")

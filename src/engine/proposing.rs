@@ -262,9 +262,10 @@ impl Proposers {
         let advisor = self.briefer.advisor(digest, categories);
         let diffs = records::of_near_misses(&self.pool.repo, &advisor, &assignment.parent).await;
         let runs_commands = *shell != Shell::None || (settings.command.is_some() && settings.shell != Some(false));
+        let time = assignment.time_left.map_or(settings.timeout(), |left| left.min(settings.timeout()));
         let workbench = Workbench {
             scratch,
-            minutes: settings.timeout().as_secs().div_ceil(60),
+            minutes: time.as_secs().div_ceil(60).max(1),
             may_run_benchmark: assignment.is_benchmark_light && self.briefer.settings.benchmark.runner == Runner::Local,
         };
         let setback = match &assignment.work {

@@ -62,6 +62,7 @@ pub struct Subject<'a> {
 #[derive(Serialize)]
 pub struct Workbench<'a> {
     pub scratch: &'a Path,
+    /// Until the worker is stopped or the run ends, whichever is first.
     pub minutes: u64,
     /// Whether the benchmark is quick, and needs nothing that the worker lacks.
     pub may_run_benchmark: bool,

@@ -29,6 +29,19 @@ fn a_worker_hears_its_verdict_and_whoever_follows_gets_its_note() {
 }
 
 #[test]
+fn a_worker_is_promised_no_more_time_than_the_run_has() {
+    let project = Project::new(&format!("{SAVES_BRIEF}{WINS}"), SUM, "workers.count = 1\nworkers.timeout = '9h'");
+    project.maze(&["run", "--experiments", "1", "--time", "90m"]);
+    project.maze(&["run", "--experiments", "2", "--time", "10h"]);
+    let minutes = |brief: &str| -> u64 {
+        let before = project.scratched(brief).split_once(" minutes at most").unwrap().0.to_string();
+        before.rsplit(' ').next().unwrap().parse().unwrap()
+    };
+    assert!(minutes("brief1") <= 90);
+    assert_eq!(minutes("brief2"), 540);
+}
+
+#[test]
 fn a_worker_can_read_the_run_but_not_the_holdout_with_or_without_the_sandbox() {
     for sandbox in ["auto", "off"] {
         let worker = format!("(maze status && maze history --all && maze show 1) > \"$SCRATCH/read\" 2>&1\n{WINS}");

@@ -1,6 +1,5 @@
 """Measurements on real Ray and Slurm daemons, which are killed along the way."""
 
-import os
 import signal
 import tempfile
 from pathlib import Path

@@ -200,6 +200,8 @@ pub struct Assignment {
     /// The side line that it continues. Its worktree then starts at the line's tip, and not at `parent`.
     pub line: Option<LineBriefing>,
     pub probes: usize,
+    /// Until the run's budget of time is spent.
+    pub time_left: Option<Duration>,
     /// Whether one run of the benchmark is quick, and needs no GPU.
     pub is_benchmark_light: bool,
     /// What the benchmark writes, should the worker run it.

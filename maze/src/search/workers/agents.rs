@@ -144,7 +144,7 @@ impl Agents {
                 }
                 (Activity::Working(other), _) => Activity::Working(other),
                 (Activity::Idle | Activity::Paused { .. }, _) => {
-                    decisions.extend(take_turn(record, candidate, worker));
+                    decisions.extend(take_turn(record, budget, candidate, worker));
                     Activity::Working(id)
                 }
             };
@@ -234,7 +234,7 @@ impl Seat {
     }
 }
 
-fn take_turn(record: &Record, candidate: &Candidate, worker: usize) -> [Decision; 2] {
+fn take_turn(record: &Record, budget: &Budget, candidate: &Candidate, worker: usize) -> [Decision; 2] {
     let (phase, work) = match candidate.setback.clone().zip(candidate.proposal.clone()) {
         Some((setback, proposal)) => {
             let work = Work::Repair { commit: proposal.commit, description: proposal.description, setback };
@@ -242,7 +242,8 @@ fn take_turn(record: &Record, candidate: &Candidate, worker: usize) -> [Decision
         }
         None => (Phase::Proposing, Work::Invent),
     };
-    [Decision::Enter(candidate.id(), phase), assigning::assignment(record, candidate, worker, work)]
+    let assignment = assigning::assignment(record, candidate, worker, work, budget.time_left(record));
+    [Decision::Enter(candidate.id(), phase), assignment]
 }
 
 /// For a turn that the agent never got to take. A change that it was to mend keeps its verdict, and a new experiment

@@ -1,6 +1,7 @@
 //! What a free agent works on: a side line or the champion, and there a category and perhaps an idea.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use crate::knowledge::advice::Advisor;
 use crate::knowledge::categories::CategorySet;
@@ -116,7 +117,13 @@ pub fn least_taken(
 }
 
 /// Has `worker` take a turn at the candidate.
-pub fn assignment(record: &Record, candidate: &Candidate, worker: usize, work: Work) -> Decision {
+pub fn assignment(
+    record: &Record,
+    candidate: &Candidate,
+    worker: usize,
+    work: Work,
+    time_left: Option<Duration>,
+) -> Decision {
     let colleagues = record.candidates().filter(|other| other.id() != candidate.id()).map(|other| Colleague {
         category: other.launch.category.clone(),
         description: other.proposal.as_ref().map(|proposal| proposal.description.clone()),
@@ -140,6 +147,7 @@ pub fn assignment(record: &Record, candidate: &Candidate, worker: usize, work: W
         work,
         line: candidate.line.as_ref().map(briefing),
         probes: probes_for(record, worker),
+        time_left,
         is_benchmark_light: record.segment().start.is_quick() && !record.segment().start.uses_gpu,
         outputs: record.segment().start.outputs.clone(),
     };

@@ -1,5 +1,7 @@
 //! When to stop launching.
 
+use std::time::Duration;
+
 use crate::model::experiment::{Millis, Usage};
 use crate::search::decision::Decision;
 use crate::search::record::Record;
@@ -100,6 +102,10 @@ impl Budget {
         let is_cost_known = self.has_heard_from_paid_worker || record.run().paid_experiments > 0;
         let must_go_alone = !is_cost_known && (limits.usd.is_some() || limits.tokens.is_some());
         if must_go_alone { working == 0 } else { why_unaffordable(record, working + 1).is_none() }
+    }
+
+    pub fn time_left(&self, record: &Record) -> Option<Duration> {
+        self.deadline(record).map(|deadline| Duration::from_millis((deadline - record.now).max(0) as u64))
     }
 
     pub fn deadline(&self, record: &Record) -> Option<Millis> {

@@ -127,7 +127,7 @@ impl Tuner {
         let (id, work) = self.launched.take()?;
         let candidate = record.candidate(id)?;
         self.writing.push(id);
-        Some(assigning::assignment(record, candidate, candidate.launch.origin.worker()?, work))
+        Some(assigning::assignment(record, candidate, candidate.launch.origin.worker()?, work, None))
     }
 
     /// Returns whether the experiment is the tuner's.
