@@ -46,7 +46,7 @@ fn holds(now: &Value, then: &Value) -> bool {
 
 #[test]
 fn every_format_opens_whole_and_resumes_with_or_without_its_database() {
-    for (format, with_database) in [(1, true), (1, false), (2, true), (2, false)] {
+    for (format, with_database) in (1..=3).flat_map(|format| [(format, true), (format, false)]) {
         let project = stored_project(format, with_database);
         let answers: serde_json::Map<String, Value> = serde_json::from_str(&fixture(format, "answers.json")).unwrap();
         for (command, then) in &answers {
