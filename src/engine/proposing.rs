@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use maze_core::guards;
@@ -28,6 +28,9 @@ use crate::workers::shell::Shell;
 use crate::workers::{self, Task, TaskKind, WorkerSummary, records};
 
 const BRIEF: &str = "brief.md";
+
+/// Told that less is left of the run, a model hands in nothing, and is asked again and again until the end.
+const SHORTEST_SITTING: Duration = Duration::from_secs(180);
 
 pub struct Proposers {
     workers: Vec<Worker>,
@@ -262,10 +265,11 @@ impl Proposers {
         let advisor = self.briefer.advisor(digest, categories);
         let diffs = records::of_near_misses(&self.pool.repo, &advisor, &assignment.parent).await;
         let runs_commands = *shell != Shell::None || (settings.command.is_some() && settings.shell != Some(false));
-        let time = assignment.time_left.map_or(settings.timeout(), |left| left.min(settings.timeout()));
+        let time =
+            assignment.time_left.map_or(Duration::MAX, |left| left.max(SHORTEST_SITTING)).min(settings.timeout());
         let workbench = Workbench {
             scratch,
-            minutes: time.as_secs().div_ceil(60).max(1),
+            minutes: time.as_secs().div_ceil(60),
             may_run_benchmark: assignment.is_benchmark_light && self.briefer.settings.benchmark.runner == Runner::Local,
         };
         let setback = match &assignment.work {

@@ -29,16 +29,17 @@ fn a_worker_hears_its_verdict_and_whoever_follows_gets_its_note() {
 }
 
 #[test]
-fn a_worker_is_promised_no_more_time_than_the_run_has() {
+fn a_worker_is_told_how_long_the_run_has_left_but_always_has_a_few_minutes() {
     let project = Project::new(&format!("{SAVES_BRIEF}{WINS}"), SUM, "workers.count = 1\nworkers.timeout = '9h'");
     project.maze(&["run", "--experiments", "1", "--time", "90m"]);
     project.maze(&["run", "--experiments", "2", "--time", "10h"]);
+    project.maze(&["run", "--experiments", "3", "--time", "2m"]);
     let minutes = |brief: &str| -> u64 {
         let before = project.scratched(brief).split_once(" minutes at most").unwrap().0.to_string();
         before.rsplit(' ').next().unwrap().parse().unwrap()
     };
     assert!(minutes("brief1") <= 90);
-    assert_eq!(minutes("brief2"), 540);
+    assert_eq!([minutes("brief2"), minutes("brief3")], [540, 3]);
 }
 
 #[test]
