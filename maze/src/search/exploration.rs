@@ -156,7 +156,8 @@ impl Exploration {
         let can_launch =
             self.machine.can_measure(record) && self.candidates.review_outage().is_none() && !awaits_profile(record);
         // A pause, an outage or a profile ends by itself, and then more may be launched.
-        let may_launch_later = has_more_to_launch && (self.workers.wakes_at(record).is_some() || !can_launch);
+        let may_launch_later = has_more_to_launch
+            && (self.workers.wakes_at(record, self.candidates.has_urgent_contender()).is_some() || !can_launch);
         let is_drained = record.candidates().next().is_none() && !may_launch_later && self.workers.is_idle();
 
         let mut decisions = self.machine.compare_screening_runs(record);
@@ -248,8 +249,12 @@ impl Exploration {
     fn set_timer(&mut self, record: &Record, budget: &Budget) -> Option<Decision> {
         let now = record.now;
         let deadline = budget.deadline(record).filter(|&at| at > now);
-        let wakes =
-            [self.workers.wakes_at(record), self.machine.wakes_at(now), self.candidates.wakes_at(now), deadline];
+        let wakes = [
+            self.workers.wakes_at(record, self.candidates.has_urgent_contender()),
+            self.machine.wakes_at(now),
+            self.candidates.wakes_at(now),
+            deadline,
+        ];
         let at = wakes.into_iter().flatten().min().filter(|&at| self.timer != Some(at))?;
         self.timer = Some(at);
         Some(Effect::SetTimer { at }.into())

@@ -5,7 +5,7 @@ use maze_core::model::experiment::{ExperimentId, Phase, Reason};
 use maze_core::search::{Ending, Schedule};
 use maze_core::sim::{Command, Ideas, Machine, Night, World};
 
-use crate::{alone, listed, reasons};
+use crate::{alone, launches, listed, reasons};
 
 const MINUTE: i64 = 60_000;
 
@@ -45,6 +45,15 @@ fn in_a_stream_workers_are_at_work_nine_tenths_of_the_time() {
     let starts: Vec<i64> = starts.collect();
     let seconds = (starts[76] - starts[0]) as f64 / 1e3;
     assert!(76.0 * 300.0 / (4.0 * seconds) >= 0.88, "{seconds}");
+}
+
+#[test]
+fn in_a_stream_nobody_starts_on_code_that_is_about_to_be_replaced() {
+    let mut world = World { proposal_seconds: 300.0, run_seconds: 20.0, ..listed(&[-1.0; 6], Machine::Exact) };
+    world.settings.schedule = Schedule::Stream;
+    world.settings.workers.truncate(1);
+    let parents: Vec<_> = launches(&world.night()).map(|launch| launch.parent.0).collect();
+    assert_eq!(parents, [0, 1, 2, 3, 4, 5]);
 }
 
 #[test]

@@ -30,6 +30,8 @@ const REFUSALS_FORGIVEN: usize = 3;
 
 /// In a stream an agent waits this share of its last turn's time for the verdict, and so is at work nine tenths of the night.
 const PATIENCE_FOR_A_VERDICT: f64 = 1.0 / 9.0;
+/// It waits longer for a change that is about to land. A turn on the code that this replaces often ends in a conflict.
+const PATIENCE_FOR_A_KEEP: f64 = 1.0;
 
 pub struct Agents {
     /// By the worker's number.
@@ -43,8 +45,14 @@ struct Seat {
     activity: Activity,
     /// How many times in a row it has met a limit.
     limits_met: usize,
-    /// Its last change, and until when it waits for the verdict on that.
-    awaits_verdict: Option<(ExperimentId, Millis)>,
+    last_turn: Option<LastTurn>,
+}
+
+#[derive(Clone, Copy)]
+struct LastTurn {
+    id: ExperimentId,
+    ended_at: Millis,
+    seconds: f64,
 }
 
 #[derive(Default)]
@@ -80,10 +88,10 @@ impl Agents {
         self.seats.values().any(|seat| matches!(seat.activity, Activity::Working(_)))
     }
 
-    pub fn wakes_at(&self, record: &Record) -> Option<Millis> {
+    pub fn wakes_at(&self, record: &Record, has_urgent_contender: bool) -> Option<Millis> {
         let limits = self.seats.values().filter_map(|seat| match seat.activity {
             Activity::Paused { until, .. } => Some(until),
-            Activity::Idle => seat.waits_until(record),
+            Activity::Idle => seat.waits_until(record, has_urgent_contender),
             Activity::Working(_) => None,
         });
         limits.chain(self.health.values().map(Health::paused_until)).filter(|&until| until > record.now).min()
@@ -97,13 +105,13 @@ impl Agents {
         }
     }
 
-    pub fn is_free(&self, record: &Record, budget: &Budget, worker: usize) -> bool {
+    pub fn is_free(&self, record: &Record, budget: &Budget, worker: usize, has_urgent_contender: bool) -> bool {
         let workers = &record.settings.workers;
         let is_idle = |seat: &Seat| matches!(seat.activity, Activity::Idle);
         if !is_idle(&self.seats[&worker]) || !self.health[&workers[worker].kind].may_work(record.now) {
             return false;
         }
-        if self.seats[&worker].waits_until(record).is_some_and(|until| record.now < until) {
+        if self.seats[&worker].waits_until(record, has_urgent_contender).is_some_and(|until| record.now < until) {
             return false;
         }
         // An agent writes its next change while its last is measured.
@@ -193,7 +201,7 @@ impl Agents {
             }
             None | Some(WorkerFailure::Failed(_) | WorkerFailure::OutOfTime(_)) => {
                 seat.limits_met = 0;
-                seat.awaits_verdict = Some((id, record.now + (PATIENCE_FOR_A_VERDICT * reply.seconds * 1e3) as Millis));
+                seat.last_turn = Some(LastTurn { id, ended_at: record.now, seconds: reply.seconds });
                 let submission = Submission::new(id, reply);
                 match (&candidate.setback, submission.complaint()) {
                     (Some(setback), Some(_)) => {
@@ -211,9 +219,14 @@ impl Agents {
 }
 
 impl Seat {
-    fn waits_until(&self, record: &Record) -> Option<Millis> {
-        let (id, until) = self.awaits_verdict.filter(|_| record.settings.schedule == Schedule::Stream)?;
-        record.candidate(id).map(|_| until)
+    fn waits_until(&self, record: &Record, has_urgent_contender: bool) -> Option<Millis> {
+        let turn = self.last_turn.filter(|_| record.settings.schedule == Schedule::Stream)?;
+        let patience = match record.candidate(turn.id) {
+            _ if has_urgent_contender => PATIENCE_FOR_A_KEEP,
+            Some(_) => PATIENCE_FOR_A_VERDICT,
+            None => return None,
+        };
+        Some(turn.ended_at + (patience * turn.seconds * 1e3) as Millis)
     }
 
     fn pause(

@@ -48,8 +48,8 @@ impl Workers {
     }
 
     /// When a pause next ends.
-    pub fn wakes_at(&self, record: &Record) -> Option<Millis> {
-        self.agents.wakes_at(record)
+    pub fn wakes_at(&self, record: &Record, has_urgent_contender: bool) -> Option<Millis> {
+        self.agents.wakes_at(record, has_urgent_contender)
     }
 
     pub fn forget_closed_experiments(&mut self, record: &Record) {
@@ -84,7 +84,7 @@ impl Workers {
                 if let Some(decisions) = self.tuner.launch(record, worker) {
                     return decisions;
                 }
-            } else if self.agents.is_free(record, budget, worker)
+            } else if self.agents.is_free(record, budget, worker, has_urgent_contender)
                 && let Some(launch) = assigning::for_agent(record, worker, &self.backlog, self.tuner.has_knobs(record))
             {
                 return vec![Decision::Launch(launch)];
