@@ -16,7 +16,9 @@ def describe(package: importlib.metadata.Distribution) -> dict[str, object]:
     if origin.get("dir_info", {}).get("editable"):
         source = Path(unquote(origin["url"].removeprefix("file://")))
         # Most installers add a folder to the path. The others hook into imports, for a package at the top or in src/.
-        on_the_path = [folder for folder in sys.path if Path(folder).is_relative_to(source) and "-packages" not in folder]
+        on_the_path = [
+            folder for folder in sys.path if Path(folder).is_relative_to(source) and "-packages" not in folder
+        ]
         imported_from = on_the_path or [str(source / "src"), str(source)]
     return {"name": package.metadata["Name"] or "", "imported_from": imported_from}
 
