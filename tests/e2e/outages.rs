@@ -101,6 +101,15 @@ fn a_hangup_is_a_clean_stop_unless_under_nohup() {
 }
 
 #[test]
+#[ignore = "mounts a disk, which needs user namespaces"]
+fn a_folder_that_is_removed_beside_a_mount_does_not_break_the_sandbox() {
+    let project = Project::new("echo -1 > parts/a", SUM, "workers.count = 1\nsetup = 'rm -rf \"$HOME/old\"'");
+    let script = r#"mkdir "$HOME/old" "$HOME/disk" && mount -t tmpfs tmpfs "$HOME/disk" && "$0" run --experiments 1"#;
+    let output = project.command("unshare", &["-Urm", "sh", "-c", script, MAZE]).output().unwrap();
+    assert_eq!(project.reasons(), ["improved"], "{}", text(&output.stderr));
+}
+
+#[test]
 #[ignore = "mounts a small disk, which needs user namespaces"]
 fn a_candidate_that_fills_the_disk_costs_one_experiment() {
     let worker = by_id(&["echo 0 > parts/hog", "echo -1 > parts/a"]);

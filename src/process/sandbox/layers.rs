@@ -71,14 +71,18 @@ fn mount_all(own_folder: &Path, folders: &[OsString]) -> std::io::Result<()> {
     mount(Some("tmpfs"), &folder(own_folder), Some("tmpfs"), MsFlags::empty(), None::<&str>)?;
     // Relative names and descriptors keep the user's paths, which may hold commas, out of the mount's options.
     std::env::set_current_dir(folder(own_folder))?;
-    for (index, path) in folders.iter().enumerate() {
+    let mount_layer = |index: usize, path: &OsString| -> std::io::Result<()> {
         let lower = fs::File::open(path)?;
         let upper = format!("upper-{index}");
         let work = format!("work-{index}");
         let view = view(own_folder, index);
         [upper.as_ref(), work.as_ref(), view.as_path()].into_iter().try_for_each(fs::create_dir)?;
         let options = format!("lowerdir=/proc/self/fd/{},upperdir={upper},workdir={work},userxattr", lower.as_raw_fd());
-        mount(Some("overlay"), &view, Some("overlay"), MsFlags::empty(), Some(options.as_str()))?;
+        Ok(mount(Some("overlay"), &view, Some("overlay"), MsFlags::empty(), Some(options.as_str()))?)
+    };
+    for (index, path) in folders.iter().enumerate() {
+        // Another program may remove its temporary folder at this very moment.
+        mount_layer(index, path).or_else(|error| if Path::new(path).exists() { Err(error) } else { Ok(()) })?;
     }
     Ok(())
 }

@@ -111,6 +111,8 @@ impl Sandbox {
 
     fn rules_with(&self, added: &Rules) -> Rules {
         let mut rules = self.rules.clone();
+        // The folders were listed when the run began.
+        rules.retain(|path, access| *access != Access::Throwaway || path.exists());
         for (path, access) in added {
             // bubblewrap mounts only on a real path. It makes a missing one only where the job could.
             let can_be_made = matches!(access, Access::KeptIn(_)) && self.can_throw_away(path);

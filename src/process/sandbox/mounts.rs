@@ -64,7 +64,7 @@ pub fn plan(rules: &Rules, layering: Layering, own_folder: &Path) -> Mounts {
             Access::Hidden if !path.is_dir() => bind("--ro-bind", &empty_file(own_folder)),
             Access::Hidden => mounts.arguments.extend(["--tmpfs".into(), path.into()]),
             Access::Throwaway if layering == Layering::ByMaze => {
-                bind("--bind", &layers::view(own_folder, mounts.layers_to_make.len()));
+                bind("--bind-try", &layers::view(own_folder, mounts.layers_to_make.len()));
                 mounts.layers_to_make.push(path.clone());
             }
             Access::Throwaway => {
