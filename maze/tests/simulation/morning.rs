@@ -17,9 +17,9 @@ fn headline(night: &Night) -> Stretch {
 
 /// Over the nights that kept something: the mean claim as a multiple of the mean true gain, and the share of the
 /// intervals that hold the truth.
-fn honesty(world: &World, basis: Basis) -> (f64, f64) {
+fn honesty(world: &World, seeds: u64, basis: Basis) -> (f64, f64) {
     let (mut claimed, mut gained, mut covered, mut nights) = (0.0, 0.0, 0.0, 0.0);
-    for world in seeded(world, 100) {
+    for world in seeded(world, seeds) {
         let night = world.night();
         let (headline, truth) = (headline(&night), night.score().gain);
         if headline.steps > 0 {
@@ -35,14 +35,15 @@ fn honesty(world: &World, basis: Basis) -> (f64, f64) {
 
 #[test]
 fn a_run_with_cheap_measurements_verifies_itself_without_bias() {
+    // From one hundred nights to the next, the coverage varies by more than its distance from the limit.
     let (ratio, coverage) =
-        honesty(&World { run_seconds: 0.5, ..World::new(Ideas::Typical(1.0), 20) }, Basis::Verified);
+        honesty(&World { run_seconds: 0.5, ..World::new(Ideas::Typical(1.0), 20) }, 400, Basis::Verified);
     assert!((0.95..1.05).contains(&ratio) && coverage >= 0.9, "{ratio} {coverage}");
 }
 
 #[test]
 fn a_run_that_cannot_afford_that_still_gives_an_honest_interval() {
-    let (ratio, coverage) = honesty(&World::new(Ideas::Typical(1.0), 20), Basis::Search);
+    let (ratio, coverage) = honesty(&World::new(Ideas::Typical(1.0), 20), 100, Basis::Search);
     assert!(ratio < 1.3 && coverage >= 0.95, "{ratio} {coverage}");
 }
 
