@@ -27,6 +27,8 @@ pub enum Machine {
     Drifts(f64),
     /// By this much, after 30 runs.
     Shifts(f64),
+    /// The same with no noise.
+    ShiftsExactly(f64),
     /// Scores are rounded to steps of three.
     Coarse,
     /// One change in five has three times the noise.
@@ -80,7 +82,7 @@ impl Benchmark {
     pub fn measure(&mut self, program: &Program, true_gain: f64) -> f64 {
         self.runs += 1;
         let rng = &mut self.rng;
-        let usual_sd = if matches!(self.machine, Machine::Exact) { 0.0 } else { 1.0 };
+        let usual_sd = if matches!(self.machine, Machine::Exact | Machine::ShiftsExactly(_)) { 0.0 } else { 1.0 };
         let sd = program.values().max_by_key(|edit| edit.version).and_then(|edit| edit.noise).unwrap_or(usual_sd);
         let mut error = sd * gaussian(rng);
         if program.values().any(|edit| edit.diverges) {
@@ -96,7 +98,7 @@ impl Benchmark {
             Machine::Outliers => seen + if rng.f64() < 0.05 { 10.0 } else { 0.0 },
             Machine::WildBaseline => seen + if self.runs == 3 { 100.0 } else { 0.0 },
             Machine::Drifts(step) => seen + step * self.runs as f64,
-            Machine::Shifts(size) => seen + if self.runs > 30 { size } else { 0.0 },
+            Machine::Shifts(size) | Machine::ShiftsExactly(size) => seen + if self.runs > 30 { size } else { 0.0 },
             Machine::Coarse => (seen / 3.0).round() * 3.0,
             Machine::Spells | Machine::SharedSpells => {
                 self.is_in_slow_spell ^= rng.f64() < 1.0 / 7.0;

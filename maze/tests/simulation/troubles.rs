@@ -87,6 +87,15 @@ fn a_scorer_that_prints_zero_while_it_is_down_loses_no_proposal() {
 }
 
 #[test]
+fn a_scorer_that_moves_far_but_still_tells_changes_apart_is_no_outage() {
+    let world = listed(&[-1.0; 20], Machine::ShiftsExactly(-600.0));
+    let night = world.night();
+    assert!(!night.journal.iter().any(|event| matches!(event, Event::OutageBegan(_))));
+    // The shift may fall between the runs of one pair.
+    assert!(night.score().gain >= 19.0, "{:?}", reasons(&night));
+}
+
+#[test]
 fn one_broken_kind_of_worker_does_not_end_a_mix() {
     let mut world = listed(&[-1.0; 60], Machine::Exact);
     world.settings.workers[0].kind = 1;

@@ -35,8 +35,8 @@ pub struct Outages {
     champion_failed_at: Option<Millis>,
     /// Candidates that have been forgiven one failure.
     forgiven: Vec<ExperimentId>,
-    /// The latest score that was far from the champion's.
-    last_far_score: Option<Value>,
+    /// The latest score that was far from the champion's, and whose code got it.
+    last_far_score: Option<(Value, ExperimentId)>,
     /// What the benchmark gives for any code, while its scorer is down.
     dead_score: Option<Value>,
     outage: Option<Outage>,
@@ -89,15 +89,18 @@ impl Outages {
     }
 
     /// A scorer that counts failed calls as wrong answers gives all code the same score, which is far from the usual one.
-    /// That is mostly zero, and otherwise shows by coming twice.
-    pub fn looks_dead(&mut self, record: &Record, score: Value) -> bool {
+    /// That is mostly zero, and otherwise shows when the code of two experiments gets it.
+    pub fn looks_dead(&mut self, record: &Record, id: ExperimentId, score: Value) -> bool {
         let champion = record.champion().sample.value;
         let distance = (score.0 - champion.0).abs();
         let is_far =
             distance > FAR_SHARE * champion.0.abs() && distance > FAR_SDS * record.segment().run_sd_at(champion);
         // A timing may truly change that much with the machine.
-        let may_be_dead = is_far && !record.segment().scale.by_ratio;
-        may_be_dead && (self.last_far_score.replace(score) == Some(score) || score.0 == 0.0)
+        if !is_far || record.segment().scale.by_ratio {
+            return false;
+        }
+        let last = self.last_far_score.replace((score, id));
+        score.0 == 0.0 || last.is_some_and(|(last_score, other)| last_score == score && other != id)
     }
 
     pub fn is_dead_score(&self, score: Value) -> bool {

@@ -153,7 +153,8 @@ impl Machine {
                 ended.decisions.extend(self.outages.tried_again(record, ended.slot, purpose, Ok(last.sample.value)));
             }
             Test::Reference { commit, .. }
-                if commit == record.champion().commit && self.outages.looks_dead(record, last.sample.value) =>
+                if commit == record.champion().commit
+                    && self.outages.looks_dead(record, record.champion().id, last.sample.value) =>
             {
                 self.outages.champion_scored(record, ended.slot, last.sample.value);
             }
@@ -191,7 +192,11 @@ impl Machine {
         }
         let score = own.sample.value;
         let outcome = Outcome::Screened { own: Box::new(own), parent };
-        Some(if self.outages.looks_dead(record, score) { ended.doubt(score, outcome) } else { Next::Answer(outcome) })
+        Some(if self.outages.looks_dead(record, ended.id, score) {
+            ended.doubt(score, outcome)
+        } else {
+            Next::Answer(outcome)
+        })
     }
 
     fn paired(&mut self, ended: &Ended, rival: ExperimentId, last: Reading, first: Option<Reading>) -> Option<Next> {
@@ -204,14 +209,14 @@ impl Machine {
         };
         let place = &own.report.record.place;
         self.screening.note_champion_run(place, place);
-        if rival == record.champion().id && self.outages.looks_dead(record, rival_sample.value) {
+        if rival == record.champion().id && self.outages.looks_dead(record, rival, rival_sample.value) {
             self.outages.champion_scored(record, ended.slot, rival_sample.value);
             return None;
         }
         let score = own.sample.value;
         let screen = record.candidate(ended.id)?.screen.as_ref();
-        let is_suspect =
-            screen.is_some_and(|screen| screen.sample.value != score) && self.outages.looks_dead(record, score);
+        let is_suspect = screen.is_some_and(|screen| screen.sample.value != score)
+            && self.outages.looks_dead(record, ended.id, score);
         let outcome = Outcome::Paired { own: Box::new(own), rival, rival_sample };
         Some(if is_suspect { ended.doubt(score, outcome) } else { Next::Answer(outcome) })
     }
