@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
@@ -54,18 +55,20 @@ class Project:
     def git(self, *arguments: str) -> str:
         return subprocess.check_output(["git", *arguments], cwd=self.folder, env=self.env, text=True).strip()
 
-    def start(self, *arguments: str, merged: bool = False) -> subprocess.Popen:
+    def start(self, *arguments: str, merged: bool = False, timeout: float = 240) -> subprocess.Popen:
         """Starts maze. `merged` sends its stderr to its stdout."""
         stderr = subprocess.STDOUT if merged else subprocess.PIPE
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": stderr}
-        return subprocess.Popen(["maze", *arguments], cwd=self.folder, env=self.env, text=True, **pipes)
+        process = subprocess.Popen(["maze", *arguments], cwd=self.folder, env=self.env, text=True, **pipes)
+        # maze waits out an outage for hours, and a test that meets one by mistake must fail sooner.
+        deadline = threading.Timer(timeout, process.kill)
+        deadline.daemon = True
+        deadline.start()
+        return process
 
     def maze(self, *arguments: str, code: int = 0, timeout: float = 240) -> subprocess.CompletedProcess:
-        with self.start(*arguments) as process:
-            try:
-                stdout, stderr = process.communicate(timeout=timeout)
-            finally:
-                process.kill()
+        with self.start(*arguments, timeout=timeout) as process:
+            stdout, stderr = process.communicate()
         print(stdout, stderr)
         assert process.returncode == code
         return subprocess.CompletedProcess(arguments, code, stdout, stderr)

@@ -142,9 +142,6 @@ def test_slurm_takes_its_options_and_survives_a_cancelled_job_and_a_killed_run(p
 
 
 @pytest.mark.slurm
-@pytest.mark.xfail(
-    run=False, reason="known fault: the second run of the pair is cancelled, and maze waits out an outage"
-)
 def test_a_confirmation_leaves_a_slurm_node_that_is_drained_while_it_waits(project, tmp_path):
     settings = {"benchmark.runner": "slurm", "benchmark.cpus": 2, "slurm.args": ["--nice=1000"]}
     search = Search(project, tmp_path, [held("screen")], settings)
