@@ -20,8 +20,10 @@ pub fn running_best(experiments: &[Experiment]) -> Option<String> {
             best
         })
         .collect();
-    let (first, last) = (*series.first()?, *series.last()?);
-    let (low, high) = (first.min(last), first.max(last));
+    let first = *series.first()?;
+    let last = *series.last()?;
+    let low = first.min(last);
+    let high = first.max(last);
     if low == high {
         return None;
     }

@@ -114,7 +114,9 @@ fn with_examples(command: Command, examples: &[&str]) -> Command {
 }
 
 pub fn arrange(mut root: Command) -> Command {
-    let (bold, mut listing, mut order) = (Style::new().bold(), String::new(), 0..);
+    let bold = Style::new().bold();
+    let mut listing = String::new();
+    let mut order = 0..;
     for (title, entries) in GROUPS {
         listing += &format!("{}\n", heading(title));
         for ((name, summary, examples), position) in entries.iter().zip(&mut order) {

@@ -98,7 +98,9 @@ struct Panel {
 
 impl Panel {
     fn new(settings: &Settings, json: bool) -> Self {
-        let (lines, started, time) = (MultiProgress::new(), Instant::now(), settings.budget.time);
+        let lines = MultiProgress::new();
+        let started = Instant::now();
+        let time = settings.budget.time;
         let clock = move |_: &ProgressState, out: &mut dyn std::fmt::Write| {
             let left = time.map(|limit| format!(", {} left", whole_seconds(limit.saturating_sub(started.elapsed()))));
             let _ = write!(out, "{} so far{}", whole_seconds(started.elapsed()), left.unwrap_or_default());

@@ -25,7 +25,8 @@ pub fn completions(args: &CompletionArgs) -> Result<()> {
 }
 
 pub fn man() -> Result<()> {
-    let (mut root, mut page) = (definition().disable_help_subcommand(true), Vec::new());
+    let mut root = definition().disable_help_subcommand(true);
+    let mut page = Vec::new();
     root.build();
     let front = Man::new(root.clone());
     for section in
@@ -35,7 +36,8 @@ pub fn man() -> Result<()> {
     }
     let mut page = String::from_utf8(page)?;
     for command in help::descendants(&root) {
-        let (mut own, name) = (Vec::new(), command.get_bin_name().unwrap_or_default().to_uppercase());
+        let mut own = Vec::new();
+        let name = command.get_bin_name().unwrap_or_default().to_uppercase();
         let manual = Man::new(command);
         for section in [
             Man::render_synopsis_section,

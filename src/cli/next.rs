@@ -41,10 +41,12 @@ pub async fn execute(args: Args) -> Result<()> {
     if args.read.json {
         return print::json(&as_json(&reader, args.limit)?);
     }
-    let (advisor, segment) = (reader.advisor(), &reader.digest.segment);
+    let advisor = reader.advisor();
+    let segment = &reader.digest.segment;
     match &segment.best {
         Some(best) => {
-            let (metric, value) = (&segment.metric, print::value(best.value));
+            let metric = &segment.metric;
+            let value = print::value(best.value);
             print::out(format!("To beat: {} {value} (#{}), {} is better", metric.name, best.id, metric.direction));
         }
         None => print::out("Nothing has been kept yet: measure the unchanged code first, as a baseline."),
@@ -75,7 +77,8 @@ fn insights(reader: &Reader) -> Result<Briefing> {
 }
 
 async fn brief(reader: &Reader) -> Result<String> {
-    let (advisor, backlog) = (reader.advisor(), reader.store.backlog()?);
+    let advisor = reader.advisor();
+    let backlog = reader.store.backlog()?;
     let diffs = match reader.project.repo().ok().zip(reader.digest.segment.best.as_ref()) {
         Some((repo, best)) => records::of_near_misses(repo, &advisor, &CommitId::new(&best.commit)).await,
         None => Vec::new(),

@@ -46,7 +46,9 @@ pub async fn execute(args: Args) -> Result<()> {
     let experiment = engine::retry(project, Live::without_panel().request(&run)?, retry).await?;
     let why = text::printable(&experiment.detail.as_ref().context("the verdict has no reason")?.why);
     let mut report = json!(experiment.summary());
-    (report["why"], report["queued"], report["retry_of"]) = (json!(why), json!(false), json!(id));
+    report["why"] = json!(why);
+    report["queued"] = json!(false);
+    report["retry_of"] = json!(id);
     print::either(args.json, &report, format!("{}: {why}", print::verdict(&experiment)))
 }
 
@@ -58,8 +60,9 @@ async fn retriable(reader: &Reader, id: ExperimentId) -> Result<Experiment> {
     {
         refuse!("#{id} is no change that maze has measured. To judge a change of your own, use `maze try`");
     }
-    let (repo, edit, commit) =
-        (reader.project.repo()?, &reader.project.settings.edit, CommitId::new(&experiment.commit));
+    let repo = reader.project.repo()?;
+    let edit = &reader.project.settings.edit;
+    let commit = CommitId::new(&experiment.commit);
     let editable = repo.changed_between(repo.parent_of(&commit).await?.as_ref(), &commit, edit).await?;
     let frozen = Vec::from_iter(repo.changed_by(&commit).await?.difference(&editable).cloned());
     if !frozen.is_empty() {

@@ -68,7 +68,8 @@ pub struct Args {
 impl Args {
     fn override_settings(&self, settings: &mut Settings) {
         if self.agent.is_some() || self.worker_command.is_some() {
-            (settings.workers.agent, settings.workers.command) = (self.agent, self.worker_command.clone());
+            settings.workers.agent = self.agent;
+            settings.workers.command = self.worker_command.clone();
             settings.workers.mix.clear();
         }
         settings.workers.schedule = self.schedule.unwrap_or(settings.workers.schedule);

@@ -26,8 +26,10 @@ pub struct Args {
 
 pub async fn execute(args: Args) -> Result<()> {
     let reader = Reader::open_quietly(args.read.run.as_deref()).await?;
-    let (digest, segment) = (&reader.digest, &reader.digest.segment);
-    let (alerts, board) = (reader.advisor().alerts(), reader.board());
+    let digest = &reader.digest;
+    let segment = &digest.segment;
+    let alerts = reader.advisor().alerts();
+    let board = reader.board();
     if args.read.json {
         return print::json(&as_json(&reader));
     }

@@ -50,7 +50,8 @@ pub async fn execute(args: Args) -> Result<()> {
     }
     let Reader { project, synced, digest, .. } = Reader::of(project, None)?;
     project.remember()?;
-    let (metric, categories) = (&digest.segment.metric, synced.categories.map(|set| set.to_string()));
+    let metric = &digest.segment.metric;
+    let categories = synced.categories.map(|set| set.to_string());
     if args.json {
         return print::json(&json!({
             "log": project.log_name(), "experiments": synced.experiments, "added": synced.added, "metric": metric.name,

@@ -44,7 +44,8 @@ pub async fn execute(args: Args) -> Result<()> {
     drop(live);
     let why = experiment.detail.as_ref().map(|detail| text::printable(&detail.why)).unwrap_or_default();
     let mut report = json!(experiment.summary());
-    (report["why"], report["restored"]) = (json!(why), json!(restored));
+    report["why"] = json!(why);
+    report["restored"] = json!(restored);
     let branch = branch_name(&args.run.run);
     let aftermath = match experiment.status {
         Status::Keep => {

@@ -73,9 +73,12 @@ fn is_stored(reader: &Reader, path: &Path) -> bool {
 }
 
 async fn data(reader: &Reader, replay: &mut Replay) -> Result<String> {
-    let (Reader { project, store, digest, .. }, mut summary) = (reader, reader.summary());
+    let Reader { project, store, digest, .. } = reader;
+    let mut summary = reader.summary();
     summary::check_merge(&mut summary, project, &digest.run).await;
-    let (alerts, records, board) = (reader.advisor().alerts(), &reader.records()?, reader.board());
+    let alerts = reader.advisor().alerts();
+    let records = &reader.records()?;
+    let board = reader.board();
     replay.json(Sources { project, store, digest, summary, alerts, records, board }).await
 }
 

@@ -66,7 +66,8 @@ impl Page {
     }
 
     pub fn write(&self, data: &str, path: &Path) -> Result<()> {
-        let (html, cannot_write) = (self.render(data)?, || format!("cannot write {}", path.display()));
+        let html = self.render(data)?;
+        let cannot_write = || format!("cannot write {}", path.display());
         path.parent().map_or(Ok(()), std::fs::create_dir_all).with_context(cannot_write)?;
         // A device or a link, such as /dev/stdout, must be written through rather than replaced.
         let written = match path.symlink_metadata() {

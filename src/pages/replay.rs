@@ -254,7 +254,8 @@ fn key(experiment: &Experiment) -> (ExperimentId, String) {
 }
 
 fn thin_out(experiments: &mut Vec<Experiment>) -> Omitted {
-    let (excess, mut omitted) = (experiments.len().saturating_sub(MOST_NODES), Omitted::default());
+    let excess = experiments.len().saturating_sub(MOST_NODES);
+    let mut omitted = Omitted::default();
     experiments.retain(|experiment| {
         match experiment.status {
             _ if omitted.discard + omitted.crash == excess => return true,

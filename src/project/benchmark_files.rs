@@ -68,7 +68,8 @@ impl Project {
     /// The untracked paths that the benchmark seems to read, going by its code and by an error of its.
     pub async fn untracked_needs(&self, error: &str) -> Vec<String> {
         let Ok(repo) = self.repo() else { return Vec::new() };
-        let (settings, code) = (&self.settings, self.measuring_code());
+        let settings = &self.settings;
+        let code = self.measuring_code();
         let hidden = self.hidden_paths().unwrap_or_default();
         let is_settled = |path: &PathBuf| {
             (settings.setup.is_some() && INSTALLED_FOLDERS.iter().any(|name| path.ends_with(name)))

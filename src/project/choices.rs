@@ -75,7 +75,8 @@ impl Project {
         let old = if log == self.log { self.choices.clone() } else { Choices::default() };
         // What is better for one metric says nothing about another.
         let old_direction = old.direction.filter(|_| new.metric.is_none() || new.metric == old.metric);
-        let (metric, categories) = (new.metric.or(old.metric), new.categories.or(old.categories));
+        let metric = new.metric.or(old.metric);
+        let categories = new.categories.or(old.categories);
         self.choices =
             Choices { log: new.log.or(old.log), direction: new.direction.or(old_direction), metric, categories };
         self.log = self.log_of_visit().unwrap_or(log);
@@ -83,10 +84,8 @@ impl Project {
 
     /// Settles the log and the metric of a run, so that other commands read it the same way without its flags.
     pub fn choose_for_run(&mut self) -> Result<()> {
-        let (metric, log) = (
-            self.settings.metric(),
-            self.choices.log.clone().unwrap_or_else(|| self.folders().shorten(&self.likely_log()).into()),
-        );
+        let metric = self.settings.metric();
+        let log = self.choices.log.clone().unwrap_or_else(|| self.folders().shorten(&self.likely_log()).into());
         self.choose(Choices {
             log: Some(log.clone()),
             metric: Some(metric.name),

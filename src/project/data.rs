@@ -80,7 +80,9 @@ impl Project {
 
 /// A hash of the names, sizes and modification times of all files under `paths`. Zero when there are none.
 pub fn fingerprint(paths: impl IntoIterator<Item = PathBuf>) -> u64 {
-    let (mut waiting, mut sum, mut seen): (Vec<_>, u64, usize) = (paths.into_iter().collect(), 0, 0);
+    let mut waiting = Vec::from_iter(paths);
+    let mut sum: u64 = 0;
+    let mut seen = 0;
     while let Some(path) = waiting.pop().filter(|_| seen < MAX_ENTRIES) {
         seen += 1;
         match path.metadata() {

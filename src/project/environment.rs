@@ -73,7 +73,8 @@ impl Project {
     pub(super) async fn install_cautions(&self) -> Vec<String> {
         let editable = self.files_under_study().await;
         let Some(manifest) = self.open_manifest(&editable) else { return Vec::new() };
-        let (name, mut cautions) = (manifest.name, Vec::new());
+        let name = manifest.name;
+        let mut cautions = Vec::new();
         if let Some(lock) = manifest.lock.filter(|lock| !editable.contains(&lock.into()))
             && let Ok(repo) = self.repo()
             && repo.tracked(&[lock.into()]).await.is_ok_and(|found| !found.is_empty())

@@ -52,7 +52,8 @@ impl NewCommits {
 
     /// What to tell the user when `run` stays where it is.
     pub fn warning(&self, run: &str) -> String {
-        let (commits, branch) = (text::count(self.count, "new commit"), branch_name(run));
+        let commits = text::count(self.count, "new commit");
+        let branch = branch_name(run);
         let caution = if self.benchmark_files.is_empty() {
             String::new()
         } else {

@@ -108,7 +108,8 @@ impl Project {
     }
 
     fn start_of(&self, file: &Path) -> Option<String> {
-        let (path, mut bytes) = (Some(self.folder.join(file)).filter(|path| path.is_file())?, Vec::new());
+        let path = Some(self.folder.join(file)).filter(|path| path.is_file())?;
+        let mut bytes = Vec::new();
         std::fs::File::open(path).ok()?.take(BYTES_READ).read_to_end(&mut bytes).ok()?;
         Some(String::from_utf8_lossy(&bytes).into())
     }

@@ -71,16 +71,15 @@ impl Board {
         match event {
             Event::Launched(launch) => {
                 let Some(worker) = launch.origin.worker() else { return };
-                let (id, category, description) = (launch.id, launch.category.clone(), String::new());
                 let started_at = Timestamp::from_millisecond(launch.at).unwrap_or_default();
                 self.workers.push(WorkerStatus {
                     worker,
-                    id,
-                    category,
+                    id: launch.id,
+                    category: launch.category.clone(),
                     phase: Phase::Proposing,
                     started_at,
                     phase_started_at: Some(started_at),
-                    description,
+                    description: String::new(),
                 });
                 self.workers.sort_by_key(|status| (status.worker, status.id));
             }

@@ -52,11 +52,11 @@ struct State {
 impl Database {
     pub fn new(files: DatabaseFiles, store: Store, run: &str, categories: CategorySet, terminal: Terminal) -> Self {
         store.wait_at_most(PATIENCE);
-        let (now, claimed, taken) = (Instant::now(), BTreeMap::new(), Vec::new());
+        let now = Instant::now();
         let state = State {
             store,
-            claimed,
-            taken,
+            claimed: BTreeMap::new(),
+            taken: Vec::new(),
             plans: Vec::new(),
             latest_verdict: ExperimentId::default(),
             synced_journal_bytes: None,
@@ -69,15 +69,18 @@ impl Database {
     }
 
     pub(super) fn follow(&self, events: &[Event]) -> Result<()> {
-        let (mut state, mut has_verdict) = (locked(&self.state), false);
+        let mut state = locked(&self.state);
+        let mut has_verdict = false;
         for event in events {
             match event {
                 Event::Launched(launch) => state.claimed.extend(launch.idea.as_ref().map(|idea| (launch.id, idea.id))),
                 Event::Finished(finish) => {
-                    let (id, was_tried) = (finish.experiment.id, finish.experiment.is_informative() || finish.resumes);
+                    let id = finish.experiment.id;
+                    let was_tried = finish.experiment.is_informative() || finish.resumes;
                     let idea = state.claimed.remove(&id).filter(|_| was_tried);
                     state.taken.extend(idea.map(|idea| (idea, id)));
-                    (has_verdict, state.latest_verdict) = (true, id);
+                    has_verdict = true;
+                    state.latest_verdict = id;
                 }
                 _ => {}
             }
@@ -87,8 +90,11 @@ impl Database {
 
     /// Catches up at once, whatever that costs.
     pub(super) fn finish(&self) -> Result<()> {
-        let (mut state, now) = (locked(&self.state), Instant::now());
-        (state.sync_again_at, state.learn_again_at, state.notes_again_at) = (now, now, now);
+        let mut state = locked(&self.state);
+        let now = Instant::now();
+        state.sync_again_at = now;
+        state.learn_again_at = now;
+        state.notes_again_at = now;
         self.catch_up(&mut state)
     }
 
@@ -159,8 +165,8 @@ impl Database {
                 .settle_insights(self.categories.clone())?
                 .into_iter()
                 .for_each(|change| self.terminal.note(change));
-            (state.learned_up_to, state.learn_again_at) =
-                (synced.experiments, started + started.elapsed() * REST_FACTOR);
+            state.learned_up_to = synced.experiments;
+            state.learn_again_at = started + started.elapsed() * REST_FACTOR;
         }
         if started >= state.notes_again_at
             && let Some(digest) = state.store.digest(&self.run)?

@@ -69,7 +69,8 @@ impl Hooks {
 
     /// Text reaches a hook in variables, never in its command.
     fn job(&self, call: &HookCall, command: &str) -> Job {
-        let (hook, log) = (call.hook, self.folders.readable().join(format!("hook-{}.log", call.hook)));
+        let hook = call.hook;
+        let log = self.folders.readable().join(format!("hook-{hook}.log"));
         Job::shell(command, &self.folders.project, log, TIMEOUT)
             .env("MAZE_EVENT", hook.to_string())
             .env("MAZE_MESSAGE", text::one_line(&call.message))

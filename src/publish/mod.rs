@@ -57,7 +57,8 @@ impl Publishers {
         board.started_at = Some(jiff::Timestamp::now());
         let hooks = Hooks::new(project, run, journal);
         let log = Arc::new(Mutex::new(Log::new(project.log.clone(), folders.journal(), project.hints())));
-        let (same_log, same_database) = (log.clone(), database.clone());
+        let same_log = log.clone();
+        let same_database = database.clone();
         let catch_up = Arc::new(move || locked(&same_log).catch_up().and(same_database.finish()));
         let before_hook = catch_up.clone();
         let publishers = Self {
@@ -122,7 +123,8 @@ impl Publishers {
 impl<T: Send + 'static> Follower<T> {
     /// A failure is reported once, until `publish` has worked again.
     fn start(terminal: &Terminal, mut publish: impl FnMut(Vec<T>) -> Result<()> + Send + 'static) -> Self {
-        let ((queue, arrivals), terminal) = (mpsc::channel(), terminal.clone());
+        let (queue, arrivals) = mpsc::channel();
+        let terminal = terminal.clone();
         let thread = spawn_blocking(move || {
             let mut is_failing = false;
             while let Ok(first) = arrivals.recv() {

@@ -39,7 +39,8 @@ impl Recorded {
 
 /// The run's champion against its baseline on the holdout. Only the journal has those values, out of workers' sight.
 pub fn holdout_result(project: &Project, run: &str) -> Result<Option<BeforeAfter>> {
-    let (mut holdout, mut result) = (Holdout::default(), None);
+    let mut holdout = Holdout::default();
+    let mut result = None;
     journal::read(&project.folders().journal(), 0, |event| {
         let Event::Finished(finish) = event else { return };
         let Finish { experiment, opens, holdout: signed, .. } = *finish;

@@ -31,14 +31,16 @@ pub struct Verification {
 pub async fn verify(mut project: Project, request: &Request, claim: &Claim, most_pairs: usize) -> Result<Verification> {
     let (mut remeasurer, _) = Remeasurer::as_for(&mut project, request, &claim.after).await?;
     let [before, after] = [&claim.before, &claim.after].map(|side| CommitId::new(&side.commit));
-    let (sides, mut faults) = ([(claim.before.id, &before), (claim.after.id, &after)], Vec::new());
+    let sides = [(claim.before.id, &before), (claim.after.id, &after)];
+    let mut faults = Vec::new();
     let Series { pairs: benchmark, prices, .. } =
         remeasurer.pairs(sides, Purpose::Verify, most_pairs, &mut faults).await?;
     if faults.is_empty() && !benchmark.bears_out(claim.recorded) {
         faults.push(format!("it now measures {}, and was recorded as {}", benchmark.result(), claim.recorded));
     }
     if claim.before.reason == Some(Reason::Baseline) && !benchmark.after.is_empty() {
-        let (baseline, champion) = (claim.before.id, claim.after.id);
+        let baseline = claim.before.id;
+        let champion = claim.after.id;
         let verification =
             event::Verification { baseline, champion, result: benchmark.result(), pairs: benchmark.after.len() };
         remeasurer.record(Event::Verified { run: claim.after.run.clone(), verification })?;

@@ -287,15 +287,14 @@ impl Settings {
 
     pub fn conditions(&self, data: u64) -> Conditions {
         let BenchmarkSettings { build, command, holdout, wrapper, .. } = self.benchmark.clone();
-        let (unfiltered, setup) = (self.metric.unfiltered.clone(), self.setup.clone());
         Conditions {
             metric: self.metric(),
-            unfiltered,
+            unfiltered: self.metric.unfiltered.clone(),
             timing: self.metric.timing,
             pattern: self.metric.pattern.clone(),
             build,
             command,
-            setup,
+            setup: self.setup.clone(),
             holdout,
             wrapper,
             hardware: self.benchmark.hardware(),

@@ -206,7 +206,8 @@ pub struct EmbeddingSettings {
 impl JudgeSettings {
     /// For a table that names no agent, but may name another model of the workers' agent.
     pub fn on_top_of(&self, worker: WorkerSettings) -> WorkerSettings {
-        let (model, timeout) = (self.model.clone().or(worker.model.clone()), self.timeout.or(worker.timeout));
+        let model = self.model.clone().or(worker.model.clone());
+        let timeout = self.timeout.or(worker.timeout);
         WorkerSettings { model, timeout, price: self.price.or(worker.price), search: self.search, ..worker }
     }
 

@@ -99,14 +99,16 @@ pub fn recognise(here: &Path, folder: &Path) -> Result<Adopted> {
     if let Some(metric) = reading.and_then(|reading| {
         reading.rows.last().map(|row| row.experiment.metric.clone()).or(Some(reading.layout?.metric))
     }) {
-        (adopted.settings.metric.name, adopted.settings.metric.direction) = (Some(metric.name), Some(metric.direction));
+        adopted.settings.metric.name = Some(metric.name);
+        adopted.settings.metric.direction = Some(metric.direction);
     }
     Ok(adopted)
 }
 
 fn karpathy(folder: &Path) -> Adopted {
     let mut settings = Settings { edit: vec!["train.py".into()], ..Settings::default() };
-    (settings.metric.name, settings.metric.direction) = (Some("val_bpb".into()), Some(Direction::Lower));
+    settings.metric.name = Some("val_bpb".into());
+    settings.metric.direction = Some(Direction::Lower);
     let uses_uv = folder.join("pyproject.toml").is_file() && which::which("uv").is_ok();
     settings.benchmark.command = if uses_uv { "uv run train.py" } else { "python3 train.py" }.into();
     settings.setup = uses_uv.then(|| "uv sync".into());
@@ -116,7 +118,8 @@ fn karpathy(folder: &Path) -> Adopted {
 }
 
 fn pi(layout: &PiLayout, folder: &Path, config: &serde_json::Value) -> Adopted {
-    let (mut settings, prompt) = (Settings::default(), read(folder, layout.prompt));
+    let mut settings = Settings::default();
+    let prompt = read(folder, layout.prompt);
     let has_checks = folder.join(layout.checks).is_file();
     settings.benchmark.command = format!("bash {}", layout.measure);
     settings.benchmark.checks = has_checks.then(|| format!("bash {}", layout.checks));
@@ -135,7 +138,8 @@ fn pi(layout: &PiLayout, folder: &Path, config: &serde_json::Value) -> Adopted {
         if let Some((name, stated)) =
             pi_prompt::primary_metric(prompt, &read(folder, layout.measure).unwrap_or_default())
         {
-            (settings.metric.direction, settings.metric.name) = (stated.or(log::direction_of(&name)), Some(name));
+            settings.metric.direction = stated.or(log::direction_of(&name));
+            settings.metric.name = Some(name);
         }
     }
     let ideas = pi_prompt::open_items(&read(folder, layout.ideas).unwrap_or_default());

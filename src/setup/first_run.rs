@@ -161,7 +161,8 @@ pub fn choices(report: &RunReport) -> Vec<Offer> {
     if offers.iter().any(|offer| offer.is_headline) {
         offers.retain(|offer| offer.is_headline);
     }
-    let (name, value) = (Some(WALL_SECONDS.into()), (report.record.seconds * 1e3).round() / 1e3);
+    let name = Some(WALL_SECONDS.into());
+    let value = (report.record.seconds * 1e3).round() / 1e3;
     offers.retain(|offer| offer.name != name);
     offers.truncate(MOST_CHOICES);
     offers.into_iter().chain([Offer { name, value, unit: "s".into(), is_headline: false }]).collect()

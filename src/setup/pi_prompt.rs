@@ -35,7 +35,8 @@ pub fn primary_metric(prompt: &str, script: &str) -> Option<(String, Option<Dire
 
 /// The paths that head the bullets and table rows under "Files in Scope". A bare name is looked for beside the path before it.
 pub fn files_in_scope(prompt: &str, folder: &Path) -> Vec<String> {
-    let (mut files, mut bases) = (Vec::<String>::new(), [String::new(), String::new()]);
+    let mut files = Vec::<String>::new();
+    let mut bases = [String::new(), String::new()];
     for line in section(prompt, "in scope").filter(|line| !forbids(line)) {
         let item = list_item(line).or_else(|| line.strip_prefix('|')?.split('|').next());
         let before_remark = [" — ", " – ", " - ", " -- ", ": "]

@@ -54,7 +54,8 @@ pub fn prepare(files: &Files, settings: &mut Settings) -> (Vec<&'static str>, Op
         ("Node", files.has("package.json"), node),
         ("make", files.has("Makefile"), make),
     ];
-    let (mut names, mut checks) = (Vec::new(), None);
+    let mut names = Vec::new();
+    let mut checks = None;
     for (name, _, prepare) in toolchains.into_iter().filter(|(_, is_used, _)| *is_used) {
         names.push(name);
         checks = checks.or(prepare(files, settings));
@@ -173,7 +174,8 @@ mod tests {
     use super::*;
 
     fn suggested(command: &str, (name, content): (&str, &str), untracked: &str) -> (Settings, Option<String>) {
-        let (folder, mut settings) = (tempfile::tempdir().unwrap(), Settings::default());
+        let folder = tempfile::tempdir().unwrap();
+        let mut settings = Settings::default();
         std::fs::write(folder.path().join(name), content).unwrap();
         settings.benchmark.command = command.into();
         let untracked = Vec::from_iter(untracked.split(' ').map(PathBuf::from));

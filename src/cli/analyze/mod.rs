@@ -84,7 +84,8 @@ pub async fn execute(args: Args) -> Result<()> {
     analysis::rank(&mut runs);
     let mut asked = Asked::default();
     if let Some(rubric) = &rubric {
-        let (store, judge) = (&project.open_unsynced()?, args.judge.judge(&project.settings)?);
+        let store = &project.open_unsynced()?;
+        let judge = args.judge.judge(&project.settings)?;
         asked = Rater { store, rubric, judge: judge.as_ref(), force: args.force }.rate(&sources, &mut runs).await?;
     }
 
@@ -120,8 +121,8 @@ fn method(runs: &[RunAnalysis], limit: Option<usize>) -> impl Iterator<Item = St
     let measured: Vec<_> = runs.iter().filter(|run| run.quality.valid > 0).collect();
     let mixed = measured.windows(2).any(|pair| pair[0].metric != pair[1].metric);
     let starts_apart = |(a, b): (&&RunAnalysis, &&RunAnalysis)| {
-        let ([from, to], gains) =
-            ([a, b].map(|run| run.quality.baseline), [a, b].map(|run| run.efficiency.gain.unwrap_or(0.0)));
+        let [from, to] = [a, b].map(|run| run.quality.baseline);
+        let gains = [a, b].map(|run| run.efficiency.gain.unwrap_or(0.0));
         a.metric == b.metric
             && from.zip(to).is_some_and(|(from, to)| (from - to).abs() > gains[0].min(gains[1]).max(0.05 * from.abs()))
     };

@@ -89,7 +89,8 @@ impl Rater<'_> {
     }
 
     async fn ask(&self, judge: &Judge, subjects: &[Subject]) -> Result<Asked> {
-        let (key, name) = (self.rubric.key(), judge.name());
+        let key = self.rubric.key();
+        let name = judge.name();
         let scoring = Scoring { rubric: self.rubric, subjects, judge: &name, can_search: judge.can_search() };
         let save = |index: usize, rating: Rating| Ok(self.store.set_rating(&key, &subjects[index].key(), &rating)?);
         let ratings = || subjects.iter().map(|subject| self.cached(subject)).collect::<Result<Vec<_>>>();
@@ -111,7 +112,8 @@ impl Rater<'_> {
             .enumerate()
             .filter_map(|(index, rating)| Some((index, rating.filter(is_claim)?)))
             .collect();
-        let (verifying, all) = (Verifying { scoring, claims: &claims }, (0..claims.len()).collect());
+        let verifying = Verifying { scoring, claims: &claims };
+        let all = (0..claims.len()).collect();
         let second = judge
             .ask_all(self.store, &format!("verify {key}"), &verifying, all, |claim, rating| {
                 save(claims[claim].0, rating)

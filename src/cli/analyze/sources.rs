@@ -27,7 +27,8 @@ pub struct Source {
 pub async fn load(arguments: &[String], hints: &Hints) -> Result<Vec<Source>> {
     let is_path = |argument: &String| Path::new(argument).exists();
     let here = Project::find().await?;
-    let (own_log, remembered) = (here.log.clone(), here.hints());
+    let own_log = here.log.clone();
+    let remembered = here.hints();
     let may_name_runs = here.folders().journal().exists() || !arguments.iter().all(is_path) || arguments.is_empty();
     let runs = if may_name_runs && here.has_results() { Reader::of(here, None)?.store.runs()? } else { Vec::new() };
     let mut sources = Vec::new();

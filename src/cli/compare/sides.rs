@@ -68,7 +68,8 @@ pub async fn observe(names: [&str; 2], args: &Args) -> Result<([Side; 2], Metric
     let can_measure = sides.iter().all(|side| side.commit.is_some()) && !project.settings.benchmark.command.is_empty();
     match experiments {
         Some((a, b)) if !can_measure && as_recorded => {
-            (sides[0].runs, sides[1].runs) = (logged(&a, &b.metric)?, logged(&b, &b.metric)?);
+            sides[0].runs = logged(&a, &b.metric)?;
+            sides[1].runs = logged(&b, &b.metric)?;
             Ok((sides, b.metric, Basis::Logged))
         }
         _ => measure(project, &recorded, sides, args.repeats.map(usize::from)).await,
@@ -101,7 +102,8 @@ async fn find(project: &Project, store: &Store, name: &str) -> Result<Side> {
 /// Where there is noise a screening run is left out: it chose the winner, and so flatters it.
 async fn stored_runs(project: &Project, store: &Store, side: &Side, command: &str) -> Result<Vec<Measurement>> {
     let Some((experiment, commit)) = side.experiment.as_ref().zip(side.commit.as_ref()) else { return Ok(Vec::new()) };
-    let (repo, mut runs) = (project.repo()?, store.defences(experiment)?);
+    let repo = project.repo()?;
+    let mut runs = store.defences(experiment)?;
     let tree = repo.tree_of(commit).await?;
     let is_exact = experiment.detail.as_ref().is_some_and(|detail| detail.noise == Some(0.0));
     for run in store.measurements(experiment.id)? {
@@ -148,7 +150,8 @@ async fn measure(
         let is_as_recorded = |experiment: &&Experiment| recorded.conditions(experiment) == conditions.as_ref();
         side.experiment.as_ref().filter(is_as_recorded).map_or(SCRATCH_ID, |experiment| experiment.id)
     };
-    let (commits, metric) = ([(owner(&sides[0]), a), (owner(&sides[1]), b)], project.settings.metric());
+    let commits = [(owner(&sides[0]), a), (owner(&sides[1]), b)];
+    let metric = project.settings.metric();
     let live = Live::without_panel();
     let runs = review::measure_both(
         project,

@@ -166,7 +166,8 @@ impl Args {
 async fn add_tuner(project: &mut Project) {
     let Settings { workers, budget, .. } = &mut project.settings;
     if !workers.roster().iter().any(WorkerSettings::is_tuner) {
-        let (mut others, mut tuner) = (std::mem::take(workers), WorkerSettings::default());
+        let mut others = std::mem::take(workers);
+        let mut tuner = WorkerSettings::default();
         others.fit_to_slots(1);
         tuner.agent = Some(Agent::Tune);
         workers.mix = vec![others, tuner];
@@ -174,7 +175,8 @@ async fn add_tuner(project: &mut Project) {
         budget.proposals = budget.experiments.take();
     }
     let check_marks = async {
-        let (repo, Settings { workers, edit, .. }) = (project.repo()?, &project.settings);
+        let repo = project.repo()?;
+        let Settings { workers, edit, .. } = &project.settings;
         if workers.roster().iter().all(WorkerSettings::is_tuner) {
             tuner::check_has_knobs(repo, edit, &repo.head().await?).await
         } else {
@@ -197,7 +199,8 @@ async fn take_over_history(folder: &Path, ideas: &[String]) -> Result<()> {
             .collect::<Vec<_>>(),
         crate::now(),
     )?;
-    let (experiments, ideas) = (text::count(synced.experiments, "experiment"), text::count(ideas.len(), "idea"));
+    let experiments = text::count(synced.experiments, "experiment");
+    let ideas = text::count(ideas.len(), "idea");
     print::out(format!("Took over {experiments} and {ideas}. New results are appended to {}", project.log_name()));
     Ok(())
 }

@@ -36,12 +36,14 @@ pub struct Args {
 
 pub async fn execute(reader: &mut Reader, args: Args, as_json: bool) -> Result<()> {
     let records = |reader: &Reader| -> Result<Records> {
-        let (mut records, since) = (reader.records()?, args.days.map(|days| crate::now() - i64::from(days) * DAY_MS));
+        let mut records = reader.records()?;
+        let since = args.days.map(|days| crate::now() - i64::from(days) * DAY_MS);
         // A row of a foreign log has no time, and is never too old.
         records.attempts.retain(|attempt| attempt.finished_at.zip(since).is_none_or(|(at, since)| at >= since));
         Ok(records)
     };
-    let (mut judged, mut usage) = (0, Usage::default());
+    let mut judged = 0;
+    let mut usage = Usage::default();
     if !args.summary {
         if let Some(judge) = args.judge.judge(&reader.project.settings)? {
             (judged, usage) = ask(reader, &records(reader)?, &judge, args.limit).await?;

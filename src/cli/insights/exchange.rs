@@ -26,7 +26,8 @@ pub fn import(reader: &mut Reader, file: &Path, as_json: bool) -> Result<()> {
         BadInput(format!("{}: {why}.\nNothing was imported. `maze insights export` shows the form", file.display()))
     })?;
     let plan = reader.store.import_insights(entries, &author(), crate::now())?;
-    let (added, updated) = (plan.added.len(), plan.updated.len());
+    let added = plan.added.len();
+    let updated = plan.updated.len();
     let moves: Vec<_> = plan.renumbered.iter().map(|(old, new)| format!("{old} is now {new}")).collect();
     let moves =
         if moves.is_empty() { String::new() } else { format!(" Ids were taken, so {}.", text::some_of(&moves, 10)) };

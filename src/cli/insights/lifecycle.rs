@@ -57,7 +57,9 @@ pub enum Action {
 }
 
 fn set_status(insight: &mut Insight, status: InsightStatus, reason: Option<&str>, successor: Option<&String>) {
-    (insight.status, insight.reason, insight.superseded_by) = (status, reason.map(Into::into), successor.cloned());
+    insight.status = status;
+    insight.reason = reason.map(Into::into);
+    insight.superseded_by = successor.cloned();
     insight.testing &= insight.is_live();
 }
 
@@ -68,7 +70,8 @@ pub fn apply(reader: &mut Reader, action: Action, json: bool) -> Result<()> {
     | Action::Reject(target)
     | Action::Restore(target)
     | Action::Merge { target, .. }) = &action;
-    let (id, reason) = (&target.id, target.reason.as_deref().map(tidy).transpose()?);
+    let id = &target.id;
+    let reason = target.reason.as_deref().map(tidy).transpose()?;
     let (replaced, successor, wording) = match &action {
         Action::Edit { text, .. } => (&[][..], None, Some(text)),
         Action::Deprecate { superseded_by, .. } => (std::slice::from_ref(id), superseded_by.as_ref(), None),

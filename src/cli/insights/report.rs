@@ -18,11 +18,14 @@ use crate::workers::embed::embed;
 const LINKS_SHOWN: usize = 15;
 
 pub fn show(reader: &Reader, id: &str, as_json: bool) -> Result<()> {
-    let (insight, records, changes) = (find(reader, id)?, reader.records()?, reader.store.changes(id)?);
+    let insight = find(reader, id)?;
+    let records = reader.records()?;
+    let changes = reader.store.changes(id)?;
     let standing = Standing::of(&insight, &Linker::new(&records));
     if as_json {
         let mut shown = json!(standing);
-        (shown["evidence"], shown["changes"]) = (json!(standing.links), json!(changes));
+        shown["evidence"] = json!(standing.links);
+        shown["changes"] = json!(changes);
         return print::json(&shown);
     }
     print::out(style(line(&insight)).bold().to_string());
@@ -72,11 +75,13 @@ fn change_line(Change { at, by, field, old, new, reason }: &Change) -> String {
 }
 
 pub fn test(reader: &Reader, id: &str, as_json: bool) -> Result<()> {
-    let (insight, records) = (find(reader, id)?, reader.records()?);
+    let insight = find(reader, id)?;
+    let records = reader.records()?;
     let effect = Standing::of(&insight, &Linker::new(&records)).test.unwrap_or_else(|| InsightEffect::of(&[], &[]));
     if as_json {
         let mut shown = json!(effect);
-        (shown["id"], shown["testing"]) = (json!(insight.id), json!(insight.testing));
+        shown["id"] = json!(insight.id);
+        shown["testing"] = json!(insight.testing);
         return print::json(&shown);
     }
     print::out(line(&insight));

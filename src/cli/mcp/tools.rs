@@ -145,7 +145,8 @@ impl ToolSpec {
     }
 
     fn command_line(&self, given: &JsonObject) -> Result<Vec<String>, String> {
-        let (mut flags, mut operands) = (vec![self.name.to_owned(), "--json".into()], vec!["--".to_owned()]);
+        let mut flags = vec![self.name.to_owned(), "--json".into()];
+        let mut operands = vec!["--".to_owned()];
         if self.name == "history" && !given.contains_key("n") {
             flags.push("--limit=50".into());
         }

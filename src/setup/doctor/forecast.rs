@@ -17,7 +17,8 @@ const OVERHEAD_SECONDS: f64 = 0.05;
 
 /// What a keep will have to show at the start of a run.
 pub fn standard(project: &Project, noise: Noise, slots: usize, run_seconds: f64) -> Standard {
-    let (settings, rules) = (&project.settings, project.settings.promotion.rules(false));
+    let settings = &project.settings;
+    let rules = settings.promotion.rules(false);
     let thinks = !settings.workers.are_all_tuners();
     let share_of_a_slot = (slots as f64 / settings.worker_count() as f64).min(1.0);
     let effort = Effort::new(if thinks { AGENT_SECONDS / run_seconds * share_of_a_slot } else { 0.0 });
@@ -35,7 +36,8 @@ pub fn standard(project: &Project, noise: Noise, slots: usize, run_seconds: f64)
 
 pub fn night(project: &Project, slots: usize, run_seconds: f64) -> String {
     let settings = &project.settings;
-    let (workers, slots) = (settings.worker_count() as f64, slots as f64);
+    let workers = settings.worker_count() as f64;
+    let slots = slots as f64;
     let thinks = !settings.workers.are_all_tuners();
     // Screening runs fill the slots; confirmations follow one at a time.
     let measuring = run_seconds * ((workers / slots).ceil() + workers * (RUNS_PER_EXPERIMENT - 1.0));

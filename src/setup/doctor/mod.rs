@@ -129,7 +129,8 @@ impl Doctor<'_> {
 
 async fn git(project: &Project) -> Result<(CommitId, String)> {
     Git::check_version(&project.folder).await?;
-    let (repo, version) = (project.repo()?, Git::new(&project.folder, "version").text().await?);
+    let repo = project.repo()?;
+    let version = Git::new(&project.folder, "version").text().await?;
     let head = repo.head().await?;
     let edited = repo.uncommitted().await?.iter().filter(|path| !project.bookkeeping().covers(path)).count();
     let caveat = if edited > 0 {

@@ -98,7 +98,8 @@ impl<'a> Trial<'a> {
         let categories = self.project.settings.job(&self.start.conditions.metric);
         let settings =
             self.project.settings.for_search(DEFAULT_RUN, Mode::Run, categories, slots, self.bench.slot_kind());
-        let (start, samples) = (self.start.clone(), self.samples.clone());
+        let start = self.start.clone();
+        let samples = self.samples.clone();
         let alone = Alone {
             settings: &settings,
             start: &start,

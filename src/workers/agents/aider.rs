@@ -47,7 +47,8 @@ impl Driver for Aider {
             return ControlFlow::Continue(());
         }
         if self.in_banner || (line.starts_with("Aider v") && report.text.is_empty()) {
-            (self.in_banner, self.pending) = (!line.is_empty(), AgentReport::default());
+            self.in_banner = !line.is_empty();
+            self.pending = AgentReport::default();
         } else if let Some((sent, received)) = tokens(line) {
             // This line follows each reply, so what looked like an error was overcome, or was the model talking.
             report.failure = None;

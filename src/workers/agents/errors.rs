@@ -64,7 +64,8 @@ pub fn refused_flag(agent: Agent, program: &Program, outcome: &Outcome) -> Optio
 
 /// `status` is the HTTP status, where the agent gives it.
 pub fn classify(status: Option<u64>, message: &str) -> WorkerFailure {
-    let (why, lowercase) = (text::clip(&text::one_line(message), MAX_MESSAGE), message.to_lowercase());
+    let why = text::clip(&text::one_line(message), MAX_MESSAGE);
+    let lowercase = message.to_lowercase();
     let shows = |signs: &[&str]| signs.iter().any(|sign| lowercase.contains(sign));
     // 529 is Anthropic's "overloaded", which passes as a rate limit does.
     let limited = matches!(status, Some(429 | 529)) || shows(&[LOGIN_BEING_RENEWED]);

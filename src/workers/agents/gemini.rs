@@ -62,7 +62,8 @@ impl Driver for Gemini {
     fn conclude(&mut self, outcome: &Outcome, report: &mut AgentReport) {
         let status = match (&outcome.exit, &report.failure) {
             (Exit::Code(EXIT_TURN_CAP), _) => {
-                (report.capped, report.failure) = (true, None);
+                report.capped = true;
+                report.failure = None;
                 return;
             }
             (Exit::Code(EXIT_NO_LOGIN | EXIT_HTTP_401), None | Some(WorkerFailure::Failed(_))) => 401,

@@ -70,7 +70,8 @@ fn config(inherited: &str, role: &Role, wrapper: Option<&Path>) -> Value {
     if let Some(ProbeServer { program, mailbox, timeout }) = role.probes()
         && let Value::Object(servers) = config.entry("mcp").or_insert(json!({}))
     {
-        let (env, timeout) = (json!({mailbox::VARIABLE: mailbox}), timeout.as_millis() as u64);
+        let env = json!({mailbox::VARIABLE: mailbox});
+        let timeout = timeout.as_millis() as u64;
         let server = json!({"type": "local", "command": [program, "mcp"], "environment": env, "timeout": timeout});
         servers.insert("maze".into(), server);
     }

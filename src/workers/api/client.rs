@@ -135,7 +135,8 @@ impl Client {
             content => content.as_str().unwrap_or_default().into(),
         };
         let truncated = matches!(choice["finish_reason"].as_str(), Some("length" | "content_filter" | "error"));
-        let (usage, texts) = (&answer["usage"], messages.iter().map(|message| message.content.as_str()));
+        let usage = &answer["usage"];
+        let texts = messages.iter().map(|message| message.content.as_str());
         let prompt_cut_to = usage::prompt_cut_to(usage, texts);
         Ok(Completion { text, truncated, usage: usage::read(usage, self.worker.price), prompt_cut_to })
     }

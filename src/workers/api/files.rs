@@ -19,7 +19,9 @@ pub fn read(folder: &Path, paths: &[PathBuf]) -> (Files, Vec<String>) {
     };
     let mut sized: Vec<_> = paths.iter().map(|path| (size(path), path)).collect();
     sized.sort();
-    let (mut shown, mut left_out, mut room) = (Files::new(), Vec::new(), MAX_TOTAL_BYTES);
+    let mut shown = Files::new();
+    let mut left_out = Vec::new();
+    let mut room = MAX_TOTAL_BYTES;
     for (size, path) in sized {
         let fits = size.filter(|&size| size <= room.min(MAX_FILE_BYTES));
         let text = fits.and_then(|_| fs::read_to_string(folder.join(path)).ok()).filter(|text| !text.contains('\0'));

@@ -92,7 +92,8 @@ impl Prompt {
     fn drop_largest_files(&mut self) -> bool {
         let mut sizes: Vec<_> = self.files.iter().map(|(name, text)| (text.len(), name.clone())).collect();
         sizes.sort();
-        let (total, mut dropped) = (sizes.iter().map(|(size, _)| size).sum::<usize>(), 0);
+        let total = sizes.iter().map(|(size, _)| size).sum::<usize>();
+        let mut dropped = 0;
         for (size, name) in sizes.iter().skip(1).rev() {
             self.files.remove(name);
             self.left_out.push(name.clone());
