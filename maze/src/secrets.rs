@@ -197,9 +197,11 @@ fn ends_in_a_string_or_comment(code: &str) -> bool {
 /// Digits within a longer number are there by chance.
 fn hide_value(text: &str, value: &str) -> String {
     let is_numeric = value.bytes().all(|byte| byte.is_ascii_digit());
-    let (mut hidden, mut done) = (String::new(), 0);
+    let mut hidden = String::new();
+    let mut done = 0;
     for (start, _) in text.match_indices(value) {
-        let (before, after) = (&text[..start], &text[start + value.len()..]);
+        let before = &text[..start];
+        let after = &text[start + value.len()..];
         let is_digit = |c: char| c.is_ascii_digit();
         let goes_on = before.trim_end_matches('.').ends_with(is_digit) || after.starts_with(is_digit);
         if !(is_numeric && goes_on) {
@@ -266,7 +268,8 @@ mod tests {
 
     #[test]
     fn credentials_are_known_by_their_shape_and_ordinary_code_is_left_alone() {
-        let (secrets, random) = (Secrets::default(), "Zx81Qw0pLm4Nv7Rt2Ys5Kd9Hg3Fb6Ja1");
+        let secrets = Secrets::default();
+        let random = "Zx81Qw0pLm4Nv7Rt2Ys5Kd9Hg3Fb6Ja1";
         for shape in [
             "redis://:{}@host",
             "PGPASSWORD={} psql",

@@ -52,7 +52,8 @@ pub fn root_mean_square(values: &[f64]) -> f64 {
 
 /// The sample standard deviation, or zero for fewer than two values.
 pub fn standard_deviation(values: &[f64]) -> f64 {
-    let (centre, count) = (mean(values), values.len() as f64);
+    let centre = mean(values);
+    let count = values.len() as f64;
     let distances: Vec<f64> = values.iter().map(|value| value - centre).collect();
     if values.len() < 2 { 0.0 } else { root_mean_square(&distances) * (count / (count - 1.0)).sqrt() }
 }
@@ -140,8 +141,10 @@ fn ranks(values: &[f64]) -> Vec<f64> {
 
 /// Spearman's rank correlation. `None` when either side is constant.
 pub fn spearman(a: &[f64], b: &[f64]) -> Option<f64> {
-    let (a, b) = (ranks(a), ranks(b));
-    let (centre, spread) = (mean(&a), (variance(&a) * variance(&b)).sqrt());
+    let a = ranks(a);
+    let b = ranks(b);
+    let centre = mean(&a);
+    let spread = (variance(&a) * variance(&b)).sqrt();
     let products: f64 = a.iter().zip(&b).map(|(a, b)| (a - centre) * (b - centre)).sum();
     (spread > 0.0).then(|| products / (a.len() - 1) as f64 / spread)
 }

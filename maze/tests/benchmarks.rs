@@ -198,7 +198,8 @@ fn a_name_that_could_mean_two_numbers_gets_a_question_whose_answers_work() {
         let question = read(name, &output).unwrap_err();
         assert!(question.contains(&format!("could mean {count} numbers")), "{name} of {output}: {question}");
         for line in question.lines().skip(1) {
-            let (value, answer) = (line.split_whitespace().next().unwrap(), line.split('"').nth(1).unwrap());
+            let value = line.split_whitespace().next().unwrap();
+            let answer = line.split('"').nth(1).unwrap();
             let chosen = read(answer.to_owned().leak(), &output).unwrap();
             assert_eq!(maze_core::text::number(chosen), value, "{question}");
         }

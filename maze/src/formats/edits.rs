@@ -48,7 +48,8 @@ pub fn without_thinking(reply: &str) -> &str {
         return reply.split_once("</think>").map_or("", |(_, answer)| answer);
     }
     // Some chat templates put the opening tag in the prompt. Inside a block, a tag is just code.
-    let (mut read, mut in_block) = (0, false);
+    let mut read = 0;
+    let mut in_block = false;
     for line in reply.split_inclusive('\n') {
         read += line.len();
         in_block = opens(line) || (in_block && !closes(line));
@@ -68,7 +69,8 @@ fn closes(line: &str) -> bool {
 }
 
 fn parse(reply: &str) -> Result<Vec<Block<'_>>, BadEdit> {
-    let (mut blocks, mut heading) = (Vec::new(), "");
+    let mut blocks = Vec::new();
+    let mut heading = "";
     let mut body: Option<Vec<&str>> = None;
     for line in reply.lines() {
         let number = blocks.len() + 1;
@@ -82,7 +84,8 @@ fn parse(reply: &str) -> Result<Vec<Block<'_>>, BadEdit> {
                 let halves: Vec<_> = lines.split(|line| line.trim() == DIVIDER).collect();
                 let [search, replace] = halves[..] else { return Err(BadEdit::Malformed(number)) };
                 blocks.push(Block { number, heading, search: search.into(), replace: replace.into() });
-                (body, heading) = (None, "");
+                body = None;
+                heading = "";
             }
             Some(lines) => lines.push(line),
         }
@@ -139,7 +142,8 @@ impl Block<'_> {
         let (mark, text) = text.split_at(text.len() - text.trim_start_matches('\u{feff}').len());
         let lines: Vec<&str> = text.split_inclusive('\n').collect();
         let ending = if lines[start].ends_with("\r\n") || lines[0].ends_with("\r\n") { "\r\n" } else { "\n" };
-        let (end, mut middle) = (start + self.search.len(), self.replacement(ending));
+        let end = start + self.search.len();
+        let mut middle = self.replacement(ending);
         if !lines[end - 1].ends_with('\n') {
             middle.truncate(middle.len().saturating_sub(ending.len()));
         }
@@ -180,7 +184,8 @@ mod tests {
 
     #[test]
     fn drafts_in_reasoning_are_ignored_and_tags_in_code_are_not() {
-        let (draft, answer) = (block("draft", "", "1\n"), block("new", "", "</think>\n"));
+        let draft = block("draft", "", "1\n");
+        let answer = block("new", "", "</think>\n");
         for thinking in [format!("<think>{draft}</think>"), format!("{draft}</think>\n"), String::new()] {
             assert_eq!(apply(&(thinking + &answer), &Files::new()), Ok(files(&[("new", "</think>\n")])));
         }
@@ -198,7 +203,8 @@ mod tests {
             heading in select(vec!["f.py", "**`f.py`**", "### ./f.py", "File: f.py", "", "Here it is:"]),
         ) {
             let mut lines: Vec<_> = words.iter().enumerate().map(|(n, word)| format!("{n}:{word}{ending}")).collect();
-            let (before, at) = (files(&[("f.py", &lines.concat())]), at.index(lines.len()));
+            let before = files(&[("f.py", &lines.concat())]);
+            let at = at.index(lines.len());
             let reply = block(heading, &format!("{} \t\n", lines[at].trim_end()), "new\n").replace('\n', reply_ending);
             lines[at] = format!("new{ending}");
             prop_assert_eq!(apply(&reply, &before), Ok(files(&[("f.py", &lines.concat())])));

@@ -49,7 +49,8 @@ impl Patch {
     fn read(patch: &[u8]) -> Result<Self, git2::Error> {
         // The format only bounds the length of the object ids, so the longer one reads both.
         let diff = Diff::from_buffer_ext(&files_with_lines(patch), ObjectFormat::Sha256)?;
-        let (mut added, mut removed) = (Vec::new(), Vec::new());
+        let mut added = Vec::new();
+        let mut removed = Vec::new();
         let mut collect = |delta: DiffDelta, _: Option<DiffHunk>, line: DiffLine| {
             let (lines, file) = match line.origin_value() {
                 DiffLineType::Addition => (&mut added, delta.new_file()),

@@ -23,7 +23,8 @@ pub fn unfiltered_gap(
     candidate: &Sample,
     run_sd: f64,
 ) -> Option<Verdict> {
-    let (baseline_raw, raw) = (*baseline.metrics.get(unfiltered)?, *candidate.metrics.get(unfiltered)?);
+    let baseline_raw = *baseline.metrics.get(unfiltered)?;
+    let raw = *candidate.metrics.get(unfiltered)?;
     let applies = metric.direction == Direction::Lower
         && baseline.value.0 > 0.0
         && baseline_raw < UNFILTERED_RATIO * baseline.value.0;

@@ -25,7 +25,8 @@ pub fn only_reseeds(patch: &Patch) -> Option<Verdict> {
     if !patch.added.iter().any(may_seed) {
         return None;
     }
-    let ((old_rest, old_seeds), (new_rest, new_seeds)) = (separate(&patch.removed), separate(&patch.added));
+    let (old_rest, old_seeds) = separate(&patch.removed);
+    let (new_rest, new_seeds) = separate(&patch.added);
     (old_rest == new_rest && old_seeds != new_seeds && !new_seeds.is_empty()).then(|| {
         let before = if old_seeds.is_empty() { "none".into() } else { text::some_of(&old_seeds, 3) };
         let change = text::clip(&text::one_line(&format!("{before} -> {}", text::some_of(&new_seeds, 3))), 160);
@@ -35,7 +36,8 @@ pub fn only_reseeds(patch: &Patch) -> Option<Verdict> {
 
 /// The code without its seeds, spacing and brackets, and the seeds.
 fn separate(lines: &[Line]) -> (String, Vec<String>) {
-    let (mut rest, mut seeds) = (String::new(), Vec::new());
+    let mut rest = String::new();
+    let mut seeds = Vec::new();
     for line in lines {
         let code = code(&line.text);
         let file_name = line.file.rsplit('/').next().unwrap_or_default().to_lowercase();

@@ -116,7 +116,9 @@ impl Graph {
     }
 
     fn add_segment(&mut self, experiments: &[Experiment]) {
-        let (mut lineage, mut digest, first) = (DiGraphMap::new(), Digest::default(), self.nodes.len());
+        let mut lineage = DiGraphMap::new();
+        let mut digest = Digest::default();
+        let first = self.nodes.len();
         for experiment in experiments {
             // A log written by hand may name any parent. Only earlier rows count, which also rules out cycles.
             let parent = experiment.parent.filter(|&parent| lineage.contains_node(parent));
@@ -170,7 +172,8 @@ mod tests {
     use crate::model::experiment::{Detail, LineStatus};
 
     fn row(id: i64, parent: Option<i64>, value: f64, status: Status) -> Experiment {
-        let (id, parent) = (ExperimentId(id), parent.map(ExperimentId));
+        let id = ExperimentId(id);
+        let parent = parent.map(ExperimentId);
         Experiment { id, parent, value: Some(value), status, ..Experiment::default() }
     }
 

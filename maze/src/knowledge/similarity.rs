@@ -44,7 +44,8 @@ pub fn words(text: &str) -> Vec<String> {
 
 /// Weighs each text's words by how rare they are among `texts`.
 pub fn tf_idf(texts: &[impl AsRef<str>]) -> Vec<Vector> {
-    let (mut vocabulary, mut holders) = (HashMap::new(), HashMap::<u32, f32>::new());
+    let mut vocabulary = HashMap::new();
+    let mut holders = HashMap::<u32, f32>::new();
     let mut count = |text: &str| {
         let mut counts = BTreeMap::<u32, f32>::new();
         for word in words(text) {

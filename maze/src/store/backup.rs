@@ -18,7 +18,8 @@ impl Store {
 /// Each `occasion` keeps its own few copies, so that runs cannot push out the one from before a migration.
 pub fn back_up(db: &Connection, folder: &Path, occasion: &str) -> Result<()> {
     fs::create_dir_all(folder)?;
-    let (unfinished, prefix) = (folder.join(format!("{occasion}.tmp")), format!("before-{occasion}-"));
+    let unfinished = folder.join(format!("{occasion}.tmp"));
+    let prefix = format!("before-{occasion}-");
     crate::files::if_present(fs::remove_file(&unfinished))?;
     db.backup(rusqlite::MAIN_DB, &unfinished, None::<fn(_)>).inspect_err(|_| drop(fs::remove_file(&unfinished)))?;
     fs::rename(
@@ -39,7 +40,8 @@ mod tests {
     #[test]
     fn a_migration_leaves_a_copy_in_the_old_format() {
         let folder = tempfile::tempdir().unwrap();
-        let (path, backups) = (folder.path().join("maze.db"), folder.path().join("backups"));
+        let path = folder.path().join("maze.db");
+        let backups = folder.path().join("backups");
         Store::open(&path, &backups).unwrap().add_insight("Wider helps", "me", 0).unwrap();
         assert!(!backups.exists());
         let later = [MIGRATIONS, &["CREATE TABLE later (x)"]].concat();

@@ -50,17 +50,22 @@ pub fn merge(known: Vec<Entry>, rows: Vec<Row>, ids: &mut Ids) -> Vec<Entry> {
     let partners = pair(&known, &rows);
     ids.taken.extend(known.iter().map(|entry| entry.experiment.id));
     let mut rows_of_known: Vec<Option<Row>> = known.iter().map(|_| None).collect();
-    let (mut new_rows, mut above) = (Vec::new(), 0);
+    let mut new_rows = Vec::new();
+    let mut above = 0;
     for (row, partner) in rows.into_iter().zip(&partners) {
         match *partner {
-            Some(index) => (rows_of_known[index], above) = (Some(row), above.max(index + 1)),
+            Some(index) => {
+                rows_of_known[index] = Some(row);
+                above = above.max(index + 1);
+            }
             None => new_rows.push(NewRow { row, above, id: None }),
         }
     }
     if !partners.iter().flatten().is_sorted() {
         place_by_id(&mut new_rows, &known, ids);
     }
-    let (mut merged, mut new_rows) = (Vec::with_capacity(partners.len()), new_rows.into_iter().peekable());
+    let mut merged = Vec::with_capacity(partners.len());
+    let mut new_rows = new_rows.into_iter().peekable();
     let mut place = |mut entry: Entry, is_known: bool, states_id: bool| {
         ids.settle(&mut entry, is_known, states_id);
         merged.push(entry);
@@ -100,7 +105,8 @@ fn place_by_id(new_rows: &mut [NewRow], known: &[Entry], ids: &mut Ids) {
         *highest = entry.experiment.id.max(*highest);
         Some(*highest)
     });
-    let (highest_so_far, mut gap) = (Vec::from_iter(highest_so_far), ExperimentId(0));
+    let highest_so_far = Vec::from_iter(highest_so_far);
+    let mut gap = ExperimentId(0);
     for new in new_rows.iter_mut() {
         if !new.row.numbered {
             gap = ids.free_from(gap);
@@ -130,7 +136,8 @@ fn from_row(row: Row, known_id: Option<ExperimentId>) -> Entry {
     let Row { mut experiment, numbered, opens_segment, fingerprint, .. } = row;
     experiment.id = known_id.unwrap_or(if numbered { experiment.id } else { UNNUMBERED });
     if !numbered {
-        (experiment.parent, experiment.run) = (None, String::new());
+        experiment.parent = None;
+        experiment.run = String::new();
     }
     Entry { category_stated: !experiment.category.is_empty(), experiment, in_log: true, fingerprint, opens_segment }
 }
@@ -217,7 +224,8 @@ impl<'a> Pairing<'a> {
     fn where_alike(&mut self, pairs: impl Iterator<Item = (usize, usize)>, alike: impl Fn(&Entry, &Row) -> bool) {
         for (row, index) in pairs {
             if self.partners[row].is_none() && !self.used[index] && alike(&self.known[index], &self.rows[row]) {
-                (self.partners[row], self.used[index]) = (Some(index), true);
+                self.partners[row] = Some(index);
+                self.used[index] = true;
             }
         }
     }

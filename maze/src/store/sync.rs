@@ -101,7 +101,10 @@ impl Store {
             None => syncing.rebuild(&bytes)?,
         };
         warnings.retain(|warning| cursor.warned.insert(xxh3_64(warning.as_bytes())));
-        (cursor.terms, cursor.stamp, cursor.log_bytes, cursor.log_hash) = (terms, stamp, bytes.len(), xxh3_64(&bytes));
+        cursor.terms = terms;
+        cursor.stamp = stamp;
+        cursor.log_bytes = bytes.len();
+        cursor.log_hash = xxh3_64(&bytes);
         cursor.journal_end = hash_before(sources.journal, cursor.journal_bytes);
         set_state(&transaction, "cursor", &cursor)?;
         transaction.commit()?;
@@ -238,7 +241,8 @@ impl Syncing<'_> {
             reading = self.read(bytes, &self.hints(earlier))?;
         }
         let entries = merge(known, reading.rows, &mut ids);
-        (self.cursor.layout, self.cursor.inferred) = (reading.layout, reading.inferred);
+        self.cursor.layout = reading.layout;
+        self.cursor.inferred = reading.inferred;
         let vanished = entries.iter().filter(|entry| !entry.in_log && entry.experiment.detail.is_none()).count();
         self.store(entries, &ids)?;
         let note = (vanished > 0).then(|| {
@@ -276,7 +280,8 @@ impl Syncing<'_> {
 
     /// Stores the measurements after `offset`, and returns the finished experiments and the ids handed out.
     fn read_journal(&mut self, offset: u64) -> Result<(Vec<Entry>, Ids)> {
-        let (mut own, mut ids) = (Vec::<Entry>::new(), Ids::default());
+        let mut own = Vec::<Entry>::new();
+        let mut ids = Ids::default();
         let Some(path) = self.sources.journal else { return Ok((own, ids)) };
         let mut insert = self.db.prepare_cached("INSERT INTO measurements VALUES (?, ?, ?, ?, ?)")?;
         let mut failure = None;
@@ -284,7 +289,8 @@ impl Syncing<'_> {
         let mut take = |event| match event {
             Event::Launched(launch) => drop(ids.launched.insert(launch.id)),
             Event::Finished(finish) => {
-                let (experiment, opens_segment) = (finish.experiment, finish.opens.is_some());
+                let experiment = finish.experiment;
+                let opens_segment = finish.opens.is_some();
                 if !ids.own.insert(experiment.id) {
                     own.retain(|earlier| earlier.experiment.id != experiment.id);
                 }

@@ -18,7 +18,8 @@ pub fn strip(experiments: &mut [Experiment]) {
         let mut sources = detail.members.iter().chain(&detail.retry_of).chain(steps);
         if (detail.worker.is_some() && !detail.is_described) || sources.any(|id| withheld.contains(id)) {
             withheld.insert(experiment.id);
-            (experiment.description, experiment.techniques) = (WITHHELD.into(), Vec::new());
+            experiment.description = WITHHELD.into();
+            experiment.techniques = Vec::new();
         }
         strip_detail(detail, experiment.reason);
     }
@@ -30,7 +31,8 @@ fn strip_detail(detail: &mut Detail, reason: Option<Reason>) {
     if !is_only_figures {
         detail.why.clear();
     }
-    (detail.notes, detail.insights) = (Vec::new(), Lessons::default());
+    detail.notes = Vec::new();
+    detail.insights = Lessons::default();
     detail.review = None;
     detail.line.iter_mut().for_each(|line| line.plan.clear());
 }

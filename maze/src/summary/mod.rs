@@ -163,7 +163,8 @@ impl<'a> Summary<'a> {
     /// The JSON fields that `maze status` and the end of a run have in common. `baseline`, `best` and `gain` are the
     /// latest segment's rows, and `summary` is the whole run.
     pub fn fields(&self) -> Map<String, Value> {
-        let (digest, segment) = (self.digest, &self.digest.segment);
+        let digest = self.digest;
+        let segment = &self.digest.segment;
         let mark = |note: &Option<Note>| {
             note.as_ref().map(|note| json!({"id": note.id, "value": note.value, "commit": note.commit}))
         };
@@ -238,7 +239,8 @@ fn goes_on_from(earlier: &SegmentOutcome, later: &SegmentOutcome) -> bool {
 
 impl Stretch {
     fn of(outcome: &SegmentOutcome, timeline: &Timeline) -> Self {
-        let (baseline, best) = (outcome.baseline.id, outcome.best.id);
+        let baseline = outcome.baseline.id;
+        let best = outcome.best.id;
         let verified =
             timeline.verifications.iter().rfind(|found| (found.baseline, found.champion) == (baseline, best));
         Self {
@@ -260,7 +262,9 @@ impl Stretch {
         self.steps = self.steps.saturating_sub(later.gains_dropped.len());
         let is_of_this = |found: &&Verification| (found.baseline, found.champion) == (self.baseline, self.best);
         if let Some(found) = timeline.verifications.iter().rfind(is_of_this) {
-            (self.result, self.basis, self.pairs) = (found.result, Basis::Verified, found.pairs);
+            self.result = found.result;
+            self.basis = Basis::Verified;
+            self.pairs = found.pairs;
             return;
         }
         self.pairs = 0;
@@ -281,12 +285,15 @@ impl Stretch {
         if later.best == later.baseline {
             return;
         }
-        let (so_far, next) = (self.result, later.result);
+        let so_far = self.result;
+        let next = later.result;
         let scale = if by_ratio && next.before > 0.0 { so_far.after / next.before } else { 1.0 };
         let after =
             if so_far.after == next.before { next.after } else { so_far.after + scale * (next.after - next.before) };
         self.result = BeforeAfter { after, margin: so_far.margin.hypot(scale * next.margin), ..so_far };
         self.basis = if self.best == self.baseline { later.basis } else { self.basis.min(later.basis) };
-        (self.best, self.steps, self.pairs) = (later.best, self.steps + later.steps, self.pairs + later.pairs);
+        self.best = later.best;
+        self.steps += later.steps;
+        self.pairs += later.pairs;
     }
 }

@@ -67,7 +67,8 @@ fn lucky_pairs_give_way_to_the_rows_and_a_drifting_machine_to_the_pairs() {
 
 #[test]
 fn a_verification_leads_while_it_is_about_the_best() {
-    let (baseline, champion) = (ExperimentId(0), ExperimentId(1));
+    let baseline = ExperimentId(0);
+    let champion = ExperimentId(1);
     let verification = Verification { baseline, champion, result: lower(100.0, 97.0, 2.0), pairs: 12 };
     let mut timelines = Timelines::default();
     timelines.apply(&Event::Verified { run: "main".into(), verification });
@@ -90,7 +91,9 @@ fn the_holdout_is_for_the_terminal_alone() {
 
 #[test]
 fn time_counts_only_while_a_run_is_alive() {
-    let (run, mut timelines, digest) = (|| "main".to_owned(), Timelines::default(), Digest::default());
+    let run = || "main".to_owned();
+    let mut timelines = Timelines::default();
+    let digest = Digest::default();
     timelines.apply(&Event::Began {
         run: run(),
         at: 1_000,

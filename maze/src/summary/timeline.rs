@@ -76,13 +76,15 @@ impl Timelines {
                     });
                 }
                 timeline.end_outage();
-                (timeline.last_seen, timeline.end) = (Some(*at), None);
+                timeline.last_seen = Some(*at);
+                timeline.end = None;
             }
             Event::Ended { run, end } => {
                 let timeline = self.run(run);
                 timeline.advance_to(end.at);
                 timeline.end_outage();
-                (timeline.last_seen, timeline.end) = (None, Some(end.clone()));
+                timeline.last_seen = None;
+                timeline.end = Some(end.clone());
             }
             Event::Verified { run, verification } => {
                 push_bounded(&mut self.run(run).verifications, *verification, VERIFICATIONS_KEPT);
@@ -147,7 +149,8 @@ impl Timeline {
     fn finish(&mut self, finish: &Finish, met: Met) {
         let Finish { experiment, opens, resumes, .. } = finish;
         if let Some(start) = opens {
-            (self.base, self.has_holdout) = (Some(start.head.clone()), start.conditions.holdout.is_some());
+            self.base = Some(start.head.clone());
+            self.has_holdout = start.conditions.holdout.is_some();
             self.checked.add_baseline(finish, start, met);
         } else if experiment.reason == Some(Reason::Improved) {
             self.checked.add_keep(met);

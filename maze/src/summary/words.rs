@@ -32,7 +32,8 @@ impl Summary<'_> {
     pub fn sentence(&self) -> String {
         let experiments = text::count(self.attempts(), "experiment");
         let clause = |total: &Stretch| {
-            let (name, Words { before, after, change, .. }) = (&total.metric.name, total.result.words());
+            let name = &total.metric.name;
+            let Words { before, after, change, .. } = total.result.words();
             let doubt = match total.basis {
                 _ if total.steps == 0 => return format!("{name} stayed at {after}"),
                 _ if total.result.is_within_noise() => ", within noise",
@@ -64,7 +65,8 @@ impl Summary<'_> {
         );
         lines.extend(self.size.map(|size| line("Size", size.to_string())));
         lines.extend(self.segment_lines());
-        let (attempts, keeps) = (self.attempts(), self.keeps());
+        let attempts = self.attempts();
+        let keeps = self.keeps();
         let cut_short = if *interrupted > 0 { format!(", {interrupted} interrupted") } else { String::new() };
         let verdicts = format!("{keeps} kept, {discarded} discarded, {crashed} crashed{cut_short}");
         lines.push(line("Experiments", format!("{attempts}: {verdicts}")));

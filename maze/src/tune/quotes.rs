@@ -45,7 +45,8 @@ pub(super) fn unquoted(text: &str) -> &str {
 
 /// Whether two literals differ only in spelling, as `'a'` and `"a"` or `1e-3` and `0.001` do.
 pub(super) fn same_literal(left: &str, right: &str) -> bool {
-    let (left, right) = (unquoted(left), unquoted(right));
+    let left = unquoted(left);
+    let right = unquoted(right);
     let same_number = |(a, b): (Number, Number)| a.value == b.value && a.suffix == b.suffix;
     left == right || Number::parse(left).zip(Number::parse(right)).is_some_and(same_number)
 }

@@ -9,7 +9,8 @@ use maze_core::summary::{Stretch, Summary, Timelines};
 use crate::seeded;
 
 fn headline(night: &Night) -> Stretch {
-    let (mut digest, mut timelines) = (Digest::default(), Timelines::default());
+    let mut digest = Digest::default();
+    let mut timelines = Timelines::default();
     night.experiments().for_each(|experiment| digest.add(experiment, None));
     night.journal.iter().for_each(|event| timelines.apply(event));
     Summary::of(&digest, timelines.of("main"), false).totals.remove(0)
@@ -18,14 +19,20 @@ fn headline(night: &Night) -> Stretch {
 /// Over the nights that kept something: the mean claim as a multiple of the mean true gain, and the share of the
 /// intervals that hold the truth.
 fn honesty(world: &World, seeds: u64, basis: Basis) -> (f64, f64) {
-    let (mut claimed, mut gained, mut covered, mut nights) = (0.0, 0.0, 0.0, 0.0);
+    let mut claimed = 0.0;
+    let mut gained = 0.0;
+    let mut covered = 0.0;
+    let mut nights = 0.0;
     for world in seeded(world, seeds) {
         let night = world.night();
-        let (headline, truth) = (headline(&night), night.score().gain);
+        let headline = headline(&night);
+        let truth = night.score().gain;
         if headline.steps > 0 {
             assert_eq!(headline.basis == Basis::Verified, basis == Basis::Verified);
             let claim = headline.result.gain();
-            (claimed, gained, nights) = (claimed + claim.value, gained + truth, nights + 1.0);
+            claimed += claim.value;
+            gained += truth;
+            nights += 1.0;
             covered += f64::from((claim.value - truth).abs() <= claim.margin);
         }
     }

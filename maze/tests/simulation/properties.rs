@@ -92,7 +92,8 @@ fn proposals(night: &Night) -> u64 {
 fn every_night_ends_and_never_while_budget_is_left() {
     for seed in 0..400 {
         let world = any_world(seed, 24);
-        let (night, context) = (world.night(), format!("{world:?}"));
+        let night = world.night();
+        let context = format!("{world:?}");
         let is_out_of_time = world.settings.budget.time.is_some_and(|time| night.now >= time.as_millis() as i64);
         match &night.ending {
             Some(Ending::Stopped(why)) => {
@@ -112,12 +113,14 @@ fn a_run_resumed_from_any_prefix_gives_each_launch_one_verdict_and_loses_no_keep
     for seed in 0..12 {
         let mut world = any_world(seed, 6);
         // Cheaper runs would only make the journal longer.
-        (world.proposal_seconds, world.first_worker_slowness) = (2.0 * world.run_seconds, 2.0);
+        world.proposal_seconds = 2.0 * world.run_seconds;
+        world.first_worker_slowness = 2.0;
         world.settings.budget.time = None;
         world.ideas = Ideas::Drawn(vec![-8.0, -2.0, -2.0, 1.0]);
         let whole = world.night();
         for events in 0..=whole.journal.len() {
-            let (night, context) = (whole.resumed_after(events), format!("after {events} events of {world:?}"));
+            let night = whole.resumed_after(events);
+            let context = format!("after {events} events of {world:?}");
             assert!(matches!(night.ending, Some(Ending::Stopped(_))), "{:?} {context}", night.ending);
             assert_one_verdict_each(&night, &context);
             assert_no_keep_is_lost(&night, &context);
@@ -211,7 +214,8 @@ fn the_branch_moves_only_to_changes_that_passed_every_test() {
 fn budgets_hold() {
     for seed in 350..550 {
         let world = any_world(seed, 24);
-        let (night, limits) = (world.night(), &world.settings.budget);
+        let night = world.night();
+        let limits = &world.settings.budget;
         assert!(proposals(&night) <= 24, "{world:?}");
         let details = || night.experiments().filter_map(|experiment| experiment.detail.as_ref());
         let usd: f64 = details().filter_map(|detail| detail.usage.usd).sum();
@@ -231,9 +235,12 @@ fn budgets_hold() {
 fn a_database_that_followed_a_run_equals_one_rebuilt_from_its_journal() {
     for seed in 0..12 {
         let world = any_world(seed, 12);
-        let (night, folder) = (world.night(), tempfile::tempdir().unwrap());
-        let (log, path) = (folder.path().join("results.tsv"), folder.path().join("journal.jsonl"));
-        let (hints, categories) = (&Hints::default(), Some(&world.settings.categories));
+        let night = world.night();
+        let folder = tempfile::tempdir().unwrap();
+        let log = folder.path().join("results.tsv");
+        let path = folder.path().join("journal.jsonl");
+        let hints = &Hints::default();
+        let categories = Some(&world.settings.categories);
         let sources = Sources { log: &log, journal: Some(&path), hints, categories, unfiltered: None };
         let [mut follower, mut rebuilt] = [(); 2].map(|()| Store::in_memory().unwrap());
         let mut journal = Journal::resume(&path, drop).unwrap();

@@ -19,10 +19,16 @@ fn sharing_a_core_lands_more_small_gains_than_turns_and_in_fewer_runs() {
     let keeps_and_runs = |pairing| {
         let mut world = timing(&[-0.6, 0.0].repeat(5));
         world.settings.pairing = pairing;
-        let outcome = |world: World| Some(world.night()).map(|night| (night.score(), night.runs)).unwrap();
-        seeded(&world, 10).map(outcome).fold((0.0, 0, 0), |(gain, false_keeps, runs), (score, more)| {
-            (gain + score.gain, false_keeps + score.false_keeps, runs + more)
-        })
+        let mut gain = 0.0;
+        let mut false_keeps = 0;
+        let mut runs = 0;
+        for world in seeded(&world, 10) {
+            let night = world.night();
+            gain += night.score().gain;
+            false_keeps += night.score().false_keeps;
+            runs += night.runs;
+        }
+        (gain, false_keeps, runs)
     };
     let (gain, false_keeps, runs) = keeps_and_runs(Pairing::Auto);
     assert!(gain >= 0.9 * 30.0 && false_keeps <= 1, "{gain}, with {false_keeps} false keeps");

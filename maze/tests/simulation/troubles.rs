@@ -16,17 +16,24 @@ fn outages_of_every_step_for_a_tenth_of_the_night_cost_under_a_twentieth_of_its_
         [Schedule::Batch, Schedule::Stream].map(|it| [(it, Machine::Exact), (it, Machine::Steady)]).concat()
     {
         let mut world = World { machine, has_holdout: true, ..World::new(Ideas::Typical(5.0), 80) };
-        (world.settings.schedule, world.settings.has_checks) = (schedule, true);
-        let (mut calm_gain, mut troubled_gain, mut outages_met) = (0.0, 0.0, 0);
+        world.settings.schedule = schedule;
+        world.settings.has_checks = true;
+        let mut calm_gain = 0.0;
+        let mut troubled_gain = 0.0;
+        let mut outages_met = 0;
         for mut world in seeded(&world, 12) {
-            let (gain, length) = Some(world.night()).map(|night| (night.score().gain, night.now)).unwrap();
+            let (gain, length) = {
+                let calm = world.night();
+                (calm.score().gain, calm.now)
+            };
             let commands = [Command::Benchmark, Command::Checks, Command::Holdout];
             let outage = |(quarter, command)| (command, length * quarter / 4..length * quarter / 4 + length / 30);
             world.troubles.outages = (1..).zip(commands).map(outage).collect();
             let night = world.night();
             assert!(night.experiments().all(|experiment| experiment.value.is_some()), "an idea was blamed: {world:?}");
             outages_met += night.journal.iter().filter(|event| matches!(event, Event::OutageBegan(_))).count();
-            (calm_gain, troubled_gain) = (calm_gain + gain, troubled_gain + night.score().gain);
+            calm_gain += gain;
+            troubled_gain += night.score().gain;
         }
         assert!(outages_met > 12, "{outages_met}");
         assert!(troubled_gain >= 0.95 * calm_gain, "{troubled_gain} of {calm_gain} in a {schedule:?}, {machine:?}");

@@ -68,7 +68,8 @@ fn open(path: &Path) -> io::Result<File> {
 
 /// Puts back a lost event as line `index`, counted from 0. A [`Journal`] that is open must be opened again.
 pub fn insert(path: &Path, index: usize, event: &Event) -> io::Result<()> {
-    let (content, line) = (std::fs::read(path)?, serde_json::to_string(event)?);
+    let content = std::fs::read(path)?;
+    let line = serde_json::to_string(event)?;
     let offset = content.split_inclusive(|&byte| byte == b'\n').take(index).map(<[u8]>::len).sum();
     let (before, after) = content.split_at(offset);
     files::replace(path, &[before, line.as_bytes(), b"\n", after].concat(), Durability::Flushed)

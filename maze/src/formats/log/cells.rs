@@ -92,8 +92,9 @@ impl Separator {
 }
 
 fn split_quoted(line: &str, mark: char) -> Cells<'_> {
-    let (mut cells, mut rest) =
-        (Vec::with_capacity(line.bytes().filter(|&byte| byte == mark as u8).count() + 1), Some(line));
+    let marks = line.bytes().filter(|&byte| byte == mark as u8).count();
+    let mut cells = Vec::with_capacity(marks + 1);
+    let mut rest = Some(line);
     while let Some(text) = rest {
         let (cell, after) =
             quoted(text, mark).unwrap_or_else(|| match text.bytes().position(|byte| byte == mark as u8) {

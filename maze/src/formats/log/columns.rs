@@ -121,8 +121,8 @@ pub fn assign(names: &Cells, sample: &[Cells]) -> Vec<Column> {
         words::is_verdict(cell) || cell.split_once(['(', ':']).is_some_and(|(head, _)| words::is_verdict(head.trim()))
     };
     let status_score = |index: usize| {
-        let (verdicts, known) =
-            (count(index, &starts_with_verdict), count(index, &|cell| words::outcome(cell).is_some()));
+        let verdicts = count(index, &starts_with_verdict);
+        let known = count(index, &|cell| words::outcome(cell).is_some());
         let is_numeric = count(index, &is_number) > known;
         let is_flag = lists("kept keep accepted accept promoted", &keys[index]);
         match rank(words::STATUS, &keys[index]) {

@@ -238,7 +238,8 @@ impl Votes {
     }
 
     fn weigh(rows: &[Row], name: &str, discard_weight: u32) -> Self {
-        let (mut votes, mut last_kept) = (Self::default(), None);
+        let mut votes = Self::default();
+        let mut last_kept = None;
         for Row { experiment, opens_segment, .. } in rows.iter().take(SAMPLE_ROWS) {
             let is_judged =
                 experiment.status != Status::Crash && experiment.status_word.is_none() && !experiment.is_refused();
@@ -281,7 +282,8 @@ pub fn apply(
     for Row { experiment, numbered, .. } in &mut section.rows {
         experiment.value = source.and_then(|source| experiment.metrics.remove(source));
         if section.form == LogForm::Jsonl {
-            let (primary, named) = (experiment.metrics.remove(VALUE_KEY), experiment.metrics.remove(&metric.name));
+            let primary = experiment.metrics.remove(VALUE_KEY);
+            let named = experiment.metrics.remove(&metric.name);
             experiment.value = experiment.value.or(named).or(primary.filter(|_| *numbered));
             if experiment.value.is_none() && source == Some(VALUE_KEY) {
                 experiment.value = experiment.metrics.remove("metric_value");
@@ -303,7 +305,8 @@ pub fn apply(
             Some(0.0) if experiment.status == Status::Crash => experiment.value = None,
             _ if experiment.status == Status::Crash => {}
             Some(value) if lacks_status && best.is_none_or(|best| metric.direction.gain(best, value) > 0.0) => {
-                (experiment.status, *best) = (Status::Keep, Some(value));
+                experiment.status = Status::Keep;
+                *best = Some(value);
             }
             _ => {}
         }

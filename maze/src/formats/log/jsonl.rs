@@ -32,8 +32,13 @@ pub fn is_jsonl(text: &str) -> bool {
 }
 
 pub fn read(text: &str, lines_before: usize, warnings: &mut Warnings, spill: Spill) -> Result<Vec<Section>, LogError> {
-    let (mut sections, mut held, mut follows_config) = (vec![Section::new(LogForm::Jsonl)], 0, false);
-    let (mut rest, mut number, mut has_runs, mut unreadable) = (text, lines_before + 1, false, None);
+    let mut sections = vec![Section::new(LogForm::Jsonl)];
+    let mut rows_in_piece = 0;
+    let mut follows_config = false;
+    let mut rest = text;
+    let mut number = lines_before + 1;
+    let mut has_runs = false;
+    let mut unreadable = None;
     while !rest.is_empty() {
         let start = rest.trim_start_matches(|c: char| c.is_whitespace() || ",[]\x1a".contains(c));
         number += count_lines(&rest[..rest.len() - start.len()]);
@@ -54,16 +59,21 @@ pub fn read(text: &str, lines_before: usize, warnings: &mut Warnings, spill: Spi
                 if sections.last().is_some_and(changes_metric) {
                     sections.push(Section::new(LogForm::Jsonl));
                 }
-                if held == PIECE_ROWS
+                if rows_in_piece == PIECE_ROWS
                     && let Some(last) = sections.last()
                 {
-                    let (names, stated_name) = (last.names.clone(), last.stated_name.clone());
-                    let (rows, continues) = (Vec::new(), !last.rows.is_empty());
-                    let next = Section { form: LogForm::Jsonl, names, stated_name, rows, continues, ..*last };
+                    let next = Section {
+                        form: LogForm::Jsonl,
+                        names: last.names.clone(),
+                        stated_name: last.stated_name.clone(),
+                        stated_direction: last.stated_direction,
+                        rows: Vec::new(),
+                        continues: !last.rows.is_empty(),
+                    };
                     spill(std::mem::replace(&mut sections, vec![next]), warnings);
-                    held = 0;
+                    rows_in_piece = 0;
                 }
-                held += 1;
+                rows_in_piece += 1;
                 if let Some(section) = sections.last_mut() {
                     let mut row = fields.row(section, !has_runs && lines_before == 0, warnings);
                     row.opens_segment |= std::mem::take(&mut follows_config) && has_runs;
@@ -251,12 +261,10 @@ impl Fields {
         }
         row.is_later_baseline = is_baseline && !is_first && experiment.status == Status::Keep;
         if let Some(own) = self.object.get("maze") {
-            let (id, reason) = (
-                own["id"].as_u64().and_then(|id| u32::try_from(id).ok()),
-                own["reason"].as_str().and_then(|word| word.parse::<Reason>().ok()),
-            );
-            (experiment.id, experiment.parent) =
-                (ExperimentId(id.unwrap_or_default().into()), own["parent"].as_i64().map(ExperimentId));
+            let id = own["id"].as_u64().and_then(|id| u32::try_from(id).ok());
+            let reason = own["reason"].as_str().and_then(|word| word.parse::<Reason>().ok());
+            experiment.id = ExperimentId(id.unwrap_or_default().into());
+            experiment.parent = own["parent"].as_i64().map(ExperimentId);
             experiment.run = words::clean(own["run"].as_str().unwrap_or_default());
             experiment.reason = reason.filter(|reason| reason.status() == experiment.status).or(experiment.reason);
             row.numbered = id.is_some() && reason.is_some();

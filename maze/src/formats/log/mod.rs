@@ -122,7 +122,8 @@ pub fn read(bytes: &[u8], hints: &Hints) -> Result<Reading, LogError> {
 pub fn stream(bytes: &[u8], hints: &Hints, mut take: impl FnMut(Vec<Row>)) -> Result<Reading, LogError> {
     let (text, saving) = saving::read(bytes)?;
     let mut reader = Reader { hints, saving, lines: count_lines(&text), best: None, reading: Reading::default() };
-    let (mut warnings, mut outcome) = (Warnings::default(), Ok(()));
+    let mut warnings = Warnings::default();
+    let mut outcome = Ok(());
     let mut spill = |sections, warnings: &mut Warnings| {
         if outcome.is_ok() {
             outcome = reader.add(sections, false, warnings).map(|()| take(std::mem::take(&mut reader.reading.rows)));
@@ -150,7 +151,8 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn add(&mut self, sections: Vec<Section>, ends_log: bool, warnings: &mut Warnings) -> Result<(), LogError> {
-        let (reading, count) = (&mut self.reading, sections.len());
+        let reading = &mut self.reading;
+        let count = sections.len();
         for (number, mut section) in (1..).zip(sections) {
             let has_rows = !section.rows.is_empty();
             if !(has_rows || (ends_log && number == count)) {
@@ -181,9 +183,16 @@ impl Reader<'_> {
                 }
             }
             reading.rows.append(&mut section.rows);
-            let (candidates, form, saving, lines) = (section.names, section.form, self.saving, self.lines);
-            reading.layout =
-                Some(Layout { metric, source, candidates, form, saving, lines, has_rows, ends_in_baseline });
+            reading.layout = Some(Layout {
+                metric,
+                source,
+                candidates: section.names,
+                form: section.form,
+                saving: self.saving,
+                lines: self.lines,
+                has_rows,
+                ends_in_baseline,
+            });
         }
         Ok(())
     }

@@ -22,7 +22,10 @@ impl Marks {
         }
         let Some((digits, _)) = split(cell) else { return };
         match (digits.rfind(','), digits.rfind('.')) {
-            (Some(comma), Some(point)) if comma > point => (self.decimal_comma, self.grouping_point) = (true, true),
+            (Some(comma), Some(point)) if comma > point => {
+                self.decimal_comma = true;
+                self.grouping_point = true;
+            }
             (Some(_), None) => self.decimal_comma |= !is_grouped(digits, ','),
             (None, Some(point)) if digits.find('.') != Some(point) => self.grouping_point |= is_grouped(digits, '.'),
             (comma, Some(_)) => self.decimal_point |= comma.is_some() || !is_grouped(digits, '.'),

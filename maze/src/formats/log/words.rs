@@ -41,7 +41,8 @@ pub fn rank(list: &str, word: &str) -> Option<usize> {
 
 /// Lower-case words joined by `_`, whatever joined them before.
 pub fn key(name: &str) -> String {
-    let (mut spaced, mut after_lower) = (String::new(), false);
+    let mut spaced = String::new();
+    let mut after_lower = false;
     for c in name.chars().map(narrow) {
         if after_lower && c.is_uppercase() {
             spaced.push(' ');
@@ -105,7 +106,8 @@ pub fn outcome(cell: &str) -> Option<Outcome> {
         if head.len() > MAX_STATUS_BYTES || head.parse::<f64>().is_ok() {
             return None;
         }
-        let (whole, head) = (key(&cell.to_lowercase()), key(&head.to_lowercase()));
+        let whole = key(&cell.to_lowercase());
+        let head = key(&head.to_lowercase());
         // With no mark after it, only a word that can mean nothing else is taken for the status.
         let first = head.split('_').next().filter(|first| is_verdict(first) || lists(PLAIN_FAILURES, first));
         let symbol =

@@ -107,7 +107,10 @@ pub struct Printed {
 
 impl Printed {
     fn add(&mut self, value: f64, unit: &str) {
-        (self.count, self.last, self.unit, self.ends_in_words) = (self.count + 1, value, unit.into(), false);
+        self.count += 1;
+        self.last = value;
+        self.unit = unit.into();
+        self.ends_in_words = false;
         if self.distinct.len() < 4 && !self.distinct.iter().any(|seen| seen.total_cmp(&value).is_eq()) {
             self.distinct.push(value);
         }

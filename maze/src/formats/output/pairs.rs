@@ -36,7 +36,8 @@ impl Pairs {
         // The pairs of a line share a subject, until words between them name another.
         let mut about = Mention::default();
         while let Some(found) = NAME.captures(rest).filter(|_| mentions.len() < MAX_PAIRS_IN_LINE) {
-            let (name, remark) = (&found[1], found.get(2).map_or("", |remark| remark.as_str()));
+            let name = &found[1];
+            let remark = found.get(2).map_or("", |remark| remark.as_str());
             let before = gap[..gap.len() - rest.len() + found.get_match().start()].trim();
             rest = &rest[found.get_match().end()..];
             if !name.starts_with(|c: char| c.is_alphabetic() || c == '_') {
@@ -58,7 +59,8 @@ impl Pairs {
                 mentions.push(Mention::new(&subject, name, None));
                 continue;
             };
-            (rest, gap) = (after, after);
+            rest = after;
+            gap = after;
             if is_estimate {
                 about = benchmark_named(context);
                 self.heading = context.into();

@@ -27,7 +27,9 @@ impl Pattern {
     /// The matches on stdout, or on stderr if there are none.
     pub fn read(&self, transcript: &Transcript) -> Option<Printed> {
         [Stream::Stdout, Stream::Stderr].into_iter().find_map(|stream| {
-            let (text, mut printed, mut end) = (transcript.text(stream), Printed::default(), None);
+            let text = transcript.text(stream);
+            let mut printed = Printed::default();
+            let mut end = None;
             for found in self.whole.captures_iter(&text) {
                 let group = found.iter().skip(1).flatten().next();
                 let quantity = group.and_then(|group| quantity::whole(group.as_str().trim()));
@@ -35,7 +37,8 @@ impl Pattern {
                 printed.add(value, &unit);
                 end = Some(found.get_match().end());
             }
-            let next_line = text[end?..].find('\n').map_or(text.len(), |at| at + end.unwrap_or_default());
+            let end = end?;
+            let next_line = text[end..].find('\n').map_or(text.len(), |at| end + at);
             printed.ends_in_words = self.lead.as_ref().is_some_and(|lead| lead.is_match_at(&text, next_line));
             Some(printed)
         })

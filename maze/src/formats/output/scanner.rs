@@ -82,7 +82,8 @@ impl Scanner {
             self.case(case);
         } else if stream == Stream::Stdout && self.json_line(cleaned.trim_end()) {
         } else if let Some((name, value)) = line.split_once(':') {
-            let (name, value) = (name.trim_end(), value.trim());
+            let name = name.trim_end();
+            let value = value.trim();
             // Or an earlier line's value would stand in for one like `1,200`.
             let unreadable = || (self.reading.wanted.contains(name) && looks_numeric(value)).then_some(UNREADABLE);
             match number_with_unit(value).or_else(unreadable) {

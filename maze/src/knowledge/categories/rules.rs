@@ -124,7 +124,8 @@ impl Rules {
 
     /// The longest phrases from left to right, without overlaps.
     pub fn matches(&self, tokens: &Tokens) -> Vec<Match> {
-        let (mut found, beginnings) = (Vec::new(), &self.index().beginnings);
+        let mut found = Vec::new();
+        let beginnings = &self.index().beginnings;
         let mut first = 0;
         while first < tokens.list.len() {
             let continues = |at| at == first || beginnings.contains(&xxh3_64(tokens.phrase(first, at).as_bytes()));

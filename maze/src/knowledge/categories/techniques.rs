@@ -11,7 +11,8 @@ pub fn find(
     matches: &[Match],
     is_category: impl Fn(&str) -> bool,
 ) -> (Vec<String>, Vec<Option<String>>) {
-    let (mut tags, mut configurations) = (Vec::<String>::new(), Vec::<Option<String>>::new());
+    let mut tags = Vec::<String>::new();
+    let mut configurations = Vec::<Option<String>>::new();
     let mut first = 0;
     while first < tokens.list.len() && tags.len() < MOST_TAGS {
         if !tokens.is(first, Kind::Word) || tokens.list[first].aside {

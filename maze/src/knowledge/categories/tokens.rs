@@ -39,7 +39,10 @@ impl Tokens {
         let text = without_prefix(description);
         let bytes = text.as_bytes();
         let mut tokens = Self { letters: String::with_capacity(text.len()), list: Vec::with_capacity(24) };
-        let (mut at, mut brackets, mut outcome, mut word_end) = (0, 0usize, false, None);
+        let mut at = 0;
+        let mut brackets = 0usize;
+        let mut outcome = false;
+        let mut word_end = None;
         while at < bytes.len() {
             let (kind, length) = match bytes[at..] {
                 [b'a'..=b'z' | b'A'..=b'Z', ..] => (Some(Kind::Word), word_length(&bytes[at..])),
@@ -93,7 +96,8 @@ impl Tokens {
                 word_end = is_word.then_some(at + length);
                 outcome |= !joined && tokens.list.len() > 1 && starts_aside(&tokens.letters[start..]) && brackets == 0;
                 let capitals = is_word && length > 2 && !source.iter().any(u8::is_ascii_lowercase);
-                let (end, aside) = (tokens.letters.len(), outcome || brackets > 0);
+                let end = tokens.letters.len();
+                let aside = outcome || brackets > 0;
                 tokens.list.push(Token { kind, start, end, joined, capitals, aside });
             }
             at += length;
@@ -146,7 +150,8 @@ fn without_prefix(description: &str) -> &str {
 
 fn word_length(bytes: &[u8]) -> usize {
     let ends = |at: &usize| {
-        let (before, byte) = (bytes[at - 1], bytes[*at]);
+        let before = bytes[at - 1];
+        let byte = bytes[*at];
         !byte.is_ascii_alphanumeric() || (byte.is_ascii_uppercase() && before.is_ascii_lowercase())
     };
     (1..bytes.len()).find(ends).unwrap_or(bytes.len())

@@ -83,7 +83,8 @@ pub struct Retired {
 
 /// What was seen, if the search has converged.
 pub fn convergence(segment: &SegmentDigest, thresholds: &Thresholds) -> Option<String> {
-    let (latest, window) = (&segment.trend.latest, thresholds.convergence_window);
+    let latest = &segment.trend.latest;
+    let window = thresholds.convergence_window;
     let gained: f64 = latest.iter().skip(latest.len().checked_sub(window)?).map(|(_, gain)| gain).sum();
     let best_before = segment.metric.direction.before_gain(segment.best_value()?, gained);
     let relative = share(gained, best_before);
@@ -232,7 +233,8 @@ mod tests {
                 let history = values.iter().map(|&(cost, status, setting)| {
                     (direction.signed(cost.into()), [Keep, Discard, Crash][status], "depth", ["1", "2", "3", "4"][setting])
                 });
-                let (segment, thresholds) = (digest_of(direction, history).segment, Thresholds::default());
+                let segment = digest_of(direction, history).segment;
+                let thresholds = Thresholds::default();
                 (convergence(&segment, &thresholds), retired(&segment, &thresholds).len())
             });
             proptest::prop_assert_eq!(&answers[0], &answers[1]);

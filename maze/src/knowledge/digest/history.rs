@@ -75,13 +75,12 @@ impl History {
             push_bounded(&mut self.crashes, crash, CRASHES_KEPT);
         }
         self.bytes += line.len();
-        let (techniques, kept) = (experiment.techniques.clone(), experiment.status == Status::Keep);
         self.latest.push_back(Attempt {
             line,
             segment: experiment.segment,
             category: category.clone(),
-            techniques,
-            kept,
+            techniques: experiment.techniques.clone(),
+            kept: experiment.status == Status::Keep,
         });
         while let Some(oldest) = self.latest.pop_front_if(|_| self.bytes > MOST_BYTES) {
             self.bytes -= oldest.line.len();
@@ -95,7 +94,7 @@ impl History {
             && let Some((up_to_outcome, _)) = attempt.line.rsplit_once(", kept")
         {
             let line = format!("{up_to_outcome}, dropped by the user");
-            self.bytes = self.bytes + line.len() - attempt.line.len();
+            self.bytes += line.len() - attempt.line.len();
             attempt.line = line;
             attempt.kept = false;
         }
@@ -149,7 +148,8 @@ fn effect(gain: Estimate, before: f64) -> String {
 
 /// In words that do not make a failure of a gain which was only too small to prove.
 fn outcome(experiment: &Experiment, gain: Option<Estimate>) -> String {
-    let (gain, detail) = (gain.map_or(0.0, |gain| gain.value), experiment.detail.as_deref());
+    let gain = gain.map_or(0.0, |gain| gain.value);
+    let detail = experiment.detail.as_deref();
     let cause = || text::clip(&detail.map(|detail| text::gist(&detail.why)).unwrap_or_default(), CAUSE_CHARS);
     let words = match (experiment.reason, experiment.status) {
         (Some(Reason::Baseline), _) => "the starting point".into(),

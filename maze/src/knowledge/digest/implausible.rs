@@ -20,7 +20,9 @@ const UNBOUNDED: [&str; 10] =
 
 /// Why a new best of `value` should be checked, given the segment before it.
 pub fn doubt(segment: &SegmentDigest, experiment: &Experiment, value: f64, unfiltered: Option<&str>) -> Option<String> {
-    let (metric, best, baseline) = (&segment.metric, segment.best_value()?, segment.baseline_value()?);
+    let metric = &segment.metric;
+    let best = segment.best_value()?;
+    let baseline = segment.baseline_value()?;
     let sample = |value, metrics: &Metrics| Sample::new(Value(value), metrics.clone());
     let new = sample(value, &experiment.metrics);
     let contradiction = unfiltered

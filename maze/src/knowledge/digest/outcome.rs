@@ -58,7 +58,9 @@ impl SegmentDigest {
     /// Each keep's gain holds the luck that got it kept, so their sum overstates the whole. The two rows hold only a
     /// part of the last keep's luck, and are used unless the machine has drifted between them.
     pub fn outcome(&self) -> Option<SegmentOutcome> {
-        let (baseline, best, steps) = (self.baseline.clone()?, self.best.clone()?, self.gain);
+        let baseline = self.baseline.clone()?;
+        let best = self.best.clone()?;
+        let steps = self.gain;
         let direction = self.metric.direction;
         let rows = BeforeAfter { direction, before: baseline.value?, after: best.value?, margin: 0.0 };
         let gap = (rows.gain().value - steps.value).abs();

@@ -119,7 +119,8 @@ impl SegmentDigest {
 
     /// Over the baseline and the latest measured values.
     pub fn mad_confidence(&self) -> Option<f64> {
-        let (first, values) = (self.baseline_value()?, self.trend.latest.iter().map(|(value, _)| *value));
+        let first = self.baseline_value()?;
+        let values = self.trend.latest.iter().map(|(value, _)| *value);
         stats::mad_confidence(first, self.best_value()?, values.chain([first]))
     }
 
@@ -170,10 +171,13 @@ impl SegmentDigest {
             self.last_kept = Some(experiment.id);
         }
         if kept && self.baseline.is_none() && experiment.value.is_some() {
-            (self.baseline, self.best, self.since_improvement) = (Some(note.clone()), Some(note), 0);
+            self.baseline = Some(note.clone());
+            self.best = Some(note);
+            self.since_improvement = 0;
             self.is_own = detail.is_some();
             self.baseline_noise = detail.and_then(|detail| detail.noise).unwrap_or(0.0);
-            (self.baseline_metrics, self.best_metrics) = (experiment.metrics.clone(), experiment.metrics.clone());
+            self.baseline_metrics = experiment.metrics.clone();
+            self.best_metrics = experiment.metrics.clone();
             return;
         }
         // maze's own keeps were confirmed against the champion, even if the machine has drifted since the baseline.
@@ -186,7 +190,8 @@ impl SegmentDigest {
             self.add_refusal(experiment, &note);
         }
         if let Some(value) = experiment.value.filter(|_| experiment.status != Status::Crash) {
-            let (gain, share) = (win.map_or(0.0, |gain| gain.value), win.and(note.gain).unwrap_or(0.0));
+            let gain = win.map_or(0.0, |gain| gain.value);
+            let share = win.and(note.gain).unwrap_or(0.0);
             let best = self.best_value().unwrap_or(value);
             self.trend.add(experiment, &TrendPoint { value, gain, share, position: self.informative, best });
         }
@@ -196,11 +201,19 @@ impl SegmentDigest {
 
     fn follow_branch(&mut self, next_is_own: bool) {
         if let Some(Branch { best, best_metrics, gain, improvements, wins }) = self.branch.take_if(|_| next_is_own) {
-            (self.best, self.best_metrics, self.wins) = (best, best_metrics, wins);
-            (self.gain, self.improvements) = (gain, improvements);
+            self.best = best;
+            self.best_metrics = best_metrics;
+            self.wins = wins;
+            self.gain = gain;
+            self.improvements = improvements;
         } else if self.is_own && !next_is_own && self.branch.is_none() {
-            let (best, best_metrics, wins) = (self.best.clone(), self.best_metrics.clone(), self.wins.clone());
-            self.branch = Some(Branch { best, best_metrics, wins, gain: self.gain, improvements: self.improvements });
+            self.branch = Some(Branch {
+                best: self.best.clone(),
+                best_metrics: self.best_metrics.clone(),
+                gain: self.gain,
+                improvements: self.improvements,
+                wins: self.wins.clone(),
+            });
         }
     }
 
@@ -209,12 +222,15 @@ impl SegmentDigest {
         if let Some(doubt) = unchecked.and_then(|value| implausible::doubt(self, experiment, value, unfiltered)) {
             push_bounded(&mut self.suspicions, (note.id, doubt), ALERTS_KEPT);
         }
-        (self.gain, self.largest_gain) = (self.gain.plus(gain), self.largest_gain.max(gain.value));
+        self.gain = self.gain.plus(gain);
+        self.largest_gain = self.largest_gain.max(gain.value);
         // A tie that was kept for being simpler is a new champion, but no improvement.
         if gain.value > 0.0 {
-            (self.improvements, self.since_improvement) = (self.improvements + 1, 0);
+            self.improvements += 1;
+            self.since_improvement = 0;
         }
-        (self.best, self.best_metrics) = (Some(note.clone()), experiment.metrics.clone());
+        self.best = Some(note.clone());
+        self.best_metrics = experiment.metrics.clone();
         push_bounded(&mut self.wins, note.clone(), WINS_KEPT);
         self.add_moves(experiment.detail.iter().flat_map(|detail| &detail.moved));
     }
@@ -271,7 +287,8 @@ impl SegmentDigest {
 
     /// The same gain, with the two values that it lies between.
     pub fn comparison(&self, experiment: &Experiment) -> Option<BeforeAfter> {
-        let (after, before) = (experiment.valid_value()?, self.best_value()?);
+        let after = experiment.valid_value()?;
+        let before = self.best_value()?;
         experiment.comparison().or(Some(BeforeAfter { direction: self.metric.direction, before, after, margin: 0.0 }))
     }
 

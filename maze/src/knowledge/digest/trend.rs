@@ -71,7 +71,8 @@ impl Trend {
                 share: step.share,
             };
             push_bounded(&mut technique.tries, attempt, MAX_TRIES);
-            (technique.position, technique.best_then) = (step.position, step.best);
+            technique.position = step.position;
+            technique.best_then = step.best;
         }
     }
 

@@ -25,7 +25,8 @@ impl Briefing {
         topic: &str,
         experiment: Option<ExperimentId>,
     ) -> Self {
-        let (topic, total) = (Claim::of(topic), insights.len() as f64);
+        let topic = Claim::of(topic);
+        let total = insights.len() as f64;
         let relevance = |age: usize, insight: &Insight| {
             let fits = f64::from(categories.label(&insight.text).category == category);
             2.0 * fits + 2.0 * Claim::of(&insight.text).likeness(&topic) + f64::from(insight.source != WORKER)
@@ -39,7 +40,8 @@ impl Briefing {
             .map(|(age, insight)| (relevance(age, &insight), insight))
             .collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let (mut briefing, mut room) = (Self::default(), [ACTIVE, PROPOSED]);
+        let mut briefing = Self::default();
+        let mut room = [ACTIVE, PROPOSED];
         for (_, insight) in ranked {
             let room = &mut room[usize::from(insight.status == InsightStatus::Proposed)];
             // One under test takes no place from another, so the arms differ in nothing else.
@@ -73,6 +75,7 @@ impl Briefing {
 
 /// One of each two experiments in a row, by a coin of the insight's own, so that several tests can run at once.
 fn is_withheld(insight: &str, experiment: ExperimentId) -> bool {
-    let (pair, place) = ((experiment.0 + 1) / 2, experiment.0 % 2);
+    let pair = (experiment.0 + 1) / 2;
+    let place = experiment.0 % 2;
     xxh3_64_with_seed(insight.as_bytes(), pair as u64) % 2 == place as u64
 }

@@ -20,7 +20,8 @@ pub struct Claim {
 
 impl Claim {
     pub fn of(text: &str) -> Self {
-        let (mut is_against, mut rest) = (false, Vec::new());
+        let mut is_against = false;
+        let mut rest = Vec::new();
         let lower = text.to_lowercase();
         for (index, clause) in lower.split([',', ';']).enumerate() {
             let clause: Vec<&str> = text::words(clause).collect();
@@ -28,10 +29,8 @@ impl Claim {
             if index > 0 && clause.first().is_some_and(|word| ["not", "never"].contains(word)) {
                 continue;
             }
-            let (negation, harm) = (
-                clause.iter().position(|word| lists(NEGATIONS, word)),
-                clause.iter().position(|word| lists(HARMS, word)),
-            );
+            let negation = clause.iter().position(|word| lists(NEGATIONS, word));
+            let harm = clause.iter().position(|word| lists(HARMS, word));
             is_against |= match (negation, harm) {
                 // "does not hurt" and "avoid crashes by".
                 (Some(negation), Some(harm)) => !(negation..negation + 3).contains(&harm),

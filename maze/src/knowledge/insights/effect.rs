@@ -58,10 +58,12 @@ impl InsightEffect {
                 ..plain
             }
         };
-        let (keep_rate, crash_rate) = (rate(Status::Keep), rate(Status::Crash));
+        let keep_rate = rate(Status::Keep);
+        let crash_rate = rate(Status::Crash);
         let errors =
             |measure: &ArmComparison| measure.difference.map_or(0.0, |found| found.value / found.margin * Z_95);
-        let (keeps, crashes) = (errors(&keep_rate), errors(&crash_rate));
+        let keeps = errors(&keep_rate);
+        let crashes = errors(&crash_rate);
         // Crashes decide only when the keep rate does not lean the other way: bold ideas may well crash more.
         let verdict = match () {
             () if with.len().min(without.len()) < FEWEST_IN_AN_ARM => Usefulness::Untested,

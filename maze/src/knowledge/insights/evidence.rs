@@ -80,7 +80,8 @@ impl<'a> Linker<'a> {
         for ruling in &records.rulings {
             concerning.entry(&ruling.insight).or_default().extend(positions.get(&ruling.experiment));
         }
-        let (mut observations, mut merged) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        let mut observations = HashMap::<_, Vec<_>>::new();
+        let mut merged = HashMap::<_, Vec<_>>::new();
         records.observations.iter().for_each(|found| observations.entry(&found.insight).or_default().push(found));
         for part in records.insights.iter().filter(|insight| insight.reason.as_deref() == Some(MERGED)) {
             part.superseded_by.iter().for_each(|whole| merged.entry(whole).or_default().push(&part.id));
@@ -119,7 +120,8 @@ impl<'a> Linker<'a> {
 
     /// Its own id, then those of the insights that were merged into it, at any remove.
     fn with_merged(&self, insight: &'a Insight) -> Vec<&'a String> {
-        let (mut ids, mut waiting) = (Vec::new(), vec![&insight.id]);
+        let mut ids = Vec::new();
+        let mut waiting = vec![&insight.id];
         while let Some(id) = waiting.pop() {
             if !ids.contains(&id) {
                 ids.push(id);
@@ -132,7 +134,8 @@ impl<'a> Linker<'a> {
     /// In the order of the experiments.
     pub fn links(&self, insight: &'a Insight) -> Vec<EvidenceLink> {
         let ids = self.with_merged(insight);
-        let (claim, techniques) = (Claim::of(&insight.text), self.techniques_of(insight));
+        let claim = Claim::of(&insight.text);
+        let techniques = self.techniques_of(insight);
         let mut positions: Vec<usize> = ids
             .iter()
             .copied()
@@ -185,7 +188,8 @@ impl<'a> Linker<'a> {
 
     /// An outcome counts by how surprising it is, so that an insight which makes no difference sums to nothing.
     fn applied(&self, attempt: &TriedIdea, relation: Relation, confidence: f64, basis: &str) -> EvidenceLink {
-        let (kept, expected) = (attempt.is_kept(), self.keep_rate.clamp(0.1, 0.9));
+        let kept = attempt.is_kept();
+        let expected = self.keep_rate.clamp(0.1, 0.9);
         EvidenceLink {
             experiment: attempt.id,
             text: attempt.description.clone(),

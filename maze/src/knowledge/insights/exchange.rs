@@ -72,7 +72,8 @@ pub fn parse(source: &str) -> Result<Vec<ExportedInsight>, String> {
     if let Some(Format { format }) = yaml::parse::<Format>(source).ok().filter(|found| found.format > FORMAT) {
         return Err(format!("it has format {format}, from a newer maze. Upgrade maze"));
     }
-    let (mut entries, mut ids) = (yaml::parse::<InsightsFile>(source)?.insights, HashSet::new());
+    let mut entries = yaml::parse::<InsightsFile>(source)?.insights;
+    let mut ids = HashSet::new();
     for (number, entry) in (1..).zip(&mut entries) {
         entry.text = text::one_line(&entry.text);
         if entry.text.is_empty() || entry.text.chars().count() > MAX_CHARS {
@@ -136,18 +137,17 @@ pub fn plan(entries: Vec<ExportedInsight>, stored: &[InsightWithHistory], now: T
     for (entry, id) in entries.iter().zip(&ids) {
         let ExportedInsight { text, status, source, reason, testing, retires, created_at, changes, .. } = entry.clone();
         let superseded_by = entry.superseded_by.as_ref().map(|id| moved[id].clone());
-        let (source, created_at) = (source.unwrap_or(USER.into()), created_at.unwrap_or(now));
         let insight = Insight {
             id: id.clone(),
             text,
             status,
-            source,
+            source: source.unwrap_or(USER.into()),
             reason,
             superseded_by,
             testing,
             retires,
             since: Default::default(),
-            created_at,
+            created_at: created_at.unwrap_or(now),
         };
         match same(entry) {
             Some((own, history))

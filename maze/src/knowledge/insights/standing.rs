@@ -48,7 +48,8 @@ pub struct Standing<'a> {
 
 impl<'a> Standing<'a> {
     pub fn of(insight: &'a Insight, linker: &Linker<'a>) -> Self {
-        let (links, attempts) = (linker.links(insight), &linker.records.attempts);
+        let links = linker.links(insight);
+        let attempts = &linker.records.attempts;
         let related = |relation| links.iter().filter(move |link| link.relation == Some(relation));
         let followers: HashSet<ExperimentId> = related(Relation::Followed).map(|link| link.experiment).collect();
         let first = (!followers.is_empty())
@@ -61,7 +62,8 @@ impl<'a> Standing<'a> {
         let arm = |ids: fn(&TriedIdea) -> &Vec<String>| {
             attempts.iter().filter(|attempt| ids(attempt).contains(&insight.id)).collect::<Vec<_>>()
         };
-        let (tested, withheld) = (arm(|attempt| &attempt.lessons.tested), arm(|attempt| &attempt.lessons.withheld));
+        let tested = arm(|attempt| &attempt.lessons.tested);
+        let withheld = arm(|attempt| &attempt.lessons.withheld);
         let test = (insight.testing || !withheld.is_empty()).then(|| InsightEffect::of(&tested, &withheld));
         let signed =
             |link: &EvidenceLink| if link.stance == Stance::Contradicts { -link.strength } else { link.strength };

@@ -106,7 +106,8 @@ fn tests_looked_at_after_every_batch_rarely_accuse_an_idle_insight_and_usually_f
         };
         (0..100).filter(run).count()
     };
-    let (idle, real) = (verdicts(0.15, 0.15), verdicts(0.3, 0.15));
+    let idle = verdicts(0.15, 0.15);
+    let real = verdicts(0.3, 0.15);
     assert!(idle <= 3 && real >= 80, "{idle} false and {real} true verdicts in 100");
 }
 

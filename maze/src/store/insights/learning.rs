@@ -127,7 +127,8 @@ impl Store {
             return Ok(Vec::new());
         }
         let records = self.records(categories)?;
-        let (linker, mut settled) = (Linker::new(&records), Vec::new());
+        let linker = Linker::new(&records);
+        let mut settled = Vec::new();
         for insight in records.insights.iter().filter(|insight| insight.is_for_briefs()) {
             let Some((changed, why)) = Standing::of(insight, &linker).consequence() else { continue };
             // Someone has restored it since maze last threw it out, and they have the last word.

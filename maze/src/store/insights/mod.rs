@@ -129,10 +129,13 @@ fn retirement_changes(db: &Connection, retired: &[Retired], now: Millis) -> Resu
     for Retired { technique, why } in retired {
         let text = format!("Diminishing returns from {technique}: {why}");
         match select(db, "retires = ?", [technique])?.pop() {
-            None => {
-                let (source, retires) = (DETECTOR.into(), Some(technique.clone()));
-                changes.push(Insight { text, source, retires, created_at: time(now), ..Insight::default() });
-            }
+            None => changes.push(Insight {
+                text,
+                source: DETECTOR.into(),
+                retires: Some(technique.clone()),
+                created_at: time(now),
+                ..Insight::default()
+            }),
             Some(known) if known.reason.as_deref() == Some(LAPSED) => {
                 changes.push(Insight { text, status: InsightStatus::Active, reason: None, ..known });
             }

@@ -47,7 +47,8 @@ fn tally<T: Ord>(items: impl Iterator<Item = T>) -> BTreeMap<T, f64> {
 fn mean_distance(ideas: &[Tags]) -> f64 {
     let pairs_among = |count: f64| count * (count - 1.0) / 2.0;
     let distinct = Vec::from_iter(tally(ideas.iter()));
-    let (mut holders, mut likeness) = (BTreeMap::<&str, Vec<usize>>::new(), 0.0);
+    let mut holders = BTreeMap::<&str, Vec<usize>>::new();
+    let mut likeness = 0.0;
     for (index, &(tags, count)) in distinct.iter().enumerate() {
         likeness += pairs_among(count);
         for (&other, shared) in tally(tags.iter().filter_map(|tag| holders.get(tag)).flatten()) {

@@ -146,7 +146,8 @@ impl RunAnalysis {
     pub fn rate(&mut self, rubric: &Rubric, rating: impl Fn(ExperimentId) -> Option<Rating>) {
         for idea in &mut self.ideas {
             let Some(rating) = rating(idea.id) else { continue };
-            (idea.components, idea.approaches) = (rating.components.clone(), rating.approaches.clone());
+            idea.components = rating.components.clone();
+            idea.approaches = rating.approaches.clone();
             idea.rating = Some(rating);
         }
         self.novelty = Novelty::of(&self.best_first(), rubric);

@@ -91,7 +91,8 @@ fn variety(runs: &[RunAnalysis]) -> Option<Finding> {
     };
     let mut ranked = Vec::from_iter(runs.iter().filter(|run| run.diversity.tagged > 0));
     ranked.sort_by(|a, b| b.diversity.technique_entropy.total_cmp(&a.diversity.technique_entropy));
-    let (most, least) = (*ranked.first()?, *ranked.last()?);
+    let most = *ranked.first()?;
+    let least = *ranked.last()?;
     let leaders = Vec::from_iter(ranked.iter().filter(|run| bits(run) == bits(most)).map(|run| run.name.as_str()));
     let claim = match leaders.len() {
         _ if ranked.len() == 1 => format!("{} tried {}.", most.name, spread(most)),
@@ -108,7 +109,9 @@ fn variety(runs: &[RunAnalysis]) -> Option<Finding> {
 }
 
 fn progress(run: &RunAnalysis) -> Option<Finding> {
-    let (gain, baseline, best) = (run.efficiency.gain?, run.quality.baseline?, *run.best_first().first()?);
+    let gain = run.efficiency.gain?;
+    let baseline = run.quality.baseline?;
+    let best = *run.best_first().first()?;
     if gain <= 0.0 {
         let attempts = count(run.quality.attempted, "attempt");
         let claim = format!("{} did not beat its baseline of {} in {attempts}.", run.name, number(baseline));

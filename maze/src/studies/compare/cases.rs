@@ -102,7 +102,8 @@ impl CaseTable {
         let rate = |side: fn(&CaseAcrossRuns) -> &[f64]| {
             stats::mean(&graded.iter().map(|case| stats::mean(side(case))).collect::<Vec<_>>())
         };
-        let (baseline_pass_rate, pass_rate) = (rate(|case| &case.a), rate(|case| &case.b));
+        let baseline_pass_rate = rate(|case| &case.a);
+        let pass_rate = rate(|case| &case.b);
         let non_discriminating = self.ids(|case| case.is_graded && lowest(&case.a) == 1.0 && lowest(&case.b) == 1.0);
         let mut modes = BTreeMap::<&str, FailureMode>::new();
         for case in graded.iter().filter(|case| case.is_failing()) {

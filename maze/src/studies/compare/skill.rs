@@ -109,12 +109,14 @@ impl Benchmark {
     }
 
     pub fn judge(&self, retest: String) -> Judgement {
-        let (summary, cases) = (&self.summary, self.per_case.as_deref().unwrap_or_default());
+        let summary = &self.summary;
+        let cases = self.per_case.as_deref().unwrap_or_default();
         let total = summary.total_cases.unwrap_or(0.0).max(cases.len() as f64);
         let mut modes = BTreeMap::<String, FailureMode>::new();
         let mut both_pass = BTreeMap::<String, Vec<f64>>::new();
         for case in cases {
-            let (id, checks) = (name(&case.test_id), case.assertions());
+            let id = name(&case.test_id);
+            let checks = case.assertions();
             for check in checks {
                 both_pass.entry(check.label()).or_default().push((check.with_skill_pass && check.baseline_pass).into());
                 if !check.with_skill_pass {

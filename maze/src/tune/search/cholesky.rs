@@ -42,7 +42,8 @@ impl Cholesky {
 /// An indexed loop, as this is where the time goes and iterator chains are several times slower in debug builds.
 pub(super) fn dot(left: &[f64], right: &[f64]) -> f64 {
     let len = left.len().min(right.len());
-    let (mut sum, mut index) = (0.0, 0);
+    let mut sum = 0.0;
+    let mut index = 0;
     while index < len {
         sum += left[index] * right[index];
         index += 1;

@@ -17,7 +17,8 @@ const NUDGE: f64 = 1e-4;
 pub(super) fn fit(kernel: &mut Kernel, inputs: &[Vec<f64>], costs: &[f64], noise: f64) -> Warp {
     let priors = [&kernel.priors[..], &[LOG_KNEE]].concat();
     let mut steps: Vec<f64> = priors.iter().map(|prior| 0.3 * prior.spread).collect();
-    let (mut log_knee, mut previous) = (LOG_KNEE.mean, vec![0.0; priors.len()]);
+    let mut log_knee = LOG_KNEE.mean;
+    let mut previous = vec![0.0; priors.len()];
     for _ in 0..STEPS {
         let [warp, nudged] = [log_knee, log_knee + NUDGE].map(|log_knee| Warp::new(costs, noise, log_knee));
         let (mut gradient, alpha) = kernel.likelihood_gradient(inputs, &warp.scores(costs));

@@ -57,7 +57,8 @@ pub(super) struct Features {
 impl Kernel {
     /// The kernel to assume before any data.
     pub fn prior(knobs: &[Knob], is_noisy: bool) -> Self {
-        let (mut ranges, mut choosers) = (Vec::new(), Vec::new());
+        let mut ranges = Vec::new();
+        let mut choosers = Vec::new();
         for (at, knob) in knobs.iter().enumerate() {
             match &knob.domain {
                 Domain::Choices { literals, ordered: false } => choosers.push((at, literals.len())),
@@ -124,7 +125,8 @@ impl Kernel {
     }
 
     pub fn covariances(&self, known: &[Features], input: &Features) -> Vec<f64> {
-        let (signal, trend) = (self.parameters[SIGNAL].exp(), self.parameters[TREND].exp());
+        let signal = self.parameters[SIGNAL].exp();
+        let trend = self.parameters[TREND].exp();
         let local = |other: &Features| signal * matern(other.squared_distance(input)).0;
         known.iter().map(|other| local(other) + trend * other.likeness(input) + LEVEL_VARIANCE).collect()
     }
@@ -133,7 +135,8 @@ impl Kernel {
     pub fn likelihood_gradient(&self, inputs: &[Vec<f64>], scores: &[f64]) -> (Vec<f64>, Vec<f64>) {
         let [signal, noise, trend] = [SIGNAL, NOISE, TREND].map(|at| self.parameters[at].exp());
         let points = Vec::from_iter(inputs.iter().map(|input| self.features(input)));
-        let (mut factor, mut correlations) = (Cholesky::default(), Vec::new());
+        let mut factor = Cholesky::default();
+        let mut correlations = Vec::new();
         for (i, point) in points.iter().enumerate() {
             let row = Vec::from_iter(
                 points[..i].iter().map(|other| (matern(other.squared_distance(point)), other.likeness(point))),
@@ -143,7 +146,8 @@ impl Kernel {
             factor.push(covariances.collect(), self.variance(point) + noise);
             correlations.push(row);
         }
-        let (columns, whitened) = (factor.inverse_columns(), factor.solve(scores.to_vec()));
+        let columns = factor.inverse_columns();
+        let whitened = factor.solve(scores.to_vec());
         let alpha: Vec<f64> = columns.iter().enumerate().map(|(at, column)| dot(column, &whitened[at..])).collect();
         let weight = |i: usize, j: usize| alpha[i] * alpha[j] - dot(&columns[i], &columns[j][i - j..]);
 
@@ -187,20 +191,25 @@ impl Kernel {
 impl Features {
     /// Indexed loops, for the same reason as in `dot`.
     pub fn squared_distance(&self, other: &Self) -> f64 {
-        let (mut sum, mut range, mut chooser) = (0.0, 0, 0);
+        let mut sum = 0.0;
+        let mut range = 0;
         while range < self.places.len() {
             let gap = self.places[range] - other.places[range];
-            (sum, range) = (sum + gap * gap, range + 1);
+            sum += gap * gap;
+            range += 1;
         }
+        let mut chooser = 0;
         while chooser < self.choices.len() {
-            (sum, chooser) = (sum + self.squared_gap(other, chooser), chooser + 1);
+            sum += self.squared_gap(other, chooser);
+            chooser += 1;
         }
         sum
     }
 
     /// The covariance of a trend in which each knob acts alone: a range as a parabola, and a choice as a constant.
     fn likeness(&self, other: &Self) -> f64 {
-        let (mut sum, mut chooser) = (dot(&self.powers, &other.powers), 0);
+        let mut sum = dot(&self.powers, &other.powers);
+        let mut chooser = 0;
         while chooser < self.choices.len() {
             sum += if self.choices[chooser] == other.choices[chooser] { 0.5 } else { 0.0 };
             chooser += 1;

@@ -39,7 +39,8 @@ type Point = Vec<f64>;
 /// always give the same proposal.
 pub fn propose(space: &Space, category: &str, history: &[Observation], noise: f64, seed: u64) -> Option<Proposal> {
     let mut rng = Rng::with_seed(seed);
-    let (knobs, history) = (&space.knobs[..], &History::read(&space.knobs, history));
+    let knobs = &space.knobs[..];
+    let history = &History::read(&space.knobs, history);
     let mut categories = space.categories();
     rng.shuffle(&mut categories);
     categories.sort_by_key(|other| other != category);

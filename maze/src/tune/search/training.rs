@@ -21,7 +21,8 @@ pub(super) struct TrainingSet<'a> {
 
 impl<'a> TrainingSet<'a> {
     pub fn select(knobs: &[Knob], history: &'a History, kernel: &Kernel, rng: &mut Rng) -> Self {
-        let (mut finished, mut pending) = (Vec::new(), Vec::new());
+        let mut finished = Vec::new();
+        let mut pending = Vec::new();
         for trial in history.trials.iter().rev() {
             match trial.outcome {
                 Outcome::Cost(cost) => finished.push((&trial.point, cost)),
@@ -32,7 +33,8 @@ impl<'a> TrainingSet<'a> {
         pending.truncate(MAX_PENDING);
         if finished.len() > MAX_FINISHED {
             // A quarter each of the newest, the best, the nearest to the champion, and a random sample of the rest.
-            let (quarter, champion) = (MAX_FINISHED / 4, kernel.features(&positions(knobs, &history.champion)));
+            let quarter = MAX_FINISHED / 4;
+            let champion = kernel.features(&positions(knobs, &history.champion));
             let distance = |point: &Point| kernel.features(&positions(knobs, point)).squared_distance(&champion);
             finished[quarter..].select_nth_unstable_by(quarter, |a, b| a.1.total_cmp(&b.1));
             finished[2 * quarter..].select_nth_unstable_by(quarter, |a, b| distance(a.0).total_cmp(&distance(b.0)));

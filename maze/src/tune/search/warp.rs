@@ -36,7 +36,8 @@ impl Warp {
         let mut warp = Self { best, unit, knee, refusal: 0.0, mean: 0.0, deviation: 1.0 };
         let worst = costs.iter().map(|&cost| warp.log(cost)).fold(0.0, f64::max);
         warp.refusal = if worst > 0.0 { worst * (1.0 + REFUSAL_PENALTY) } else { 1.0 };
-        let (logs, count) = (warp.scores(costs), costs.len().max(1) as f64);
+        let logs = warp.scores(costs);
+        let count = costs.len().max(1) as f64;
         warp.mean = logs.iter().sum::<f64>() / count;
         warp.deviation = (logs.iter().map(|log| (log - warp.mean).powi(2)).sum::<f64>() / count).sqrt().max(1e-12);
         warp

@@ -110,7 +110,9 @@ fn top_level_words(text: &str) -> Vec<&str> {
 
 /// Splits at the ASCII separators that are outside strings and brackets, so that `(64, 32)` stays whole.
 fn split_at_top_level(text: &str, is_separator: impl Fn(u8) -> bool) -> Vec<&str> {
-    let (mut parts, mut start, mut depth) = (Vec::new(), 0, 0_usize);
+    let mut parts = Vec::new();
+    let mut start = 0;
+    let mut depth = 0_usize;
     for at in outside_strings(text) {
         match text.as_bytes()[at] {
             b'(' | b'[' | b'{' => depth += 1,

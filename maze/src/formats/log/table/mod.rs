@@ -76,10 +76,14 @@ fn scan<'a>(
     let open =
         |table| TableBlock { table, records: Vec::new(), stated_direction: None, continues: false, starts_log: false };
     let mut blocks: Vec<_> = table.map(open).into_iter().collect();
-    let (mut next, mut stated, mut previous_width, mut held) = (0, None, usize::MAX, 0);
+    let mut next = 0;
+    let mut stated = None;
+    let mut previous_width = usize::MAX;
+    let mut rows_in_piece = 0;
     while let Some(&line) = lines.get(next).filter(|_| !blocks.is_empty() || next < MAX_LINES_BEFORE_HEADER) {
         next += 1;
-        let (number, following) = (lines_before + next, &lines[next..]);
+        let number = lines_before + next;
+        let following = &lines[next..];
         if is_filler(line) {
             if line.starts_with("=======") && text.contains("<<<<<<<") {
                 warnings.at(number, "a git conflict marker; the rows of both sides are read");
@@ -120,7 +124,8 @@ fn scan<'a>(
             continue;
         };
         if let Some((joined, extra_lines)) = block.table.with_continuation(line, following) {
-            (cells, fits) = (joined, true);
+            cells = joined;
+            fits = true;
             next += extra_lines;
         }
         if next == lines.len() && !text.ends_with('\n') && block.table.is_torn(line, &cells, previous_width) {
@@ -134,7 +139,7 @@ fn scan<'a>(
             warnings.skipped(number, "it does not have the header's columns", line);
             continue;
         }
-        block.starts_log |= lines_before == 0 && held == 0;
+        block.starts_log |= lines_before == 0 && rows_in_piece == 0;
         previous_width = cells.len();
         if fits {
             block.records.push((number, cells));
@@ -143,10 +148,11 @@ fn scan<'a>(
                 block.records.push((number, block.table.mend(part, separator, number, warnings)));
             }
         }
-        held += 1;
-        if held > PIECE_ROWS {
+        rows_in_piece += 1;
+        if rows_in_piece > PIECE_ROWS {
             // The newest row stays, so that no piece is empty.
-            let (newest, stated_direction) = (block.records.pop(), block.stated_direction.or(stated));
+            let newest = block.records.pop();
+            let stated_direction = block.stated_direction.or(stated);
             let continues = !block.records.is_empty();
             block.stated_direction = stated_direction;
             let sections: Vec<_> = blocks.drain(..).flat_map(|block| block.into_sections(warnings)).collect();
@@ -160,7 +166,7 @@ fn scan<'a>(
                 });
             }
             spill(sections, warnings);
-            held = 1;
+            rows_in_piece = 1;
         }
     }
     if let Some(block) = blocks.last_mut() {

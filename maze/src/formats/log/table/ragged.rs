@@ -8,8 +8,10 @@ use crate::formats::log::warnings::Warnings;
 
 impl Table {
     /// Parts rows that were appended without a line ending.
-    pub(super) fn unglue<'a>(&self, cells: Cells<'a>, number: usize, warnings: &mut Warnings) -> Vec<Cells<'a>> {
-        let (width, mut cells, mut start, mut rows) = (self.columns.len(), cells, 0, Vec::new());
+    pub(super) fn unglue<'a>(&self, mut cells: Cells<'a>, number: usize, warnings: &mut Warnings) -> Vec<Cells<'a>> {
+        let width = self.columns.len();
+        let mut start = 0;
+        let mut rows = Vec::new();
         let starts_row = |rest: &[_]| {
             rest.len() + 1 >= width
                 && self.has_status(rest)
@@ -20,7 +22,8 @@ impl Table {
             if starts_row(&cells[start + width - 1..]) {
                 start += width - 1;
                 let (end, first) = part_shared_cell(&row[width - 1], &row[0]);
-                (row[width - 1], cells[start]) = (end.into(), first.into());
+                row[width - 1] = end.into();
+                cells[start] = first.into();
             } else if starts_row(&cells[start + width..]) {
                 start += width;
             } else {
@@ -44,11 +47,13 @@ impl Table {
         number: usize,
         warnings: &mut Warnings,
     ) -> Cells<'a> {
-        let (width, description) = (self.columns.len(), self.position(Role::Description));
+        let width = self.columns.len();
+        let description = self.position(Role::Description);
         while cells.len() > width && cells.last().is_some_and(|cell| cell.is_empty()) {
             cells.pop();
         }
-        let (found, status) = (self.displaced_status(&cells), self.position(Role::Status));
+        let found = self.displaced_status(&cells);
+        let status = self.position(Role::Status);
         if found.is_some() || (cells.len() < width && !self.has_status(&cells)) {
             warnings.at(
                 number,

@@ -38,7 +38,8 @@ impl TableBlock<'_> {
                 ),
             );
         }
-        let (mut stretches, name_at) = (vec![(None, Vec::new())], table.position(Role::MetricName));
+        let mut stretches = vec![(None, Vec::new())];
+        let name_at = table.position(Role::MetricName);
         for (index, (number, cells)) in records.into_iter().enumerate() {
             let name =
                 name_at.and_then(|at| cells.get(at)).filter(|cell| !is_placeholder(cell)).map(|it| words::clean(it));
@@ -69,7 +70,9 @@ impl TableBlock<'_> {
 impl Table {
     fn row(&mut self, cells: &Cells, number: usize, is_first: bool, warnings: &mut Warnings) -> Row {
         let mut row = Row::default();
-        let (mut id, mut reason, mut crashed) = (None, None, false);
+        let mut id = None;
+        let mut reason = None;
+        let mut crashed = false;
         let status = self.position(Role::Status).and_then(|at| cells.get(at)).map_or("", AsRef::as_ref);
         let is_unjudged = words::outcome(status).is_none();
         let calls_itself_baseline = is_unjudged && cells.iter().any(|cell| words::is_baseline(cell));
@@ -97,7 +100,8 @@ impl Table {
                 Role::Number => match self.marks.parse(cell).or_else(|| numbers::compound(cell)) {
                     Some((value, unit)) => {
                         let value = column.in_own_unit(value, unit).unwrap_or_else(|| {
-                            let (cell, name) = (excerpt(cell), &column.name);
+                            let cell = excerpt(cell);
+                            let name = &column.name;
                             warnings
                                 .at(number, format_args!("\"{cell}\" is not in the unit of column {name}; check it"));
                             value
