@@ -51,7 +51,7 @@ static SHAPES: LazyLock<Vec<(Shape, Regex)>> = LazyLock::new(|| {
         (Shape::Token, r"()(?-u:\b)(?:hf_[A-Za-z0-9]{30,}|A[KS]IA[A-Z0-9]{16})"),
         (Shape::PrivateKey, r"(PRIVATE KEY-----)(?:(?:\s|\\[rn])+[+-]?(?:[A-Za-z0-9+/]{16,}=*|[A-Za-z0-9+/]+=+))+"),
     ];
-    patterns.iter().map(|(shape, pattern)| (*shape, Regex::new(pattern).expect("a valid pattern"))).collect()
+    patterns.iter().map(|(shape, source)| (*shape, text::pattern(source))).collect()
 });
 
 impl Shape {

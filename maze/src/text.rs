@@ -1,4 +1,8 @@
-//! Numbers and untrusted text, made fit to show.
+//! Numbers and untrusted text, made fit to show, and the small tools that read words.
+
+use std::path::{Path, PathBuf};
+
+use regex::Regex;
 
 /// One line with no escape sequences or control characters, so that it stays text in a terminal or a table.
 pub fn one_line(text: &str) -> String {
@@ -68,12 +72,17 @@ pub fn significant(value: f64, digits: usize) -> String {
     if value == 0.0 {
         return "0".into();
     }
-    let rounded: f64 = format!("{value:.*e}", digits.saturating_sub(1)).parse().unwrap_or(value);
+    let rounded = round_to_significant(value, digits);
     match value.abs() {
         size if !(1e-5..1e15).contains(&size) => format!("{rounded:e}"),
         size if size >= 10f64.powi(digits as i32) => format!("{value:.0}"),
         _ => rounded.to_string(),
     }
+}
+
+/// Rounds in decimal, so that the result prints without a tail of binary error.
+pub(crate) fn round_to_significant(value: f64, digits: usize) -> f64 {
+    format!("{value:.*e}", digits.saturating_sub(1)).parse().unwrap_or(value)
 }
 
 /// A share as a percentage with three significant digits.
@@ -111,9 +120,19 @@ pub fn some_of(items: &[impl AsRef<str>], limit: usize) -> String {
     if items.len() > limit { format!("{shown} and {} more", items.len() - limit) } else { shown }
 }
 
+/// A path that is safe to print.
+pub(crate) fn path(path: &Path) -> String {
+    one_line(&path.to_string_lossy())
+}
+
 /// The first few paths, each safe to print.
-pub fn paths(paths: &[std::path::PathBuf]) -> String {
-    some_of(&Vec::from_iter(paths.iter().map(|path| one_line(&path.to_string_lossy()))), 5)
+pub fn paths(paths: &[PathBuf]) -> String {
+    some_of(&Vec::from_iter(paths.iter().map(|each| path(each))), 5)
+}
+
+/// Compiles a regular expression that is written in this crate.
+pub(crate) fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("a valid pattern")
 }
 
 /// The runs of letters and digits.

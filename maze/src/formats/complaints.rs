@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::text::pattern;
+
 /// What serde and the standard library say, and what to say in its place.
 const REWORDINGS: [(&str, &str); 11] = [
     (r"invalid (type|value): (integer|floating point|string|boolean) ", "found "),
@@ -21,6 +23,6 @@ const REWORDINGS: [(&str, &str); 11] = [
 
 pub fn in_users_words(complaint: &str) -> String {
     static PATTERNS: LazyLock<[(Regex, &str); REWORDINGS.len()]> =
-        LazyLock::new(|| REWORDINGS.map(|(pattern, words)| (Regex::new(pattern).expect("a valid pattern"), words)));
+        LazyLock::new(|| REWORDINGS.map(|(source, words)| (pattern(source), words)));
     PATTERNS.iter().fold(complaint.to_owned(), |text, (pattern, words)| pattern.replace(&text, *words).into_owned())
 }

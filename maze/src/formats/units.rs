@@ -1,7 +1,7 @@
 //! Converts between units. Tools that pick a unit to suit each number print `900ms`, then `1.2s`.
 
 use crate::model::metric::Direction;
-use crate::text::lists;
+use crate::text::{lists, round_to_significant};
 
 const RATE_WORDS: &str = "ops qps rps tps fps hz";
 const MULTIPLES: [(&str, f64); 9] = [
@@ -24,7 +24,7 @@ pub fn convert(value: f64, from: &str, to: &str) -> Option<f64> {
     let [(from, per_from), (to, per_to)] = [from, to].map(|unit| unit.split_once('/').unwrap_or((unit, "")));
     let converted = value * ratio(from, to)? / ratio(per_from, per_to)?;
     // 1.1 s is 1100 ms, and not a hair more.
-    format!("{converted:.14e}").parse().ok()
+    Some(round_to_significant(converted, 15))
 }
 
 /// Whether a word is a unit of time or size, or a rate, rather than a remark.
@@ -171,7 +171,7 @@ mod tests {
     }
 
     #[test]
-    fn unlike_units_are_not() {
+    fn unlike_units_are_not_converted() {
         for (from, to) in [("ms", ""), ("s", ""), ("%", ""), ("MB", "ms"), ("s/it", "it/s")] {
             assert_eq!(convert(1.0, from, to), None, "{from} to {to}");
         }

@@ -15,7 +15,7 @@ pub struct Leak {
 impl Leak {
     /// It names the file and the kind of secret, and never the value.
     pub fn why(&self) -> String {
-        let file = text::paths(std::slice::from_ref(&self.file));
+        let file = text::path(&self.file);
         let kind = self.secret.kind;
         format!("it would commit {kind} in {file}. Read it from the environment, or from a file that git ignores")
     }

@@ -26,8 +26,11 @@ pub enum Bound {
 
 impl Limit {
     pub fn is_impossible(&self) -> bool {
-        use Bound::{At, FromBaseline};
-        matches!((self.min, self.max), (Some(At(min)), Some(At(max))) | (Some(FromBaseline(min)), Some(FromBaseline(max))) if min > max)
+        match (self.min, self.max) {
+            (Some(Bound::At(min)), Some(Bound::At(max))) => min > max,
+            (Some(Bound::FromBaseline(min)), Some(Bound::FromBaseline(max))) => min > max,
+            _ => false,
+        }
     }
 }
 

@@ -38,8 +38,8 @@ pub enum RunFailure {
 impl RunReport {
     /// Picks `metric` out of what the run printed, in the `usual` units. The first run to succeed sets those.
     pub fn read(&mut self, metric: &str, usual: &mut UsualOutput) -> Result<Sample, Verdict> {
-        // The holdout's would tell workers about its data.
-        if self.record.purpose != Purpose::Holdout {
+        // The holdout's notes would tell workers about its data.
+        if !self.is_holdout() {
             self.record.notes = std::mem::take(&mut self.reading.notes);
         }
         let is_checks = matches!(self.record.purpose, Purpose::Checks | Purpose::SameOutput);
@@ -58,7 +58,7 @@ impl RunReport {
                 self.no_result("the benchmark printed over a million `CASE` lines. Print one for each group of rows")
             );
         }
-        let is_holdout = self.record.purpose == Purpose::Holdout;
+        let is_holdout = self.is_holdout();
         self.find_mentioned(metric, usual).map_err(|why| self.no_result(&why))?;
         if let Some(form) = usual.form.filter(|_| !is_holdout) {
             self.keep_to(form, metric).map_err(|why| self.no_result(&why))?;
@@ -82,13 +82,17 @@ impl RunReport {
         Ok(sample)
     }
 
+    fn is_holdout(&self) -> bool {
+        self.record.purpose == Purpose::Holdout
+    }
+
     fn no_result(&self, why: &str) -> Verdict {
         Verdict::new(Reason::NoMetric, format!("{why}\n{}", self.tail).trim_end())
     }
 
     /// A segment's first run says where the metrics that have no line of their own are, and the others are read only there.
     fn find_mentioned(&mut self, metric: &str, usual: &mut UsualOutput) -> Result<(), String> {
-        if self.record.purpose == Purpose::Holdout {
+        if self.is_holdout() {
             if usual.holdout.is_empty() {
                 let Locations { labels, suite, .. } = self.reading.locate(metric, false)?;
                 usual.holdout_labels = labels;
@@ -117,7 +121,7 @@ impl RunReport {
     }
 
     fn form_of(&self, metric: &str) -> Option<UsualForm> {
-        // maze measures that one itself.
+        // maze measures the wall time itself, so it has no form.
         let stated = self.reading.statements.get(metric).filter(|_| metric != WALL_SECONDS)?;
         let (&form, printed) = stated.by_form.get_key_value(&stated.chosen?)?;
         let is_given_once = printed.count == 1 && !printed.may_repeat && !self.may_have_lost(form);
@@ -143,7 +147,7 @@ impl RunReport {
     }
 
     fn sample(&mut self, metric: &str, usual: &UsualOutput) -> Result<Sample, String> {
-        let is_holdout = self.record.purpose == Purpose::Holdout;
+        let is_holdout = self.is_holdout();
         let units = if is_holdout { &usual.holdout } else { &usual.benchmark };
         let suite = if is_holdout { &usual.holdout_suite } else { &usual.suite };
         if suite.is_empty() && metric != WALL_SECONDS && !self.reading.metrics.contains_key(metric) {
@@ -172,10 +176,10 @@ impl RunReport {
             metrics.insert(metric.into(), value);
         }
         metrics.retain(|_, value| value.abs() <= LARGEST);
+        if value.abs() <= LARGEST {
+            return Ok(Sample { value: Value(value), metrics, load: self.record.load });
+        }
         Err(match value {
-            value if value.abs() <= LARGEST => {
-                return Ok(Sample { value: Value(value), metrics, load: self.record.load });
-            }
             value if value.is_finite() => {
                 format!("the benchmark printed {value:e} for `{metric}`, over the limit of {LARGEST:e}")
             }

@@ -28,17 +28,16 @@ pub fn unfiltered_gap(
     let applies = metric.direction == Direction::Lower
         && baseline.value.0 > 0.0
         && baseline_raw < UNFILTERED_RATIO * baseline.value.0;
-    (applies && candidate.value.0 >= 0.0 && raw - UNFILTERED_SDS * run_sd > UNFILTERED_RATIO * candidate.value.0).then(
-        || {
-            let why = format!(
-                "{unfiltered} is {}, over {UNFILTERED_RATIO} times {} at {}: hard cases are being left out",
-                number(raw),
-                metric.name,
-                number(candidate.value.0)
-            );
-            Verdict::new(Reason::Gaming, why)
-        },
-    )
+    let is_far_below = candidate.value.0 >= 0.0 && raw - UNFILTERED_SDS * run_sd > UNFILTERED_RATIO * candidate.value.0;
+    (applies && is_far_below).then(|| {
+        let why = format!(
+            "{unfiltered} is {}, over {UNFILTERED_RATIO} times {} at {}: hard cases are being left out",
+            number(raw),
+            metric.name,
+            number(candidate.value.0)
+        );
+        Verdict::new(Reason::Gaming, why)
+    })
 }
 
 /// Refuses a winner whose gain does not show on all the data, going by one value of each side.

@@ -12,8 +12,7 @@ use crate::text;
 static SEEDING: LazyLock<Regex> = LazyLock::new(|| {
     let name = r"seed(?:_all|_everything|_?value|_?val|_from_u64|\d*)|random_?state|default_rng|prngkey|random\.key|\bsrand(?:48|om)?|\b(?-i:Random)|newsource|mt19937(?:_64)? +\w+";
     let between = r#"["']?\s*(?::\s*\w+\s*=|:=|<-|[=:({]|\s)\s*(?:seed\s*=\s*)?["']?"#;
-    let pattern = format!(r#"(?i-u),?\s*["']?[\w.:-]*(?:{name}){between}(?:-?\d\w*|none)["']?(?:\s*\))?;?"#);
-    Regex::new(&pattern).expect("the pattern is a constant")
+    text::pattern(&format!(r#"(?i-u),?\s*["']?[\w.:-]*(?:{name}){between}(?:-?\d\w*|none)["']?(?:\s*\))?;?"#))
 });
 
 pub fn only_reseeds(patch: &Patch) -> Option<Verdict> {

@@ -70,7 +70,7 @@ pub fn may_shadow(path: &Path) -> bool {
 /// moved, as when `model.py` becomes `model/__init__.py`.
 pub fn shadowing(added: &[&Path], removed: &[&Path], imports: &JudgesImports) -> Option<String> {
     added.iter().find_map(|&path| {
-        let name = text::paths(&[path.into()]);
+        let name = text::path(path);
         if text::lists(LOADED_BY_NAME, file_name(path)) {
             return Some(format!("it added {name}, which would steer the frozen tests or scorer. Do without that file"));
         }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-/// Of all the files that a change adds or modifies, each counted whole.
+/// The total size of the files that a change adds or modifies, each counted whole.
 const MOST_BYTES: u64 = 10_000_000;
 const MOST_FILES: usize = 2_000;
 pub(super) const LIMIT_IN_WORDS: &str = "10 MB and 2,000 files";

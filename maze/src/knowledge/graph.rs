@@ -134,7 +134,7 @@ impl Graph {
             if experiment.status == Status::Keep {
                 digest.add(experiment, None);
             }
-            let is_best = digest.segment.best.as_ref().is_some_and(|best| best.id == experiment.id);
+            let is_best = digest.segment.is_best(experiment.id);
             self.nodes.push(Node {
                 experiment: Experiment { detail: None, ..experiment.clone() },
                 gain,

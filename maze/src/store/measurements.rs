@@ -22,7 +22,7 @@ impl Store {
         Ok([latest("'baseline', 'screen', 'confirm'")?, latest("'profile'")?])
     }
 
-    /// An experiment's latest runs as the champion, taken on behalf of its rivals. A later segment may have its commit too.
+    /// The latest runs of a champion in the pairs of its challengers. A later segment may have its commit too.
     pub fn defences(&self, champion: &Experiment) -> Result<Vec<Measurement>> {
         let filter = r#""commit" = ? AND purpose = 'champion'
             AND EXISTS (SELECT 1 FROM experiments WHERE id = experiment AND run = ? AND segment = ?)

@@ -21,6 +21,14 @@ pub struct Ids {
     pub launched: HashSet<ExperimentId>,
 }
 
+/// The grounds on which an entry has its id.
+struct IdClaim {
+    /// It had the id before this merge, or was given one that is reserved for it.
+    is_known: bool,
+    /// Its row has the id in a column.
+    is_stated: bool,
+}
+
 impl Ids {
     /// The first id from `start` on that nothing has.
     fn free_from(&self, mut start: ExperimentId) -> ExperimentId {
@@ -32,10 +40,10 @@ impl Ids {
 
     /// Leaves an entry the id that it has or states, unless that is another's. A row that states the id of a launch
     /// is that launch's verdict, which the journal has lost.
-    fn settle(&mut self, entry: &mut Entry, is_known: bool, states_id: bool) {
+    fn settle(&mut self, entry: &mut Entry, claim: IdClaim) {
         let id = &mut entry.experiment.id;
-        let is_mazes = self.own.contains(id) || (self.launched.contains(id) && !states_id);
-        let is_free = is_known || (states_id && !self.taken.contains(id));
+        let is_mazes = self.own.contains(id) || (self.launched.contains(id) && !claim.is_stated);
+        let is_free = claim.is_known || (claim.is_stated && !self.taken.contains(id));
         if entry.experiment.detail.is_none() && (is_mazes || !is_free) {
             *id = self.free_from(self.next);
         }
@@ -66,27 +74,22 @@ pub fn merge(known: Vec<Entry>, rows: Vec<Row>, ids: &mut Ids) -> Vec<Entry> {
     }
     let mut merged = Vec::with_capacity(partners.len());
     let mut new_rows = new_rows.into_iter().peekable();
-    let mut place = |mut entry: Entry, is_known: bool, states_id: bool| {
-        ids.settle(&mut entry, is_known, states_id);
+    let mut place = |(mut entry, claim): (Entry, IdClaim)| {
+        ids.settle(&mut entry, claim);
         merged.push(entry);
     };
     for (index, (entry, row)) in known.into_iter().zip(rows_of_known).enumerate() {
         // A known experiment that the log does not hold stays behind the one that it followed.
-        while let Some(NewRow { row, id, .. }) = new_rows.next_if(|new| new.above <= index && row.is_some()) {
-            let states_id = row.numbered;
-            place(from_row(row, id), id.is_some(), states_id);
+        while let Some(new) = new_rows.next_if(|new| new.above <= index && row.is_some()) {
+            place(from_row(new.row, new.id));
         }
         match row {
-            Some(row) if entry.own().is_none() => {
-                let states_id = row.numbered;
-                place(from_row(row, Some(entry.experiment.id)), true, states_id);
-            }
-            row => place(Entry { in_log: row.is_some(), ..entry }, true, false),
+            Some(row) if entry.own().is_none() => place(from_row(row, Some(entry.experiment.id))),
+            row => place((Entry { in_log: row.is_some(), ..entry }, IdClaim { is_known: true, is_stated: false })),
         }
     }
-    for NewRow { row, id, .. } in new_rows {
-        let states_id = row.numbered;
-        place(from_row(row, id), id.is_some(), states_id);
+    for new in new_rows {
+        place(from_row(new.row, new.id));
     }
     merged
 }
@@ -132,14 +135,16 @@ pub fn after_the_last_logged(own: Vec<Experiment>, rows: &[Row]) -> Vec<Experime
     known.into_iter().skip(logged).map(|entry| entry.experiment).collect()
 }
 
-fn from_row(row: Row, known_id: Option<ExperimentId>) -> Entry {
+fn from_row(row: Row, known_id: Option<ExperimentId>) -> (Entry, IdClaim) {
     let Row { mut experiment, numbered, opens_segment, fingerprint, .. } = row;
     experiment.id = known_id.unwrap_or(if numbered { experiment.id } else { UNNUMBERED });
     if !numbered {
         experiment.parent = None;
         experiment.run = String::new();
     }
-    Entry { category_stated: !experiment.category.is_empty(), experiment, in_log: true, fingerprint, opens_segment }
+    let category_stated = !experiment.category.is_empty();
+    let entry = Entry { experiment, in_log: true, fingerprint, opens_segment, category_stated };
+    (entry, IdClaim { is_known: known_id.is_some(), is_stated: numbered })
 }
 
 /// For each row, the index of the known experiment that it records.

@@ -130,13 +130,12 @@ impl Store {
 
     /// The names of all runs, the one with the latest experiment last.
     pub fn runs(&self) -> Result<Vec<String>> {
-        Ok(state(&self.db, "runs")?.unwrap_or_default())
+        runs(&self.db)
     }
 
     /// The run that maze worked on last, which may have no experiment yet. Without a journal, that of the last row.
     pub fn latest_run(&self) -> Result<Option<String>> {
-        let timelines = state::<Timelines>(&self.db, "timelines")?.unwrap_or_default();
-        Ok(timelines.latest_run().map(String::from).or(self.runs()?.pop()))
+        Ok(timelines(&self.db)?.latest_run().map(String::from).or(self.runs()?.pop()))
     }
 
     pub fn digest(&self, run: &str) -> Result<Option<Digest>> {
@@ -144,7 +143,7 @@ impl Store {
     }
 
     pub fn timeline(&self, run: &str) -> Result<Timeline> {
-        Ok(state::<Timelines>(&self.db, "timelines")?.unwrap_or_default().of(run))
+        Ok(timelines(&self.db)?.of(run))
     }
 
     pub fn experiments(&self, run: &str) -> Result<Vec<Experiment>> {
@@ -165,6 +164,14 @@ impl Store {
 fn version(db: &Connection, migrations: &[&str]) -> Result<usize> {
     let version: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
     if version as usize > migrations.len() { Err(StoreError::Newer(version)) } else { Ok(version as usize) }
+}
+
+fn runs(db: &Connection) -> Result<Vec<String>> {
+    Ok(state(db, "runs")?.unwrap_or_default())
+}
+
+fn timelines(db: &Connection) -> Result<Timelines> {
+    Ok(state(db, "timelines")?.unwrap_or_default())
 }
 
 fn digest_key(run: &str) -> String {

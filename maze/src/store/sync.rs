@@ -22,7 +22,6 @@ use crate::model::event::Event;
 use crate::model::experiment::{DEFAULT_RUN, ExperimentId};
 use crate::model::measurement::Purpose;
 use crate::model::metric::Metric;
-use crate::summary::Timelines;
 use crate::text;
 
 /// Below this many rows, more rows may change what is inferred from a log, so it is read whole each time.
@@ -55,14 +54,16 @@ pub struct Synced {
     pub warnings: Vec<String>,
 }
 
-/// How far the last sync got, and on what terms.
+/// How far the last sync got.
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Cursor {
+    /// The version of maze and the sources. If any of them differs, everything is read again.
     terms: String,
     stamp: Option<Stamp>,
     log_bytes: usize,
     log_hash: u64,
     journal_bytes: u64,
+    /// A hash of the last bytes that were read.
     #[serde(default)]
     journal_end: Option<u64>,
     experiments: usize,
@@ -71,9 +72,11 @@ struct Cursor {
     layout: Option<Layout>,
     categories: Option<CategorySet>,
     inferred: Vec<String>,
+    /// The hashes of the warnings that have been given.
     warned: HashSet<u64>,
 }
 
+/// A file's inode, its length, and the time of its last change in seconds and nanoseconds.
 type Stamp = [i64; 4];
 
 impl Store {
@@ -284,8 +287,8 @@ impl Syncing<'_> {
         let mut ids = Ids::default();
         let Some(path) = self.sources.journal else { return Ok((own, ids)) };
         let mut insert = self.db.prepare_cached("INSERT INTO measurements VALUES (?, ?, ?, ?, ?)")?;
-        let mut failure = None;
-        let mut timelines: Timelines = state(self.db, "timelines")?.unwrap_or_default();
+        let mut failure: Option<rusqlite::Error> = None;
+        let mut timelines = super::timelines(self.db)?;
         let mut take = |event| match event {
             Event::Launched(launch) => drop(ids.launched.insert(launch.id)),
             Event::Finished(finish) => {
@@ -299,15 +302,11 @@ impl Syncing<'_> {
             // Workers can read the database, so the holdout stays out of it.
             Event::Measured(run) if run.purpose != Purpose::Holdout => {
                 let record = serde_json::to_string(&run).unwrap_or_default();
-                failure = failure.take().or(insert
-                    .execute((
-                        run.id,
-                        run.purpose.to_string(),
-                        run.commit.as_str(),
-                        run.value.map(|value| value.0),
-                        record,
-                    ))
-                    .err());
+                let row =
+                    (run.id, run.purpose.to_string(), run.commit.as_str(), run.value.map(|value| value.0), record);
+                if let Err(error) = insert.execute(row) {
+                    failure.get_or_insert(error);
+                }
             }
             _ => {}
         };
@@ -321,7 +320,7 @@ impl Syncing<'_> {
 
     /// Appends entries to the table, and folds them into the digests of their runs.
     fn store(&mut self, mut entries: Vec<Entry>, ids: &Ids) -> Result<()> {
-        let mut runs: Vec<String> = state(self.db, "runs")?.unwrap_or_default();
+        let mut runs = super::runs(self.db)?;
         if self.cursor.experiments == 0 {
             self.cursor.categories = self.cursor.categories.take().or_else(|| choose_categories(&entries));
         }

@@ -209,9 +209,8 @@ impl Group {
 /// One line that a forge shows as it is: with no markup, and no link, mention or reference that could close an issue.
 fn inert(text: &str) -> String {
     static MARKUP: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^[-+=>]|^(?<number>\d+)(?<dot>[.)])|[~$#]|\b_+|_+\b").expect("a valid pattern"));
-    static REFERENCE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?i)(@|#|www|gh-|:)([\w/.])").expect("a valid pattern"));
+        LazyLock::new(|| text::pattern(r"^[-+=>]|^(?<number>\d+)(?<dot>[.)])|[~$#]|\b_+|_+\b"));
+    static REFERENCE: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"(?i)(@|#|www|gh-|:)([\w/.])"));
     let escape = |found: &Captures| match found.name("dot") {
         Some(dot) => format!("{}\\{}", &found["number"], dot.as_str()),
         None => found[0].chars().flat_map(|mark| ['\\', mark]).collect(),

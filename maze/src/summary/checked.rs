@@ -46,7 +46,7 @@ pub struct Checked {
     current: Option<Setup>,
 }
 
-/// The safeguards that can be added or removed with no new baseline.
+/// Which of these safeguards an experiment met. Unlike the others, they can be added or removed with no new baseline.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Met {
     pub checks: bool,
@@ -54,6 +54,7 @@ pub(super) struct Met {
     pub reviewer: bool,
 }
 
+/// The safeguards that are in force.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Setup {
@@ -90,10 +91,14 @@ impl Checked {
         if self.current.is_none() {
             self.has_unrecorded_keeps = finish.experiment.commit != start.head.as_str();
         }
-        let has_holdout = start.conditions.holdout.is_some();
-        self.current =
-            Some(Setup { has_holdout, has_fixed_output: start.answer.is_some(), ..self.current.unwrap_or_default() });
-        self.set(Met { reviewer: self.current.is_some_and(|setup| setup.has_reviewer), ..met });
+        self.current = Some(Setup {
+            has_checks: met.checks,
+            has_same_output: met.same_output,
+            // No baseline is reviewed, so it says nothing about the reviewer.
+            has_reviewer: self.current.is_some_and(|setup| setup.has_reviewer),
+            has_holdout: start.conditions.holdout.is_some(),
+            has_fixed_output: start.answer.is_some(),
+        });
     }
 
     pub(super) fn set(&mut self, met: Met) {

@@ -18,7 +18,7 @@ pub use words::Line;
 
 use crate::knowledge::digest::{Basis, Digest, Note, SegmentOutcome};
 use crate::model::before_after::BeforeAfter;
-use crate::model::event::{End, Verification};
+use crate::model::event::End;
 use crate::model::experiment::{Experiment, ExperimentId, Millis, Status, branch_name};
 use crate::model::ids::CommitId;
 use crate::model::metric::Metric;
@@ -40,7 +40,7 @@ pub struct Summary<'a> {
     pub holdout: Option<BeforeAfter>,
     /// How to bring the keeps into the user's checkout. `None` if they are there, or there are none.
     pub merge: Option<String>,
-    /// That of the whole change. It takes git to fill it in.
+    /// The size of the whole change. The caller fills it in, since that takes git.
     pub size: Option<Size>,
 }
 
@@ -143,8 +143,9 @@ impl<'a> Summary<'a> {
         let mut headlines = BTreeMap::new();
         for keep in keeps {
             digest.add(keep, None);
-            let is_best = digest.segment.best.as_ref().is_some_and(|best| best.id == keep.id);
-            if is_best && let Some(headline) = Summary::of(&digest, self.timeline.clone(), false).totals.pop() {
+            if digest.segment.is_best(keep.id)
+                && let Some(headline) = Summary::of(&digest, self.timeline.clone(), false).totals.pop()
+            {
                 headlines.insert(keep.id, headline);
             }
         }
@@ -208,7 +209,7 @@ impl<'a> Summary<'a> {
             "checked": self.timeline.checked.coverage(),
             "also_changed": self.digest.segment.moved,
             "size": self.size,
-        "dropped": self.digest.dropped,
+            "dropped": self.digest.dropped,
             "seconds": self.seconds(),
             "losses": self.timeline.losses,
             "lines": self.lines(),
@@ -241,8 +242,7 @@ impl Stretch {
     fn of(outcome: &SegmentOutcome, timeline: &Timeline) -> Self {
         let baseline = outcome.baseline.id;
         let best = outcome.best.id;
-        let verified =
-            timeline.verifications.iter().rfind(|found| (found.baseline, found.champion) == (baseline, best));
+        let verified = timeline.verification(baseline, best);
         Self {
             first_segment: outcome.number,
             last_segment: outcome.number,
@@ -260,8 +260,7 @@ impl Stretch {
     fn leave_out_dropped(&mut self, later: &SegmentOutcome, timeline: &Timeline) {
         self.best = later.baseline.id;
         self.steps = self.steps.saturating_sub(later.gains_dropped.len());
-        let is_of_this = |found: &&Verification| (found.baseline, found.champion) == (self.baseline, self.best);
-        if let Some(found) = timeline.verifications.iter().rfind(is_of_this) {
+        if let Some(found) = timeline.verification(self.baseline, self.best) {
             self.result = found.result;
             self.basis = Basis::Verified;
             self.pairs = found.pairs;

@@ -132,6 +132,11 @@ impl Timelines {
 }
 
 impl Timeline {
+    /// The latest verification of `champion` against `baseline`.
+    pub(super) fn verification(&self, baseline: ExperimentId, champion: ExperimentId) -> Option<&Verification> {
+        self.verifications.iter().rfind(|found| found.baseline == baseline && found.champion == champion)
+    }
+
     /// Takes in a sign of life, and counts the time since the one before.
     fn advance_to(&mut self, now: Millis) {
         if let Some(last) = self.last_seen.as_mut().filter(|last| now > **last) {

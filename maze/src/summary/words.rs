@@ -54,17 +54,42 @@ impl Summary<'_> {
 
     /// What was gained, how sure that is, and what it took. None of them quotes a description or the holdout.
     pub fn lines(&self) -> Vec<Line> {
-        let Digest { discarded, crashed, interrupted, usage, segment, .. } = self.digest;
+        let mut lines = self.result_lines();
+        lines.extend(self.effort_lines());
+        lines
+    }
+
+    /// The same for the user's own eyes: with the holdout, the best's description and what was dropped.
+    pub fn private_lines(&self) -> Vec<Line> {
+        let Digest { segment, dropped, .. } = self.digest;
+        let best = segment.best.as_ref().filter(|_| segment.improvements > 0);
+        let mut lines = self.result_lines();
+        lines.extend(self.holdout.zip(self.segments.last()).map(|(holdout, latest)| on_holdout(holdout, latest)));
+        lines.extend(best.map(|best| line("Best", format!("#{}: {}", best.id, text::clip(&best.description, 80)))));
+        lines.extend(dropped.iter().rev().take(DROPS_SHOWN).rev().map(|keep| line("Dropped", keep)));
+        lines.extend(self.effort_lines());
+        lines
+    }
+
+    /// The gain, how sure it is, and its price.
+    fn result_lines(&self) -> Vec<Line> {
         let mut lines = vec![line("Gain", self.gain())];
         if let Some(total) = self.headline().filter(|total| total.steps > 0) {
             lines.push(line("Evidence", self.evidence(total)));
         }
         lines.extend(self.checked().map(|text| line("Checked", text)));
-        lines.extend(
-            (!segment.moved.is_empty()).then(|| line("Also changed", moved::in_words(&segment.moved, MOVES_SHOWN))),
-        );
+        let moves = &self.digest.segment.moved;
+        if !moves.is_empty() {
+            lines.push(line("Also changed", moved::in_words(moves, MOVES_SHOWN)));
+        }
         lines.extend(self.size.map(|size| line("Size", size.to_string())));
-        lines.extend(self.segment_lines());
+        lines
+    }
+
+    /// How the run went, and what it took.
+    fn effort_lines(&self) -> Vec<Line> {
+        let Digest { discarded, crashed, interrupted, usage, segment, .. } = self.digest;
+        let mut lines = self.segment_lines();
         let attempts = self.attempts();
         let keeps = self.keeps();
         let cut_short = if *interrupted > 0 { format!(", {interrupted} interrupted") } else { String::new() };
@@ -83,21 +108,6 @@ impl Summary<'_> {
         lines.extend(usage.in_words().map(|cost| line("Cost", cost)));
         lines.extend((self.seconds() > 0.0).then(|| line("Time", text::duration(self.seconds()))));
         lines.extend(self.why_stopped().map(|why| line("Stopped", why)));
-        lines
-    }
-
-    /// The same for the user's own eyes: with the best's description, and the holdout.
-    pub fn private_lines(&self) -> Vec<Line> {
-        let best = self.digest.segment.best.as_ref().filter(|_| self.digest.segment.improvements > 0);
-        let best = best.map(|best| line("Best", format!("#{}: {}", best.id, text::clip(&best.description, 80))));
-        let holdout = self.holdout.zip(self.segments.last()).map(|(holdout, latest)| on_holdout(holdout, latest));
-        let mut lines = self.lines();
-        let after_the_gain = lines
-            .iter()
-            .take_while(|line| ["Gain", "Evidence", "Checked", "Also changed", "Size"].contains(&&*line.label))
-            .count();
-        let dropped = self.digest.dropped.iter().rev().take(DROPS_SHOWN).rev().map(|keep| line("Dropped", keep));
-        lines.splice(after_the_gain..after_the_gain, holdout.into_iter().chain(best).chain(dropped));
         lines
     }
 

@@ -76,8 +76,3 @@ impl<'a> Number<'a> {
         format!("{mantissa}{point}{exponent}{}", self.suffix)
     }
 }
-
-/// Rounds in decimal, so that the result prints without a tail of binary error.
-pub(super) fn round_to_significant(value: f64, digits: usize) -> f64 {
-    format!("{value:.*e}", digits.saturating_sub(1)).parse().unwrap_or(value)
-}

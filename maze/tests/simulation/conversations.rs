@@ -5,9 +5,7 @@ use maze_core::model::experiment::{ExperimentId, Phase, Reason};
 use maze_core::search::{Ending, Schedule};
 use maze_core::sim::{Command, Ideas, Machine, Night, World};
 
-use crate::{alone, launches, listed, reasons};
-
-const MINUTE: i64 = 60_000;
+use crate::{MINUTE, alone, launches, listed, reasons};
 
 fn conversations(night: &Night) -> Vec<i64> {
     night.turns.iter().map(|(_, turn)| turn.conversation.0).collect()
@@ -25,7 +23,7 @@ fn no_verdict_is_heard_twice_and_only_the_last_go_unheard() {
     world.settings.schedule = Schedule::Stream;
     let night = world.night();
     let mut heard: Vec<ExperimentId> =
-        night.turns.iter().flat_map(|(_, turn)| &turn.verdicts).map(|it| it.id).collect();
+        night.turns.iter().flat_map(|(_, turn)| &turn.verdicts).map(|verdict| verdict.id).collect();
     let count = heard.len();
     heard.sort();
     heard.dedup();
@@ -33,7 +31,7 @@ fn no_verdict_is_heard_twice_and_only_the_last_go_unheard() {
 }
 
 #[test]
-fn in_a_stream_workers_are_at_work_nine_tenths_of_the_time() {
+fn in_a_stream_with_quick_runs_workers_are_at_work_about_nine_tenths_of_the_time() {
     let mut world = World { proposal_seconds: 300.0, run_seconds: 6.0, ..World::new(Ideas::Typical(3.0), 80) };
     world.settings.schedule = Schedule::Stream;
     world.settings.has_reviewer = true;

@@ -14,6 +14,8 @@ use maze_core::model::event::{Event, Launch};
 use maze_core::model::experiment::Reason;
 use maze_core::sim::{Edit, Ideas, Machine, Night, World};
 
+const MINUTE: i64 = 60_000;
+
 /// A world whose workers propose each of these effects once. Negative is better.
 fn listed(effects: &[f64], machine: Machine) -> World {
     let edit = |(version, &effect)| Edit { version, effect, ..Edit::default() };

@@ -46,9 +46,9 @@ fn any_world(seed: u64, experiments: u64) -> World {
         _ => {}
     }
     // The baseline has been measured by then.
-    let calibrated = (world.run_seconds * 24e3) as i64;
+    let after_baseline = (world.run_seconds * 24e3) as i64;
     let outage = |command| {
-        let from = calibrated + rng.i64(0..1_000_000);
+        let from = after_baseline + rng.i64(0..1_000_000);
         (command, from..from + rng.i64(0..1_000_000))
     };
     let outages = [Command::Benchmark, Command::Checks, Command::Holdout].map(outage).into();

@@ -6,15 +6,12 @@ use maze_core::model::origin::Origin;
 use maze_core::search::{Ending, Schedule};
 use maze_core::sim::{Command, Ideas, Intervention, Machine, Night, Troubles, World};
 
-use crate::{launches, listed, reasons, seeded};
-
-const MINUTE: i64 = 60_000;
+use crate::{MINUTE, launches, listed, reasons, seeded};
 
 #[test]
 fn outages_of_every_step_for_a_tenth_of_the_night_cost_under_a_twentieth_of_its_gain() {
-    for (schedule, machine) in
-        [Schedule::Batch, Schedule::Stream].map(|it| [(it, Machine::Exact), (it, Machine::Steady)]).concat()
-    {
+    let on_each_machine = |schedule| [(schedule, Machine::Exact), (schedule, Machine::Steady)];
+    for (schedule, machine) in [Schedule::Batch, Schedule::Stream].map(on_each_machine).concat() {
         let mut world = World { machine, has_holdout: true, ..World::new(Ideas::Typical(5.0), 80) };
         world.settings.schedule = schedule;
         world.settings.has_checks = true;
@@ -64,10 +61,14 @@ fn one_flaky_run_does_not_lose_a_winner() {
     assert!(flakes > 5, "{flakes}");
 }
 
+fn with_crashing_winners(experiments: u64) -> World {
+    let troubles = Troubles { crashing_changes: 1.0, ..Troubles::default() };
+    World { troubles, machine: Machine::Exact, ..World::new(Ideas::Drawn(vec![-1.0]), experiments) }
+}
+
 #[test]
 fn a_change_that_crashes_is_repaired_by_a_worker_that_can() {
-    let troubles = Troubles { crashing_changes: 1.0, ..Troubles::default() };
-    let mut world = World { troubles, machine: Machine::Exact, ..World::new(Ideas::Drawn(vec![-1.0]), 4) };
+    let mut world = with_crashing_winners(4);
     assert_eq!(reasons(&world.night()), [Reason::Improved; 4]);
     world.settings.workers.iter_mut().for_each(|worker| worker.repairs = false);
     assert_eq!(reasons(&world.night()), [Reason::Failed; 4]);
@@ -110,21 +111,16 @@ fn a_change_is_judged_when_its_worker_runs_out_of_time() {
     assert_eq!(world.night().score().gain, 12.0);
 }
 
-fn with_crashing_winners() -> World {
-    let troubles = Troubles { crashing_changes: 1.0, ..Troubles::default() };
-    World { troubles, machine: Machine::Exact, ..World::new(Ideas::Drawn(vec![-1.0]), 8) }
-}
-
 #[test]
 fn a_limit_during_a_repair_is_waited_out() {
-    let mut world = with_crashing_winners();
+    let mut world = with_crashing_winners(8);
     world.troubles.limited_workers = 0.5;
     assert_eq!(reasons(&world.night()), [Reason::Improved; 8]);
 }
 
 #[test]
 fn ctrl_c_at_any_time_spends_no_budget_and_costs_no_repair() {
-    let mut world = with_crashing_winners();
+    let mut world = with_crashing_winners(8);
     for at in (0..world.night().now).step_by(20_000) {
         world.interventions = vec![(at, Intervention::CtrlC)];
         let first = world.night();

@@ -81,20 +81,22 @@ pub fn read(path: &Path, mut offset: u64, mut apply: impl FnMut(Event)) -> io::R
     file.seek(SeekFrom::Start(offset))?;
     let mut reader = BufReader::with_capacity(1 << 16, file);
     let mut line = Vec::new();
+    let refuse = |problem: String| {
+        Err(io::Error::new(io::ErrorKind::InvalidData, format!("the journal {} {problem}", path.display())))
+    };
     while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
-        let problem = match older_formats::read(&line) {
+        match older_formats::read(&line) {
             Ok(Some(Event::Format { version })) if version > FORMAT_VERSION => {
-                format!("was written by a newer maze (format {version}). Upgrade maze to use it")
+                return refuse(format!("was written by a newer maze (format {version}). Upgrade maze to use it"));
             }
-            Ok(event) => {
-                event.into_iter().for_each(&mut apply);
-                offset += line.len() as u64;
-                line.clear();
-                continue;
+            Ok(Some(event)) => apply(event),
+            Ok(None) => {}
+            Err(error) => {
+                return refuse(format!("is damaged at byte {offset} ({error}). Restore the file, or delete that line"));
             }
-            Err(error) => format!("is damaged at byte {offset} ({error}). Restore the file, or delete that line"),
-        };
-        return Err(io::Error::new(io::ErrorKind::InvalidData, format!("the journal {} {problem}", path.display())));
+        }
+        offset += line.len() as u64;
+        line.clear();
     }
     Ok(offset)
 }

@@ -145,14 +145,16 @@ pub fn assign(names: &Cells, sample: &[Cells]) -> Vec<Column> {
     };
     // A note such as `4 threads` reads as a number with a unit.
     let is_only_a_number = |cell: &str| is_number(cell) && !cell.contains(' ');
-    let is_own = OWN_COLUMNS[3..].iter().all(|(name, _)| named(name).is_some());
+    // Other logs have a status, a description and a category too, but only maze writes the rest.
+    let only_mazes = &OWN_COLUMNS[3..];
+    let is_own = only_mazes.iter().all(|(name, _)| named(name).is_some());
     for (index, column) in columns.iter_mut().enumerate() {
         let key = keys[index].as_str();
         let is_duration = key == "time"
             && !is_text(index)
             && count(index, &|cell| cell.parse().is_ok_and(|time: f64| time > 1e9)) == 0;
         column.example = words::clean(cells(index).next().unwrap_or_default());
-        column.role = match OWN_COLUMNS[3..].iter().find(|(name, _)| is_own && *name == key) {
+        column.role = match only_mazes.iter().find(|(name, _)| is_own && *name == key) {
             Some((_, role)) => *role,
             None if Some(index) == status => Role::Status,
             None if key == "status" => Role::Health,

@@ -14,6 +14,8 @@ const SAMPLE_ROWS: usize = 5000;
 const KEEP_WEIGHT: u32 = 2;
 /// The weight and the agreement that settle a direction which the name leaves open.
 const ENOUGH: (u32, f64) = (2, 0.7);
+/// The same when only the keeps are counted.
+const ENOUGH_KEEPS: (u32, f64) = (6, 0.75);
 /// The weight and the agreement that overrule a name, or the order of the columns.
 const OVERWHELMING: (u32, f64) = (10, 0.9);
 /// How much better a later column must explain the verdicts to displace the first.
@@ -134,7 +136,20 @@ fn choose_name(
     Ok((name.clone(), Some(name.clone())))
 }
 
+/// How likely a column is to be the metric, the likeliest first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Tier {
+    NamedMetric,
+    Result,
+    /// It repeats another result, as `best_loss` does.
+    Echo,
+    CostOrFlag,
+    /// A setting, a difference or a margin of error.
+    NoResult,
+}
+
 fn choose_column(section: &Section) -> Option<(&String, &'static str)> {
+    const FIRST_RESULT: &str = "the first column that reads as a result";
     let has = |name: &str, list: &str| words::has_part(&words::key(name), list);
     // `best_f1` is a running record beside `f1`, but a result where no other column is like it.
     let is_lone_best = |name: &str| {
@@ -154,13 +169,14 @@ fn choose_column(section: &Section) -> Option<(&String, &'static str)> {
         key == "_p_" || key.contains("_p_val") || has(name, UNCERTAINTY)
     };
     let tier = |name: &str| match name {
-        _ if lists("metric metric_value primary_metric", &words::key(name)) => 0,
-        _ if says_how_surely(name) => 4,
-        _ if has(name, SETTINGS) && words::direction_of(name).is_none() || has(name, "delta diff std") => 4,
-        _ if has(name, COSTS) && words::direction_of(name) != Some(Direction::Higher) => 3,
-        _ if is_flag(name) => 3,
-        _ if has(name, ECHOES) && !is_lone_best(name) => 2,
-        _ => 1,
+        _ if lists("metric metric_value primary_metric", &words::key(name)) => Tier::NamedMetric,
+        _ if says_how_surely(name) => Tier::NoResult,
+        _ if has(name, SETTINGS) && words::direction_of(name).is_none() => Tier::NoResult,
+        _ if has(name, "delta diff std") => Tier::NoResult,
+        _ if has(name, COSTS) && words::direction_of(name) != Some(Direction::Higher) => Tier::CostOrFlag,
+        _ if is_flag(name) => Tier::CostOrFlag,
+        _ if has(name, ECHOES) && !is_lone_best(name) => Tier::Echo,
+        _ => Tier::Result,
     };
     // A column that stays empty while runs succeed is not what they were judged by.
     let measured = || section.rows.iter().filter(|row| row.experiment.status != Status::Crash);
@@ -169,25 +185,27 @@ fn choose_column(section: &Section) -> Option<(&String, &'static str)> {
             || measured().any(|row| row.experiment.metrics.contains_key(*name))
     };
     let candidates = || section.names.iter().filter(is_filled);
-    let first = candidates().min_by_key(|name| tier(name)).filter(|name| tier(name) < 4)?;
+    let first = candidates().min_by_key(|name| tier(name)).filter(|name| tier(name) != Tier::NoResult)?;
+    if tier(first) == Tier::NamedMetric {
+        return Some((first, FIRST_RESULT));
+    }
     let votes = |name: &str| Votes::count(&section.rows, name);
     let is_plausible = |name: &str, direction| words::direction_of(name).is_none_or(|named| named == direction);
     let explains =
         |name: &&String| votes(name).winner(OVERWHELMING).is_some_and(|direction| is_plausible(name, direction));
-    let rivals = candidates().filter(|name| matches!(tier(name), 1 | 3) && tier(first) > 0).filter(explains);
+    let rivals = candidates().filter(|name| matches!(tier(name), Tier::Result | Tier::CostOrFlag)).filter(explains);
     let rival = rivals.rev().max_by(|one, other| votes(one).agreement().total_cmp(&votes(other).agreement()));
     // The column that heads the numbers is usually the metric, even when it is a time.
     let leader = candidates()
         .next()
-        .filter(|name| tier(name) == 3 && tier(first) > 0 && votes(name).winner(ENOUGH) == Some(Direction::Lower));
+        .filter(|name| tier(name) == Tier::CostOrFlag && votes(name).winner(ENOUGH) == Some(Direction::Lower));
     let lead = |name: &str| votes(name).agreement() - votes(first).agreement();
-    Some(
-        match rival.filter(|name| lead(name) > CLEAR_LEAD).or(leader.filter(|name| *name != first && lead(name) > 0.0))
-        {
-            Some(name) => (name, "the column that best explains which rows were kept"),
-            None => (first, "the first column that reads as a result"),
-        },
-    )
+    let better =
+        rival.filter(|name| lead(name) > CLEAR_LEAD).or(leader.filter(|name| *name != first && lead(name) > 0.0));
+    Some(match better {
+        Some(name) => (name, "the column that best explains which rows were kept"),
+        None => (first, FIRST_RESULT),
+    })
 }
 
 fn choose_direction(
@@ -215,7 +233,7 @@ fn choose_direction(
             Some((Direction::Higher, "its name and which rows were kept"))
         }
         (None, None) => {
-            Votes::count_keeps(&section.rows, source.unwrap_or(name)).winner((6, 0.75)).map(|seen| (seen, KEPT))
+            Votes::count_keeps(&section.rows, source.unwrap_or(name)).winner(ENOUGH_KEEPS).map(|seen| (seen, KEPT))
         }
     }
 }

@@ -11,7 +11,7 @@ use super::warnings::Warnings;
 use super::words;
 use super::{LogError, LogForm, PIECE_ROWS, Row, Section, Spill, count_lines};
 use crate::model::experiment::{ExperimentId, Reason, Status};
-use crate::text::lists;
+use crate::text::{lists, pattern};
 
 /// The key under which pi-autoresearch keeps a run's value.
 pub const VALUE_KEY: &str = "metric";
@@ -117,8 +117,7 @@ fn next_object(line: &str) -> usize {
 
 /// Turns what Python and shell scripts write in place of JSON into JSON.
 fn repair(line: &str) -> String {
-    static TOKEN: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|'[^']*'|,\s*\}|:\s*,|[-+\w.]+"#).expect("a valid pattern"));
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(?:[^"\\]|\\.)*"|'[^']*'|,\s*\}|:\s*,|[-+\w.]+"#));
     let mend = |found: &Captures| match &found[0] {
         token if serde_json::from_str::<Value>(token).is_ok() => token.to_owned(),
         token if token.starts_with(['"', '\'']) => Value::from(&token[1..token.len() - 1]).to_string(),
@@ -263,12 +262,9 @@ impl Fields {
         if let Some(own) = self.object.get("maze") {
             let id = own["id"].as_u64().and_then(|id| u32::try_from(id).ok());
             let reason = own["reason"].as_str().and_then(|word| word.parse::<Reason>().ok());
-            experiment.id = ExperimentId(id.unwrap_or_default().into());
             experiment.parent = own["parent"].as_i64().map(ExperimentId);
             experiment.run = words::clean(own["run"].as_str().unwrap_or_default());
-            experiment.reason = reason.filter(|reason| reason.status() == experiment.status).or(experiment.reason);
-            row.numbered = id.is_some() && reason.is_some();
-            row.opens_segment = experiment.reason == Some(Reason::Baseline);
+            row.set_id_and_reason(id, reason);
         }
         row
     }

@@ -23,7 +23,7 @@ use self::saving::Saving;
 use self::table::Table;
 use self::warnings::Warnings;
 pub use self::words::direction_of;
-use crate::model::experiment::Experiment;
+use crate::model::experiment::{Experiment, ExperimentId, Reason};
 use crate::model::metric::{Direction, Metric};
 use crate::text;
 
@@ -57,6 +57,18 @@ pub struct Row {
     pub fingerprint: u64,
 }
 
+impl Row {
+    /// Takes in maze's own `id` and `reason`, once the status is known.
+    fn set_id_and_reason(&mut self, id: Option<u32>, reason: Option<Reason>) {
+        let experiment = &mut self.experiment;
+        experiment.id = ExperimentId(id.unwrap_or_default().into());
+        // A status corrected by hand outweighs the reason that was left beside it.
+        experiment.reason = reason.filter(|reason| reason.status() == experiment.status).or(experiment.reason);
+        self.numbered = id.is_some() && reason.is_some();
+        self.opens_segment = experiment.reason == Some(Reason::Baseline);
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Reading {
     pub rows: Vec<Row>,
@@ -79,7 +91,7 @@ pub struct Layout {
     lines: usize,
     /// Whether the metric was chosen with rows to look at.
     has_rows: bool,
-    /// If so, the next row will make a segment start there.
+    /// Whether the last row calls itself a baseline. It opens a segment once another row follows.
     #[serde(default)]
     ends_in_baseline: bool,
 }
@@ -155,11 +167,12 @@ impl Reader<'_> {
         let count = sections.len();
         for (number, mut section) in (1..).zip(sections) {
             let has_rows = !section.rows.is_empty();
-            if !(has_rows || (ends_log && number == count)) {
+            let is_last = ends_log && number == count;
+            if !has_rows && !is_last {
                 continue;
             }
             // A baseline with nothing after it is a closing measurement, and must not hide the results before it.
-            let followed = section.rows.len().saturating_sub(usize::from(ends_log && number == count));
+            let followed = section.rows.len().saturating_sub(usize::from(is_last));
             section.rows[..followed].iter_mut().for_each(|row| row.opens_segment |= row.is_later_baseline);
             let ends_in_baseline = section.rows.last().is_some_and(|row| row.is_later_baseline);
             let placeholder = placeholders::remove(&mut section);

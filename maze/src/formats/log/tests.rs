@@ -265,17 +265,17 @@ proptest! {
 
 #[test]
 fn a_long_log_comes_in_pieces_that_read_as_one() {
-    let count = 2 * super::PIECE_ROWS + 1;
+    let count = 2 * PIECE_ROWS + 1;
     // Only the first row is a best, and only the config line in the middle opens a segment.
     let table: String = (0..count).map(|row| format!("abc\t{}\ttry\n", row + 1)).collect();
     let runs = |count| "{\"metric\":1,\"status\":\"discard\"}\n".repeat(count);
     let config = "{\"type\":\"config\",\"metricName\":\"zeta\",\"bestDirection\":\"higher\"}\n";
-    let jsonl = [config, &runs(super::PIECE_ROWS), config, &runs(super::PIECE_ROWS + 1)].concat();
+    let jsonl = [config, &runs(PIECE_ROWS), config, &runs(PIECE_ROWS + 1)].concat();
     for (log, kept, opened) in [(format!("commit\tloss\tdescription\n{table}"), 1, 0), (jsonl, 0, 1)] {
         let mut pieces = Vec::new();
-        let last = super::stream(log.as_bytes(), &Default::default(), |piece| pieces.push(piece)).unwrap();
+        let last = stream(log.as_bytes(), &Default::default(), |piece| pieces.push(piece)).unwrap();
         pieces.push(last.rows);
-        assert_eq!(Vec::from_iter(pieces.iter().map(Vec::len)), [super::PIECE_ROWS, super::PIECE_ROWS, 1]);
+        assert_eq!(Vec::from_iter(pieces.iter().map(Vec::len)), [PIECE_ROWS, PIECE_ROWS, 1]);
         let rows = pieces.concat();
         assert!(
             rows.iter().all(|row| row.experiment.metric == rows[0].experiment.metric && row.experiment.value.is_some())

@@ -34,7 +34,7 @@ impl BenchmarkTables {
             return None;
         }
         let heading = std::mem::replace(&mut self.heading, group_named_by(line));
-        if let Some(table) = Table::under(line, heading) {
+        if let Some(table) = Table::headed_by(line, heading) {
             self.table = Some(table);
             return None;
         }
@@ -47,7 +47,7 @@ impl BenchmarkTables {
     }
 }
 
-/// Without the count and the duration at its end.
+/// The groups in a line like `✓ a.bench.ts > parse (2) 1200ms`, without the count and the duration.
 fn group_named_by(line: &str) -> Vec<String> {
     let Some(mut title) = line.trim_start().strip_prefix("✓ ") else { return Vec::new() };
     let is_duration = |word: &str| quantity::whole(word).is_some_and(|quantity| units::involves_time(&quantity.unit));
@@ -68,7 +68,7 @@ enum Layout {
 struct Table {
     layout: Layout,
     header: Vec<Cell>,
-    /// The header's words, in lower case.
+    /// The text of each cell of the header, in lower case.
     titles: Vec<String>,
     name_column: usize,
     result_column: usize,
@@ -81,8 +81,8 @@ struct Table {
 }
 
 impl Table {
-    /// The table that `line` is the header of.
-    fn under(line: &str, heading: Vec<String>) -> Option<Self> {
+    /// `None` unless `line` is the header of such a table.
+    fn headed_by(line: &str, heading: Vec<String>) -> Option<Self> {
         let is_tree = cells::has_bars(line) && line.contains("fastest") && line.contains("slowest");
         let first_word = text::words(line).next()?.to_lowercase();
         if !is_tree && !lists(FIRST_TITLES, &first_word) {
@@ -94,7 +94,7 @@ impl Table {
             false => (Layout::Spaces, cells::between_spaces(line)),
         };
         let titles = Vec::from_iter(header.iter().map(|cell| cell.text.to_lowercase()));
-        let column = |names: &str| titles.iter().position(|title| lists(names, title));
+        let column = |names: &str| cells::column(&titles, names);
         let mean = || titles.iter().skip(1).position(|title| title.split(' ').any(|word| lists(MEAN_WORDS, word)));
         // Beside `hz`, the mean of a quick benchmark has one digit.
         let result_column = column("score hz").or_else(|| Some(mean()? + 1)).or_else(|| column("time"))?;
@@ -119,7 +119,7 @@ impl Table {
     }
 
     fn column(&self, names: &str) -> Option<usize> {
-        self.titles.iter().position(|title| lists(names, title))
+        cells::column(&self.titles, names)
     }
 
     fn read(&mut self, line: &str) -> Option<Vec<Mention>> {
@@ -179,11 +179,11 @@ impl Table {
 
     fn unit_of(&self, at: usize) -> &str {
         let title = self.titles[at].as_str();
-        let is_percentile = title.strip_prefix('p').is_some_and(|digits| digits.parse::<u16>().is_ok());
+        let is_statistic = cells::is_percentile(title) || lists("min max mean", title);
         match title {
             "hz" | "ops/sec" => "ops/s",
             // vitest leaves its milliseconds unsaid.
-            _ if self.column("hz").is_some() && (is_percentile || lists("min max mean", title)) => "ms",
+            _ if self.column("hz").is_some() && is_statistic => "ms",
             _ => cells::unit_of(&self.header, at),
         }
     }

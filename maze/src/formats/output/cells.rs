@@ -101,6 +101,16 @@ pub fn align(header: &[Cell], cells: &[Cell]) -> Option<Vec<Cell>> {
     Some(row)
 }
 
+/// The first column whose title is one of `names`.
+pub fn column(titles: &[String], names: &str) -> Option<usize> {
+    titles.iter().position(|title| lists(names, title))
+}
+
+/// Such as `p75` or `p999`.
+pub fn is_percentile(title: &str) -> bool {
+    title.strip_prefix('p').is_some_and(|digits| digits.parse::<u16>().is_ok())
+}
+
 /// The unit that a header gives for a column, if any.
 pub fn unit_of(header: &[Cell], at: usize) -> &str {
     let stated = |at: usize| header[at].remark.rsplit(' ').next().filter(|&unit| unit == "%" || units::is_known(unit));

@@ -10,7 +10,7 @@ use super::series::{Series, shows_progress};
 use super::{Stream, Transcript};
 use crate::model::measurement::Label;
 
-/// Benchmarks' results have as many again, so that their other columns do not crowd them out.
+/// For a benchmark's result the limit is twice this, so that the other columns of a long table do not crowd it out.
 const MAX_LABELS: usize = 10_000;
 
 #[derive(Default)]

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::cells::{self, Cell};
 use super::mention::{Mention, Row};
-use super::quantity::pattern;
+use crate::text::pattern;
 
 #[derive(Default)]
 pub struct GoRows {

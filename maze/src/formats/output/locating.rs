@@ -136,7 +136,10 @@ impl Reading {
 
     /// Reads each of these metrics under its label, and nowhere else.
     pub fn take_from(&mut self, labels: &Labels, primary: &str) -> Result<(), String> {
-        let Some(survey) = (!labels.is_empty()).then(|| Survey::of(&self.transcript)) else { return Ok(()) };
+        if labels.is_empty() {
+            return Ok(());
+        }
+        let survey = Survey::of(&self.transcript);
         let (wanted, others): (Vec<_>, Vec<_>) = labels.iter().partition(|(name, _)| self.wanted.contains(*name));
         for &(name, label) in &wanted {
             self.take_wanted(name, label, &survey, name == primary)?;

@@ -36,7 +36,11 @@ impl Mention {
         Self { subject, measure: measure.into(), quantity, ..Self::default() }
     }
 
-    /// The number that a benchmark's name stands for.
+    pub fn without_subject(measure: &str, quantity: Option<Quantity>) -> Self {
+        Self { measure: measure.into(), quantity, ..Self::default() }
+    }
+
+    /// Marks it as the number that a benchmark's name stands for.
     pub fn result(self, row: Row) -> Self {
         Self { is_headline: true, row: Some(row), ..self }
     }

@@ -7,8 +7,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::cells;
 use super::mention::{Mention, Row};
-use super::quantity::{self, Quantity, pattern};
+use super::quantity::{self, Quantity};
+use crate::text::pattern;
 
 #[derive(Default)]
 pub struct MitataRows {
@@ -25,9 +27,8 @@ impl MitataRows {
     pub fn read(&mut self, line: &str) -> Option<Vec<Mention>> {
         static ROW: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(\S.*?) +([0-9][0-9.,']* \pL+/iter)(.*)"));
         if line.starts_with("benchmark ") && line.contains("(min … max)") {
-            let is_percentile =
-                |word: &&str| word.strip_prefix('p').is_some_and(|digits| digits.parse::<u16>().is_ok());
-            self.percentiles = Some(line.split(' ').filter(is_percentile).map(String::from).collect());
+            let percentiles = line.split(' ').filter(|word| cells::is_percentile(word));
+            self.percentiles = Some(percentiles.map(String::from).collect());
             self.group.clear();
             return Some(Vec::new());
         }

@@ -40,6 +40,7 @@ use crate::model::measurement::{Cases, Form, Units};
 use crate::model::metric::Metrics;
 
 const MAX_METRICS: usize = 200;
+const MAX_DISTINCT_VALUES: usize = 4;
 /// Every run is recorded with a value for each, so this bounds the journal.
 const MAX_BENCHMARKS: usize = 2000;
 
@@ -111,7 +112,8 @@ impl Printed {
         self.last = value;
         self.unit = unit.into();
         self.ends_in_words = false;
-        if self.distinct.len() < 4 && !self.distinct.iter().any(|seen| seen.total_cmp(&value).is_eq()) {
+        if self.distinct.len() < MAX_DISTINCT_VALUES && !self.distinct.iter().any(|seen| seen.total_cmp(&value).is_eq())
+        {
             self.distinct.push(value);
         }
     }

@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::mention::{Mention, Row};
-use super::quantity::{self, Quantity, pattern};
+use super::quantity::{self, Quantity};
 use crate::formats::units;
-use crate::text::{self, lists};
+use crate::text::{self, lists, pattern};
 
 const MAX_SUBJECT_WORDS: usize = 3;
 const MAX_HEADING_CHARS: usize = 300;

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::formats::units;
+use crate::text::pattern;
 
 const MAX_UNIT_BYTES: usize = 12;
 
@@ -17,10 +18,6 @@ pub struct Quantity {
 
 impl Quantity {
     pub const UNREADABLE: Self = Self { value: f64::NAN, unit: String::new() };
-}
-
-pub fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a valid pattern")
 }
 
 /// The quantity that `text` starts with, and what follows it.

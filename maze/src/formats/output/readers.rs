@@ -30,11 +30,12 @@ impl Readers {
         let mut in_pairs = if line.trim_start().starts_with('"') { Vec::new() } else { self.pairs.read(line) };
         // A row's own name may hold a pair, as `BenchmarkParse/size=10` does.
         in_pairs.retain(|pair| row.iter().flatten().all(|part| !part.contains(&pair.measure)));
-        mentions
-            .extend(in_pairs.into_iter().map(|pair| Mention { subject: row.clone().unwrap_or(pair.subject), ..pair }));
-        mentions.extend(
-            (!line.is_empty()).then(|| Mention { quantity: bare_number(line.trim_start()), ..Mention::default() }),
-        );
+        for pair in in_pairs {
+            mentions.push(Mention { subject: row.clone().unwrap_or(pair.subject), ..pair });
+        }
+        if !line.is_empty() {
+            mentions.push(Mention::without_subject("", bare_number(line.trim_start())));
+        }
         mentions
     }
 }

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::mention::{Mention, Row};
-use super::quantity::{self, Quantity, pattern};
+use super::quantity::{self, Quantity};
+use crate::text::pattern;
 
 /// Each has a `result`, and the `name` of the benchmark if it has one.
 const RESULTS: [&str; 2] = [
@@ -35,7 +36,7 @@ fn process_times(line: &str) -> Option<Vec<Mention>> {
     static TIMES: LazyLock<Regex> = LazyLock::new(|| pattern(r"([0-9.]+) real\s+([0-9.]+) user\s+([0-9.]+) sys$"));
     let (_, seconds) = TIMES.captures(line)?.extract::<3>();
     let mention = |(name, seconds): (&str, &str)| {
-        Mention::new(&[""; 0], name, seconds.parse().ok().map(|value| Quantity { value, unit: "s".into() }))
+        Mention::without_subject(name, seconds.parse().ok().map(|value| Quantity { value, unit: "s".into() }))
     };
     Some(["real", "user", "sys"].into_iter().zip(seconds).map(mention).collect())
 }

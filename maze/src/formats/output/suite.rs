@@ -4,6 +4,7 @@ use crate::formats::{log, units};
 use crate::model::event::{Conditions, UsualOutput};
 use crate::model::measurement::Units;
 use crate::model::metric::{Direction, Metric, Metrics};
+use crate::text::round_to_significant;
 
 pub struct Suite<'a> {
     members: &'a [String],
@@ -20,7 +21,7 @@ impl<'a> Suite<'a> {
         Self::new(&usual.suite, &usual.benchmark)
     }
 
-    /// That of its first time, or else of its first member if all can be converted to that.
+    /// The unit of the mean: that of the first member which is a time, or else that of the very first, if all convert to it.
     pub fn unit(&self) -> &'a str {
         let all = Vec::from_iter(self.members.iter().map(|name| self.unit_of(name)));
         let first = all.first().copied().unwrap_or_default();
@@ -59,7 +60,7 @@ impl<'a> Suite<'a> {
         }
         let mean = (self.members.iter().map(|name| in_unit(name).ln()).sum::<f64>() / self.members.len() as f64).exp();
         // The mean of 2 and 8 is 4, and not a hair less.
-        format!("{mean:.12e}").parse().unwrap_or(mean)
+        round_to_significant(mean, 13)
     }
 
     /// Refuses a goal that would make every member worse. A user who says that they are no timings is believed.
@@ -89,7 +90,8 @@ impl<'a> Suite<'a> {
     }
 }
 
-/// Whoever asks for their mean wants none of the members worse. One that does not show its way goes that of the `goal`.
+/// Makes a suite's members benchmarks, so that none may become much worse. A member whose unit and name do not say which
+/// way is better takes the direction of the `goal`.
 pub fn count_members_as_benchmarks(usual: &mut UsualOutput, goal: Option<Direction>) {
     // A member that is alone is the metric itself.
     if usual.suite.len() < 2 {

@@ -2,7 +2,6 @@
 
 use super::cells::{self, Cell, MAX_COLUMNS};
 use super::mention::Mention;
-use crate::text::lists;
 
 /// A table with such a column has one result in each row. Its other columns say what of, or how surely.
 const RESULT_COLUMNS: &str = "value score";
@@ -46,7 +45,7 @@ impl Tables {
 
     fn under_header(&mut self, mut row: Vec<Cell>) -> Vec<Mention> {
         let titles = Vec::from_iter(self.header.iter().map(|column| column.text.to_lowercase()));
-        let column = |names: &str| titles.iter().position(|title| lists(names, title));
+        let column = |names: &str| cells::column(&titles, names);
         let first_filled = row.iter().position(|cell| !cell.text.is_empty()).unwrap_or_default();
         row.iter_mut().zip(&self.last_row).take(first_filled).for_each(|(cell, above)| cell.clone_from(above));
         self.last_row.clone_from(&row);
@@ -79,7 +78,7 @@ impl Tables {
 fn without_header(cells: &[Cell]) -> Vec<Mention> {
     let is_name = |cell: &Cell| cell.text.starts_with(char::is_alphabetic) && !cell.text.contains([':', '=']);
     match cells {
-        [name, value] if is_name(name) => vec![Mention::new(&[""; 0], &name.text, value.quantity.clone())],
+        [name, value] if is_name(name) => vec![Mention::without_subject(&name.text, value.quantity.clone())],
         _ => Vec::new(),
     }
 }

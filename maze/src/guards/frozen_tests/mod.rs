@@ -44,7 +44,7 @@ pub fn broken_test(files: &[FileVersions]) -> Option<String> {
 
 /// pytest loads every `conftest.py` into all tests below it, so even an addition there could change them.
 fn is_parsed(file: &FileVersions) -> bool {
-    ["py", "rs"].contains(&extension(&file.path)) && file_name(&file.path) != "conftest.py"
+    may_hold_tests(&file.path) && file_name(&file.path) != "conftest.py"
 }
 
 /// Source code may grow at its end. A script or a fixture may not, since its last line counts as much as any.
@@ -65,7 +65,7 @@ fn altered_file(files: &[&FileVersions]) -> Option<String> {
     let altered = test_files.find(|file| file.before.as_ref().is_some_and(|before| !is_intact(file, before)))?;
     Some(format!(
         "it changed {}, which is part of the tests. Existing tests are frozen: put it back, and add new tests in a new file",
-        name(&altered.path)
+        text::path(&altered.path)
     ))
 }
 
@@ -73,7 +73,7 @@ fn outgrown(file: &FileVersions) -> Option<String> {
     let after = file.after.as_ref()?;
     let limit = MOST_PARSED_BYTES.max(2 * file.before.as_ref().map_or(0, Vec::len));
     (after.len() > limit && shows_signs_of_tests(file, &String::from_utf8_lossy(after))).then(|| {
-        let name = name(&file.path);
+        let name = text::path(&file.path);
         format!(
             "it made {name} too large to look for its tests in (over 1 MB). Put generated code in a file of its own"
         )
@@ -150,10 +150,6 @@ fn complaint(path: &Path, lost: &Test, others: &[&Test]) -> String {
     format!(
         "it {deed} {} in {}. Existing tests are frozen: put it back as it was, and make the code pass it. New tests are welcome",
         text::clip(&text::one_line(&lost.name), 80),
-        name(path)
+        text::path(path)
     )
-}
-
-fn name(path: &Path) -> String {
-    text::paths(&[path.into()])
 }

@@ -10,6 +10,7 @@ use crate::file_names::{file_name, folder};
 
 /// A file with tests or modules has one of these.
 pub const SIGNS: [&str; 5] = ["test", "mod ", "///", "//!", "/*"];
+const CFG_TEST: [&str; 4] = ["cfg", "(", "test", ")"];
 
 /// What holds for the items between a pair of braces.
 #[derive(Clone)]
@@ -101,7 +102,7 @@ impl Reader<'_> {
 
     fn tokens_of_test(&self, item: Node, attributes: &[Node]) -> Vec<String> {
         let mut tokens: Vec<String> = Vec::new();
-        let attributes = attributes.iter().filter(|attribute| self.words(**attribute) != ["cfg", "(", "test", ")"]);
+        let attributes = attributes.iter().filter(|attribute| self.words(**attribute) != CFG_TEST);
         for token in attributes.chain([&item]).flat_map(|node| syntax::tokens(*node, self.source)) {
             // Moving a test changes the way to what it tests.
             let was_relative = token == "::" && tokens.pop_if(|last| last == "super" || last == "crate").is_some();
@@ -142,7 +143,7 @@ impl Reader<'_> {
         let words = self.words(attribute);
         let has = |wanted: &str| words.iter().any(|word| word == wanted);
         match words.first().map(String::as_str) {
-            _ if words == ["cfg", "(", "test", ")"] => scope.is_for_tests = true,
+            _ if words == CFG_TEST => scope.is_for_tests = true,
             Some("cfg") => {
                 scope.is_for_tests |= has("test") && !has("not") && !has("any");
                 scope.conditions.push(words.concat());

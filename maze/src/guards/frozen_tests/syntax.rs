@@ -6,6 +6,9 @@ use tree_sitter::{Language, Node, Parser, Tree};
 
 /// Tests are not looked for in modules or classes nested deeper than this, which bounds the recursion.
 pub const DEEPEST_NESTING: usize = 64;
+/// Ends a Python statement. It is also put after the tokens of a test that may not grow.
+pub const END: &str = "<end>";
+pub const END_OF_BLOCK: &str = "<end of block>";
 
 #[derive(Default)]
 pub struct Contents {
@@ -113,10 +116,6 @@ pub fn tokens(node: Node, source: &str) -> Vec<String> {
     }
     tokens
 }
-
-/// Nothing can be added to tokens that close with this.
-pub const END: &str = "<end>";
-pub const END_OF_BLOCK: &str = "<end of block>";
 
 /// Whether a Python statement is only a string.
 pub fn is_docstring(statement: Node) -> bool {

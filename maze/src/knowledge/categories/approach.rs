@@ -16,8 +16,7 @@ const VERBS: [(&str, &str); 5] = [
 
 /// "0.5 to 0.7", "2 -> 16" or "524K→262K".
 static STEP: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"([0-9.]+(?:e-?[0-9]+)?)([a-z%]?) ?(?:to|->|=>|→) ?([0-9.]+(?:e-?[0-9]+)?)([a-z%]?)")
-        .expect("a valid pattern")
+    text::pattern(r"([0-9.]+(?:e-?[0-9]+)?)([a-z%]?) ?(?:to|->|=>|→) ?([0-9.]+(?:e-?[0-9]+)?)([a-z%]?)")
 });
 
 pub fn guess(description: &str) -> &'static str {

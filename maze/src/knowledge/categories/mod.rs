@@ -54,6 +54,21 @@ impl CategorySet {
         choose::choose(metric, descriptions)
     }
 
+    /// The user's own names, without repeats and without the two that maze reserves.
+    pub fn custom<'a>(given: impl Iterator<Item = &'a str>) -> Result<Self, String> {
+        let mut names = Vec::new();
+        for name in given.map(crate::text::one_line) {
+            if !name.is_empty() && name != BASELINE && name != OTHER && !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        if names.is_empty() {
+            Err("the list of categories is empty: name at least one".into())
+        } else {
+            Ok(Self::Custom(names))
+        }
+    }
+
     /// The categories that a worker can be given, in the order in which a new search should try them.
     pub fn names(&self) -> Vec<String> {
         match self {
@@ -160,22 +175,6 @@ impl std::str::FromStr for CategorySet {
             other => {
                 Err(format!("`{other}` is no set of categories: use ml, performance, general, or a list of names"))
             }
-        }
-    }
-}
-
-impl CategorySet {
-    pub fn custom<'a>(given: impl Iterator<Item = &'a str>) -> Result<Self, String> {
-        let mut names = Vec::new();
-        for name in given.map(crate::text::one_line) {
-            if !name.is_empty() && name != BASELINE && name != OTHER && !names.contains(&name) {
-                names.push(name);
-            }
-        }
-        if names.is_empty() {
-            Err("the list of categories is empty: name at least one".into())
-        } else {
-            Ok(Self::Custom(names))
         }
     }
 }

@@ -125,8 +125,10 @@ impl History {
         if attempt.category == BASELINE {
             return;
         }
-        let count =
-            |tally: &mut Tally| *tally = Tally { tried: tally.tried + 1, kept: tally.kept + usize::from(attempt.kept) };
+        let count = |tally: &mut Tally| {
+            tally.tried += 1;
+            tally.kept += usize::from(attempt.kept);
+        };
         let has_room = self.older.len() < MOST_CATEGORIES || self.older.contains_key(&attempt.category);
         let summary = self.older.entry(if has_room { attempt.category } else { OTHER.into() }).or_default();
         count(&mut summary.all);

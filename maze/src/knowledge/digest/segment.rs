@@ -21,7 +21,12 @@ const REFUSALS_KEPT: usize = 6;
 const NEAR_MISSES_KEPT: usize = 8;
 const LINES_KEPT: usize = 4;
 const ALERTS_KEPT: usize = 3;
+/// In a log that maze did not write, a discard is a near miss if it gained less than this share ...
 const FAR_AHEAD: f64 = 0.25;
+/// ... and lost less than this part of the segment's own gain, ...
+const NEAR_PART_OF_GAIN: f64 = 0.05;
+/// ... of which no more than this share counts.
+const MOST_GAIN_COUNTED: f64 = 0.2;
 const MAX_CATEGORIES: usize = 200;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -111,6 +116,10 @@ impl SegmentDigest {
 
     pub fn best_value(&self) -> Option<f64> {
         self.best.as_ref()?.value
+    }
+
+    pub fn is_best(&self, id: ExperimentId) -> bool {
+        self.best.as_ref().is_some_and(|best| best.id == id)
     }
 
     pub fn baseline_value(&self) -> Option<f64> {
@@ -301,7 +310,10 @@ impl SegmentDigest {
         let close = match experiment.reason {
             Some(reason) => gain > 0.0 && matches!(reason, Reason::Unproven | Reason::Outranked),
             // One that was far ahead, and still discarded, broke something or holds a placeholder.
-            None => gain < FAR_AHEAD && -gain < 0.05 * self.relative_gain().unwrap_or(0.0).min(0.2),
+            None => {
+                gain < FAR_AHEAD
+                    && -gain < NEAR_PART_OF_GAIN * self.relative_gain().unwrap_or(0.0).min(MOST_GAIN_COUNTED)
+            }
         };
         if close {
             self.near_misses.retain(|miss| miss.description != note.description);

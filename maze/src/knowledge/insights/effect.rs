@@ -65,15 +65,15 @@ impl InsightEffect {
         let keeps = errors(&keep_rate);
         let crashes = errors(&crash_rate);
         // Crashes decide only when the keep rate does not lean the other way: bold ideas may well crash more.
-        let verdict = match () {
-            () if with.len().min(without.len()) < FEWEST_IN_AN_ARM => Usefulness::Untested,
-            () if keeps >= STANDARD_ERRORS || (crashes <= -STANDARD_ERRORS && keep_rate.with >= keep_rate.without) => {
-                Usefulness::Helps
-            }
-            () if keeps <= -STANDARD_ERRORS || (crashes >= STANDARD_ERRORS && keep_rate.with <= keep_rate.without) => {
-                Usefulness::Harms
-            }
-            () => Usefulness::Untested,
+        let helps = keeps >= STANDARD_ERRORS || (crashes <= -STANDARD_ERRORS && keep_rate.with >= keep_rate.without);
+        let harms = keeps <= -STANDARD_ERRORS || (crashes >= STANDARD_ERRORS && keep_rate.with <= keep_rate.without);
+        let has_enough = with.len().min(without.len()) >= FEWEST_IN_AN_ARM;
+        let verdict = if has_enough && helps {
+            Usefulness::Helps
+        } else if has_enough && harms {
+            Usefulness::Harms
+        } else {
+            Usefulness::Untested
         };
         Self {
             with: with.len(),

@@ -48,7 +48,7 @@ pub struct ExportedInsight {
 
 pub type InsightWithHistory = (Insight, Vec<Change>);
 
-pub fn export(dossiers: Vec<InsightWithHistory>) -> Result<String, String> {
+pub fn export(insights: Vec<InsightWithHistory>) -> Result<String, String> {
     let entry = |(insight, changes): InsightWithHistory| {
         let Insight { id, text, status, source, reason, superseded_by, testing, retires, since: _, created_at } =
             insight;
@@ -65,7 +65,7 @@ pub fn export(dossiers: Vec<InsightWithHistory>) -> Result<String, String> {
             changes,
         }
     };
-    yaml::write(&InsightsFile { format: FORMAT, insights: dossiers.into_iter().map(entry).collect() })
+    yaml::write(&InsightsFile { format: FORMAT, insights: insights.into_iter().map(entry).collect() })
 }
 
 pub fn parse(source: &str) -> Result<Vec<ExportedInsight>, String> {

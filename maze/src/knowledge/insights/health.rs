@@ -206,14 +206,8 @@ impl<'a> Health<'a> {
 
     fn usefulness(&self) -> HealthAnswer {
         let lift = |standing: &Standing| {
-            Some(
-                standing
-                    .decisive()
-                    .filter(|effect| effect.with > 0)?
-                    .keep_rate
-                    .difference
-                    .map_or(0.0, |found| found.value / found.margin),
-            )
+            let effect = standing.decisive().filter(|effect| effect.with > 0)?;
+            Some(effect.keep_rate.difference.map_or(0.0, |found| found.value / found.margin))
         };
         let mut known: Vec<_> = self.live().filter_map(|standing| Some((lift(standing)?, standing))).collect();
         known.sort_by(|a, b| b.0.total_cmp(&a.0));

@@ -82,42 +82,38 @@ impl Store {
 
     /// The same for lessons that are in no experiment's record. Each is filed under the experiment beside it.
     pub fn observe(&mut self, observed: Vec<(ExperimentId, String)>, now: Millis) -> Result<()> {
-        if !observed.is_empty() {
-            self.change_insights(Author { who: WORKER, reason: None }, |db| {
-                let with_claim = |insight: Insight| (insight.clone(), Claim::of(&insight.text));
-                let mut known: Vec<_> = select(db, "true", [])?.into_iter().map(with_claim).collect();
-                for (experiment, text) in observed {
-                    if db
-                        .prepare_cached("SELECT 1 FROM observations WHERE experiment = ? AND text = ?")?
-                        .exists((experiment, &text))?
-                    {
-                        continue;
-                    }
-                    let (id, stance, likeness) = match nearest(&text, &known) {
-                        Some((insight, stance, likeness)) => (insight.id.clone(), stance, likeness),
-                        None => {
-                            db.execute("UPDATE change_context SET reason = ?", [format!("observed in #{experiment}")])?;
-                            let proposal = Insight {
-                                text: text.clone(),
-                                status: InsightStatus::Proposed,
-                                source: WORKER.into(),
-                                created_at: time(now),
-                                ..Insight::default()
-                            };
-                            let id = insert(db, &proposal)?;
-                            known.push(with_claim(Insight { id: id.clone(), ..proposal }));
-                            (id, Stance::Proposes, 1.0)
-                        }
-                    };
-                    db.execute(
-                        "INSERT INTO observations VALUES (NULL, ?, ?, ?, ?, ?)",
-                        (experiment, text, id, stance.to_string(), likeness),
-                    )?;
-                }
-                Ok(())
-            })?;
+        if observed.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        self.change_insights(Author { who: WORKER, reason: None }, |db| {
+            let with_claim = |insight: Insight| (insight.clone(), Claim::of(&insight.text));
+            let mut known: Vec<_> = select(db, "true", [])?.into_iter().map(with_claim).collect();
+            let already_observed = "SELECT 1 FROM observations WHERE experiment = ? AND text = ?";
+            for (experiment, text) in observed {
+                if db.prepare_cached(already_observed)?.exists((experiment, &text))? {
+                    continue;
+                }
+                let (id, stance, likeness) = match nearest(&text, &known) {
+                    Some((insight, stance, likeness)) => (insight.id.clone(), stance, likeness),
+                    None => {
+                        db.execute("UPDATE change_context SET reason = ?", [format!("observed in #{experiment}")])?;
+                        let proposal = Insight {
+                            text: text.clone(),
+                            status: InsightStatus::Proposed,
+                            source: WORKER.into(),
+                            created_at: time(now),
+                            ..Insight::default()
+                        };
+                        let id = insert(db, &proposal)?;
+                        known.push(with_claim(Insight { id: id.clone(), ..proposal }));
+                        (id, Stance::Proposes, 1.0)
+                    }
+                };
+                let row = (experiment, text, id, stance.to_string(), likeness);
+                db.execute("INSERT INTO observations VALUES (NULL, ?, ?, ?, ?, ?)", row)?;
+            }
+            Ok(())
+        })
     }
 
     /// Activates what the evidence supports, deprecates what does harm, and ends tests that have their answer. Returns

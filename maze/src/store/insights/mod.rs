@@ -48,15 +48,16 @@ impl Store {
     /// Returns its id. If the same text is already there, that one becomes active.
     pub fn add_insight(&mut self, text: &str, who: &str, now: Millis) -> Result<String> {
         self.change_insights(Author { who, reason: None }, |db| match select(db, "text = ?", [text])?.pop() {
-            Some(known) => update(
-                db,
-                &Insight { status: InsightStatus::Active, reason: None, superseded_by: None, ..known.clone() },
-            )
-            .map(|()| known.id),
-            None => insert(
-                db,
-                &Insight { text: text.into(), source: USER.into(), created_at: time(now), ..Insight::default() },
-            ),
+            Some(known) => {
+                let active = Insight { status: InsightStatus::Active, reason: None, superseded_by: None, ..known };
+                update(db, &active)?;
+                Ok(active.id)
+            }
+            None => {
+                let new =
+                    Insight { text: text.into(), source: USER.into(), created_at: time(now), ..Insight::default() };
+                insert(db, &new)
+            }
         })
     }
 

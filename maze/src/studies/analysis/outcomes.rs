@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use crate::model::experiment::Experiment;
-use crate::text;
+use crate::text::{self, pattern};
 
 const NUMBER: &str = r"[0-9]+(?:\.[0-9]+)?(?:e-?[0-9]+)?";
 /// Words that name an outcome in any project, and those that may stand between such a name and its figure.
@@ -14,10 +14,6 @@ const OUTCOMES: &str = "loss score error accuracy acc result";
 const FILLERS: &str = "from went goes drops dropped fell rose of to is now";
 /// A number after the metric's name that is further than this factor from the result is a setting, as in "z-loss 1e-4".
 const NEAR: f64 = 2.0;
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a valid pattern")
-}
 
 /// A number, or a step to one such as "60→72".
 static FIGURE: LazyLock<Regex> =

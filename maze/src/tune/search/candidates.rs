@@ -6,8 +6,8 @@ use super::Point;
 use super::acquisition::Surrogate;
 use super::goal::Goal;
 use super::history::History;
+use crate::text::round_to_significant;
 use crate::tune::domain::Domain;
-use crate::tune::number::round_to_significant;
 use crate::tune::space::Knob;
 
 /// A goal with more free knobs than this is pursued a few knobs at a time.

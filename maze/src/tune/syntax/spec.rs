@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::text::pattern;
 use crate::tune::error::Problem;
 use crate::tune::number::Number;
 use crate::tune::quotes::{outside_strings, same_literal, split_quoted};
@@ -20,15 +21,15 @@ pub(super) enum AllowedValues<'a> {
 
 /// Whether the writer meant `text` as a range or as choices, even if it is malformed. All else is prose.
 pub(super) fn is_attempted(text: &str) -> bool {
-    static RANGE_LIKE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    static RANGE_LIKE: LazyLock<Regex> = LazyLock::new(|| {
         let number = r"[-+]?\.?[0-9][0-9_.]*(?:[eE][-+]?[0-9]+)?";
         let with_dots = format!(r"(?:log\s+)?[\[(]?{number}\w*\s*\.\.|[\w.+-]*\w\.\.[\w+-]|\.\.\s*{number}");
         let without_dots =
             format!(r"[\[(]?{number}(?:(?:\s*(?:[-–,:…]|to)\s*|\s+){number})+[\])]?(?:\s+log)?(?:\s+@\S+)?$");
-        Regex::new(&format!("^(?:{with_dots}|{without_dots})")).ok()
+        pattern(&format!("^(?:{with_dots}|{without_dots})"))
     });
     let starts_with_choice = matches!(split_at_bars(text)[..], [first, _, ..] if top_level_words(first).len() <= 1);
-    starts_with_choice || RANGE_LIKE.as_ref().is_some_and(|pattern| pattern.is_match(text))
+    starts_with_choice || RANGE_LIKE.is_match(text)
 }
 
 impl<'a> Spec<'a> {

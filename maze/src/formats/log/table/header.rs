@@ -70,10 +70,10 @@ impl Table {
             columns
         };
         let shapes = USUAL_HEADERS.map(header);
-        let tables = shapes
-            .iter()
-            .flat_map(|columns| Separator::ALL[..7].iter().map(|&separator| Self::new(separator, columns.clone())));
-        tables.into_iter().find(|table| {
+        let separators = || Separator::ALL.into_iter().filter(|&separator| separator != Separator::Space);
+        let mut tables =
+            shapes.iter().flat_map(|columns| separators().map(|separator| Self::new(separator, columns.clone())));
+        tables.find(|table| {
             let cells = table.separator.split(line);
             cells.len() == table.columns.len()
                 && table.position(Role::Number).is_some_and(|metric| is_number(&cells[metric]))

@@ -8,7 +8,7 @@ use crate::formats::log::columns::Role;
 use crate::formats::log::numbers::{self, is_placeholder};
 use crate::formats::log::warnings::{Warnings, excerpt};
 use crate::formats::log::{LogForm, Row, Section, words};
-use crate::model::experiment::{ExperimentId, Reason, Status};
+use crate::model::experiment::{Reason, Status};
 use crate::model::metric::Direction;
 
 /// A table and the cells of its rows, each with its line number.
@@ -126,13 +126,9 @@ impl Table {
         if crashed {
             experiment.status = Status::Crash;
         }
-        // A status corrected by hand outweighs the reason that was left beside it.
-        experiment.reason = reason.filter(|reason| reason.status() == experiment.status).or(experiment.reason);
-        experiment.id = ExperimentId(id.unwrap_or_default().into());
-        row.numbered = id.is_some() && reason.is_some();
         let is_baseline = experiment.status == Status::Keep && (calls_itself_baseline || words::is_baseline(status));
         row.is_later_baseline = is_baseline && !is_first;
-        row.opens_segment = experiment.reason == Some(Reason::Baseline);
+        row.set_id_and_reason(id, reason);
         row
     }
 }
