@@ -3,13 +3,14 @@
 use anyhow::{Context, Result};
 use maze_core::formats::commit_message;
 use maze_core::guards::RunFailure;
-use maze_core::model::event::{Event, SegmentStart, Verification};
+use maze_core::model::event::SegmentStart;
 use maze_core::model::experiment::{Experiment, ExperimentId, SCRATCH_ID, branch_name};
 use maze_core::model::ids::CommitId;
 use maze_core::model::measurement::Purpose;
 use maze_core::text;
 
-use super::Remeasurer;
+use super::remeasurer::Remeasurer;
+use super::reverts::without_reverted;
 use crate::engine::{self, Request};
 use crate::error::refuse;
 use crate::git::Repo;
@@ -48,15 +49,19 @@ pub async fn drop_keeps(
     }
     let left = match revert(repo, &keeps, ids, &from, why).await? {
         Ok(left) => left,
-        Err(needed) => refuse!("{}", needs(&needed, ids, "they change the same lines")),
+        Err(needed) => refuse!("{}", refusal(&needed, ids, "they change the same lines")),
     };
 
     let pool = project.pool(&request.cancel).await?.beside_a_search()?;
     pool.set_base(&start.head);
     let bench = project.bench(&pool, &request.cancel, request.terminal.notifier()).await?;
-    let runs_benchmark = start.is_quick() || !lock::is_held(&project.folders());
-    let tests = [(Purpose::Checks, project.settings.benchmark.checks.is_some()), (Purpose::Screen, runs_benchmark)];
-    let tests = Vec::from_iter(tests.into_iter().filter_map(|(purpose, applies)| applies.then_some(purpose)));
+    let mut tests = Vec::new();
+    if project.settings.benchmark.checks.is_some() {
+        tests.push(Purpose::Checks);
+    }
+    if start.is_quick() || !lock::is_held(&project.folders()) {
+        tests.push(Purpose::Screen);
+    }
     request.terminal.note("Trying what is left");
     if let Some(failure) = failure_of(&bench, &tests, &left).await? {
         let first = keeps.iter().position(|keep| ids.contains(&keep.id)).unwrap_or_default();
@@ -65,7 +70,7 @@ pub async fn drop_keeps(
             if let Ok(without) = revert(repo, &keeps, &[ids, &[suspect.id]].concat(), &from, why).await?
                 && failure_of(&bench, &tests, &without).await?.is_none()
             {
-                refuse!("{}", needs(&[suspect.id], ids, &text::gist(&failure)));
+                refuse!("{}", refusal(&[suspect.id], ids, &text::gist(&failure)));
             }
         }
         refuse!("what would be left does not work, so nothing was dropped: {failure}");
@@ -81,23 +86,18 @@ pub async fn verify_what_is_left(
     before: &Experiment,
     after: &Experiment,
 ) -> Result<()> {
-    let (mut remeasurer, _) = Remeasurer::as_for(&mut project, request, after).await?;
+    let mut remeasurer = Remeasurer::as_for(&mut project, request, after).await?;
     remeasurer.is_fresh = false;
     let commits = [before, after].map(|side| CommitId::new(&side.commit));
     let sides = [(before.id, &commits[0]), (after.id, &commits[1])];
     let pairs = remeasurer.pairs(sides, Purpose::Verify, MOST_PAIRS, &mut Vec::new()).await?.pairs;
-    if pairs.after.is_empty() {
-        return Ok(());
-    }
-    let verification =
-        Verification { baseline: before.id, champion: after.id, result: pairs.result(), pairs: pairs.after.len() };
-    remeasurer.record(Event::Verified { run: after.run.clone(), verification })
+    remeasurer.record_verification(before, after, &pairs)
 }
 
 /// Those that have not been reverted, oldest first.
 async fn keeps_on(repo: &Repo, base: &CommitId, tip: &CommitId) -> Result<Vec<Keep>> {
     let mut keeps = Vec::new();
-    for (commit, message) in super::pruning::without_reverted(repo, repo.messages_between(base, tip).await?).await? {
+    for (commit, message) in without_reverted(repo, repo.messages_between(base, tip).await?).await? {
         keeps.extend(commit_message::trailers(&message).map(|trailers| Keep { id: trailers.id, commit, message }));
     }
     Ok(keeps)
@@ -146,7 +146,8 @@ async fn failure_of(bench: &Bench, tests: &[Purpose], commit: &CommitId) -> Resu
     Ok(None)
 }
 
-fn needs(later: &[ExperimentId], ids: &[ExperimentId], cause: &str) -> String {
+/// Says that `ids` cannot go without the `later` keeps.
+fn refusal(later: &[ExperimentId], ids: &[ExperimentId], cause: &str) -> String {
     if later.is_empty() {
         return "a later commit of your own changes the same lines, so nothing was dropped. Revert by hand on the branch".into();
     }

@@ -11,7 +11,7 @@ use maze_core::store::Store;
 use maze_core::studies::review::{self, Change, Group};
 
 use super::pruning::{self, Pruning};
-use super::{Remeasurer, Series};
+use super::remeasurer::{Remeasurer, Series};
 use crate::disk;
 use crate::engine::Request;
 use crate::error::refuse;
@@ -36,6 +36,13 @@ pub struct Review {
     pub text: PathBuf,
 }
 
+struct MeasuredGroup {
+    /// Those of its members among all the changes.
+    positions: Vec<usize>,
+    group: Group,
+    tip: CommitId,
+}
+
 /// `checked` is the summary's line. However short the `time`, each branch gets one pair and the checks.
 pub async fn finalize(
     mut project: Project,
@@ -46,10 +53,10 @@ pub async fn finalize(
     time: Duration,
 ) -> Result<Finalized> {
     let started = Instant::now();
-    let (mut remeasurer, segment) = Remeasurer::as_for(&mut project, request, champion).await?;
+    let mut remeasurer = Remeasurer::as_for(&mut project, request, champion).await?;
     Git::check_version(&project.folder).await?;
     let repo = project.repo()?;
-    let base = &segment.head;
+    let base = &remeasurer.start.head.clone();
     let tip = CommitId::new(&champion.commit);
     if repo.changed_between(Some(base), &tip, &[]).await?.is_empty() {
         refuse!("run {} has kept no change, so there is nothing to review", champion.run);
@@ -61,11 +68,10 @@ pub async fn finalize(
     remeasurer.is_fresh = true;
     remeasurer.deadline = Some(started + time);
 
+    let groups = measure_groups(&mut remeasurer, repo, base, &pruning.changes, request).await?;
     let folders = project.folders();
     let mut reviews = Vec::new();
-    for (number, (group, tip)) in
-        (1..).zip(measure_groups(&mut remeasurer, repo, base, &pruning.changes, request).await?)
-    {
+    for (number, MeasuredGroup { group, tip, .. }) in (1..).zip(groups) {
         let name = format!("{}-{}/{number}-{}", champion.run, champion.id, review::slug(&group.changes));
         let branch = repo.offer_branch(&format!("maze-review/{name}"), &tip).await?;
         let path = folders.readable().join(format!("review/{}.md", branch.trim_start_matches("maze-review/")));
@@ -75,40 +81,40 @@ pub async fn finalize(
     Ok(Finalized { reviews, left_out: pruning.left_out })
 }
 
-/// Each group with its tip.
+/// Each group goes on the base by itself. One that fails there is joined to an earlier one.
 async fn measure_groups(
     remeasurer: &mut Remeasurer,
     repo: &Repo,
     base: &CommitId,
     changes: &[Change],
     request: &Request,
-) -> Result<Vec<(Group, CommitId)>> {
+) -> Result<Vec<MeasuredGroup>> {
     let groups = review::group_by_files(changes);
     let mut measure = async |mut positions: Vec<usize>| {
         positions.sort_unstable();
         let members = Vec::from_iter(positions.iter().map(|&position| changes[position].clone()));
         request.terminal.note(format!("Measuring {} on its own", review::slug(&members)));
-        measure_alone(remeasurer, repo, base, members).await
+        let (group, tip) = measure_alone(remeasurer, repo, base, members).await?;
+        anyhow::Ok(MeasuredGroup { positions, group, tip })
     };
-    let mut done: Vec<(Vec<usize>, (Group, CommitId))> = Vec::new();
+    let mut done = Vec::new();
     'groups: for positions in &groups {
         let measured = measure(positions.clone()).await?;
-        if measured.0.faults.is_empty() || groups.len() == 1 {
-            done.push((positions.clone(), measured));
+        if measured.group.faults.is_empty() || groups.len() == 1 {
+            done.push(measured);
             continue;
         }
         // Changes that share no file can still depend on each other.
         for earlier in done.iter_mut().rev().take(MOST_PARTNERS) {
-            let joined = [&earlier.0[..], positions].concat();
-            let measured = measure(joined.clone()).await?;
-            if measured.0.faults.is_empty() {
-                *earlier = (joined, measured);
+            let measured = measure([&earlier.positions[..], positions].concat()).await?;
+            if measured.group.faults.is_empty() {
+                *earlier = measured;
                 continue 'groups;
             }
         }
         return Ok(vec![measure(groups.concat()).await?]);
     }
-    Ok(done.into_iter().map(|(_, measured)| measured).collect())
+    Ok(done)
 }
 
 async fn measure_alone(

@@ -10,7 +10,8 @@ use maze_core::store::Store;
 use maze_core::studies::review::{Change, Worth};
 use maze_core::text;
 
-use super::Remeasurer;
+use super::remeasurer::Remeasurer;
+use super::reverts::without_reverted;
 use crate::git::Repo;
 use crate::publish::Terminal;
 
@@ -35,8 +36,10 @@ impl<'a> Pruning<'a> {
         for (commit, message) in all.clone() {
             let id = commit_message::trailers(&message).map(|trailers| trailers.id);
             let experiment = id.map(|id| store.experiment(id)).transpose()?.flatten();
-            bundles
-                .extend(experiment.as_ref().and_then(|it| Some((commit.clone(), it.detail.as_ref()?.members.clone()))));
+            let detail = experiment.as_ref().and_then(|experiment| experiment.detail.as_ref());
+            if let Some(detail) = detail.filter(|detail| detail.members.len() > 1) {
+                bundles.push((commit.clone(), detail.members.clone()));
+            }
             let replaced = Vec::from_iter(overwritten.get(&commit).cloned());
             pruning.changes.push(Change { replaced, ..change_of(repo, commit, message, experiment.as_ref()).await? });
         }
@@ -44,7 +47,7 @@ impl<'a> Pruning<'a> {
         let mut changes = pruning.changes.clone();
         changes.retain(|change| standing.iter().any(|(commit, _)| change.commits.contains(commit)));
         pruning.take_if_same(changes).await?;
-        for (commit, members) in bundles.iter().filter(|(_, members)| members.len() > 1) {
+        for (commit, members) in &bundles {
             pruning.take_apart(store, commit, members).await?;
         }
         pruning.fold_overwritten().await?;
@@ -97,12 +100,11 @@ impl<'a> Pruning<'a> {
 
     /// A change with no line left joins the first later one that cannot do without it.
     async fn fold_overwritten(&mut self) -> Result<()> {
-        let is_overwritten = |change: &&Change| {
-            change.id.is_some() && change.commits.last().is_some_and(|it| change.replaced.contains(it))
+        let overwritten_commit = |change: &Change| {
+            let last = change.commits.last()?;
+            (change.id.is_some() && change.replaced.contains(last)).then(|| last.clone())
         };
-        for own in
-            Vec::from_iter(self.changes.iter().filter(is_overwritten).filter_map(|it| it.commits.last().cloned()))
-        {
+        for own in Vec::from_iter(self.changes.iter().filter_map(overwritten_commit)) {
             let Some(position) = self.changes.iter().position(|change| change.commits.last() == Some(&own)) else {
                 continue;
             };
@@ -132,6 +134,7 @@ impl<'a> Pruning<'a> {
         Ok(())
     }
 
+    /// Takes `changes` for its own if they give the same files.
     async fn take_if_same(&mut self, changes: Vec<Change>) -> Result<()> {
         if let Ok(tip) = apply(self.repo, self.base, &changes).await?
             && self.repo.tree_of(&tip).await? == self.repo.tree_of(&self.tip).await?
@@ -185,23 +188,4 @@ pub async fn apply(repo: &Repo, base: &CommitId, changes: &[Change]) -> Result<R
         }
     }
     Ok(Ok(tip))
-}
-
-/// Leaves out each commit that a later one reverts, and that later one.
-pub async fn without_reverted(repo: &Repo, commits: Vec<(CommitId, String)>) -> Result<Vec<(CommitId, String)>> {
-    let mut standing = commits;
-    let mut position = standing.len();
-    while position > 0 {
-        position -= 1;
-        let Some((named, _)) = commit_message::reverted(&standing[position].1) else { continue };
-        // A branch that was replayed has the same messages under other ids.
-        let Some(original) = repo.resolve(named.as_str()).await? else { continue };
-        let message = repo.message(&original).await?;
-        if let Some(reverted) = standing[..position].iter().rposition(|(_, other)| other.trim() == message.trim()) {
-            standing.remove(position);
-            standing.remove(reverted);
-            position -= 1;
-        }
-    }
-    Ok(standing)
 }

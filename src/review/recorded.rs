@@ -10,8 +10,15 @@ use maze_core::model::scale::Cost;
 
 use crate::project::Project;
 
-/// The run, id and segment of every baseline.
-pub struct Recorded(Vec<(String, ExperimentId, SegmentStart)>);
+pub struct Recorded {
+    baselines: Vec<Baseline>,
+}
+
+struct Baseline {
+    run: String,
+    id: ExperimentId,
+    start: SegmentStart,
+}
 
 impl Recorded {
     pub fn read(project: &Project) -> Result<Self> {
@@ -19,16 +26,16 @@ impl Recorded {
         journal::read(&project.folders().journal(), 0, |event| {
             if let Event::Finished(finish) = event {
                 let Finish { opens, experiment, .. } = *finish;
-                baselines.extend(opens.map(|start| (experiment.run, experiment.id, start)));
+                baselines.extend(opens.map(|start| Baseline { run: experiment.run, id: experiment.id, start }));
             }
         })?;
-        Ok(Self(baselines))
+        Ok(Self { baselines })
     }
 
     /// `None` if maze did not measure it.
     pub fn segment(&self, experiment: &Experiment) -> Option<&SegmentStart> {
-        let (.., start) =
-            self.0.iter().rfind(|(run, baseline, _)| *run == experiment.run && *baseline <= experiment.id)?;
+        let precedes_it = |baseline: &&Baseline| baseline.run == experiment.run && baseline.id <= experiment.id;
+        let start = &self.baselines.iter().rfind(precedes_it)?.start;
         (experiment.detail.is_some() && experiment.reason != Some(Reason::Interrupted)).then_some(start)
     }
 

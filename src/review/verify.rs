@@ -3,13 +3,12 @@
 use anyhow::Result;
 use maze_core::gate::Pairs;
 use maze_core::model::before_after::BeforeAfter;
-use maze_core::model::event::{self, Event};
 use maze_core::model::experiment::{Experiment, Reason};
 use maze_core::model::ids::CommitId;
 use maze_core::model::measurement::Purpose;
 use maze_core::search::Prices;
 
-use super::{Remeasurer, Series};
+use super::remeasurer::{Remeasurer, Series};
 use crate::engine::Request;
 use crate::project::Project;
 
@@ -29,7 +28,7 @@ pub struct Verification {
 }
 
 pub async fn verify(mut project: Project, request: &Request, claim: &Claim, most_pairs: usize) -> Result<Verification> {
-    let (mut remeasurer, _) = Remeasurer::as_for(&mut project, request, &claim.after).await?;
+    let mut remeasurer = Remeasurer::as_for(&mut project, request, &claim.after).await?;
     let [before, after] = [&claim.before, &claim.after].map(|side| CommitId::new(&side.commit));
     let sides = [(claim.before.id, &before), (claim.after.id, &after)];
     let mut faults = Vec::new();
@@ -38,12 +37,8 @@ pub async fn verify(mut project: Project, request: &Request, claim: &Claim, most
     if faults.is_empty() && !benchmark.bears_out(claim.recorded) {
         faults.push(format!("it now measures {}, and was recorded as {}", benchmark.result(), claim.recorded));
     }
-    if claim.before.reason == Some(Reason::Baseline) && !benchmark.after.is_empty() {
-        let baseline = claim.before.id;
-        let champion = claim.after.id;
-        let verification =
-            event::Verification { baseline, champion, result: benchmark.result(), pairs: benchmark.after.len() };
-        remeasurer.record(Event::Verified { run: claim.after.run.clone(), verification })?;
+    if claim.before.reason == Some(Reason::Baseline) {
+        remeasurer.record_verification(&claim.before, &claim.after, &benchmark)?;
     }
     let mut holdout = None;
     if project.settings.benchmark.holdout.is_some() {
