@@ -56,10 +56,9 @@ impl Project {
             [Some(&benchmark.command), benchmark.build.as_ref(), benchmark.checks.as_ref(), benchmark.holdout.as_ref()];
         let mut mentions: String = commands.into_iter().flatten().map(|command| format!("{command}\n")).collect();
         let named: Vec<_> = shell_words(&mentions).map(|word| self.folder.join(word)).collect();
-        for script in named
-            .iter()
-            .filter(|path| path.metadata().is_ok_and(|file| file.is_file() && file.len() < MAX_SCRIPT_BYTES))
-        {
+        let is_script =
+            |path: &&PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.len() < MAX_SCRIPT_BYTES);
+        for script in named.iter().filter(is_script) {
             mentions += &std::fs::read_to_string(script).unwrap_or_default();
         }
         mentions
@@ -72,15 +71,12 @@ impl Project {
         let code = self.measuring_code();
         let hidden = self.hidden_paths().unwrap_or_default();
         let is_settled = |path: &PathBuf| {
+            let mut listed = settings.share.iter().chain(&settings.cache);
             (settings.setup.is_some() && INSTALLED_FOLDERS.iter().any(|name| path.ends_with(name)))
                 || self.bookkeeping().covers(&repo.prefix.join(path))
                 || path.to_string_lossy().starts_with("maze.db")
                 || self.log.starts_with(self.folder.join(path))
-                || settings
-                    .share
-                    .iter()
-                    .chain(&settings.cache)
-                    .any(|known| path.starts_with(known) || Path::new(known).starts_with(path))
+                || listed.any(|known| path.starts_with(known) || Path::new(known).starts_with(path))
         };
         let is_hidden = |path: &PathBuf| {
             let place = self.folder.join(path).canonicalize().unwrap_or_default();

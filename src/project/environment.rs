@@ -24,8 +24,10 @@ pub(super) struct Package {
 impl Project {
     /// The Python that the benchmark command starts with, if every worktree gets the one that is here.
     pub(super) fn named_python(&self) -> Option<PathBuf> {
-        let command = Some(&self.settings.benchmark.command)
-            .filter(|command| !shell_words(command).any(|word| word.starts_with("PATH=")))?;
+        let command = &self.settings.benchmark.command;
+        if shell_words(command).any(|word| word.starts_with("PATH=")) {
+            return None;
+        }
         let program = Path::new(shell_words(command).find(|word| !word.is_empty() && !word.contains('='))?);
         if !program.file_name()?.as_encoded_bytes().starts_with(b"python") {
             return None;

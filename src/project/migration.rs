@@ -11,7 +11,7 @@ use crate::{disk, lock};
 /// Moves those of every linked worktree, so that one command anywhere in the repository makes them all safe.
 pub fn move_histories_out_of_worktrees(repo: &Repo) {
     for git_dir in disk::subfolders(&repo.common_dir.join("worktrees")) {
-        if git_dir.join("maze").is_dir() && !is_a_workers(&git_dir) {
+        if git_dir.join("maze").is_dir() && !belongs_to_a_worker(&git_dir) {
             // A history that cannot be moved, as on a read-only disk, is used where it is.
             let _ = move_history(&git_dir, &repo.common_dir.join(CHECKOUTS));
         }
@@ -42,7 +42,7 @@ fn is_in_use(folder: &Path) -> bool {
 }
 
 /// A worker can write in the git directory of its own worktree, so nothing there may become a history.
-fn is_a_workers(git_dir: &Path) -> bool {
+fn belongs_to_a_worker(git_dir: &Path) -> bool {
     let pools = dirs::cache_dir().and_then(|cache| cache.join("maze").canonicalize().ok());
     let link = fs::read_to_string(git_dir.join("gitdir")).unwrap_or_default();
     let checkout = git_dir.join(link.trim_end()).canonicalize().ok();

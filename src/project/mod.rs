@@ -48,7 +48,7 @@ pub struct Project {
     own_durable: PathBuf,
     /// The history that commands work on, if not the checkout's own.
     visited: Option<LeftBehind>,
-    /// Or git's reason why there is none.
+    /// The error is git's reason why there is none.
     repo: Result<Repo, String>,
 }
 

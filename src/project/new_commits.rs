@@ -46,8 +46,8 @@ impl Project {
 impl NewCommits {
     /// Why the run must move onto them, if it must: a night spent on a scorer that has since been corrected is wasted.
     pub fn reason_to_follow(&self) -> Option<String> {
-        let correct_the_benchmark = self.supersede_base && !self.benchmark_files.is_empty();
-        correct_the_benchmark.then(|| format!("HEAD changed the frozen {}", self.file_names()))
+        let corrects_the_benchmark = self.supersede_base && !self.benchmark_files.is_empty();
+        corrects_the_benchmark.then(|| format!("HEAD changed the frozen {}", self.file_names()))
     }
 
     /// What to tell the user when `run` stays where it is.

@@ -99,7 +99,7 @@ impl Project {
     }
 
     /// A path as the settings give it: absolute, from the home folder, or from the project's.
-    pub(super) fn path_named(&self, name: &str) -> PathBuf {
+    fn path_named(&self, name: &str) -> PathBuf {
         match Path::new(name).strip_prefix("~").ok().zip(dirs::home_dir()) {
             Some((rest, home)) => home.join(rest),
             None => self.folder.join(name),

@@ -34,7 +34,7 @@ pub struct BenchmarkSettings {
     pub devices: Vec<String>,
     pub wrapper: Option<String>,
     pub runner: Runner,
-    /// What each measurement gets.
+    /// What each measurement gets. The memory is in megabytes.
     pub cpus: Option<NonZeroUsize>,
     pub gpus: Option<NonZeroUsize>,
     #[serde(deserialize_with = "values::megabytes")]
@@ -102,15 +102,10 @@ impl BenchmarkSettings {
 
     /// Empty for the plain local machine. Numbers from different hardware are not comparable.
     pub fn hardware(&self) -> String {
-        let amounts = [(self.cpus, "CPUs"), (self.gpus, "GPUs")]
-            .into_iter()
-            .filter_map(|(amount, unit)| Some(format!("{} {unit}", amount?)));
-        (self.runner != Runner::Local)
-            .then(|| self.runner.to_string())
-            .into_iter()
-            .chain(amounts)
-            .collect::<Vec<_>>()
-            .join(", ")
+        let runner = (self.runner != Runner::Local).then(|| self.runner.to_string());
+        let cpus = self.cpus.map(|count| format!("{count} CPUs"));
+        let gpus = self.gpus.map(|count| format!("{count} GPUs"));
+        Vec::from_iter([runner, cpus, gpus].into_iter().flatten()).join(", ")
     }
 }
 

@@ -49,7 +49,7 @@ pub struct WorkerSettings {
     conversation: Option<usize>,
     pub probes: Option<usize>,
     pub mix: Vec<WorkerSettings>,
-    /// Only a judge may search the web.
+    /// Not in this table: only a model that is asked questions may search the web.
     #[serde(skip)]
     pub search: bool,
 }
@@ -151,6 +151,10 @@ impl WorkerSettings {
         self.preset().is_some()
     }
 
+    pub fn are_any_paid(&self) -> bool {
+        self.roster().iter().any(Self::is_paid)
+    }
+
     pub fn can_report_cost(&self) -> bool {
         self.price.is_some() || self.preset().is_some_and(|preset| preset.reports_cost)
     }
@@ -177,7 +181,7 @@ fn default_count(cores: usize, slots: usize) -> usize {
     (cores / 2).min(slots.saturating_mul(WORKERS_PER_SLOT)).clamp(1, super::MAX_WORKERS)
 }
 
-/// The `[judge]` table: a model that is asked questions, reached as a worker is.
+/// The `[judge]`, `[planner]` and `[reviewer]` tables: a model that is asked questions, reached as a worker is.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct JudgeSettings {

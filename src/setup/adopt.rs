@@ -80,14 +80,7 @@ pub fn working_folder(here: &Path) -> Result<PathBuf> {
 pub fn recognise(here: &Path, folder: &Path) -> Result<Adopted> {
     let mut adopted = match PI_LAYOUTS.iter().find(|layout| folder.join(layout.measure).is_file()) {
         Some(layout) => pi(layout, folder, &pi_config(here)?),
-        None if folder.join("prepare.py").is_file()
-            && read(folder, "train.py").is_some_and(|code| code.contains("val_bpb")) =>
-        {
-            karpathy(folder)
-        }
-        None if ["train.py", "prepare.py", "program.md"].iter().all(|name| folder.join(name).is_file()) => {
-            karpathy(folder)
-        }
+        None if is_like_karpathys(folder) => karpathy(folder),
         None => Adopted::default(),
     };
     let own_log = PI_LAYOUTS
@@ -96,13 +89,21 @@ pub fn recognise(here: &Path, folder: &Path) -> Result<Adopted> {
         .chain(log::find(folder))
         .find_map(|path| std::fs::read(path).ok());
     let reading = own_log.and_then(|bytes| log::stream(&bytes, &Hints::default(), drop).ok());
-    if let Some(metric) = reading.and_then(|reading| {
-        reading.rows.last().map(|row| row.experiment.metric.clone()).or(Some(reading.layout?.metric))
-    }) {
+    let logged_metric = reading.and_then(|reading| {
+        let of_last_row = reading.rows.last().map(|row| row.experiment.metric.clone());
+        of_last_row.or(Some(reading.layout?.metric))
+    });
+    if let Some(metric) = logged_metric {
         adopted.settings.metric.name = Some(metric.name);
         adopted.settings.metric.direction = Some(metric.direction);
     }
     Ok(adopted)
+}
+
+fn is_like_karpathys(folder: &Path) -> bool {
+    let has = |name: &str| folder.join(name).is_file();
+    let names_the_metric = || read(folder, "train.py").is_some_and(|code| code.contains("val_bpb"));
+    has("prepare.py") && (names_the_metric() || (has("train.py") && has("program.md")))
 }
 
 fn karpathy(folder: &Path) -> Adopted {

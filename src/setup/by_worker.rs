@@ -80,8 +80,8 @@ pub async fn set_up(project: &mut Project, mut faults: Vec<String>, request: &Re
         };
         // A caution may be beyond mending, so it goes back only once.
         let is_sound = set_up.findings.iter().all(|finding| finding.health != Health::Problem);
-        let is_the_workers = |finding: &&Finding| finding.health != Health::Ok && finding.check != "sandbox";
-        faults = set_up.findings.iter().filter(is_the_workers).map(|finding| finding.message.clone()).collect();
+        let is_for_the_worker = |finding: &&Finding| finding.health != Health::Ok && finding.check != "sandbox";
+        faults = set_up.findings.iter().filter(is_for_the_worker).map(|finding| finding.message.clone()).collect();
         if faults.is_empty() || (is_sound && has_heard_cautions) {
             break;
         }
@@ -97,9 +97,11 @@ async fn try_out(project: &mut Project, request: &Request) -> Result<Vec<Finding
         let is_unfair = matches!(finding.check, "scorer" | "blind checks");
         findings.push(Finding { health: if is_unfair { Health::Problem } else { finding.health }, ..finding });
     };
-    let stated = std::mem::replace(&mut project.settings.budget, Budget { experiments: Some(1), ..Budget::default() });
+    // The doctor refuses paid workers without a budget, which is no fault of the set-up.
+    let users_budget =
+        std::mem::replace(&mut project.settings.budget, Budget { experiments: Some(1), ..Budget::default() });
     let examined = Doctor { report: &mut report, cancel: request.cancel.clone() }.examine(project).await;
-    project.settings.budget = stated;
+    project.settings.budget = users_budget;
     examined.map(|()| findings)
 }
 
@@ -137,7 +139,13 @@ impl<'a> Session<'a> {
         let faults = (!faults.is_empty()).then(|| text::fenced(&text::printable(&faults.join("\n\n"))));
         let command = Some(&self.draft.benchmark.command).filter(|command| !command.is_empty());
         let render = |is_news: bool| {
-            let facts = context! { goal => self.draft.goal.clone(), command => command.cloned(), faults => faults.clone(), is_news, project => self.folder.display().to_string() };
+            let facts = context! {
+                goal => self.draft.goal.clone(),
+                command => command.cloned(),
+                faults => faults.clone(),
+                is_news,
+                project => self.folder.display().to_string(),
+            };
             Environment::new().render_str(include_str!("setup.md"), facts)
         };
         let [brief, news, log] =
@@ -189,13 +197,12 @@ impl<'a> Session<'a> {
                 text::paths(&changed)
             );
         }
-        let is_settled =
-            |path: &PathBuf| {
-                *path == *settings::FILE_NAME
-                    || written.cache.iter().chain(&written.share).any(|it| {
-                        path.starts_with(it) && (written.cache.contains(it) || project.folder.join(it).exists())
-                    })
-            };
+        let is_settled = |path: &PathBuf| {
+            let is_cached = written.cache.iter().any(|cache| path.starts_with(cache));
+            let is_shared =
+                written.share.iter().any(|name| path.starts_with(name) && project.folder.join(name).exists());
+            *path == *settings::FILE_NAME || is_cached || is_shared
+        };
         let read = |path: PathBuf| {
             let text = std::fs::read_to_string(folder.join(&path)).ok().filter(|_| !folder.join(&path).is_symlink())?;
             Some((path.into_os_string().into_string().ok()?, text))

@@ -6,11 +6,10 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use maze_core::file_names::is_source;
-use maze_core::formats::output::{Offer, Scanner, Stream};
+use maze_core::formats::output::{Scanner, Stream};
 use maze_core::guards::{RunFailure, RunReport};
 use maze_core::model::experiment::{ExperimentId, SCRATCH_ID};
 use maze_core::model::measurement::Purpose;
-use maze_core::model::metric::WALL_SECONDS;
 use maze_core::search::RunOrder;
 use tokio_util::sync::CancellationToken;
 use xxhash_rust::xxh3::xxh3_64;
@@ -24,24 +23,7 @@ const LONGEST_TRIAL: Duration = Duration::from_secs(4 * 3600);
 const LARGEST_SCORES_BYTES: u64 = 4096;
 /// Each failure names only the first file that it misses.
 const MOST_ATTEMPTS: usize = 3;
-const MOST_CHOICES: usize = 30;
-/// Numbers that describe a run, and are never its result.
-const NOT_RESULTS: [&str; 14] = [
-    "epoch",
-    "step",
-    "iter",
-    "iteration",
-    "lr",
-    "learning",
-    "seed",
-    "row",
-    "n",
-    "sample",
-    "batch",
-    "run",
-    "train",
-    "training",
-];
+const MOST_FILES_IN_A_FOLDER: usize = 30;
 
 /// The runs of one `maze init`. The benchmark's is saved for the next, which may only be answering a question.
 pub struct FirstRuns {
@@ -100,9 +82,9 @@ impl FirstRuns {
             None => {
                 let pool = project.pool(&self.cancel).await?;
                 pool.set_base(&head);
-                let stated = project.settings.benchmark.timeout.replace(LONGEST_TRIAL);
+                let users_timeout = project.settings.benchmark.timeout.replace(LONGEST_TRIAL);
                 let bench = project.bench(&pool, &self.cancel, Arc::new(drop)).await;
-                project.settings.benchmark.timeout = stated;
+                project.settings.benchmark.timeout = users_timeout;
                 let bench = bench?;
                 let report = bench.run(&order).await?;
                 if let Some(folder) = bench.folder_of(&head).await {
@@ -126,7 +108,7 @@ fn circumstances(project: &Project) -> u64 {
 
 /// The small text files among `paths`, and directly inside them, each named from `folder`.
 fn small_texts(folder: &Path, paths: Vec<PathBuf>) -> Vec<(String, String)> {
-    let files = paths.into_iter().flat_map(|path| disk::entries(&path).chain([path]).take(MOST_CHOICES));
+    let files = paths.into_iter().flat_map(|path| disk::entries(&path).chain([path]).take(MOST_FILES_IN_A_FOLDER));
     let is_small =
         |file: &PathBuf| file.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_SCORES_BYTES);
     let read =
@@ -134,6 +116,7 @@ fn small_texts(folder: &Path, paths: Vec<PathBuf>) -> Vec<(String, String)> {
     files.filter(|file| is_small(file) && !is_source(file)).filter_map(read).collect()
 }
 
+/// Has `command` print the first of the `written` files that holds a named number, and `report` read as if it had.
 fn print_scores_file(command: &mut String, report: &mut RunReport, written: &[(String, String)]) {
     for (name, text) in written {
         let mut scanner = Scanner::new("", []);
@@ -153,65 +136,4 @@ fn print_scores_file(command: &mut String, report: &mut RunReport, written: &[(S
 fn failure(report: &RunReport) -> Option<&str> {
     let (RunFailure::Crashed(why) | RunFailure::TimedOut(why) | RunFailure::Lost(why)) = report.failure.as_ref()?;
     Some(why)
-}
-
-/// The numbers that a run printed and that could be its result, and last its own duration.
-pub fn choices(report: &RunReport) -> Vec<Offer> {
-    let mut offers = report.reading.offers();
-    if offers.iter().any(|offer| offer.is_headline) {
-        offers.retain(|offer| offer.is_headline);
-    }
-    let name = Some(WALL_SECONDS.into());
-    let value = (report.record.seconds * 1e3).round() / 1e3;
-    offers.retain(|offer| offer.name != name);
-    offers.truncate(MOST_CHOICES);
-    offers.into_iter().chain([Offer { name, value, unit: "s".into(), is_headline: false }]).collect()
-}
-
-/// The one of the [`choices`] that is left when counters and training scores are set aside, if only one is.
-pub fn obvious(choices: &[Offer]) -> Option<&Offer> {
-    let (duration, printed) = choices.split_last()?;
-    let name = |offer: &Offer| offer.name.clone().unwrap_or_default().to_lowercase();
-    let is_result = |offer: &&Offer| {
-        let own = name(offer);
-        let first_word = own.trim_start_matches('.').split(['_', '-', '.', '/']).next().unwrap_or_default();
-        let has_validation_twin =
-            printed.iter().any(|other| ["val_", "eval_"].iter().any(|start| name(other) == format!("{start}{own}")));
-        let is_counter =
-            NOT_RESULTS.contains(&first_word.strip_suffix('s').unwrap_or(first_word)) && offer.unit.is_empty();
-        let is_part_of_real_time =
-            ["user", "sys"].contains(&&own[..]) && printed.iter().any(|other| name(other) == "real");
-        !has_validation_twin && !is_counter && !is_part_of_real_time
-    };
-    match Vec::from_iter(printed.iter().filter(is_result))[..] {
-        [] if printed.is_empty() => Some(duration),
-        [only] => only.name.is_some().then_some(only),
-        _ => None,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_metric_is_proposed_only_when_no_other_could_be_meant() {
-        for (output, expected) in [
-            ("", Some("wall_s")),
-            ("48213 bytes", Some("size")),
-            ("epoch=3 lr=0.1 train_loss=0.2 val_loss=0.3", Some("val_loss")),
-            ("loss: 0.2 - val_loss: 0.3", Some("val_loss")),
-            ("METRIC mae=0.4 rows=500\nother: 3", Some("mae")),
-            ("goos: linux\nBenchmarkSort-8  460000  1520 ns/op  64 B/op", Some("BenchmarkSort")),
-            ("METRIC score=5 time_s=3", None),
-            ("val_loss=0.3 val_accuracy=0.9", None),
-            ("        0.52 real         0.40 user         0.10 sys", Some("real")),
-            ("3\n4", None),
-        ] {
-            let mut scanner = Scanner::new("", []);
-            scanner.lines(output, Stream::Stdout);
-            let choices = choices(&RunReport { reading: scanner.finish(), ..RunReport::default() });
-            assert_eq!(obvious(&choices).and_then(|offer| offer.name.as_deref()), expected, "{output}");
-        }
-    }
 }

@@ -5,6 +5,7 @@ pub mod by_worker;
 pub mod commands;
 pub mod doctor;
 pub mod first_run;
+pub mod metrics;
 mod pi_prompt;
 mod sandbox;
 pub mod scope;

@@ -36,21 +36,22 @@ pub fn primary_metric(prompt: &str, script: &str) -> Option<(String, Option<Dire
 /// The paths that head the bullets and table rows under "Files in Scope". A bare name is looked for beside the path before it.
 pub fn files_in_scope(prompt: &str, folder: &Path) -> Vec<String> {
     let mut files = Vec::<String>::new();
-    let mut bases = [String::new(), String::new()];
+    let mut previous_folder = String::new();
+    let mut introduced_folder = String::new();
     for line in section(prompt, "in scope").filter(|line| !forbids(line)) {
         let item = list_item(line).or_else(|| line.strip_prefix('|')?.split('|').next());
         let before_remark = [" — ", " – ", " - ", " -- ", ": "]
             .iter()
             .fold(item.unwrap_or(line), |head, mark| head.split(mark).next().unwrap_or_default());
         for name in paths_in(before_remark) {
-            let places = ["", &bases[1], &bases[0]].map(|base| Path::new(base).join(&name));
+            let places = ["", &previous_folder, &introduced_folder].map(|base| Path::new(base).join(&name));
             let Some(path) = places.into_iter().find(|path| could_match(folder, path)) else { continue };
             if item.is_some() {
-                bases[1] = path.parent().unwrap_or(&path).to_string_lossy().into();
+                previous_folder = path.parent().unwrap_or(&path).to_string_lossy().into();
                 files.extend(Some(path.to_string_lossy().into()).filter(|path| !files.contains(path)));
             } else if folder.join(&path).is_dir() {
                 // A sentence that names a folder introduces the list under it.
-                bases[0] = path.to_string_lossy().into();
+                introduced_folder = path.to_string_lossy().into();
             }
         }
     }

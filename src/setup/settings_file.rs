@@ -25,7 +25,7 @@ pub fn render(settings: &Settings) -> String {
             entry("agent", Some(agent.into()), "", "claude, codex, gemini, opencode, aider, api or tune")
         }
     };
-    let has_agent = !settings.workers.is_set() || settings.workers.roster().iter().any(WorkerSettings::is_paid);
+    let has_agent = !settings.workers.is_set() || settings.workers.are_any_paid();
     let if_set = |key: &str, value: Option<toml::Value>, comment: &str| {
         value.map(|value| entry(key, Some(value), "", comment)).unwrap_or_default()
     };

@@ -12,7 +12,7 @@ use super::questions;
 use crate::cli::print;
 use crate::error::BadInput;
 use crate::settings::MetricSettings;
-use crate::setup::first_run;
+use crate::setup::metrics;
 
 /// What a name stands for in the benchmark's output.
 struct Chosen {
@@ -46,7 +46,7 @@ impl Chosen {
 }
 
 pub fn choose_metric(metric: &mut MetricSettings, report: Option<RunReport>) -> Result<()> {
-    let choices = report.as_ref().map(first_run::choices).unwrap_or_default();
+    let choices = report.as_ref().map(metrics::choices).unwrap_or_default();
     let mut chosen = None;
     if let Some(report) = &report {
         chosen = match &metric.name {
@@ -66,11 +66,14 @@ pub fn choose_metric(metric: &mut MetricSettings, report: Option<RunReport>) -> 
         chosen = offered.map(Chosen::offered).or_else(|| read(report.as_ref()?, glob?));
     }
     let Some(name) = &metric.name else {
-        offer(&choices);
+        show_choices(&choices);
         return Ok(());
     };
     let proposed = chosen.as_ref().and_then(Chosen::direction).or(log::direction_of(name));
-    metric.direction = metric.direction.or(proposed).map_or_else(|| questions::direction(name), |way| Ok(Some(way)))?;
+    metric.direction = match metric.direction.or(proposed) {
+        Some(direction) => Some(direction),
+        None => questions::direction(name)?,
+    };
     metric.timing = chosen.as_ref().is_some_and(Chosen::is_timing).then_some(true);
     if let Some((chosen, direction)) = chosen.as_ref().zip(metric.direction) {
         let conditions = Conditions { metric: Metric { name: name.clone(), direction }, ..Conditions::default() };
@@ -89,7 +92,7 @@ fn propose(report: &RunReport, choices: &[Offer], direction: Option<Direction>) 
     if let Some(glob) = report.reading.whole_suite() {
         return read(report, &glob);
     }
-    first_run::obvious(choices).filter(|offer| offer.direction().or(direction).is_some()).map(Chosen::offered)
+    metrics::obvious(choices).filter(|offer| offer.direction().or(direction).is_some()).map(Chosen::offered)
 }
 
 /// Warns if the run gives no value for the name.
@@ -110,7 +113,7 @@ fn read(report: &RunReport, name: &str) -> Option<Chosen> {
     }
 }
 
-fn offer(choices: &[Offer]) {
+fn show_choices(choices: &[Offer]) {
     if !choices.is_empty() {
         print::out("The benchmark gave these. Choose the one to improve:");
     }

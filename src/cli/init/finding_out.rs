@@ -118,7 +118,7 @@ fn focus_on_one_of_many(command: &str, metric: &str, mut report: RunReport) -> O
     commands::focus_on(command, metric).filter(|_| is_one_of_many)
 }
 
-/// Checks that fail already would stop the run at its baseline.
+/// Checks that fail already would stop the run at its baseline. Returns their fault, if they do fail.
 async fn adopt_checks_that_pass(project: &mut Project, checks: Option<String>, runs: &mut FirstRuns) -> Option<String> {
     let checks = checks?;
     print::aside(format!("Trying `{checks}` as the checks"));

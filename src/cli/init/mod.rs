@@ -7,6 +7,7 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use maze_core::knowledge::insights::MAX_CHARS;
 use maze_core::text;
 
 use super::flags::{MeasureFlags, set};
@@ -24,8 +25,9 @@ const SKILL_FILES: [&str; 2] = [".claude/skills/maze/SKILL.md", ".agents/skills/
 
 /// Write a maze.toml and a program.md for this project; nothing is overwritten
 ///
-/// With --goal, a worker finds or writes the benchmark, and maze tries the result. With --bench, it runs the benchmark once to see its metrics, and suggests the rest from the project's files. It adopts a
-/// karpathy/autoresearch or pi-autoresearch project. On a terminal it asks for whatever is still missing.
+/// With --goal, a worker finds or writes the benchmark, and maze tries the result. With --bench, it runs the benchmark
+/// once to see its metrics, and suggests the rest from the project's files. It adopts a karpathy/autoresearch or
+/// pi-autoresearch project. On a terminal it asks for whatever is still missing.
 #[derive(clap::Args)]
 pub struct Args {
     /// What to improve, in your own words. A worker then sets the project up
@@ -177,7 +179,7 @@ async fn add_tuner(project: &mut Project) {
     let check_marks = async {
         let repo = project.repo()?;
         let Settings { workers, edit, .. } = &project.settings;
-        if workers.roster().iter().all(WorkerSettings::is_tuner) {
+        if workers.are_all_tuners() {
             tuner::check_has_knobs(repo, edit, &repo.head().await?).await
         } else {
             // Agents will add marks, so only a broken one is a fault.
@@ -192,13 +194,8 @@ async fn add_tuner(project: &mut Project) {
 async fn take_over_history(folder: &Path, ideas: &[String]) -> Result<()> {
     let project = Project::at(folder).await?;
     let (mut store, synced) = project.open_store()?;
-    store.add_ideas(
-        &ideas
-            .iter()
-            .map(|idea| text::clip(&text::one_line(idea), maze_core::knowledge::insights::MAX_CHARS))
-            .collect::<Vec<_>>(),
-        crate::now(),
-    )?;
+    let as_stored = |idea: &String| text::clip(&text::one_line(idea), MAX_CHARS);
+    store.add_ideas(&Vec::from_iter(ideas.iter().map(as_stored)), crate::now())?;
     let experiments = text::count(synced.experiments, "experiment");
     let ideas = text::count(ideas.len(), "idea");
     print::out(format!("Took over {experiments} and {ideas}. New results are appended to {}", project.log_name()));
@@ -210,9 +207,8 @@ fn create(folder: &Path, name: &str, content: &str) -> Result<()> {
     let created = disk::create_parent(&path).and_then(|()| std::fs::File::create_new(&path));
     match created.and_then(|mut file| file.write_all(content.as_bytes())) {
         Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => print::out(format!("Kept your {name}")),
-        written => written
-            .map(|()| print::out(format!("Wrote {name}")))
-            .with_context(|| format!("cannot write {}", path.display()))?,
+        Err(error) => return Err(error).with_context(|| format!("cannot write {}", path.display())),
+        Ok(()) => print::out(format!("Wrote {name}")),
     }
     Ok(())
 }

@@ -19,9 +19,9 @@ const OVERHEAD_SECONDS: f64 = 0.05;
 pub fn standard(project: &Project, noise: Noise, slots: usize, run_seconds: f64) -> Standard {
     let settings = &project.settings;
     let rules = settings.promotion.rules(false);
-    let thinks = !settings.workers.are_all_tuners();
+    let has_agents = !settings.workers.are_all_tuners();
     let share_of_a_slot = (slots as f64 / settings.worker_count() as f64).min(1.0);
-    let effort = Effort::new(if thinks { AGENT_SECONDS / run_seconds * share_of_a_slot } else { 0.0 });
+    let effort = Effort::new(if has_agents { AGENT_SECONDS / run_seconds * share_of_a_slot } else { 0.0 });
     let effort = rules.max_runs.map_or(effort, |runs| effort.capped_at(runs));
     Standard {
         strictness: rules.strictness,
@@ -38,12 +38,12 @@ pub fn night(project: &Project, slots: usize, run_seconds: f64) -> String {
     let settings = &project.settings;
     let workers = settings.worker_count() as f64;
     let slots = slots as f64;
-    let thinks = !settings.workers.are_all_tuners();
+    let has_agents = !settings.workers.are_all_tuners();
     // Screening runs fill the slots; confirmations follow one at a time.
     let measuring = run_seconds * ((workers / slots).ceil() + workers * (RUNS_PER_EXPERIMENT - 1.0));
-    let batch = measuring + OVERHEAD_SECONDS + if thinks { AGENT_SECONDS } else { 0.0 };
+    let batch = measuring + OVERHEAD_SECONDS + if has_agents { AGENT_SECONDS } else { 0.0 };
     let night = settings.budget.time.unwrap_or(NIGHT).as_secs_f64();
     let assumption =
-        if thinks { format!(", if a worker takes {}", text::duration(AGENT_SECONDS)) } else { String::new() };
+        if has_agents { format!(", if a worker takes {}", text::duration(AGENT_SECONDS)) } else { String::new() };
     format!("about {:.0} experiments in {}{assumption}", night / batch * workers, text::duration(night))
 }

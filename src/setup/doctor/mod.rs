@@ -19,7 +19,6 @@ use crate::error::Interrupted;
 use crate::git::Git;
 use crate::measure::{Bench, RecentRuns};
 use crate::project::Project;
-use crate::settings::WorkerSettings;
 use crate::{lock, workers};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -45,8 +44,7 @@ pub struct Doctor<'a> {
 /// Makes the checks that decide whether a night is wasted, if a new search is about to pay a model. The search takes over
 /// their runs of the baseline, and finds any other fault by itself.
 pub async fn check_before_paying(project: &Project, request: &Request) -> Result<()> {
-    let is_paid = project.settings.workers.roster().iter().any(WorkerSettings::is_paid);
-    if !is_paid
+    if !project.settings.workers.are_any_paid()
         || project.folders().journal().exists()
         || RecentRuns::read(&project.folders(), project.circumstances()?).is_some()
     {
@@ -101,11 +99,8 @@ impl Doctor<'_> {
             );
             (bench, slots)
         };
-        let Some(bench) =
-            self.step("runner", project.bench(&pool, &self.cancel, Arc::new(drop)).await.map(describe))?
-        else {
-            return Ok(());
-        };
+        let bench = project.bench(&pool, &self.cancel, Arc::new(drop)).await;
+        let Some(bench) = self.step("runner", bench.map(describe))? else { return Ok(()) };
         Trial::new(project, &bench, &head, pool.sandbox.is_ok()).await?.run(self).await
     }
 
@@ -150,7 +145,7 @@ async fn ready_workers(project: &Project, head: &CommitId) -> Result<((), String
     }
     let mut names: Vec<_> = roster.iter().map(|worker| worker.name()).collect();
     names.dedup();
-    let untested = if roster.iter().any(|worker| worker.is_paid()) {
+    let untested = if project.settings.workers.are_any_paid() {
         ". No model was called, so keys and logins are untested"
     } else {
         ""
