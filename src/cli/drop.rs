@@ -2,9 +2,9 @@ use anyhow::Result;
 use maze_core::model::experiment::ExperimentId;
 use serde_json::json;
 
+use super::flags::parse_id;
 use super::live::Live;
 use super::reader::{ReadArgs, Reader};
-use super::show::parse_id;
 use super::{print, summary};
 use crate::project::Project;
 use crate::{engine, lock, review};

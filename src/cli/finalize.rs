@@ -74,12 +74,20 @@ fn row(change: &Change) -> Vec<String> {
 }
 
 fn as_json(Review { branch, group, text }: &Review, left_out: &[Change]) -> Value {
-    let change = |change: &Change| json!({"id": change.id, "description": change.description(), "adds": change.worth.in_words(), "gain": change.worth.gain(), "size": change.size});
+    let describe = |change: &Change| {
+        json!({
+            "id": change.id,
+            "description": change.description(),
+            "adds": change.worth.in_words(),
+            "gain": change.worth.gain(),
+            "size": change.size,
+        })
+    };
     json!({
         "branch": branch,
         "commits": Vec::from_iter(group.changes.iter().flat_map(|change| &change.commits)),
         "replaced": Vec::from_iter(group.changes.iter().flat_map(|change| &change.replaced)),
-        "changes": Vec::from_iter(group.changes.iter().map(change)),
+        "changes": Vec::from_iter(group.changes.iter().map(describe)),
         "left_out": Vec::from_iter(left_out.iter().map(|change| change.id)),
         "gain": (!group.pairs.after.is_empty()).then(|| group.pairs.gain()),
         "benchmarks": group.prices.benchmarks,

@@ -1,9 +1,9 @@
-//! Flags that several commands share.
+//! Flags and arguments that several commands share.
 
 use anyhow::Result;
 use maze_core::formats::log;
 use maze_core::formats::output::as_metric_name;
-use maze_core::model::experiment::DEFAULT_RUN;
+use maze_core::model::experiment::{DEFAULT_RUN, ExperimentId};
 use maze_core::model::metric::Direction;
 
 use crate::project::{self, Project};
@@ -100,8 +100,8 @@ impl BenchFlags {
         if let Some(command) = &self.bench {
             settings.benchmark.command.clone_from(command);
         }
-        if let Some(name) =
-            self.metric.as_ref().filter(|&name| settings.metric.name.as_ref().is_some_and(|old| old != name))
+        if let (Some(name), Some(old)) = (&self.metric, &settings.metric.name)
+            && name != old
         {
             // All that was said about the old metric is wrong for another. Limits on other metrics still hold.
             let limits = std::mem::take(&mut settings.metric.limits);
@@ -127,6 +127,13 @@ impl BenchFlags {
 /// Overrides a setting with a flag, if the flag was given.
 pub fn set<T: Clone>(setting: &mut Option<T>, flag: &Option<T>) {
     *setting = flag.clone().or(setting.take());
+}
+
+pub fn parse_id(text: &str) -> Result<ExperimentId, String> {
+    text.trim()
+        .trim_start_matches('#')
+        .parse()
+        .map_err(|_| "an id is a whole number; `maze history --all` lists them".into())
 }
 
 fn parse_metric(text: &str) -> Result<String, std::convert::Infallible> {

@@ -129,8 +129,9 @@ pub fn arrange(mut root: Command) -> Command {
         parent
             .mut_subcommand(example.split(' ').nth(2).unwrap_or_default(), |command| with_examples(command, &[example]))
     };
+    let footer = format!("Each takes --help. --version prints the version.\n{EXIT_CODES}\n");
     root.mut_subcommand("insights", |insights| INSIGHT_EXAMPLES.iter().fold(insights, illustrate))
-        .help_template(format!("{{about}}\n\n{{usage-heading}} {{usage}}\n\n{listing}Each takes --help. --version prints the version.\n{EXIT_CODES}\n"))
+        .help_template(format!("{{about}}\n\n{{usage-heading}} {{usage}}\n\n{listing}{footer}"))
 }
 
 /// Every command below `parent` that does something, in the order of the help.

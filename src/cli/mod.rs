@@ -21,6 +21,7 @@ mod manuals;
 mod mcp;
 mod next;
 mod notes;
+mod panel;
 mod print;
 mod probe;
 mod reader;

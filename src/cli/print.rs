@@ -6,6 +6,7 @@ use anyhow::Result;
 use comfy_table::{CellAlignment, Table, presets};
 use console::{Style, Term, style, truncate_str};
 use maze_core::model::experiment::{Experiment, Reason, Status, Usage};
+use maze_core::search::Notice;
 use maze_core::text;
 use serde::Serialize;
 
@@ -27,6 +28,13 @@ pub fn warning(message: &str) {
 
 pub fn error(message: &str) {
     aside(format!("{} {}", style("error:").for_stderr().red().bold(), text::printable(message)));
+}
+
+pub fn notice(notice: &Notice) {
+    match notice {
+        Notice::Note(message) => aside(text::printable(message)),
+        Notice::Warning(message) => warning(message),
+    }
 }
 
 pub fn json(value: &impl Serialize) -> Result<()> {
@@ -117,5 +125,7 @@ pub fn unanswered(tally: &JudgeTally, noun: &str, fate: &str) {
 
 /// Tokens and cost, if any model was used.
 pub fn usage(usage: Usage) {
-    usage.in_words().into_iter().for_each(|cost| field("Cost", cost));
+    if let Some(cost) = usage.in_words() {
+        field("Cost", cost);
+    }
 }

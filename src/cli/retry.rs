@@ -6,11 +6,10 @@ use maze_core::model::measurement::Purpose;
 use maze_core::text;
 use serde_json::json;
 
-use super::flags::MeasureFlags;
+use super::flags::{MeasureFlags, parse_id};
 use super::live::Live;
 use super::print;
 use super::reader::Reader;
-use super::show::parse_id;
 use crate::error::refuse;
 use crate::{engine, lock};
 

@@ -120,7 +120,13 @@ pub async fn search(mut project: Project, run: &str, onto: Option<String>, json:
     if json {
         let mut fields = summary.fields();
         let holdout = summary.holdout.map(|holdout| holdout.explained());
-        let own = json!({"branch": branch_name(run), "seconds": ending.seconds, "stopped": stopped, "report": report, "holdout": holdout});
+        let own = json!({
+            "branch": branch_name(run),
+            "seconds": ending.seconds,
+            "stopped": stopped,
+            "report": report,
+            "holdout": holdout,
+        });
         fields.extend(own.as_object().cloned().unwrap_or_default());
         print::json(&fields)?;
     } else {

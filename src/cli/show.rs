@@ -1,16 +1,19 @@
 use anyhow::Result;
 use console::style;
-use maze_core::model::experiment::{Detail, Experiment, ExperimentId, Lessons};
+use maze_core::model::experiment::{Detail, Experiment, ExperimentId, Lessons, in_seconds};
 use maze_core::model::measurement::Measurement;
 use maze_core::model::moved;
 use maze_core::text;
 
+use super::flags::parse_id;
 use super::print;
 use super::reader::Reader;
 use crate::evidence::Evidence;
 use crate::secrets;
 
 const DIFF_LINES: usize = 200;
+const METRICS_SHOWN: usize = 20;
+const RUNS_SHOWN: usize = 20;
 
 /// Show one experiment: its verdict and why, its metrics, its diff and the end of its log
 #[derive(clap::Args)]
@@ -24,13 +27,6 @@ pub struct Args {
     /// Print JSON
     #[arg(long)]
     json: bool,
-}
-
-pub fn parse_id(text: &str) -> Result<ExperimentId, String> {
-    text.trim()
-        .trim_start_matches('#')
-        .parse()
-        .map_err(|_| "an id is a whole number; `maze history --all` lists them".into())
 }
 
 pub async fn execute(args: Args) -> Result<()> {
@@ -74,11 +70,11 @@ fn overview(experiment: &Experiment) {
     let others: Vec<_> =
         experiment.metrics.iter().map(|(name, &value)| format!("{name} {}", text::number(value))).collect();
     let parent = experiment.parent.map(|id| format!("#{id}")).unwrap_or_default();
-    let moved = experiment.detail.as_ref().map(|detail| moved::in_words(&detail.moved, 20));
+    let moved = experiment.detail.as_ref().map(|detail| moved::in_words(&detail.moved, METRICS_SHOWN));
     let facts = [
         ("Also changed", moved.unwrap_or_default()),
         ("Review", experiment.detail.as_ref().and_then(|detail| detail.review.clone()).unwrap_or_default()),
-        ("Metrics", text::some_of(&others, 20)),
+        ("Metrics", text::some_of(&others, METRICS_SHOWN)),
         ("Category", experiment.category.clone()),
         ("Techniques", experiment.techniques.join(", ")),
         ("Parent", parent),
@@ -94,7 +90,7 @@ fn origin(experiment: &Experiment, detail: &Detail) {
     if let Some(first) = detail.proposed_on.filter(|&id| Some(id) != experiment.parent) {
         print::field("Stacked", format!("first written on #{first}"));
     }
-    let took = text::duration((detail.finished_at - detail.started_at) as f64 / 1e3);
+    let took = text::duration(in_seconds(detail.finished_at - detail.started_at));
     match detail.worker {
         Some(number) => print::field("Worker", format!("{number} ({}), {took} to the verdict", detail.proposer)),
         None => print::field("Time", took),
@@ -127,7 +123,7 @@ fn measurements(runs: &[Measurement]) {
     };
     print::table(
         &["purpose", ">value", ">time", ">seed", "log"],
-        &runs[runs.len().saturating_sub(20)..].iter().map(row).collect::<Vec<_>>(),
+        &runs[runs.len().saturating_sub(RUNS_SHOWN)..].iter().map(row).collect::<Vec<_>>(),
     );
 }
 

@@ -3,7 +3,7 @@ use console::style;
 use maze_core::knowledge::detectors::{Alert, AlertKind};
 use maze_core::knowledge::digest::{CategoryDigest, SegmentDigest};
 use maze_core::model::event::Outage;
-use maze_core::model::experiment::LineStatus;
+use maze_core::model::experiment::{LineStatus, in_seconds};
 use maze_core::model::metric::{Metric, share};
 use maze_core::summary::State;
 use maze_core::text;
@@ -47,9 +47,9 @@ pub async fn execute(args: Args) -> Result<()> {
     let event = if segment.improvements > 0 { "the last gain" } else { "the baseline" };
     print::field("Since", format!("{} since {event}", text::count(segment.since_improvement, "experiment")));
     segment.lines.iter().rev().take(2).for_each(|line| print::field("Side line", describe_line(line)));
-    noise(segment);
+    show_noise(segment);
     summary::show(&summary.next_steps());
-    categories(segment);
+    show_categories(segment);
     show_alerts(&alerts);
     board.waiting.iter().for_each(show_outage);
     show_workers(&board.workers, &reader.project.folders());
@@ -70,7 +70,7 @@ fn show_run_without_experiments(reader: &Reader) -> Result<()> {
     Ok(())
 }
 
-pub fn as_json(reader: &Reader) -> serde_json::Value {
+fn as_json(reader: &Reader) -> serde_json::Value {
     let mut status = reader.summary().fields();
     status.insert("categories".into(), json!(reader.digest.segment.scoreboard()));
     status.insert("inferred".into(), json!(reader.synced.inferred));
@@ -91,7 +91,7 @@ pub fn describe_line(line: &LineStatus) -> String {
     format!("{steps} is {standing}, with {} of its tries left. Plan: {}", line.tries_left, text::clip(&line.plan, 100))
 }
 
-fn noise(segment: &SegmentDigest) {
+fn show_noise(segment: &SegmentDigest) {
     match (segment.noise, segment.best_value()) {
         (Some(0.0), _) => print::field("Noise", "none: the benchmark repeats exactly"),
         (Some(sd), Some(best)) => {
@@ -114,7 +114,7 @@ fn noise(segment: &SegmentDigest) {
     }
 }
 
-fn categories(segment: &SegmentDigest) {
+fn show_categories(segment: &SegmentDigest) {
     let row = |name: &String, record: &CategoryDigest| {
         let part = if record.gain > 0.0 { text::percent(share(record.gain, segment.gain.value)) } else { "-".into() };
         let latest = record.last_win.as_ref().map(|win| format!("#{} {}", win.id, text::clip(&win.description, 50)));
@@ -155,7 +155,7 @@ pub fn show_alerts(alerts: &[Alert]) {
 
 fn show_outage(outage: &Outage) {
     let [waited, left] = [crate::now() - outage.since, outage.gives_up_at - crate::now()]
-        .map(|millis| text::duration(millis.max(0) as f64 / 1e3));
+        .map(|millis| text::duration(in_seconds(millis.max(0))));
     print::heading(&format!(
         "Waiting for {waited}: the champion fails too, so no worker starts. The run gives up in {left}"
     ));

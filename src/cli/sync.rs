@@ -54,8 +54,13 @@ pub async fn execute(args: Args) -> Result<()> {
     let categories = synced.categories.map(|set| set.to_string());
     if args.json {
         return print::json(&json!({
-            "log": project.log_name(), "experiments": synced.experiments, "added": synced.added, "metric": metric.name,
-            "direction": metric.direction, "categories": categories, "inferred": synced.inferred,
+            "log": project.log_name(),
+            "experiments": synced.experiments,
+            "added": synced.added,
+            "metric": metric.name,
+            "direction": metric.direction,
+            "categories": categories,
+            "inferred": synced.inferred,
         }));
     }
     print::out(format!(

@@ -8,10 +8,10 @@ use maze_core::search::Prices;
 use maze_core::stats::Estimate;
 use serde_json::{Value, json};
 
+use super::flags::parse_id;
 use super::live::Live;
 use super::print;
 use super::reader::{ReadArgs, Reader};
-use super::show::parse_id;
 use crate::review::{self, Claim};
 
 const MOVES_SHOWN: usize = 20;
@@ -47,10 +47,15 @@ pub async fn execute(args: Args) -> Result<()> {
     let sections = [("benchmark", Some(&found.benchmark)), ("holdout", found.holdout.as_ref())]
         .map(|(name, pairs)| (name, pairs.filter(|pairs| !pairs.after.is_empty())));
     if args.read.json {
-        let mut report = json!({"holds": found.faults.is_empty(), "before": before.id, "after": after.id, "recorded": recorded.gain(), "faults": found.faults});
+        let mut report = json!({
+            "holds": found.faults.is_empty(),
+            "before": before.id,
+            "after": after.id,
+            "recorded": recorded.gain(),
+            "faults": found.faults,
+        });
         for (name, pairs) in sections {
-            let describe = |pairs: &Pairs| json!({"before": pairs.result().before, "after": pairs.result().after, "gain": pairs.gain(), "repeats": pairs.after.len()});
-            report[name] = pairs.map_or(Value::Null, describe);
+            report[name] = pairs.map_or(Value::Null, pairs_as_json);
         }
         report["benchmarks"] = json!(found.prices.benchmarks);
         report["also_changed"] = json!(found.prices.also_changed);
@@ -85,6 +90,11 @@ pub async fn execute(args: Args) -> Result<()> {
         bail!("the recorded gain does not hold: {}", found.faults.join("; "));
     }
     Ok(())
+}
+
+fn pairs_as_json(pairs: &Pairs) -> Value {
+    let result = pairs.result();
+    json!({"before": result.before, "after": result.after, "gain": pairs.gain(), "repeats": pairs.after.len()})
 }
 
 pub fn show_prices(Prices { benchmarks, also_changed }: &Prices) {

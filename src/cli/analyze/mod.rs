@@ -68,9 +68,11 @@ pub async fn execute(args: Args) -> Result<()> {
         sources::load(&args.sources, &Hints { metric: args.metric.clone(), direction: args.direction }).await?;
 
     let mut attempts: Vec<_> = sources.iter().map(|source| analysis::comparable(source.experiments.clone())).collect();
-    let extent = args
-        .max_ideas
-        .map_or(if args.no_balance { Extent::All } else { Extent::Balanced }, |limit| Extent::First(limit as usize));
+    let extent = match args.max_ideas {
+        Some(limit) => Extent::First(limit as usize),
+        None if args.no_balance => Extent::All,
+        None => Extent::Balanced,
+    };
     let uncut = Vec::from_iter(attempts.iter().map(|attempts| Uncut::of(attempts)));
     let limit = analysis::balance(&mut attempts, extent);
     let mut runs: Vec<_> = sources
@@ -89,7 +91,7 @@ pub async fn execute(args: Args) -> Result<()> {
         asked = Rater { store, rubric, judge: judge.as_ref(), force: args.force }.rate(&sources, &mut runs).await?;
     }
 
-    let notes: Vec<_> = method(&runs, limit).chain([novelty::note(&runs, rubric.as_ref())]).collect();
+    let notes: Vec<_> = notes_on_method(&runs, limit).chain([novelty::note(&runs, rubric.as_ref())]).collect();
     if let Some(folder) = &args.output {
         output::write(folder, &project, &runs, rubric.as_ref(), &notes).await?;
     }
@@ -111,7 +113,7 @@ pub async fn execute(args: Args) -> Result<()> {
 }
 
 /// What a reader must know about which ideas were compared.
-fn method(runs: &[RunAnalysis], limit: Option<usize>) -> impl Iterator<Item = String> {
+fn notes_on_method(runs: &[RunAnalysis], limit: Option<usize>) -> impl Iterator<Item = String> {
     let cut = limit.map(|limit| {
         format!(
             "Each run is cut to its first {}, the baseline included. --no-balance uses all.",
@@ -120,13 +122,7 @@ fn method(runs: &[RunAnalysis], limit: Option<usize>) -> impl Iterator<Item = St
     });
     let measured: Vec<_> = runs.iter().filter(|run| run.quality.valid > 0).collect();
     let mixed = measured.windows(2).any(|pair| pair[0].metric != pair[1].metric);
-    let starts_apart = |(a, b): (&&RunAnalysis, &&RunAnalysis)| {
-        let [from, to] = [a, b].map(|run| run.quality.baseline);
-        let gains = [a, b].map(|run| run.efficiency.gain.unwrap_or(0.0));
-        a.metric == b.metric
-            && from.zip(to).is_some_and(|(from, to)| (from - to).abs() > gains[0].min(gains[1]).max(0.05 * from.abs()))
-    };
-    let apart = measured.iter().flat_map(|a| measured.iter().map(move |b| (a, b))).any(starts_apart);
+    let apart = measured.iter().any(|a| measured.iter().any(|b| start_far_apart(a, b)));
     let caution = apart
         .then(|| "The baselines are far apart, so the ranks may compare tasks rather than ways of searching.".into());
     let each = runs.iter().filter_map(|run| match (run.quality.valid, run.segment) {
@@ -138,4 +134,11 @@ fn method(runs: &[RunAnalysis], limit: Option<usize>) -> impl Iterator<Item = St
         .chain(mixed.then(|| "Runs with different metrics are not ranked against each other.".into()))
         .chain(caution)
         .chain(each)
+}
+
+/// Whether two baselines of one metric differ by more than 5%, and by more than the smaller of the runs' gains.
+fn start_far_apart(a: &RunAnalysis, b: &RunAnalysis) -> bool {
+    let Some((from, to)) = a.quality.baseline.zip(b.quality.baseline) else { return false };
+    let smaller_gain = a.efficiency.gain.unwrap_or(0.0).min(b.efficiency.gain.unwrap_or(0.0));
+    a.metric == b.metric && (from - to).abs() > smaller_gain.max(0.05 * from.abs())
 }

@@ -67,12 +67,9 @@ fn of_project(mut project: Project, run: Option<&str>, hints: &Hints) -> Result<
     hints.metric.iter().try_for_each(|metric| project.check_log_has(metric))?;
     // Another's folder is only read: it gets no database that it did not have.
     let mut store = Store::in_memory()?;
-    project
-        .database()
-        .sync(&mut store)?
-        .warnings
-        .iter()
-        .for_each(|warning| print::warning(&format!("{folder}: {warning}")));
+    for warning in project.database().sync(&mut store)?.warnings {
+        print::warning(&format!("{folder}: {warning}"));
+    }
     let latest = store.runs()?.pop().unwrap_or_default();
     Ok(Source {
         name: run.map_or(folder, Into::into),
@@ -85,8 +82,8 @@ fn of_log(log: &Path, hints: &Hints) -> Result<Source> {
     let mut store = Store::in_memory()?;
     let synced = store.sync(&Sources { log, journal: None, hints, categories: None, unfiltered: None })?;
     synced.warnings.iter().for_each(|warning| print::warning(&format!("{}: {warning}", log.display())));
-    if let Some(metric) =
-        hints.metric.as_ref().filter(|metric| synced.layout.is_some_and(|layout| !layout.has_metric(metric)))
+    if let (Some(metric), Some(layout)) = (&hints.metric, &synced.layout)
+        && !layout.has_metric(metric)
     {
         refuse!("{} has no metric named {metric:?}. Correct --metric, or leave it out", log.display());
     }

@@ -15,7 +15,7 @@ use crate::error::BadInput;
 use sides::{Basis, Side};
 
 const MOST_BENCHMARK_KB: u64 = 50_000;
-const NAMED: usize = 8;
+const MOST_CASES_NAMED: usize = 8;
 
 /// Say how and why B differs from A; exit 1 if its cases give the verdict FAIL
 #[derive(clap::Args)]
@@ -86,8 +86,18 @@ async fn compare(args: &Args) -> Result<Option<Judgement>> {
     let retest: Vec<&str> = names.into_iter().chain(["--fresh"]).chain(flags.iter().map(String::as_str)).collect();
     let comparison = Comparison::of(&metric, &sides[0].runs, &sides[1].runs, command(&retest));
     if args.json {
-        let describe = |side: &Side| json!({"id": side.experiment.as_ref().map(|it| it.id), "commit": side.commit, "runs": side.runs.len()});
-        let mut report = json!({"a": describe(&sides[0]), "b": describe(&sides[1]), "metric": metric.name, "direction": metric.direction, "basis": basis, "verdict": null});
+        let describe = |side: &Side| {
+            let id = side.experiment.as_ref().map(|experiment| experiment.id);
+            json!({"id": id, "commit": side.commit, "runs": side.runs.len()})
+        };
+        let mut report = json!({
+            "a": describe(&sides[0]),
+            "b": describe(&sides[1]),
+            "metric": metric.name,
+            "direction": metric.direction,
+            "basis": basis,
+            "verdict": null,
+        });
         json!(comparison).as_object().into_iter().flatten().for_each(|(name, value)| report[name] = value.clone());
         print::json(&report)?;
     } else {
@@ -130,7 +140,7 @@ fn show_metrics(comparison: &Comparison, [a, b]: &[Side; 2], metric: &Metric, ba
 
 fn list(label: &str, ids: &[String]) {
     if !ids.is_empty() {
-        print::field(label, format!("{}: {}", ids.len(), text::one_line(&text::some_of(ids, NAMED))));
+        print::field(label, format!("{}: {}", ids.len(), text::one_line(&text::some_of(ids, MOST_CASES_NAMED))));
     }
 }
 
@@ -153,9 +163,10 @@ fn show_judgement(Judgement { verdict, verdict_reason, patterns, recommendations
         .iter()
         .filter_map(|cost| Some(format!("{} {:+.0}% ({})", cost.kind, cost.overhead_pct?, cost.verdict)))
         .collect();
-    for (label, items) in [("Fails in", modes), ("Overhead", costs)].into_iter().filter(|(_, items)| !items.is_empty())
-    {
-        print::field(label, items.join(", "));
+    for (label, items) in [("Fails in", modes), ("Overhead", costs)] {
+        if !items.is_empty() {
+            print::field(label, items.join(", "));
+        }
     }
     print::heading(&format!("Verdict: {}", verdict.to_string().to_uppercase()));
     print::out(verdict_reason);

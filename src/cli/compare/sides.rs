@@ -11,10 +11,10 @@ use maze_core::text;
 use serde::Serialize;
 
 use super::Args;
+use crate::cli::flags::parse_id;
 use crate::cli::live::Live;
 use crate::cli::print;
 use crate::cli::reader::Reader;
-use crate::cli::show::parse_id;
 use crate::error::refuse;
 use crate::project::Project;
 use crate::review::{self, Recorded};
