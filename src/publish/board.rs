@@ -17,16 +17,14 @@ pub struct WorkerStatus {
     pub category: String,
     pub phase: Phase,
     pub started_at: Timestamp,
-    /// A search by an older maze does not give it.
-    pub phase_started_at: Option<Timestamp>,
+    phase_started_at: Timestamp,
     /// Empty until the worker is done.
     pub description: String,
 }
 
 impl WorkerStatus {
     pub fn seconds_in_phase(&self) -> f64 {
-        let since = self.phase_started_at.unwrap_or(self.started_at);
-        in_seconds((crate::now() - since.as_millisecond()).max(0))
+        in_seconds((crate::now() - self.phase_started_at.as_millisecond()).max(0))
     }
 
     /// What its worker did last, while that is writing the change.
@@ -62,9 +60,8 @@ impl Board {
 
     /// The same, unless the search that is alive is of another run. An empty name stands for a first run.
     pub fn read_for(folders: &Folders, run: &str) -> Self {
-        Some(Self::read(folders))
-            .filter(|board| run.is_empty() || board.run.as_deref() == Some(run))
-            .unwrap_or_default()
+        let board = Self::read(folders);
+        if run.is_empty() || board.run.as_deref() == Some(run) { board } else { Self::default() }
     }
 
     pub fn apply(&mut self, event: &Event) {
@@ -78,14 +75,14 @@ impl Board {
                     category: launch.category.clone(),
                     phase: Phase::Proposing,
                     started_at,
-                    phase_started_at: Some(started_at),
+                    phase_started_at: started_at,
                     description: String::new(),
                 });
                 self.workers.sort_by_key(|status| (status.worker, status.id));
             }
             Event::Entered { id, phase, at } => self.update(*id, |status| {
                 status.phase = *phase;
-                status.phase_started_at = Timestamp::from_millisecond(*at).ok();
+                status.phase_started_at = Timestamp::from_millisecond(*at).unwrap_or_default();
             }),
             Event::Proposed(proposal) => {
                 self.update(proposal.id, |status| status.description.clone_from(&proposal.description))

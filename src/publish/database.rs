@@ -34,11 +34,12 @@ pub struct Database {
 
 struct State {
     store: Store,
-    /// The backlog ideas of open experiments, and of finished ones that are yet to be marked as taken.
+    /// The backlog idea of each open experiment that has one.
     claimed: BTreeMap<ExperimentId, i64>,
+    /// The ideas that are yet to be marked as taken, and by which experiment.
     taken: Vec<(i64, ExperimentId)>,
-    /// The planner's ideas and lessons that are yet to be stored.
-    plans: Vec<(Vec<String>, Vec<String>)>,
+    /// Those that are yet to be stored.
+    plans: Vec<Plan>,
     latest_verdict: ExperimentId,
     /// How long the journal was when the database last caught up with it.
     synced_journal_bytes: Option<u64>,
@@ -47,6 +48,13 @@ struct State {
     sync_again_at: Instant,
     learn_again_at: Instant,
     notes_again_at: Instant,
+}
+
+/// What the planner has written down.
+#[derive(Clone)]
+struct Plan {
+    ideas: Vec<String>,
+    lessons: Vec<String>,
 }
 
 impl Database {
@@ -116,7 +124,7 @@ impl Database {
         let waiting = state.store.backlog().unwrap_or_default();
         let latest = state.latest_verdict;
         state.taken.extend(waiting.iter().filter(|idea| stale.contains(&idea.id)).map(|idea| (idea.id, latest)));
-        state.plans.push((ideas, lessons));
+        state.plans.push(Plan { ideas, lessons });
         // If it fails, the follower says so and tries again.
         let _ = self.catch_up(&mut state);
     }
@@ -150,21 +158,18 @@ impl Database {
             state.store.take_idea(idea, experiment)?;
             state.taken.pop();
         }
-        while let Some((ideas, lessons)) = state.plans.first().cloned() {
+        while let Some(Plan { ideas, lessons }) = state.plans.first().cloned() {
             state.store.add_ideas(&ideas, crate::now())?;
-            state
-                .store
-                .observe(lessons.into_iter().map(|lesson| (state.latest_verdict, lesson)).collect(), crate::now())?;
+            let observed = lessons.into_iter().map(|lesson| (state.latest_verdict, lesson)).collect();
+            state.store.observe(observed, crate::now())?;
             state.plans.remove(0);
         }
         let started = Instant::now();
         if started >= state.learn_again_at && synced.experiments != state.learned_up_to {
             state.store.take_observations(crate::now())?;
-            state
-                .store
-                .settle_insights(self.categories.clone())?
-                .into_iter()
-                .for_each(|change| self.terminal.note(change));
+            for change in state.store.settle_insights(self.categories.clone())? {
+                self.terminal.note(change);
+            }
             state.learned_up_to = synced.experiments;
             state.learn_again_at = started + started.elapsed() * REST_FACTOR;
         }

@@ -101,6 +101,7 @@ impl Log {
         Ok((file, tail))
     }
 
+    /// Changes whenever someone writes or replaces the log.
     fn stamp(&self) -> Option<[i64; 4]> {
         let file = self.path.metadata().ok()?;
         Some([file.ino() as i64, file.len() as i64, file.ctime(), file.ctime_nsec()])
