@@ -31,7 +31,7 @@ impl Driver for Aider {
             .with_path("--message-file", question.prompt)
             .with_path("--chat-history-file", &question.aside.join("chat.md"))
             .with_path("--input-history-file", &question.aside.join("input"))
-            .with_choices(question.worker)
+            .with_model_and_args(question.worker)
             .with(["--"])
             .with(files)
             // It wraps its output to this width.

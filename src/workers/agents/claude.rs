@@ -69,7 +69,7 @@ impl Driver for Claude {
             let settings = json!({"sandbox": sandbox}).to_string();
             invocation = invocation.with(["--settings", &settings]).env("CLAUDE_CODE_SUBPROCESS_ENV_SCRUB", "1");
         }
-        Ok(invocation.with_choices(question.worker))
+        Ok(invocation.with_model_and_args(question.worker))
     }
 
     fn read(&mut self, line: &str, stream: Stream, report: &mut AgentReport) -> ControlFlow<()> {

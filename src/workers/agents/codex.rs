@@ -44,7 +44,7 @@ impl Driver for Codex {
             .with(settings.iter().flat_map(|setting| ["-c", setting]))
             .with_paths("--add-dir", task.map(|task| task.scratch))
             .with_path("-C", question.folder)
-            .with_choices(worker)
+            .with_model_and_args(worker)
             .with(question.session.into_iter().flat_map(|session| ["resume", session]))
             .with(["-"]);
         Ok(invocation.env("CODEX_SQLITE_HOME", task.map_or(question.aside, |task| &task.conversation.folder)))
@@ -85,9 +85,11 @@ fn users_settings() -> toml::Table {
 fn sandbox_flags(question: &Question, users_settings: &toml::Table) -> Vec<String> {
     if question.worker.args.iter().any(|argument| argument == "-s" || argument.starts_with("--sandbox")) {
         return Vec::new();
-    } else if !question.role.edits() {
+    }
+    if !question.role.edits() {
         return vec!["--sandbox".into(), "read-only".into()];
-    } else if users_settings.contains_key("sandbox_mode") {
+    }
+    if users_settings.contains_key("sandbox_mode") {
         return vec!["--sandbox".into(), "workspace-write".into()];
     }
     // Its folders hold helper programs that each command needs.

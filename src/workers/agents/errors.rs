@@ -9,7 +9,7 @@ use crate::process::Outcome;
 use crate::settings::{Agent, Program};
 use crate::workers::WorkerFailure;
 
-const MAX_MESSAGE: usize = 500;
+const MAX_MESSAGE_CHARS: usize = 500;
 /// Claude Code says this when it has to wait for a login to be renewed, and also suggests signing in again.
 const LOGIN_BEING_RENEWED: &str = "another claude code process";
 const SIGNS_OF_A_BAD_KEY: [&str; 14] = [
@@ -64,7 +64,7 @@ pub fn refused_flag(agent: Agent, program: &Program, outcome: &Outcome) -> Optio
 
 /// `status` is the HTTP status, where the agent gives it.
 pub fn classify(status: Option<u64>, message: &str) -> WorkerFailure {
-    let why = text::clip(&text::one_line(message), MAX_MESSAGE);
+    let why = text::clip(&text::one_line(message), MAX_MESSAGE_CHARS);
     let lowercase = message.to_lowercase();
     let shows = |signs: &[&str]| signs.iter().any(|sign| lowercase.contains(sign));
     // 529 is Anthropic's "overloaded", which passes as a rate limit does.

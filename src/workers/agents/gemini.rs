@@ -12,7 +12,7 @@ use crate::disk;
 use crate::process::Exit;
 
 /// Leaving plan mode would give it every tool.
-const NEVER: [&str; 3] = ["web_fetch", "google_web_search", "enter_plan_mode"];
+const FORBIDDEN_TOOLS: [&str; 3] = ["web_fetch", "google_web_search", "enter_plan_mode"];
 const EDITS: [&str; 2] = ["write_file", "replace"];
 const SHELL: &str = "run_shell_command";
 const EXIT_NO_LOGIN: i32 = 41;
@@ -35,7 +35,7 @@ impl Driver for Gemini {
             .with_path("--policy", &policy)
             .with_paths("--include-directories", question.role.other_folders())
             .with(question.session.into_iter().flat_map(|session| ["--resume", session]))
-            .with_choices(question.worker)
+            .with_model_and_args(question.worker)
             // It leaves a report there for each API error.
             .env("TMPDIR", question.aside))
     }
@@ -81,7 +81,7 @@ impl Driver for Gemini {
 /// A later rule gives way to an earlier one.
 fn rules(role: &Role) -> String {
     let deny = |tools: &[&str]| format!("toolName = {tools:?}\ndecision = 'deny'");
-    let mut rules = vec![deny(&NEVER)];
+    let mut rules = vec![deny(&FORBIDDEN_TOOLS)];
     if !role.edits() {
         rules.push(deny(&EDITS));
     }

@@ -5,18 +5,23 @@ mod claude;
 mod codex;
 mod errors;
 mod gemini;
+mod invocation;
 mod opencode;
+mod report;
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use maze_core::formats::output::Stream;
-use maze_core::model::experiment::Usage;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
+
+use invocation::Invocation;
+use report::AgentReport;
+pub use report::Answer;
 
 use super::conversation::{Conversation, Totals};
 use super::logins::Credentials;
@@ -26,8 +31,6 @@ use crate::error::refuse;
 use crate::process::sandbox::{Access, CACHE_VARIABLES};
 use crate::process::{Job, Outcome};
 use crate::settings::{Agent, Program, WorkerSettings};
-
-const MAX_TEXT_BYTES: usize = 1 << 20;
 
 /// How to start one agent, and a parser for one run of it.
 trait Driver {
@@ -69,39 +72,6 @@ pub struct ProbeServer {
     mailbox: String,
     /// A probe may wait long for a slot, so an agent's own limit on a call is raised to this.
     timeout: Duration,
-}
-
-/// What follows the program's name, and what its environment gains.
-#[derive(Default)]
-struct Invocation {
-    arguments: Vec<OsString>,
-    env: Vec<(&'static str, OsString)>,
-    /// Takes the place of the question's prompt.
-    prompt: Option<PathBuf>,
-}
-
-/// What an agent's output has said so far.
-#[derive(Default)]
-struct AgentReport {
-    text: String,
-    /// Cached tokens included.
-    input_tokens: u64,
-    /// Thinking included.
-    output_tokens: u64,
-    usd: Option<f64>,
-    /// What it reports for the whole conversation, and not for this turn.
-    totals: Option<Totals>,
-    session: Option<String>,
-    failure: Option<WorkerFailure>,
-    /// It stopped at a cap on turns or spending. Its edits still count, whatever its exit code.
-    capped: bool,
-}
-
-pub struct Answer {
-    /// The agent's whole final message.
-    pub text: String,
-    pub usage: Usage,
-    pub failure: Option<WorkerFailure>,
 }
 
 pub async fn propose(agent: Agent, task: &Task<'_>) -> Result<WorkerReply> {
@@ -265,68 +235,6 @@ impl Role<'_> {
     }
 }
 
-impl Invocation {
-    fn with(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
-        self.arguments.extend(arguments.into_iter().map(|argument| argument.as_ref().into()));
-        self
-    }
-
-    fn with_path(self, flag: &str, path: &Path) -> Self {
-        self.with([flag]).with([path])
-    }
-
-    fn with_paths<'a>(self, flag: &str, paths: impl IntoIterator<Item = &'a Path>) -> Self {
-        paths.into_iter().fold(self, |invocation, path| invocation.with_path(flag, path))
-    }
-
-    /// The user's `model` and `args`, which follow maze's own flags so as to prevail.
-    fn with_choices(self, worker: &WorkerSettings) -> Self {
-        self.with(worker.model.iter().flat_map(|model| ["--model", model])).with(&worker.args)
-    }
-
-    fn env(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
-        self.env.push((name, value.into()));
-        self
-    }
-}
-
-impl AgentReport {
-    /// Keeps the end of an overlong text, where the description is.
-    fn append(&mut self, text: &str) {
-        self.text.push_str(text);
-        if self.text.len() > 2 * MAX_TEXT_BYTES {
-            self.text.drain(..self.text.ceil_char_boundary(self.text.len() - MAX_TEXT_BYTES));
-        }
-    }
-
-    fn add_tokens(&mut self, input: u64, output: u64) {
-        self.input_tokens = self.input_tokens.saturating_add(input);
-        self.output_tokens = self.output_tokens.saturating_add(output);
-    }
-
-    /// Agents report a cost of 0 for a model whose price they do not know.
-    fn add_cost(&mut self, usd: Option<f64>) {
-        if let Some(usd) = usd.filter(|usd| usd.is_finite() && *usd > 0.0) {
-            self.usd = Some(self.usd.unwrap_or(0.0) + usd);
-        }
-    }
-
-    fn into_answer(self, worker: &WorkerSettings, outcome: &Outcome) -> Answer {
-        let tokens = self.input_tokens.saturating_add(self.output_tokens);
-        let priced = worker.price.filter(|_| tokens > 0).map(|price| price.of(self.input_tokens, self.output_tokens));
-        let ended_badly = !outcome.succeeded() && !self.capped;
-        let failure = match self.failure {
-            // Credentials that worked a moment ago are likely being renewed. If not, the next call is refused at once.
-            Some(WorkerFailure::Unauthorized(why)) if tokens > 0 => {
-                Some(WorkerFailure::Limited { why, retry_after: None })
-            }
-            None if ended_badly => Some(WorkerFailure::Failed(format!("the worker {}", outcome.explain()))),
-            reported => reported,
-        };
-        Answer { text: self.text, usage: Usage { tokens, usd: self.usd.or(priced) }, failure }
-    }
-}
-
 /// A line of an agent's JSON stream, or null for any other line.
 fn event(line: &str, stream: Stream) -> Value {
     if stream == Stream::Stdout { serde_json::from_str(line).unwrap_or_default() } else { Value::Null }
@@ -345,17 +253,4 @@ fn parse(mut driver: impl Driver, stdout: &str) -> AgentReport {
     let mut report = AgentReport::default();
     let _ = stdout.lines().try_for_each(|line| driver.read(line.trim(), Stream::Stdout, &mut report));
     report
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_endless_text_keeps_its_end() {
-        let mut report = AgentReport::default();
-        (0..50).for_each(|_| report.append(&"€".repeat(50_000)));
-        report.append("the end");
-        assert!(report.text.len() <= 2 * MAX_TEXT_BYTES && report.text.ends_with("the end"));
-    }
 }

@@ -25,7 +25,7 @@ impl Driver for Opencode {
             .with(["run", "--format", "json", "--title", "maze", "--agent", "maze"])
             .with_path("--dir", question.folder)
             .with(question.session.into_iter().flat_map(|session| ["--session", session]))
-            .with_choices(question.worker)
+            .with_model_and_args(question.worker)
             // Runs that share a database fail on its lock.
             .env("OPENCODE_DB", store.join("opencode.db"))
             .env(CONFIG_VARIABLE, config(&inherited, question.role, question.wrapper).to_string()))

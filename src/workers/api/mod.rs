@@ -94,7 +94,7 @@ impl Exchange {
             self.note("bad edit", &fault)?;
             // The model never saw the start of the prompt, where the format is, so a correction would not help.
             if let Some(kept) = completion.prompt_cut_to {
-                fault = cut_prompt(kept);
+                fault = explain_cut_prompt(kept);
                 if self.prompt.drop_history() {
                     continue;
                 }
@@ -130,8 +130,8 @@ impl Exchange {
                 Ok(completion) => {
                     self.reply.usage += completion.usage;
                     self.note("reply", &completion.text)?;
-                    completion.prompt_cut_to.map_or(Ok(()), |kept| self.note("warning", &cut_prompt(kept)))?;
-                    self.listen(&completion.text);
+                    completion.prompt_cut_to.map_or(Ok(()), |kept| self.note("warning", &explain_cut_prompt(kept)))?;
+                    self.read_summary(&completion.text);
                 }
                 Err(error) => self.note("error", &error.to_string())?,
             }
@@ -142,7 +142,7 @@ impl Exchange {
     }
 
     /// A corrected reply often leaves out the description, and a marker or a fence describes nothing.
-    fn listen(&mut self, reply: &str) {
+    fn read_summary(&mut self, reply: &str) {
         let answer = self.client.redact(edits::without_thinking(reply));
         let labelled = answer.lines().filter(|line| super::summary::LABELS.iter().any(|label| line.contains(label)));
         labelled.for_each(|line| self.reply.summary.read(line, Stream::Stdout));
@@ -164,9 +164,8 @@ impl Exchange {
     fn write(&mut self, edited: &Files) -> Result<Option<WorkerFailure>> {
         if self.reply.summary.description().is_none() && !edited.is_empty() {
             let names: Vec<_> = edited.keys().collect();
-            self.reply
-                .summary
-                .read(&self.client.redact(&format!("DESCRIPTION: edit {}", text::some_of(&names, 3))), Stream::Stdout);
+            let description = self.client.redact(&format!("DESCRIPTION: edit {}", text::some_of(&names, 3)));
+            self.reply.summary.read(&description, Stream::Stdout);
         }
         match files::write(&self.folder, edited).context("cannot write the model's edit") {
             Ok(()) => Ok(None),
@@ -182,7 +181,7 @@ impl Exchange {
     }
 }
 
-fn cut_prompt(kept: u64) -> String {
+fn explain_cut_prompt(kept: u64) -> String {
     format!(
         "the server cut the prompt to {kept} tokens. Raise its context: for Ollama, restart it as \
          `OLLAMA_CONTEXT_LENGTH=64000 ollama serve`"

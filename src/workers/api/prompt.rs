@@ -42,9 +42,8 @@ impl Prompt {
         } else {
             "# Editable files\n\n"
         });
-        for (name, content) in
-            self.files.iter().filter(|(name, text)| known.is_none_or(|it| it.get(*name) != Some(text)))
-        {
+        let unseen = self.files.iter().filter(|(name, text)| known.is_none_or(|known| known.get(*name) != Some(text)));
+        for (name, content) in unseen {
             request += &format!("{name}\n{}\n\n", text::fenced(content));
         }
         if !self.left_out.is_empty() {
