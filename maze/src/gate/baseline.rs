@@ -24,7 +24,10 @@ pub fn needs_another_run(costs: &[Cost]) -> bool {
 /// The positions of those that are not wild.
 pub fn runs_that_count(costs: &[Cost]) -> Vec<usize> {
     let usual = Usual::of(&Vec::from_iter(costs.iter().map(|cost| cost.0)), 0.0);
-    let is_wild = |cost: Cost| usual.is_far(usual.centre + (cost.0 - usual.centre) / WILD_BEYOND_OUTLIERS);
+    let is_wild = |cost: Cost| {
+        let distance = cost.0 - usual.centre;
+        usual.is_far(usual.centre + distance / WILD_BEYOND_OUTLIERS)
+    };
     (0..costs.len()).filter(|&index| !is_wild(costs[index])).collect()
 }
 

@@ -82,7 +82,8 @@ impl CaseTest {
     pub fn of(champion: &CaseCosts, candidate: &CaseCosts, tested_in_vain: usize) -> Option<Self> {
         let gain_on = |name: &String| Some(champion.mean(name)? - candidate.mean(name)?);
         let gains: Vec<f64> = champion.0.keys().filter_map(gain_on).collect();
-        let (count, chance) = (gains.len() as f64, FIRST_CHANCE / (1 + tested_in_vain) as f64);
+        let count = gains.len() as f64;
+        let chance = FIRST_CHANCE / (1 + tested_in_vain) as f64;
         (gains.len() >= 2).then(|| {
             let margin = stats::t_exceeded_with(chance, count - 1.0) * stats::standard_deviation(&gains) / count.sqrt();
             Self { cases: gains.len(), gain: Estimate { value: stats::mean(&gains), margin } }

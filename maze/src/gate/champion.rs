@@ -68,8 +68,8 @@ impl ChampionRuns {
         let inherited_sd = Noise::of_steps(&self.inherited_steps).pair_sd;
         // A rounded score repeats by chance, so a repeat counts as a step of the smallest size that the score moves by.
         let moves = self.inherited_steps.iter().map(|step| step.abs()).filter(|&size| size > 0.0);
-        let largest = self.own_steps.iter().map(|step| step.abs()).reduce(f64::max).filter(|&size| size > 0.0);
-        let largest = largest.unwrap_or(moves.fold(inherited_sd, f64::min) / 2.0);
+        let largest_move = self.own_steps.iter().map(|step| step.abs()).reduce(f64::max).filter(|&size| size > 0.0);
+        let largest = largest_move.unwrap_or(moves.fold(inherited_sd, f64::min) / 2.0);
         // Near zero, the chance that a normal step is this small is about 0.8 times its size in standard deviations.
         (0.8 * largest / inherited_sd).powi(self.own_steps.len() as i32) < TOO_STEADY_FOR_CHANCE
     }

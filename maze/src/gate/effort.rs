@@ -2,7 +2,7 @@
 //!
 //! The constants were chosen in the simulation. Points are of a perfect climber's gain, in `benches/promotion.rs`.
 
-/// The reach is this share of the square of a proposal's cost in runs. Half the gain takes four times the pairs to
+/// [`Effort::reach`] is this share of the square of a proposal's cost in runs. Half the gain takes four times the pairs to
 /// prove, so the smallest gain worth proving halves when runs get twice as cheap.
 const REACH_PER_SQUARE: f64 = 0.33;
 /// Where runs are dearest, only a gain that one pair will prove with room to spare gets that pair to itself. Smaller
@@ -13,7 +13,7 @@ const AMPLE_REACH: f64 = 32.0;
 const LONGEST_REACH: f64 = 400.0;
 /// A last hearing has at least this reach, however dear a run is. Without one, dear runs lose 12 to 40 points.
 const REACH_OF_A_LAST_HEARING: f64 = 8.0;
-/// The cap on a candidate's pairs is this many times its reach, and at least the second.
+/// The cap on a candidate's pairs is this many times its reach, and at least `LOWEST_CAP`.
 const CAP_PER_REACH: f64 = 1.5;
 const LOWEST_CAP: usize = 8;
 /// The benefit of the doubt, in standard errors, grows by this much each time that the reach grows e-fold.

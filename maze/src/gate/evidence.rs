@@ -41,6 +41,11 @@ impl Evidence {
         Self { gain: Gain(stats::mean(&counted)), pair_sd, pairs: counted.len(), degrees_of_freedom }
     }
 
+    /// `None` without a pair.
+    pub fn of_any(gains: &[Gain], champion_noise: Noise, rounding_error: f64) -> Option<Self> {
+        (!gains.is_empty()).then(|| Self::of(gains, champion_noise, rounding_error))
+    }
+
     pub fn standard_error(&self) -> f64 {
         self.pair_sd / (self.pairs as f64).sqrt()
     }

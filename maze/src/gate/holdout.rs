@@ -12,8 +12,9 @@ const EXACT_BASELINE_RUNS: usize = 2;
 const NOISY_BASELINE_RUNS: usize = 4;
 const MAX_RUNS: usize = 3;
 const STEPS_REMEMBERED: usize = 40;
-/// A loss under this many standard errors passes at once, and one over the second fails once it is repeated.
+/// A loss under this many standard errors passes at once.
 const PASS_BELOW: f64 = 1.0;
+/// After the last run, a loss of this many fails. Before that, only a repeated one beyond the 95% interval does.
 const FAIL_ABOVE: f64 = 2.0;
 
 #[derive(Clone, Debug, Default)]
@@ -42,7 +43,8 @@ impl Holdout {
 
     /// From the baseline to the champion, once they differ.
     pub fn result(&self, direction: Direction) -> Option<BeforeAfter> {
-        let (noise, sides) = (Noise::of_steps(&self.steps), [&self.baseline, &self.champion]);
+        let noise = Noise::of_steps(&self.steps);
+        let sides = [&self.baseline, &self.champion];
         let error = noise.run_sd() * sides.iter().map(|runs| 1.0 / runs.len() as f64).sum::<f64>().sqrt();
         let [before, after] = sides.map(|runs| direction.signed(mean(runs).0));
         let margin = error * stats::t_95(noise.degrees_of_freedom);

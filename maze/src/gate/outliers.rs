@@ -10,7 +10,8 @@ const MAD_TO_SD: f64 = 1.4826;
 /// Where most of some values lie.
 pub(super) struct Usual {
     pub centre: f64,
-    reach: f64,
+    /// Further from the centre than this is far.
+    far_beyond: f64,
 }
 
 impl Usual {
@@ -22,11 +23,11 @@ impl Usual {
     pub fn around(centre: f64, values: &[f64], least_sd: f64) -> Self {
         let distances: Vec<f64> = values.iter().map(|value| (value - centre).abs()).collect();
         let sd = least_sd.max(MAD_TO_SD * stats::median(&distances));
-        Self { centre, reach: FAR_SDS * sd }
+        Self { centre, far_beyond: FAR_SDS * sd }
     }
 
     /// With no spread to go by, nothing is far.
     pub fn is_far(&self, value: f64) -> bool {
-        self.reach > 0.0 && (value - self.centre).abs() > self.reach
+        self.far_beyond > 0.0 && (value - self.centre).abs() > self.far_beyond
     }
 }

@@ -16,12 +16,12 @@ const MOST_THREADS: f64 = 1.75;
 /// Sharing does not slow waiting down, so it would count for half as much as work.
 const MOST_WAITING: f64 = 0.25;
 /// Two programs differ if their threads or their waiting are this far apart, beyond the baseline's own variation.
-const UNLIKE: f64 = 0.1;
-const UNLIKE_SDS: f64 = 3.0;
+const MOST_DIFFERENCE: f64 = 0.1;
+const MOST_DIFFERENCE_SDS: f64 = 3.0;
 /// Sharing a core doubles a real duration. On a busy machine it adds less, but at least this much.
 const LEAST_SLOWDOWN: f64 = 1.25;
 /// A few runs say little about noise, so only a factor this large counts as a difference.
-const CLEARLY: f64 = 2.5;
+const CLEARLY_NOISIER: f64 = 2.5;
 /// The part of a gain that may be owed to an unequal share of the core.
 const MOST_BIAS: f64 = 0.2;
 /// To push the other side out of the caches takes memory, and can fake no larger gain than this.
@@ -45,25 +45,26 @@ pub fn obstacle(activity: Activity) -> Option<&'static str> {
 /// Whether a candidate, run alone, uses the machine as the champion does.
 pub fn is_alike(own: Activity, champion: Activity, sharing: &Sharing) -> bool {
     obstacle(own).is_none()
-        && (own.threads - champion.threads).abs() <= UNLIKE + UNLIKE_SDS * sharing.threads_sd
-        && (own.waiting - champion.waiting).abs() <= UNLIKE
+        && (own.threads - champion.threads).abs() <= MOST_DIFFERENCE + MOST_DIFFERENCE_SDS * sharing.threads_sd
+        && (own.waiting - champion.waiting).abs() <= MOST_DIFFERENCE
 }
 
-/// `slowdown` is how many times worse the metric is when shared. A quiet minute can hide how noisy turns are, so a real
-/// duration is shared unless that is clearly the noisier way.
+/// Whether pairs should share a core. `slowdown` is how many times worse the metric is when shared. A quiet minute can
+/// hide how noisy turns are, so a real duration is shared unless that is clearly the noisier way.
 pub fn is_better(shared: Noise, in_turns: Noise, slowdown: f64) -> bool {
-    let allowed = if slowdown >= LEAST_SLOWDOWN { in_turns.pair_sd * CLEARLY } else { in_turns.pair_sd / CLEARLY };
+    let allowed = if slowdown >= LEAST_SLOWDOWN {
+        in_turns.pair_sd * CLEARLY_NOISIER
+    } else {
+        in_turns.pair_sd / CLEARLY_NOISIER
+    };
     shared.pair_sd < allowed
 }
 
 /// Whether the gain that these shared pairs show could come from the sharing. Each is the rival's load and then the
 /// candidate's. More threads win a larger share of the core and waiting gives some up, and the gain is off by just that.
 pub fn is_biased(pairs: &[[Load; 2]], gain: Gain) -> bool {
-    if pairs.is_empty() {
-        return false;
-    }
     let shares: Vec<Gain> = pairs.iter().map(|[rival, own]| Gain((own.cpu_share / rival.cpu_share).ln())).collect();
-    let bias = Evidence::of(&shares, Noise::default(), 0.0);
+    let Some(bias) = Evidence::of_any(&shares, Noise::default(), 0.0) else { return false };
     let has_unequal_share = bias.gain.0.abs() > bias.margin().max(MOST_BIAS * gain.0.abs());
     let [rival_mb, own_mb] =
         [0, 1].map(|side| stats::median(&Vec::from_iter(pairs.iter().map(|pair| pair[side].peak_mb))));

@@ -16,7 +16,8 @@ pub struct Member {
     pub noise: Noise,
 }
 
-/// `of_mean` is the outlook of `trial`, which is about the suite's mean. The figures stay those of the mean.
+/// Keeps a candidate, or measures it further, if one benchmark stands out. `of_mean` is the outlook of `trial`, which is
+/// about the suite's mean. The figures stay those of the mean.
 pub fn with_best_member(of_mean: Outlook, trial: &Trial, members: &[Member], standard: &Standard) -> Outlook {
     let is_kept = matches!(of_mean.step, Step::Keep | Step::KeepAsSimpler);
     let may_gain = of_mean.estimate.gain.0 + of_mean.estimate.margin() >= standard.min_gain.0;
@@ -39,7 +40,7 @@ pub fn with_best_member(of_mean: Outlook, trial: &Trial, members: &[Member], sta
 fn standing_out(members: &[Member], rounding_error: f64) -> Option<&Member> {
     let errors_ahead = |member: &Member| {
         let gains = Vec::from_iter(member.screened.iter().chain(&member.pairs).copied());
-        let evidence = (!gains.is_empty()).then(|| Evidence::of(&gains, member.noise, rounding_error))?;
+        let evidence = Evidence::of_any(&gains, member.noise, rounding_error)?;
         (evidence.pair_sd > 0.0).then(|| evidence.gain.0 / evidence.standard_error())
     };
     let rated = members.iter().filter_map(|member| Some((errors_ahead(member)?, member)));

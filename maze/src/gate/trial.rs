@@ -42,6 +42,7 @@ pub struct Trial {
     pub earlier_pairs: Vec<Gain>,
     /// Pairs against the present champion: the only evidence for a keep.
     pub pairs: Vec<Gain>,
+    /// Whether being no worse is enough, because the change only deletes code.
     pub tie_wins: bool,
 }
 
@@ -91,6 +92,7 @@ impl Standard {
         if evidence.pair_sd == 0.0 && !self.noise.has_varied { 1 } else { self.effort.pairs_to_keep }
     }
 
+    /// How many standard errors ahead a gain must typically be to be proven.
     fn boundary(&self) -> f64 {
         standard_errors_needed(self.odds(), TYPICAL_PAIRS, TYPICAL_FREEDOM)
     }
@@ -99,8 +101,7 @@ impl Standard {
 impl Trial {
     /// There must be a hint or a pair.
     pub fn outlook(&self, standard: &Standard) -> Outlook {
-        let fresh =
-            (!self.pairs.is_empty()).then(|| Evidence::of(&self.pairs, standard.noise, standard.rounding_error));
+        let fresh = Evidence::of_any(&self.pairs, standard.noise, standard.rounding_error);
         if let Some(evidence) = fresh
             && let Some(step) = self.way_to_keep(&evidence, standard)
         {
@@ -108,10 +109,7 @@ impl Trial {
         }
         let everything = [&self.hints[..], &self.earlier_pairs, &self.pairs].concat();
         // Later pairs that contradict the hints replace them: the change may work otherwise on another champion.
-        let earlier = || {
-            (!self.earlier_pairs.is_empty())
-                .then(|| Evidence::of(&self.earlier_pairs, standard.noise, standard.rounding_error))
-        };
+        let earlier = || Evidence::of_any(&self.earlier_pairs, standard.noise, standard.rounding_error);
         let estimate = match fresh.or_else(earlier) {
             Some(evidence) if !self.agrees_with_hints(&evidence, standard) => evidence,
             _ => Evidence::of(&everything, standard.noise, standard.rounding_error),
@@ -200,10 +198,9 @@ mod tests {
         Noise { pair_sd: 1.4, degrees_of_freedom: 15.0, has_varied: true, largest_step: 3.0, share_of_outliers: 0.0 };
 
     fn standard(noise: Noise, effort: Effort) -> Standard {
-        let min_gain = Gain(0.0);
         Standard {
             strictness: 2.0,
-            min_gain,
+            min_gain: Gain(0.0),
             tested_in_vain: 0,
             trusts_one_pair: true,
             effort,

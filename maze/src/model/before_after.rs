@@ -67,6 +67,7 @@ impl BeforeAfter {
 
     /// Enough to show the difference, and beyond that as many as the noise leaves any meaning to.
     fn decimals(&self) -> usize {
+        // The decimals that show a number of this size to so many significant digits.
         let showing =
             |size: f64, digits: f64| if size == 0.0 { 0.0 } else { digits - 1.0 - size.abs().log10().floor() };
         let of_values = showing(self.before, 7.0).max(showing(self.after, 7.0));
@@ -94,9 +95,16 @@ impl Serialize for Explained {
             relative: Option<f64>,
             words: Words,
         }
-        let Self(it @ BeforeAfter { before, after, margin, .. }) = *self;
-        Fields { before, after, gain: it.gain().value, margin, relative: it.relative(), words: it.words() }
-            .serialize(serializer)
+        let result = self.0;
+        let fields = Fields {
+            before: result.before,
+            after: result.after,
+            gain: result.gain().value,
+            margin: result.margin,
+            relative: result.relative(),
+            words: result.words(),
+        };
+        fields.serialize(serializer)
     }
 }
 
@@ -136,7 +144,8 @@ mod tests {
             (step, finer) in (-10.0..10.0f64, 0..11),
             noise in prop::option::of(0.01..10.0f64),
         ) {
-            let (before, gain) = (digits * 10f64.powi(power), step * 10f64.powi(power - finer));
+            let before = digits * 10f64.powi(power);
+            let gain = step * 10f64.powi(power - finer);
             let words = lower(before, before - gain, noise.map_or(0.0, |noise| noise * gain.abs())).words();
             let read = |number: &str| number.split(' ').next().unwrap().parse::<f64>().unwrap();
             let difference = read(&words.before) - read(&words.after);

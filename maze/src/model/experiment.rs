@@ -19,7 +19,7 @@ pub const SCRATCH_ID: ExperimentId = ExperimentId(-1);
 /// Milliseconds since the Unix epoch.
 pub type Millis = i64;
 
-/// The difference between two times, in seconds.
+/// A length of time, such as the difference between two times, in seconds.
 pub fn in_seconds(length: Millis) -> f64 {
     length as f64 / 1e3
 }
@@ -194,8 +194,9 @@ impl Experiment {
 #[serde(default)]
 pub struct Detail {
     pub why: String,
-    /// The slot that worked on it, and the kind of worker in that slot.
+    /// The number of the worker that wrote it.
     pub worker: Option<usize>,
+    /// What its row is recorded under, such as `claude:opus` or `bundle`.
     pub proposer: String,
     /// Whether the description was meant as one, and is not the last line of the worker's output or a list of files.
     #[serde(skip_serializing_if = "std::ops::Not::not")]

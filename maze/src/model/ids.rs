@@ -23,6 +23,12 @@ impl ExperimentId {
     pub fn next(self) -> Self {
         Self(self.0.saturating_add(1))
     }
+
+    /// Such as "#3, #7".
+    pub fn list(ids: impl IntoIterator<Item = Self>) -> String {
+        let names: Vec<String> = ids.into_iter().map(|id| format!("#{id}")).collect();
+        names.join(", ")
+    }
 }
 
 impl std::str::FromStr for ExperimentId {

@@ -113,7 +113,7 @@ pub struct Load {
     pub activity: Option<Activity>,
 }
 
-/// It counts threads that are ready to run, so unlike CPU time it hardly depends on what else the machine is doing.
+/// A run's threads that were ready to run. Unlike CPU time, this hardly depends on what else the machine is doing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Activity {
     /// How many were ready on average, whenever any was.

@@ -10,4 +10,5 @@ pub mod moved;
 pub mod origin;
 pub mod outputs;
 pub mod scale;
+mod segment_start;
 pub mod size;

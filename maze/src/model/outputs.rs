@@ -37,9 +37,9 @@ impl Outputs {
     }
 
     pub fn add(&mut self, more: Self) {
-        for (entries, more) in
-            [(&mut self.rewritten, more.rewritten), (&mut self.created, more.created), (&mut self.kinds, more.kinds)]
-        {
+        let lists =
+            [(&mut self.rewritten, more.rewritten), (&mut self.created, more.created), (&mut self.kinds, more.kinds)];
+        for (entries, more) in lists {
             let room = MOST_ENTRIES.saturating_sub(entries.len());
             entries.extend(more.into_iter().take(room));
         }

@@ -1,7 +1,7 @@
 //! Values, costs and gains. Each has a type of its own, and [`Scale`] is the only way from one to another.
 
 use std::fmt;
-use std::ops::{Add, Sub};
+use std::ops::Sub;
 
 use serde::{Deserialize, Serialize};
 
@@ -86,7 +86,7 @@ fn without_rounding_error(number: f64) -> f64 {
 
 impl Cost {
     /// The size of a difference from this cost that rounding alone could make.
-    pub fn rounding_error(self) -> f64 {
+    fn rounding_error(self) -> f64 {
         RELATIVE_ROUNDING_ERROR * self.0.abs()
     }
 }
@@ -105,14 +105,6 @@ impl Sub<Gain> for Cost {
 
     fn sub(self, gain: Gain) -> Self {
         Self(self.0 - gain.0)
-    }
-}
-
-impl Add<Gain> for Cost {
-    type Output = Self;
-
-    fn add(self, gain: Gain) -> Self {
-        Self(self.0 + gain.0)
     }
 }
 
@@ -135,7 +127,8 @@ mod tests {
     #[test]
     fn a_rate_that_doubles_gains_as_much_as_a_time_that_halves() {
         let [time, rate] = [Direction::Lower, Direction::Higher].map(|direction| Scale { direction, by_ratio: true });
-        let (faster, busier) = (time.gain(Value(8.0), Value(4.0)), rate.gain(Value(100.0), Value(200.0)));
+        let faster = time.gain(Value(8.0), Value(4.0));
+        let busier = rate.gain(Value(100.0), Value(200.0));
         assert!((faster.0 - busier.0).abs() < 1e-12);
         assert!((rate.in_units(Value(100.0), busier, 0.0).value - 100.0).abs() < 1e-9);
         assert!((time.gain_of(Value(8.0), 4.0).0 - faster.0).abs() < 1e-12);
