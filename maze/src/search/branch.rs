@@ -22,7 +22,7 @@ impl Branch {
         Self { sent_to: tip.clone(), tip, ..Self::default() }
     }
 
-    /// A move that failed is never answered.
+    /// For after a halt, since a move that failed is never answered.
     pub fn forget_move(&mut self) {
         self.is_moving = false;
     }
@@ -36,10 +36,11 @@ impl Branch {
     }
 
     /// Makes the next [`Self::follow`] look at the branch even if there is no new champion: the user may have deleted it.
-    pub fn doubt(&mut self) {
+    pub fn look_again(&mut self) {
         self.sent_to = None;
     }
 
+    /// Sends the branch to the champion, or else asks for the hooks of the keeps that it holds.
     pub fn follow(&mut self, record: &Record) -> Vec<Decision> {
         let Some(champion) = record.segment().golden_path.last().filter(|_| !self.is_moving) else { return Vec::new() };
         if self.sent_to.as_ref() != Some(&champion.commit) {
@@ -55,7 +56,8 @@ impl Branch {
     /// before then asks again when it resumes.
     fn announce_keeps(&mut self, record: &Record) -> Vec<Decision> {
         let owed = &record.run().unannounced;
-        let unasked = owed.rsplit(|keep| Some(keep.id) == self.announced).next().unwrap_or_default();
+        let last_asked = owed.iter().rposition(|keep| Some(keep.id) == self.announced);
+        let unasked = &owed[last_asked.map_or(0, |position| position + 1)..];
         self.announced = owed.last().map(|keep| keep.id);
         let announce = |keep: &Champion| {
             let message = format!("Kept #{}: {}. {}", keep.id, keep.description, record.summary().sentence());

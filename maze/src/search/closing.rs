@@ -31,15 +31,13 @@ impl Closing {
             if candidate.admitted().is_some() && would_be_lost {
                 let why = format!("{WHY}. The run judges the change when it resumes");
                 let verdict = Verdict::new(Reason::Interrupted, why);
-                decisions
-                    .push(Decision::conclude(id, Conclusion { consequence: Consequence::Retried, ..verdict.into() }));
+                let conclusion = Conclusion { consequence: Consequence::Retried, ..verdict.into() };
+                decisions.push(Decision::conclude(id, conclusion));
             } else if candidate.proposal.is_some() {
                 decisions.push(Decision::conclude(id, Verdict::new(Reason::Interrupted, WHY)));
             } else {
-                decisions.push(Event::Waived { id }.into());
-                decisions.push(
-                    Effect::Salvage { id, worker: origin.worker(), parent: candidate.parent_commit.clone() }.into(),
-                );
+                let salvage = Effect::Salvage { id, worker: origin.worker(), parent: candidate.parent_commit.clone() };
+                decisions.extend([Event::Waived { id }.into(), salvage.into()]);
                 closing.salvaging.push(id);
             }
         }

@@ -4,7 +4,7 @@ use super::protocol::{Effect, Hook, HookCall, Notice, Reaction};
 use super::record::{Champion, Conclusion, Record};
 use crate::knowledge::digest::Digest;
 use crate::model::event::{Event, Finish, Launch};
-use crate::model::experiment::{ExperimentId, Millis, Phase};
+use crate::model::experiment::{ExperimentId, Millis, Phase, Usage};
 
 #[allow(clippy::large_enum_variant, reason = "decisions are carried out at once")]
 pub enum Decision {
@@ -20,6 +20,11 @@ pub enum Decision {
 impl Decision {
     pub fn conclude(id: ExperimentId, conclusion: impl Into<Conclusion>) -> Self {
         Self::Conclude(id, conclusion.into())
+    }
+
+    /// Records what a model was paid for an experiment, if anything.
+    pub fn pay(id: ExperimentId, usage: Usage) -> Option<Self> {
+        (usage != Usage::default()).then(|| Event::Spent { id, usage }.into())
     }
 
     pub fn note(message: impl Into<String>) -> Self {

@@ -57,17 +57,7 @@ impl Exploration {
             Mode::Run | Mode::Baseline => {}
             Mode::Retry(retry) => decisions.push(self.second_chances.retry(record, retry.clone())),
             Mode::Try { description, category } => {
-                let champion = record.champion();
-                let category =
-                    category.clone().unwrap_or_else(|| record.settings.categories.label(description).category);
-                let proposer = OWN_CHANGE.into();
-                let launch =
-                    Launch { parent: champion.id, category, origin: Origin::Own, proposer, ..Launch::default() };
-                let outputs = record.segment().start.outputs.clone();
-                decisions.push(Decision::Launch(launch));
-                decisions.push(
-                    Effect::TakeOwnChange { id: record.next_id(), parent: champion.commit.clone(), outputs }.into(),
-                );
+                decisions.extend(take_own_change(record, description, category.clone()))
             }
         }
         decisions
@@ -149,15 +139,14 @@ impl Exploration {
         }
         let in_a_hurry = budget.why_in_a_hurry(record).is_some();
         let why_spent = budget.why_spent(record);
-        let blindness = || self.machine.breakdown(record).filter(|_| why_spent.is_none());
-        let breakdown = self.workers.breakdown().or_else(blindness);
+        let machines_breakdown = || self.machine.breakdown(record).filter(|_| why_spent.is_none());
+        let breakdown = self.workers.breakdown().or_else(machines_breakdown);
         let explores = matches!(record.settings.mode, Mode::Run) && breakdown.is_none();
         let has_more_to_launch = explores && why_spent.is_none();
         let can_launch =
             self.machine.can_measure(record) && self.candidates.review_outage().is_none() && !awaits_profile(record);
         // A pause, an outage or a profile ends by itself, and then more may be launched.
-        let may_launch_later = has_more_to_launch
-            && (self.workers.wakes_at(record, self.candidates.has_urgent_contender()).is_some() || !can_launch);
+        let may_launch_later = has_more_to_launch && (self.workers_wake_at(record).is_some() || !can_launch);
         let is_drained = record.candidates().next().is_none() && !may_launch_later && self.workers.is_idle();
 
         let mut decisions = self.machine.compare_screening_runs(record);
@@ -170,7 +159,7 @@ impl Exploration {
             decisions = of_workers;
         }
         if decisions.is_empty() && has_more_to_launch && can_launch {
-            decisions = self.workers.launch(record, budget, self.candidates.has_urgent_contender());
+            decisions = self.workers.launch(record, budget, self.candidates.is_keep_near());
         }
         if decisions.is_empty() && explores && !budget.has_had_enough(record) {
             let moment = if is_drained { Moment::LastChance } else { Moment::MidRun };
@@ -214,10 +203,11 @@ impl Exploration {
         };
         // A champion that is about to be replaced is not profiled.
         let profile = || {
-            let is_due = has_more_to_launch && record.needs_profile() && !self.candidates.has_urgent_contender();
+            let is_due = has_more_to_launch && record.needs_profile() && !self.candidates.is_keep_near();
             (is_due && !machine.is_profiling()).then(|| Job::new(record.champion().id, Test::Profile))
         };
-        (self.probes.next_job())
+        self.probes
+            .next_job()
             .or_else(|| machine.next_reference_run(record, slot))
             .or_else(|| towards_verdict(true))
             .or_else(profile)
@@ -229,8 +219,8 @@ impl Exploration {
     /// How the run ends, if it is waiting out an outage and can wait no longer.
     fn why_not_wait(&self, record: &Record, budget: &Budget) -> Option<Ending> {
         let of_machine = self.machine.outage().map(|outage| ("the champion could not be measured", outage));
-        let (what, outage) =
-            of_machine.or(self.candidates.review_outage().map(|outage| ("the reviewer gave no verdict", outage)))?;
+        let of_reviewer = self.candidates.review_outage().map(|outage| ("the reviewer gave no verdict", outage));
+        let (what, outage) = of_machine.or(of_reviewer)?;
         if budget.has_had_enough(record) {
             return budget.why_spent(record).map(Ending::Stopped);
         }
@@ -246,19 +236,33 @@ impl Exploration {
         })
     }
 
+    fn workers_wake_at(&self, record: &Record) -> Option<Millis> {
+        self.workers.wakes_at(record, self.candidates.is_keep_near())
+    }
+
     fn set_timer(&mut self, record: &Record, budget: &Budget) -> Option<Decision> {
         let now = record.now;
         let deadline = budget.deadline(record).filter(|&at| at > now);
-        let wakes = [
-            self.workers.wakes_at(record, self.candidates.has_urgent_contender()),
-            self.machine.wakes_at(now),
-            self.candidates.wakes_at(now),
-            deadline,
-        ];
+        let wakes = [self.workers_wake_at(record), self.machine.wakes_at(now), self.candidates.wakes_at(now), deadline];
         let at = wakes.into_iter().flatten().min().filter(|&at| self.timer != Some(at))?;
         self.timer = Some(at);
         Some(Effect::SetTimer { at }.into())
     }
+}
+
+/// Launches the user's own files as a change to the champion.
+fn take_own_change(record: &Record, description: &str, category: Option<String>) -> [Decision; 2] {
+    let champion = record.champion();
+    let launch = Launch {
+        parent: champion.id,
+        category: category.unwrap_or_else(|| record.settings.categories.label(description).category),
+        origin: Origin::Own,
+        proposer: OWN_CHANGE.into(),
+        ..Launch::default()
+    };
+    let outputs = record.segment().start.outputs.clone();
+    let read_files = Effect::TakeOwnChange { id: record.next_id(), parent: champion.commit.clone(), outputs };
+    [Decision::Launch(launch), read_files.into()]
 }
 
 /// Whether the next briefs would lack a profile that is coming. A stream waits only for its first.

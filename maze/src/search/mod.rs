@@ -144,7 +144,7 @@ impl Search {
         let decisions = match (input, &mut self.stage) {
             (Input::Started(start), RunStage::NotStarted) => return self.start(start),
             (Input::StopRequested, _) => return self.budget.request_stop(),
-            (Input::BranchTouched, _) => return self.branch.doubt(),
+            (Input::BranchTouched, _) => return self.branch.look_again(),
             (Input::Aborted(ending), _) => Err(ending),
             (Input::Halted, RunStage::Halting(ending)) => {
                 let after = AfterClosing::Finish(ending.clone());
@@ -153,7 +153,7 @@ impl Search {
             }
             (Input::BranchMoved(outcome), stage) => {
                 let (decisions, opening) = self.branch.moved(record, outcome);
-                // Otherwise the next run finds the branch moved, and opens the segment.
+                // In any other stage or mode, the next run finds the branch moved, and opens the segment.
                 if let (Some(opening), RunStage::Exploring, Mode::Run) = (opening, &stage, &record.settings.mode) {
                     *stage = RunStage::Draining(opening);
                 }
@@ -195,7 +195,7 @@ impl Search {
     fn close(&mut self, after: AfterClosing) {
         let going_on = if matches!(after, AfterClosing::Explore) { self.resumable() } else { Vec::new() };
         if matches!(after, AfterClosing::Finish(_)) {
-            self.branch.doubt();
+            self.branch.look_again();
         }
         let (closing, decisions) = Closing::begin(self.record(), &going_on);
         self.recorder.carry_out(decisions);
@@ -253,11 +253,10 @@ impl Search {
     fn resume(&mut self) {
         let record = self.record();
         let note = Decision::note(format!("Going on with run {} from #{}", record.settings.run, record.champion().id));
-        let segment = record.segment();
         let checked = machine::check_guarded_metrics(
             &record.settings,
-            &segment.start,
-            &segment.golden_path[0].sample,
+            &record.segment().start,
+            &record.baseline().sample,
             &record.champion().sample,
         );
         self.recorder.carry_out([note]);
@@ -293,9 +292,13 @@ impl Search {
         }
     }
 
-    fn advance_exploration(&mut self) -> bool {
+    fn follow_champion(&mut self) {
         let decisions = self.branch.follow(self.recorder.record());
         self.recorder.carry_out(decisions);
+    }
+
+    fn advance_exploration(&mut self) -> bool {
+        self.follow_champion();
         // A keep waits for the branch, since that may turn out to have been moved by the user.
         let may_land = !self.branch.is_moving();
         match self.exploration.decide(self.recorder.record(), &self.budget, may_land) {
@@ -325,8 +328,7 @@ impl Search {
     /// Returns whether the run has finished. It may have to wait for the branch first.
     fn finish(&mut self, ending: Ending) -> bool {
         if self.has_explored {
-            let decisions = self.branch.follow(self.recorder.record());
-            self.recorder.carry_out(decisions);
+            self.follow_champion();
         }
         if self.branch.is_moving() {
             return false;

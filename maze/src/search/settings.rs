@@ -176,11 +176,12 @@ impl TryFrom<serde_json::Value> for Amount {
 
     fn try_from(given: serde_json::Value) -> Result<Self, String> {
         let text = given.as_str().map_or_else(|| given.to_string(), Into::into);
-        let size =
-            text.trim_end_matches('%').trim().parse::<f64>().ok().filter(|size| size.is_finite() && *size >= 0.0);
-        let amount =
-            size.map(|size| if text.ends_with('%') { Self::Share(size / 100.0) } else { Self::Absolute(size) });
-        amount.ok_or_else(|| format!("{text:?} is not an amount. Write it like 0.01, or \"1%\""))
+        match text.trim_end_matches('%').trim().parse::<f64>() {
+            Ok(size) if size.is_finite() && size >= 0.0 => {
+                Ok(if text.ends_with('%') { Self::Share(size / 100.0) } else { Self::Absolute(size) })
+            }
+            _ => Err(format!("{text:?} is not an amount. Write it like 0.01, or \"1%\"")),
+        }
     }
 }
 

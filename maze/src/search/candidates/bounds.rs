@@ -58,7 +58,7 @@ impl Bounding {
                 .filter(|_| is_on_baseline)
                 .map(|pair| [pair.champion.clone(), pair.candidate.clone()])
                 .collect(),
-            is_shared: record.shares(candidate) && !segment.has_unshared_keep,
+            is_shared: segment.shares_with_baseline() && !candidate.is_unshared,
             pairs_left: effort.reach.clamp(1.0, MOST_PAIRS) as usize,
         };
         if record.settings.promotion.confirm { bounding.judge(record) } else { Standing::Within }
@@ -94,19 +94,19 @@ impl Bounding {
         let noise = bound.noise(segment, self.is_shared);
         let rounding_error = scale.rounding_error(value);
         if scale.by_ratio {
+            let room_of_baseline = scale.gain(value, at_baseline);
             let room = |[baseline, own]: &[Sample; 2]| {
-                Some(Gain(
-                    scale.gain(value, at_baseline).0
-                        + scale.gain(bound.of(segment, baseline)?, bound.of(segment, own)?).0,
-                ))
+                let gain = scale.gain(bound.value_in(segment, baseline)?, bound.value_in(segment, own)?);
+                Some(Gain(room_of_baseline.0 + gain.0))
             };
             let rooms: Vec<Gain> = self.with_baseline.iter().filter_map(room).collect();
-            return (!rooms.is_empty()).then(|| Evidence::of(&rooms, noise, rounding_error));
+            return Evidence::of_any(&rooms, noise, rounding_error);
         }
         let rooms: Vec<Gain> =
-            self.own.iter().filter_map(|own| Some(scale.gain(value, bound.of(segment, own)?))).collect();
+            self.own.iter().filter_map(|own| Some(scale.gain(value, bound.value_in(segment, own)?))).collect();
         let of_one_run = Noise { pair_sd: noise.pair_sd / SQRT_2, ..noise };
-        let room = (!rooms.is_empty()).then(|| Evidence::of(&rooms, of_one_run, rounding_error))?;
+        let room = Evidence::of_any(&rooms, of_one_run, rounding_error)?;
+        // A bound that follows from the baseline also has the error of the baseline's mean.
         let baselines_part = if bound.is_relative { room.pairs as f64 / baseline::NOISY_RUNS as f64 } else { 0.0 };
         Some(Evidence { pair_sd: room.pair_sd * (1.0 + baselines_part).sqrt(), ..room })
     }
@@ -118,25 +118,21 @@ pub fn far_out(record: &Record, sample: &Sample) -> Option<Verdict> {
     let name = &segment.metric().name;
     // Each of a tool's benchmarks is there unless the run was of the goal alone.
     let must_be_there = |limited: &&String| *limited != name && !segment.start.usual.benchmarks.contains_key(*limited);
-    let unreported = record
-        .settings
-        .metric_limits
-        .keys()
-        .filter(must_be_there)
-        .find(|limited| !sample.metrics.contains_key(*limited));
-    if let Some(limited) = unreported {
+    let mut expected = record.settings.metric_limits.keys().filter(must_be_there);
+    if let Some(limited) = expected.find(|limited| !sample.metrics.contains_key(*limited)) {
+        // Any limit on a metric that is missing counts as broken, so an empty one gives the verdict.
         return guards::broken_limit(&[(limited.clone(), Limit::default())].into(), &sample.metrics, &sample.metrics);
     }
     let needs_pairs = |bound: &Bound| bound.scale.by_ratio && record.settings.promotion.confirm;
     bounds_of(record).iter().filter(|bound| !needs_pairs(bound)).find_map(|bound| {
-        let room = bound.scale.gain(bound.value, bound.of(segment, sample)?);
+        let room = bound.scale.gain(bound.value, bound.value_in(segment, sample)?);
         (room.0 < -FAR_OUT_SDS * bound.noise(segment, false).pair_sd).then(|| bound.verdict(record, room))
     })
 }
 
 fn bounds_of(record: &Record) -> Vec<Bound> {
     let segment = record.segment();
-    let baseline = segment.golden_path[0].sample.with_primary(&segment.metric().name);
+    let baseline = record.baseline().sample.with_primary(&segment.metric().name);
     let bound = |name: &String, direction, limit: guards::Bound, is_tolerance| {
         let at_baseline = Value(*baseline.get(name)?);
         let value = Value(limit.value(Some(at_baseline.0))?);
@@ -159,7 +155,7 @@ fn bounds_of(record: &Record) -> Vec<Bound> {
 }
 
 impl Bound {
-    fn of(&self, segment: &Segment, sample: &Sample) -> Option<Value> {
+    fn value_in(&self, segment: &Segment, sample: &Sample) -> Option<Value> {
         if self.name == segment.metric().name {
             Some(sample.value)
         } else {

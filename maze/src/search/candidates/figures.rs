@@ -5,7 +5,7 @@ use std::fmt;
 use crate::gate::{Comparison, Evidence};
 use crate::model::before_after::{BeforeAfter, Words};
 use crate::model::event::{Pair, Screen};
-use crate::model::experiment::{ExperimentId, Verdict};
+use crate::model::experiment::{ExperimentId, Reason, Verdict};
 use crate::model::measurement::Sample;
 use crate::model::moved::Moved;
 use crate::model::scale::Value;
@@ -56,7 +56,7 @@ impl Figures {
             evidence,
             moved,
             pairs: pairs.len(),
-            is_paired: segment.scale.by_ratio && record.settings.promotion.confirm,
+            is_paired: record.screens_in_pairs(),
             provable,
         })
     }
@@ -74,6 +74,11 @@ impl Figures {
             ..verdict.into()
         }
     }
+}
+
+/// The verdict on a candidate that has no figures.
+pub fn runs_are_lost() -> Conclusion {
+    Verdict::new(Reason::Interrupted, "the journal has lost its runs").into()
 }
 
 impl fmt::Display for Figures {

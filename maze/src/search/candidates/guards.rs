@@ -110,7 +110,7 @@ pub fn unfiltered_stalls(record: &Record, candidate: &Candidate, figures: &Figur
         gains.extend(gain(rival, &figures.sample));
     }
     // Where it is noisy, only a result that clearly contradicts the claimed gain is held against the change.
-    let evidence = (!gains.is_empty()).then(|| Evidence::of(&gains, unfiltered_noise(segment), 0.0));
+    let evidence = Evidence::of_any(&gains, unfiltered_noise(segment), 0.0);
     let claimed = figures.result.gain().value;
     let is_borne_out = evidence.is_some_and(|found| {
         found.gain.0 > found.margin() || (found.pair_sd > 0.0 && found.gain.0 + 2.0 * found.margin() >= claimed)

@@ -24,7 +24,7 @@ use super::machine::{Job, Machine, Outcome, Test};
 use super::protocol::{Combination, Ending, Review};
 use super::record::Record;
 use crate::gate::Step;
-use crate::model::event::{Event, Outage};
+use crate::model::event::Outage;
 use crate::model::experiment::{ExperimentId, Millis, Phase, Usage};
 use crate::model::ids::CommitId;
 use queue::Queue;
@@ -33,7 +33,7 @@ use stage::{News, Stage};
 #[derive(Default)]
 pub struct Candidates {
     submitted: Vec<Submission>,
-    /// A candidate that is with its worker has none.
+    /// A candidate that is with its worker has no stage.
     stages: BTreeMap<ExperimentId, Stage>,
     queue: Queue,
 }
@@ -61,13 +61,13 @@ impl Candidates {
         self.submitted.push(submission);
     }
 
-    /// Whether nothing is awaited from git, or about to be asked of it.
+    /// Whether nothing is awaited from git or the reviewer, and nothing waits to be committed.
     pub fn is_idle(&self) -> bool {
         self.submitted.is_empty() && !self.stages.values().any(Stage::awaits_answer)
     }
 
-    /// Whether a candidate is about to be decided, and so may change the champion.
-    pub fn has_urgent_contender(&self) -> bool {
+    /// Whether the champion may be about to change: a winner is landing, or a few pairs should settle a contender.
+    pub fn is_keep_near(&self) -> bool {
         self.winner().is_some() || self.queue.has_urgent_contender()
     }
 
@@ -84,8 +84,7 @@ impl Candidates {
     }
 
     pub fn reviewed(&mut self, record: &Record, id: ExperimentId, review: Review, usage: Usage) -> Vec<Decision> {
-        let bill = (usage != Usage::default()).then_some(Event::Spent { id, usage }.into());
-        bill.into_iter().chain(self.tell(record, id, News::Reviewed(review))).collect()
+        Decision::pay(id, usage).into_iter().chain(self.tell(record, id, News::Reviewed(review))).collect()
     }
 
     /// Present while the reviewer gives no verdict.
@@ -132,8 +131,8 @@ impl Candidates {
         }
         self.stages.retain(|&id, _| record.candidate(id).is_some());
         for (id, stage) in &mut self.stages {
-            let is_screened =
-                matches!(stage, Stage::Screening) && record.candidate(*id).is_some_and(|it| it.screen.is_some());
+            let is_screened = matches!(stage, Stage::Screening)
+                && record.candidate(*id).is_some_and(|candidate| candidate.screen.is_some());
             // After a keep it must be stacked again, or it would be compared without the gain that its rival has.
             let is_outdated = matches!(stage, Stage::Pairing(stacked) if stacked.onto != record.champion().id);
             if is_screened || is_outdated {
@@ -144,12 +143,17 @@ impl Candidates {
         self.queue.update(record, contenders, in_a_hurry);
 
         let is_at_rest = |id| !machine.is_measuring(id) && !self.stages[&id].awaits_answer();
-        if let Some((id, contender)) = self.queue.hopeless().find(|(id, _)| is_at_rest(*id)) {
+        let hopeless = self.queue.hopeless().find(|(id, _)| is_at_rest(*id));
+        if let Some((id, contender)) = hopeless {
             return self.tell(record, id, News::Hopeless(contender));
         }
-        let newcomers = record.candidates().filter(|it| it.screen.is_some() && it.phase() == Phase::Measuring);
-        let waiting = newcomers.filter(|it| self.stages.get(&it.id()).is_some_and(Stage::is_contender));
-        let mut decisions: Vec<Decision> = waiting.map(|it| Decision::Enter(it.id(), Phase::Waiting)).collect();
+        let mut decisions = Vec::new();
+        for candidate in record.candidates() {
+            let is_newly_screened = candidate.screen.is_some() && candidate.phase() == Phase::Measuring;
+            if is_newly_screened && self.stages.get(&candidate.id()).is_some_and(Stage::is_contender) {
+                decisions.push(Decision::Enter(candidate.id(), Phase::Waiting));
+            }
+        }
         if let Some(id) = self.winner() {
             decisions.extend(self.tell(record, id, News::ItsTurn));
         } else if let Some((id, contender)) = self.queue.leader(record).filter(|_| may_land) {
@@ -172,7 +176,7 @@ impl Candidates {
         if let Some(id) = self.winner() {
             return self.stages[&id].job_of_winner(record, id).filter(|_| !machine.is_measuring(id));
         }
-        let (id, contender) = self.queue.leader(record).filter(|(_, it)| !only_if_urgent || it.is_urgent())?;
+        let (id, contender) = self.queue.leader(record).filter(|(_, leader)| !only_if_urgent || leader.is_urgent())?;
         let Stage::Pairing(stacked) = &self.stages[&id] else { return None };
         let under_way = machine.pairs_under_way(id)?;
         let candidate = record.candidate(id)?;

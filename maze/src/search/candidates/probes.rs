@@ -55,12 +55,8 @@ impl Probes {
         waiting.into_iter().map(|job| self.answer(record, job.id, refusal())).collect()
     }
 
-    pub fn answer(
-        &self,
-        record: &Record,
-        id: ExperimentId,
-        Probed { result, parent: beside, is_shared, notes }: Probed,
-    ) -> Decision {
+    pub fn answer(&self, record: &Record, id: ExperimentId, probed: Probed) -> Decision {
+        let Probed { result, parent: beside, is_shared, notes } = probed;
         let segment = record.segment();
         // The worker's files lack the keeps made since it began, so the present champion would make a gain look a loss.
         let parent = record.candidate(id).and_then(|candidate| segment.kept(candidate.launch.parent));

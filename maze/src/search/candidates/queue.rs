@@ -63,7 +63,7 @@ impl Contender {
 impl Queue {
     /// Makes these the contenders, and brings each outlook up to date.
     pub fn update(&mut self, record: &Record, ids: impl Iterator<Item = ExperimentId>, in_a_hurry: bool) {
-        let assess = |id| {
+        let up_to_date = |id| {
             let candidate = record.candidate(id)?;
             let basis = Basis {
                 champion: record.champion().id,
@@ -74,16 +74,16 @@ impl Queue {
             let known = self.contenders.get(&id).filter(|known| known.basis == basis).copied();
             Some((id, known.unwrap_or_else(|| assess(record, candidate, basis))))
         };
-        self.contenders = ids.filter_map(assess).collect();
+        self.contenders = ids.filter_map(up_to_date).collect();
     }
 
     pub fn has_urgent_contender(&self) -> bool {
         self.contenders.values().any(Contender::is_urgent)
     }
 
-    pub fn hopeless(&self) -> impl Iterator<Item = (ExperimentId, Contender)> + use<> {
+    pub fn hopeless(&self) -> impl Iterator<Item = (ExperimentId, Contender)> {
         let all = self.contenders.iter().map(|(&id, &contender)| (id, contender));
-        Vec::from_iter(all.filter(|(_, contender)| contender.outlook.step == Step::GiveUp)).into_iter()
+        all.filter(|(_, contender)| contender.outlook.step == Step::GiveUp)
     }
 
     /// The contender whose turn it is.
@@ -96,7 +96,8 @@ impl Queue {
                 record.is_in_batch(candidate) && held_from.is_some_and(|at| candidate.launch.at >= at)
             })
         };
-        let ready = self.contenders.iter().filter(|(id, it)| it.outlook.step != Step::GiveUp && !is_held(**id));
+        let ready =
+            self.contenders.iter().filter(|(id, contender)| contender.outlook.step != Step::GiveUp && !is_held(**id));
         ready.min_by(|(_, a), (_, b)| a.rank(b)).map(|(&id, &contender)| (id, contender))
     }
 }

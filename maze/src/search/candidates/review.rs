@@ -5,12 +5,12 @@ use crate::model::event::{Event, Outage};
 use crate::model::experiment::{Dropped, Millis};
 use crate::model::moved;
 use crate::search::decision::Decision;
-use crate::search::machine::{PATIENCE, pause};
-use crate::search::protocol::{Effect, Hook, ReviewOrder};
+use crate::search::machine::{begin_outage, pause};
+use crate::search::protocol::{Effect, ReviewOrder};
 use crate::search::record::{Candidate, Record};
 use crate::text;
 
-/// Every try is paid for, so the pauses start this far up those of an outage.
+/// Every try is paid for, so this many of the first and shortest pauses of an outage are skipped.
 const PAUSES_SKIPPED: usize = 4;
 const MOVES_SHOWN: usize = 40;
 
@@ -48,9 +48,9 @@ impl Reviewing {
         }
         let why = format!("the reviewer failed: {why}");
         let message = format!("a winner waits, and no worker starts, because {}", text::gist(&why));
-        let outage = self.outage.insert(Outage { why, since: record.now, gives_up_at: record.now + PATIENCE });
-        let hook = Decision::hook(Hook::Wait, record.champion(), format!("Waiting: {message}"));
-        vec![Event::OutageBegan(outage.clone()).into(), Decision::warn(message), hook]
+        let (outage, decisions) = begin_outage(record, why, message);
+        self.outage = Some(outage);
+        decisions
     }
 
     pub fn answered(self, record: &Record) -> Option<Decision> {

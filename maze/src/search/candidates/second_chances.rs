@@ -145,7 +145,7 @@ fn bundle_of(members: &[&NearMiss]) -> (Launch, String) {
     if let [only] = members {
         return (Launch { proposer: RETRY.into(), ..launch }, only.description.clone());
     }
-    let ids: Vec<String> = members.iter().map(|miss| format!("#{}", miss.id)).collect();
+    let ids = ExperimentId::list(members.iter().map(|miss| miss.id));
     let descriptions: Vec<&str> = members.iter().map(|miss| miss.description.as_str()).collect();
-    (Launch { proposer: BUNDLE.into(), ..launch }, format!("bundle of {}: {}", ids.join(", "), descriptions.join("; ")))
+    (Launch { proposer: BUNDLE.into(), ..launch }, format!("bundle of {ids}: {}", descriptions.join("; ")))
 }

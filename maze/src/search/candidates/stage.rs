@@ -42,6 +42,7 @@ pub enum Stage {
     Landing(Box<Winner>),
 }
 
+/// What moves a candidate on from its stage.
 pub enum News {
     Committed(CommitId),
     Measured(Outcome),
@@ -74,9 +75,7 @@ impl Stage {
                 Some(refusal) => end(id, refusal),
                 None => stay(Self::Screening),
             },
-            (Self::Screening, News::Measured(Outcome::Failed(crash))) => {
-                (None, return_or_conclude(record, candidate, crash.into()))
-            }
+            (Self::Screening, News::Measured(Outcome::Failed(crash))) => set_back(record, candidate, crash.into()),
 
             (Self::Waiting, News::ItsTurn) => stack(record, candidate),
             (Self::Stacking { onto }, News::Stacked(found)) => match found {
@@ -96,20 +95,9 @@ impl Stage {
             {
                 (Some(stage), vec![Event::Unshared { id }.into()])
             }
-            (Self::Pairing(stacked), News::Proven(outlook)) => {
-                match Winner::declare(record, candidate, &outlook, stacked) {
-                    Ok(winner) => {
-                        let standing = Bounding::begin(record, candidate);
-                        preceded_by(
-                            [Decision::Enter(id, Phase::Confirming)],
-                            after_bounds(record, candidate, Box::new(winner), standing),
-                        )
-                    }
-                    Err(refusal) => end(id, *refusal),
-                }
-            }
+            (Self::Pairing(stacked), News::Proven(outlook)) => to_bounds(record, candidate, &outlook, stacked),
             (Self::Bounding(winner, bounding), News::Measured(Outcome::Paired { own, rival, rival_sample }))
-                if rival == record.segment().golden_path[0].id && own.report.record.commit == winner.stacked.commit =>
+                if rival == record.baseline().id && own.report.record.commit == winner.stacked.commit =>
             {
                 after_bounds(record, candidate, winner, bounding.after_pair(record, rival_sample, own.sample))
             }
@@ -136,9 +124,7 @@ impl Stage {
             (Self::Checking(mut winner, checks), News::Measured(Outcome::Checked(result))) => {
                 match checks.after(result) {
                     Finding::InDoubt(checks) => stay(Self::Checking(winner, checks)),
-                    Finding::Failed(verdict) => {
-                        (None, return_or_conclude(record, candidate, winner.conclusion(verdict)))
-                    }
+                    Finding::Failed(verdict) => set_back(record, candidate, winner.conclusion(verdict)),
                     Finding::Passed { was_forgiven } => {
                         winner.was_forgiven = was_forgiven;
                         to_output(record, candidate, winner)
@@ -148,10 +134,9 @@ impl Stage {
             (Self::ComparingOutput(winner), News::Measured(Outcome::OutputCompared(None))) => {
                 to_holdout(record, candidate, winner)
             }
-            (Self::ComparingOutput(winner), News::Measured(Outcome::OutputCompared(Some(difference)))) => (
-                None,
-                return_or_conclude(record, candidate, winner.conclusion(verdicts::other_output(record, &difference))),
-            ),
+            (Self::ComparingOutput(winner), News::Measured(Outcome::OutputCompared(Some(difference)))) => {
+                set_back(record, candidate, winner.conclusion(verdicts::other_output(record, &difference)))
+            }
             (Self::OnHoldout(mut winner), News::Measured(Outcome::HeldOut(value))) => {
                 winner.holdout.push(Cost(record.segment().metric().direction.signed(value.0)));
                 // The verdict reaches workers, so it never holds the holdout's values.
@@ -169,10 +154,7 @@ impl Stage {
                 }
                 Review::Rejected(reason) => {
                     let verdict = Verdict::new(Reason::Rejected, format!("the reviewer rejected it: {reason}"));
-                    preceded_by(
-                        reviewing.answered(record),
-                        (None, return_or_conclude(record, candidate, winner.conclusion(verdict))),
-                    )
+                    preceded_by(reviewing.answered(record), set_back(record, candidate, winner.conclusion(verdict)))
                 }
                 Review::Failed(why) => {
                     let decisions = reviewing.failed(record, &why);
@@ -195,7 +177,7 @@ impl Stage {
             (Self::Landing(winner), News::Committed(commit)) => (None, winner.crown(record, id, commit)),
 
             (stage, News::Measured(Outcome::Failed(failure))) => match stage.winner() {
-                Some(winner) => (None, return_or_conclude(record, candidate, winner.conclusion(failure))),
+                Some(winner) => set_back(record, candidate, winner.conclusion(failure)),
                 None => end(id, verdicts::failed_in_pair(record, candidate, failure)),
             },
             (stage, _) => stay(stage),
@@ -234,7 +216,7 @@ impl Stage {
         let commit = self.winner()?.stacked.commit.clone();
         let test = match self {
             Self::Bounding(_, bounding) => {
-                let rival = record.segment().golden_path[0].id;
+                let rival = record.baseline().id;
                 let test =
                     Test::Pair { commit, rival, goes_first: bounding.pairs_taken().is_multiple_of(2), is_whole: true };
                 return Some(Job::pair(id, test, bounding.is_shared && record.shares(record.candidate(id)?)));
@@ -261,6 +243,10 @@ fn end(id: ExperimentId, conclusion: impl Into<Conclusion>) -> Next {
     (None, vec![Decision::conclude(id, conclusion)])
 }
 
+fn set_back(record: &Record, candidate: &Candidate, setback: Conclusion) -> Next {
+    (None, return_or_conclude(record, candidate, setback))
+}
+
 fn stack(record: &Record, candidate: &Candidate) -> Next {
     let champion = record.champion();
     let Some(proposal) = candidate.admitted() else { return stay(Stage::Waiting) };
@@ -277,6 +263,15 @@ fn owes_its_gain_to_sharing(record: &Record, candidate: &Candidate, outlook: &Ou
     let shared = candidate.pairs_against(record.champion().id).filter(|pair| pair.is_shared);
     let loads = shared.filter_map(|pair| Some([pair.champion.load?, pair.candidate.load?]));
     sharing::is_biased(&Vec::from_iter(loads), outlook.estimate.gain)
+}
+
+fn to_bounds(record: &Record, candidate: &Candidate, outlook: &Outlook, stacked: Stacked) -> Next {
+    let winner = match Winner::declare(record, candidate, outlook, stacked) {
+        Ok(winner) => Box::new(winner),
+        Err(refusal) => return end(candidate.id(), *refusal),
+    };
+    let next = after_bounds(record, candidate, winner, Bounding::begin(record, candidate));
+    preceded_by([Decision::Enter(candidate.id(), Phase::Confirming)], next)
 }
 
 fn after_bounds(record: &Record, candidate: &Candidate, winner: Box<Winner>, standing: Standing) -> Next {

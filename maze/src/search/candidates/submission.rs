@@ -58,7 +58,7 @@ impl Submission {
             parent: candidate.parent_commit.clone(),
             message: commit_message::write(self.id, category, &proposal.description, ""),
             role: match &candidate.proposal {
-                Some(crashed) => CommitRole::Repair { crashed: crashed.commit.clone() },
+                Some(earlier) => CommitRole::Repair { crashed: earlier.commit.clone() },
                 None => CommitRole::Proposal,
             },
         };

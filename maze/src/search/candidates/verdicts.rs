@@ -1,6 +1,6 @@
 //! The words for a candidate that was measured, and did not win.
 
-use super::figures::Figures;
+use super::figures::{Figures, runs_are_lost};
 use super::guards;
 use super::queue::{Contender, is_part_of_round};
 use crate::model::experiment::{Dropped, ExperimentId, Reason, Verdict};
@@ -17,7 +17,7 @@ pub fn given_up(record: &Record, candidate: &Candidate, contender: &Contender) -
     let parent = candidate.launch.parent;
     let latest_rival = candidate.pairs.last().map_or(parent, |pair| pair.champion_id);
     let Some(figures) = Figures::of(record, candidate, latest_rival) else {
-        return Verdict::new(Reason::Interrupted, "the journal has lost its runs").into();
+        return runs_are_lost();
     };
     let gain = figures.evidence.gain;
     let margin = figures.evidence.margin();

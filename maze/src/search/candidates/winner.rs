@@ -1,6 +1,6 @@
 //! A candidate whose gain is proven, and the commit and the verdict that make it the champion.
 
-use super::figures::Figures;
+use super::figures::{Figures, runs_are_lost};
 use super::guards;
 use crate::formats::commit_message;
 use crate::gate::{Outlook, Step};
@@ -17,7 +17,6 @@ const MOVES_IN_A_COMMIT: usize = 12;
 const FORGIVEN: &str = "The checks failed once with this change, and then passed twice. They also failed without it";
 
 /// A candidate's change as a child of the champion `onto`.
-#[derive(Clone)]
 pub struct Stacked {
     pub onto: ExperimentId,
     pub commit: CommitId,
@@ -46,7 +45,7 @@ impl Winner {
         stacked: Stacked,
     ) -> Result<Self, Box<Conclusion>> {
         let Some(figures) = Figures::of(record, candidate, stacked.onto) else {
-            return Err(Box::new(Verdict::new(Reason::Interrupted, "the journal has lost its runs").into()));
+            return Err(Box::new(runs_are_lost()));
         };
         let is_only_simpler = outlook.step == Step::KeepAsSimpler;
         if !is_only_simpler && let Some(verdict) = guards::on_gain(record, candidate, &figures, &stacked.commit) {
@@ -67,7 +66,7 @@ impl Winner {
         Conclusion { holdout: self.holdout.iter().map(|cost| cost.0).collect(), ..self.figures.conclusion(verdict) }
     }
 
-    /// It has the measured tree, and a message that gives the result.
+    /// The commit for the branch has the measured tree, and a message that gives the result.
     pub fn commit_for_branch(&self, record: &Record, candidate: &Candidate) -> Effect {
         let id = candidate.id();
         let result = self.figures.result;
@@ -85,8 +84,7 @@ impl Winner {
         }
         if let Some(line) = &candidate.line {
             let steps = line.steps.iter().map(|step| step.id).chain([id]);
-            let steps: Vec<String> = steps.map(|step| format!("#{step}")).collect();
-            body += &format!("\nThe steps of its side line: {}", steps.join(", "));
+            body += &format!("\nThe steps of its side line: {}", ExperimentId::list(steps));
         }
         Effect::Commit(NewCommit {
             id,

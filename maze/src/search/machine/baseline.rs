@@ -4,10 +4,11 @@
 
 use fastrand::Rng;
 
+use super::guarded_metrics::check_guarded_metrics;
 use super::interference::Interference;
 use super::results::unsteady_output;
 use super::sharing::{Alone, SharingTrial};
-use crate::formats::output::{Suite, count_members_as_benchmarks};
+use crate::formats::output::count_members_as_benchmarks;
 use crate::gate::{self, Holdout, Noise, baseline};
 use crate::guards::{self, RunReport};
 use crate::knowledge::categories::{BASELINE, CategorySet};
@@ -34,8 +35,8 @@ pub struct Baseline {
     samples: Vec<Sample>,
     /// Those of the first run, which alone is sure to have all the benchmarks.
     first_metrics: Metrics,
-    /// A hash of what each printed.
-    outputs: Vec<Option<u64>>,
+    /// A hash of what each run printed.
+    stdout_hashes: Vec<Option<u64>>,
     has_passed_checks: bool,
     has_steady_output: bool,
     sharing: SharingTrial,
@@ -51,7 +52,7 @@ impl Baseline {
         let Opening { commit, head, conditions, cause, reverts } = opening;
         let dropped = newly_dropped(record, reverts.dropped);
         let follows_drop = reverts.has_same_scorer && !dropped.is_empty();
-        let ids = Vec::from_iter(dropped.iter().map(|keep| format!("#{}", keep.id))).join(", ");
+        let ids = ExperimentId::list(dropped.iter().map(|keep| keep.id));
         let cause = if follows_drop { Some(format!("without {ids}")) } else { cause };
         let id = record.next_id();
         let explain =
@@ -69,7 +70,7 @@ impl Baseline {
             start: SegmentStart { conditions, head, branch_before, ..SegmentStart::default() },
             samples: Vec::new(),
             first_metrics: Metrics::new(),
-            outputs: Vec::new(),
+            stdout_hashes: Vec::new(),
             has_passed_checks: false,
             has_steady_output: false,
             sharing: SharingTrial::default(),
@@ -230,7 +231,7 @@ impl Baseline {
         self.start.uses_gpu |= sample.load.and_then(|load| load.activity).is_some_and(|activity| activity.uses_gpu);
         self.start.failing = report.record.failing();
         self.samples.push(sample);
-        self.outputs.push(report.reading.stdout);
+        self.stdout_hashes.push(report.reading.stdout);
         if !self.start.warms_up && baseline::starts_cold(&self.costs()) {
             self.start.warms_up = true;
             self.samples.remove(0);
@@ -292,12 +293,14 @@ impl Baseline {
     /// Notes what later runs are held to.
     fn settle_output(&mut self, settings: &Settings) -> Option<Decision> {
         let by_ratio = self.scale().by_ratio;
-        let is_always_the_same = self.outputs.len() > 1 && self.outputs.iter().all(|hash| *hash == self.outputs[0]);
+        let is_always_the_same =
+            self.stdout_hashes.len() > 1 && self.stdout_hashes.iter().all(|hash| *hash == self.stdout_hashes[0]);
         self.start.unfiltered_values = self.unfiltered_values();
         self.start.usual.is_positive = by_ratio;
         count_members_as_benchmarks(&mut self.start.usual, Some(self.start.conditions.metric.direction));
         let conditions = &self.start.conditions;
-        self.start.answer = self.outputs[0].filter(|_| is_always_the_same && conditions.metric.name == WALL_SECONDS);
+        self.start.answer =
+            self.stdout_hashes[0].filter(|_| is_always_the_same && conditions.metric.name == WALL_SECONDS);
         // The slots were planned before anything had been printed.
         let is_timing_by_unit_alone =
             by_ratio && conditions.timing.is_none() && !conditions.metric.is_named_like_a_timing();
@@ -374,28 +377,4 @@ fn newly_dropped(record: &Record, mut dropped: Vec<Dropped>) -> Vec<Dropped> {
         (keep.gain, keep.moved) = run.effects_of_keeps.get(&keep.id).cloned().unwrap_or_default();
     }
     dropped
-}
-
-/// A guard on a metric that is never printed would refuse every change of the night.
-pub fn check_guarded_metrics(
-    settings: &Settings,
-    start: &SegmentStart,
-    baseline: &Sample,
-    sample: &Sample,
-) -> Result<Vec<Decision>, Ending> {
-    Suite::of(&start.usual).check_direction(&start.conditions).map_err(Ending::Failed)?;
-    let limits = &settings.metric_limits;
-    let metrics = sample.with_primary(&start.conditions.metric.name);
-    if let Some(name) =
-        start.conditions.unfiltered.iter().chain(limits.keys()).find(|name| !metrics.contains_key(*name))
-    {
-        return Err(Ending::Failed(format!(
-            "the benchmark did not print `{name}`, which maze.toml refers to. Print `METRIC {name}=...`, or correct the name"
-        )));
-    }
-    let broken = guards::broken_limit(limits, &baseline.with_primary(&start.conditions.metric.name), &metrics);
-    let warning = broken.map(|verdict| {
-        format!("the run starts outside its limits ({}), and only changes within them can be kept", verdict.why)
-    });
-    Ok(warning.into_iter().map(Decision::warn).collect())
 }

@@ -29,11 +29,10 @@ impl Job {
         Self { id, test, manner: Manner::Alone }
     }
 
-    /// A screening run or a probe. A timing is only ever compared within a pair.
+    /// A screening run or a probe. Where pairs share a core, a run alone first shows whether this one can.
     pub fn first_look(record: &Record, id: ExperimentId, test: Test) -> Self {
-        let segment = record.segment();
-        let is_paired = segment.scale.by_ratio && record.settings.promotion.confirm;
-        Self { id, test, manner: if is_paired && !segment.shares() { Manner::InTurns } else { Manner::Alone } }
+        let takes_turns = record.screens_in_pairs() && !record.segment().shares();
+        Self { id, test, manner: if takes_turns { Manner::InTurns } else { Manner::Alone } }
     }
 
     pub fn pair(id: ExperimentId, test: Test, is_shared: bool) -> Self {

@@ -2,6 +2,7 @@
 
 mod baseline;
 mod blind_benchmark;
+mod guarded_metrics;
 mod interference;
 mod jobs;
 mod outages;
@@ -11,9 +12,10 @@ mod sharing;
 mod slots;
 mod verifying;
 
-pub use baseline::{Baseline, check_guarded_metrics};
+pub use baseline::Baseline;
+pub use guarded_metrics::check_guarded_metrics;
 pub use jobs::{Checked, Job, Outcome, Probed, Reading, Test};
-pub use outages::{PATIENCE, pause};
+pub use outages::{begin_outage, pause};
 pub use results::unsteady_output;
 pub use sharing::{Alone, SharingTrial};
 pub use verifying::Verifying;
@@ -39,8 +41,7 @@ impl Machine {
     pub fn new(record: &Record, has_fresh_baseline: bool) -> Self {
         let mut screening = Screening::default();
         if has_fresh_baseline {
-            let place = &record.segment().start.place;
-            screening.note_champion_run(place, place);
+            screening.note_champion_run(&record.segment().start.place);
         }
         Self {
             slots: Slots::new(record),

@@ -21,7 +21,8 @@ const PAUSES: ExponentialBuilder = ExponentialBuilder::new()
     .with_factor(1.5)
     .with_max_delay(Duration::from_secs(120))
     .without_max_times();
-pub const PATIENCE: Millis = 4 * 3_600_000;
+/// How long an outage is waited out.
+const PATIENCE: Millis = 4 * 3_600_000;
 /// A score can pass for that of a dead scorer only if it is further from the champion's than this share of that, and
 /// than this many standard deviations.
 const FAR_SHARE: f64 = 0.5;
@@ -105,7 +106,7 @@ impl Outages {
     }
 
     /// The champion has got the same dead score as a candidate.
-    pub fn champion_scored(&mut self, record: &Record, slot: usize, dead_score: Value) {
+    pub fn champion_scored_dead(&mut self, record: &Record, slot: usize, dead_score: Value) {
         self.dead_score = Some(dead_score);
         self.champion_failed(record, slot, Purpose::Reference);
     }
@@ -158,9 +159,9 @@ impl Outages {
             text::duration(in_seconds(PATIENCE)),
             text::gist(&why)
         );
-        let outage = self.outage.insert(Outage { why, since: record.now, gives_up_at: record.now + PATIENCE });
-        let hook = Decision::hook(Hook::Wait, record.champion(), format!("Waiting: {message}"));
-        vec![Event::OutageBegan(outage.clone()).into(), Decision::warn(message), hook]
+        let (outage, decisions) = begin_outage(record, why, message);
+        self.outage = Some(outage);
+        decisions
     }
 
     fn recover(&mut self, record: &Record, slot: usize) -> Vec<Decision> {
@@ -175,6 +176,15 @@ impl Outages {
     }
 }
 
+/// An outage that begins now, with the decisions that record it and give the user `message`.
+pub fn begin_outage(record: &Record, why: String, message: String) -> (Outage, Vec<Decision>) {
+    let outage = Outage { why, since: record.now, gives_up_at: record.now + PATIENCE };
+    let hook = Decision::hook(Hook::Wait, record.champion(), format!("Waiting: {message}"));
+    let decisions = vec![Event::OutageBegan(outage.clone()).into(), Decision::warn(message), hook];
+    (outage, decisions)
+}
+
+/// How long to wait after this many tries have failed.
 pub fn pause(tries: usize) -> Millis {
     PAUSES.build().nth(tries).unwrap_or_default().as_millis() as Millis
 }

@@ -79,13 +79,13 @@ impl Machine {
                 decisions.extend(self.note_screening_run(id, &outcome));
                 return (decisions, Some((id, outcome)));
             }
-            Next::Job(job)
-                if matches!(job.test, Test::Probe(_))
-                    || (record.candidate(id).is_some() && !self.is_down(record, slot)) =>
-            {
-                decisions.push(self.slots.start(record, slot, job));
+            Next::Job(job) => {
+                let is_still_wanted = record.candidate(id).is_some() && !self.is_down(record, slot);
+                if is_still_wanted || matches!(job.test, Test::Probe(_)) {
+                    decisions.push(self.slots.start(record, slot, job));
+                }
             }
-            Next::Job(_) | Next::Nothing => {}
+            Next::Nothing => {}
         }
         (decisions, None)
     }
@@ -97,10 +97,8 @@ impl Machine {
             self.screening.note_screening_run(id, sample, own.report.record.place.clone());
             return None;
         };
-        Some(
-            Event::Screened(Screen { id, sample, parent_value: parent.value, parent_metrics: parent.metrics.clone() })
-                .into(),
-        )
+        let screen = Screen { id, sample, parent_value: parent.value, parent_metrics: parent.metrics.clone() };
+        Some(Event::Screened(screen).into())
     }
 
     fn failed(&mut self, ended: &mut Ended, test: Test, Failure { purpose, is_of_champion, verdict }: Failure) -> Next {
@@ -155,9 +153,9 @@ impl Machine {
             Test::Reference { commit, .. }
                 if commit == record.champion().commit && self.outages.looks_dead(record, last.sample.value) =>
             {
-                self.outages.champion_scored(record, ended.slot, last.sample.value);
+                self.outages.champion_scored_dead(record, ended.slot, last.sample.value);
             }
-            Test::Reference { place, .. } => self.screening.note_champion_run(&place, &last.report.record.place),
+            Test::Reference { place, .. } => self.screening.note_reference_run(&place, &last.report.record.place),
         }
         None
     }
@@ -170,7 +168,7 @@ impl Machine {
                 Some((own, parent)) => (own, Some(parent)),
                 None => return Some(Next::Job(Job { id: ended.id, test, manner: ended.manner })),
             },
-            None if segment.scale.by_ratio && record.settings.promotion.confirm => {
+            None if record.screens_in_pairs() => {
                 let activities = last.sample.load.and_then(|load| load.activity).zip(segment.activity);
                 let sharing = segment.start.sharing.as_ref().filter(|_| segment.shares());
                 let is_alike = activities
@@ -182,16 +180,16 @@ impl Machine {
         };
         if matches!(test, Test::Probe(_)) {
             let is_shared = ended.manner == Manner::Shared;
-            return Some(Next::Answer(Outcome::Probed(Probed {
-                result: Ok(own.sample),
-                parent,
-                is_shared,
-                notes: own.report.record.notes,
-            })));
+            let probed = Probed { result: Ok(own.sample), parent, is_shared, notes: own.report.record.notes };
+            return Some(Next::Answer(Outcome::Probed(probed)));
         }
         let score = own.sample.value;
         let outcome = Outcome::Screened { own: Box::new(own), parent };
-        Some(if self.outages.looks_dead(record, score) { ended.doubt(score, outcome) } else { Next::Answer(outcome) })
+        Some(if self.outages.looks_dead(record, score) {
+            ended.check_scorer(score, outcome)
+        } else {
+            Next::Answer(outcome)
+        })
     }
 
     fn paired(&mut self, ended: &Ended, rival: ExperimentId, last: Reading, first: Option<Reading>) -> Option<Next> {
@@ -202,10 +200,9 @@ impl Machine {
             Some(first) if first.report.record.purpose == Purpose::Confirm => ended.as_pair(rival, first, last)?,
             Some(first) => ended.as_pair(rival, last, first)?,
         };
-        let place = &own.report.record.place;
-        self.screening.note_champion_run(place, place);
+        self.screening.note_champion_run(&own.report.record.place);
         if rival == record.champion().id && self.outages.looks_dead(record, rival_sample.value) {
-            self.outages.champion_scored(record, ended.slot, rival_sample.value);
+            self.outages.champion_scored_dead(record, ended.slot, rival_sample.value);
             return None;
         }
         let score = own.sample.value;
@@ -213,17 +210,16 @@ impl Machine {
         let is_suspect =
             screen.is_some_and(|screen| screen.sample.value != score) && self.outages.looks_dead(record, score);
         let outcome = Outcome::Paired { own: Box::new(own), rival, rival_sample };
-        Some(if is_suspect { ended.doubt(score, outcome) } else { Next::Answer(outcome) })
+        Some(if is_suspect { ended.check_scorer(score, outcome) } else { Next::Answer(outcome) })
     }
 
     fn control_passed(&mut self, ended: &Ended, suspect: Suspect, control: &Reading) -> Next {
         if control.report.record.purpose == Purpose::Reference {
-            let place = &control.report.record.place;
-            self.screening.note_champion_run(place, place);
+            self.screening.note_champion_run(&control.report.record.place);
         }
         match suspect.suspicion {
             Suspicion::DeadScore(score, _) if score == control.sample.value => {
-                self.outages.champion_scored(ended.record, ended.slot, score);
+                self.outages.champion_scored_dead(ended.record, ended.slot, score);
                 Next::Nothing
             }
             _ if self.outages.has_champion_failed_since(suspect.started_at) => Next::Nothing,
@@ -251,13 +247,15 @@ impl Ended<'_> {
         Some((own, of_rival))
     }
 
-    /// A probe says nothing about what its worker will hand in.
+    /// Takes a first look as a pair in turns. That binds later pairs too, unless it is a probe: its worker may hand in
+    /// something else.
     fn in_turns(&mut self, test: Test) -> Next {
         self.decisions.extend(matches!(test, Test::Screen(_)).then_some(Event::Unshared { id: self.id }.into()));
         Next::Job(Job::pair(self.id, test, false))
     }
 
-    fn doubt(&self, score: Value, outcome: Outcome) -> Next {
+    /// The outcome stands only if the champion does not get the same score.
+    fn check_scorer(&self, score: Value, outcome: Outcome) -> Next {
         self.control(Purpose::Screen, Suspicion::DeadScore(score, outcome))
     }
 

@@ -35,20 +35,22 @@ impl Screening {
             slots.running().any(|job| matches!(&job.test, Test::Reference { place, .. } if place == wanted))
         };
         let (&id, (_, place)) = self.uncompared.iter().find(|(_, (_, place))| fits(place) && !is_under_way(place))?;
-        Some(Job::new(
-            id,
-            Test::Reference { commit: record.candidate(id)?.parent_commit.clone(), place: place.clone() },
-        ))
+        let commit = record.candidate(id)?.parent_commit.clone();
+        Some(Job::new(id, Test::Reference { commit, place: place.clone() }))
     }
 
     pub fn note_screening_run(&mut self, id: ExperimentId, sample: Sample, place: Place) {
         self.uncompared.insert(id, (sample, place));
     }
 
+    pub fn note_champion_run(&mut self, place: &Place) {
+        self.losses_in_a_row.insert(place.clone(), 0);
+    }
+
     /// `wanted` differs from `place` when a cluster no longer has the node that was asked for. What was screened there
     /// is screened again.
-    pub fn note_champion_run(&mut self, wanted: &Place, place: &Place) {
-        self.losses_in_a_row.insert(place.clone(), 0);
+    pub fn note_reference_run(&mut self, wanted: &Place, place: &Place) {
+        self.note_champion_run(place);
         if matches!(wanted, Place::Node(_)) && wanted != place {
             self.forget(wanted);
         }

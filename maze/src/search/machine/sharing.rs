@@ -60,11 +60,9 @@ impl SharingTrial {
         let [shared, apart] = [noise, alone.noise].map(|noise| text::percent(noise.pair_sd));
         let level =
             |samples: Vec<&Sample>| gate::mean(&Vec::from_iter(samples.iter().map(|sample| sample.value)), alone.scale);
-        let slowdown = alone
-            .scale
-            .gain(level(self.pairs.iter().flatten().collect()), level(alone.samples.iter().collect()))
-            .0
-            .exp();
+        let when_shared = level(self.pairs.iter().flatten().collect());
+        let when_alone = level(alone.samples.iter().collect());
+        let slowdown = alone.scale.gain(when_shared, when_alone).0.exp();
         if alone.settings.pairing == Pairing::Auto && !sharing::is_better(noise, alone.noise, slowdown) {
             return in_turns(format!("sharing a core is no steadier: a pair then varies by {shared}, against {apart}"));
         }

@@ -7,16 +7,21 @@ use fastrand::Rng;
 use super::jobs::{Job, Manner, Test};
 use crate::model::experiment::{ExperimentId, Millis, SCRATCH_ID};
 use crate::model::ids::CommitId;
-use crate::model::measurement::{Place, Purpose};
+use crate::model::measurement::Purpose;
 use crate::model::metric::WALL_SECONDS;
 use crate::search::decision::Decision;
 use crate::search::protocol::{Effect, RunOrder};
 use crate::search::record::Record;
 
-/// A run of `wall_s` can no longer win once it has taken this many times as long as the baseline's slowest, and this many
-/// seconds more. Another timing may be only a part of its command, and gets longer.
-const HOPELESS_FOR_WALL_TIME: (f64, f64) = (3.0, 5.0);
-const HOPELESS_FOR_OTHER_TIMINGS: (f64, f64) = (10.0, 30.0);
+/// A run can no longer win once it has taken `factor` times as long as the baseline's slowest, and `extra_seconds` more.
+struct Cutoff {
+    factor: f64,
+    extra_seconds: f64,
+}
+
+const CUTOFF_FOR_WALL_TIME: Cutoff = Cutoff { factor: 3.0, extra_seconds: 5.0 };
+/// Any other timing may be only a part of its command, and gets longer.
+const CUTOFF_FOR_OTHER_TIMINGS: Cutoff = Cutoff { factor: 10.0, extra_seconds: 30.0 };
 
 pub struct Slots {
     /// Each with the time at which it started.
@@ -77,10 +82,9 @@ fn runs_of(record: &Record, job: &Job, blank: RunOrder) -> Vec<RunOrder> {
     let first_look = |purpose, commit| {
         let parent =
             record.candidate(job.id).map(|candidate| &candidate.parent_commit).filter(|_| job.manner != Manner::Alone);
-        [run(job.id, purpose, commit)]
-            .into_iter()
-            .chain(parent.map(|parent| run(job.id, Purpose::Reference, parent)))
-            .collect()
+        let mut runs = vec![run(job.id, purpose, commit)];
+        runs.extend(parent.map(|parent| run(job.id, Purpose::Reference, parent)));
+        runs
     };
     // The champion's checks and holdout would read as the candidate's own, if they were recorded under its id.
     let of_champion = |failed| match failed {
@@ -107,7 +111,7 @@ fn runs_of(record: &Record, job: &Job, blank: RunOrder) -> Vec<RunOrder> {
         Test::Recovery(failed) => vec![of_champion(*failed)],
         Test::Pair { commit, rival, goes_first, is_whole } => {
             // On a cluster it goes to the baseline's node, so that the values on the branch compare.
-            let place: &Place = &record.segment().start.place;
+            let place = &record.segment().start.place;
             let rival = record.segment().kept(*rival).filter(|_| is_confirmed);
             let mut runs = vec![run(job.id, Purpose::Confirm, commit).at(place)];
             runs.extend(rival.map(|rival| run(job.id, Purpose::Champion, &rival.commit).at(place)));
@@ -122,8 +126,8 @@ fn runs_of(record: &Record, job: &Job, blank: RunOrder) -> Vec<RunOrder> {
 
 fn hopeless_after(record: &Record, manner: Manner) -> Option<Duration> {
     let segment = record.segment();
-    let (times, more) =
-        if segment.metric().name == WALL_SECONDS { HOPELESS_FOR_WALL_TIME } else { HOPELESS_FOR_OTHER_TIMINGS };
+    let cutoff = if segment.metric().name == WALL_SECONDS { CUTOFF_FOR_WALL_TIME } else { CUTOFF_FOR_OTHER_TIMINGS };
     let slowest = segment.start.longest_seconds * if manner == Manner::Shared { 2.0 } else { 1.0 };
-    Duration::try_from_secs_f64(times * slowest + more).ok().filter(|_| segment.scale.by_ratio && slowest > 0.0)
+    let seconds = cutoff.factor * slowest + cutoff.extra_seconds;
+    Duration::try_from_secs_f64(seconds).ok().filter(|_| segment.scale.by_ratio && slowest > 0.0)
 }

@@ -41,12 +41,8 @@ impl Verifying {
         if segment.golden_path.len() < 2 || is_verified || pairs_left < Pairs::fewest(is_exact) {
             return None;
         }
-        let shares = segment.shares() && !segment.has_unshared_keep;
-        let pairs = Pairs {
-            scale: segment.scale,
-            alone: shares.then_some(segment.golden_path[0].sample.value),
-            ..Pairs::default()
-        };
+        let alone = segment.shares_with_baseline().then_some(record.baseline().sample.value);
+        let pairs = Pairs { scale: segment.scale, alone, ..Pairs::default() };
         let verifying = Self { pairs, pairs_left, is_measuring: false, is_over: false, rng: record.rng("verifying") };
         let length = text::duration(allowed);
         Some((verifying, Decision::note(format!("Verifying #{champion} against the baseline, for at most {length}"))))
@@ -62,7 +58,7 @@ impl Verifying {
             return Vec::new();
         }
         let segment = record.segment();
-        let sides = [&segment.golden_path[0], record.champion()];
+        let sides = [record.baseline(), record.champion()];
         let repeats_exactly = segment.noise().is_exact() && self.pairs.is_exact();
         if self.pairs_left > 0 && !is_cut_short && !repeats_exactly {
             return vec![self.start_pair(record, sides)];
@@ -91,8 +87,8 @@ impl Verifying {
             reports_load: self.pairs.are_shared(),
             ..RunOrder::on_new_seed(&mut self.rng).at(&start.place)
         };
-        Effect::Measure(sides.map(|side| RunOrder { id: side.id, commit: side.commit.clone(), ..blank.clone() }).into())
-            .into()
+        let orders = sides.map(|side| RunOrder { id: side.id, commit: side.commit.clone(), ..blank.clone() });
+        Effect::Measure(orders.into()).into()
     }
 
     pub fn measured(&mut self, record: &Record, reports: Vec<RunReport>) -> Vec<Decision> {
@@ -104,11 +100,8 @@ impl Verifying {
             match report.read(&start.conditions.metric.name, &mut start.usual.clone()) {
                 Ok(sample) => runs.push((report.record.id, report.record.place.clone(), sample)),
                 Err(verdict) => {
-                    decisions.push(Decision::warn(format!(
-                        "verifying stopped at #{}: {}",
-                        report.record.id,
-                        verdict.gist()
-                    )));
+                    let warning = format!("verifying stopped at #{}: {}", report.record.id, verdict.gist());
+                    decisions.push(Decision::warn(warning));
                     self.pairs_left = 0;
                 }
             }

@@ -23,13 +23,15 @@ pub struct Candidate {
     pub proposal: Option<Proposal>,
     pub screen: Option<Screen>,
     pub pairs: Vec<Pair>,
-    /// How it uses the machine alone, and whether its pairs must take turns where others share a core.
+    /// How it uses the machine alone.
     pub activity: Option<Activity>,
+    /// Whether its pairs must take turns where others share a core.
     pub is_unshared: bool,
     /// The cases of the runs in its pairs, by the commit that ran.
     pub cases: HashMap<CommitId, CaseCosts>,
-    /// The cases that its latest run failed, and those that it passed although the champion fails them.
+    /// The cases that its latest run failed.
     pub failing: BTreeSet<String>,
+    /// Those that it passed although the champion fails them.
     pub cases_won: Vec<String>,
     /// The side line that it continues, as that was at its launch.
     pub line: Option<Line>,

@@ -69,6 +69,8 @@ impl Conclusion {
             [only] => (Vec::new(), Some(*only)),
             members => (members.into(), None),
         };
+        let was_paired = !candidate.pairs.is_empty();
+        let noise = sample.as_ref().filter(|_| was_paired).map(|sample| segment.run_sd_at(sample.value));
         let detail = Detail {
             why: verdict.why,
             worker: launch.origin.worker(),
@@ -78,10 +80,7 @@ impl Conclusion {
             members,
             retry_of,
             gain,
-            noise: sample
-                .as_ref()
-                .filter(|_| !candidate.pairs.is_empty())
-                .map(|sample| segment.run_sd_at(sample.value)),
+            noise,
             provable,
             moved,
             review,

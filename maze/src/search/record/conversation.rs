@@ -8,6 +8,7 @@ use crate::search::protocol::Turn;
 
 /// After this many of its own changes in a row were not kept, an agent starts afresh. CORAL changes course after five.
 const MISSES_IN_A_STALL: usize = 4;
+/// An agent is told at most this many of its own verdicts, and as many of the others' keeps.
 const MOST_NEWS: usize = 12;
 
 #[derive(Clone, Default)]

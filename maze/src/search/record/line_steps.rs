@@ -59,7 +59,8 @@ pub fn gap_in_units(segment: &Segment, line: &Line, champion: Value) -> f64 {
 
 /// Only a change that was measured, passed the guards and was not kept can be built on.
 fn step_of(segment: &Segment, candidate: &Candidate, experiment: &Experiment) -> Option<LineStep> {
-    let (proposal, screen) = (candidate.admitted()?, candidate.screen.as_ref()?);
+    let proposal = candidate.admitted()?;
+    let screen = candidate.screen.as_ref()?;
     let lead = segment.scale.gain(screen.parent_value, screen.sample.value);
     matches!(experiment.reason, Some(Reason::Worse | Reason::Unproven | Reason::Outranked)).then(|| LineStep {
         id: candidate.id(),
@@ -71,7 +72,8 @@ fn step_of(segment: &Segment, candidate: &Candidate, experiment: &Experiment) ->
 
 /// For an attempt that deserves a line although its worker asked for none.
 fn own_plan(segment: &Segment, candidate: &Candidate, lead: Gain) -> Option<String> {
-    let (proposal, value) = (candidate.proposal.as_ref()?, segment.golden_path.last()?.sample.value);
+    let proposal = candidate.proposal.as_ref()?;
+    let value = segment.golden_path.last()?.sample.value;
     let is_close = -lead.0 < segment.scale.gain_of(value, CLOSE_SHARE * value.0.abs()).0;
     if candidate.cases_won.len() >= CASES_WON {
         let cases = text::some_of(&candidate.cases_won, 8);

@@ -82,6 +82,10 @@ impl Record {
         self.segment().golden_path.last().expect("a search asks for its champion only once it has a baseline")
     }
 
+    pub fn baseline(&self) -> &Champion {
+        self.segment().golden_path.first().expect("a search asks for its baseline only once it has one")
+    }
+
     pub fn candidate(&self, id: ExperimentId) -> Option<&Candidate> {
         self.candidates.get(&id)
     }
@@ -126,15 +130,18 @@ impl Record {
     pub fn categories(&self) -> Categories {
         let own = if self.settings.are_categories_fixed { Vec::new() } else { self.run().categories.clone() };
         let names: Vec<String> = own.iter().map(|category| category.name.clone()).collect();
-        Categories {
-            set: if own.is_empty() { self.settings.categories.clone() } else { CategorySet::Custom(names) },
-            own,
-        }
+        let set = if own.is_empty() { self.settings.categories.clone() } else { CategorySet::Custom(names) };
+        Categories { set, own }
     }
 
     /// Whether the candidate's pairs against the champion share a core.
     pub fn shares(&self, candidate: &Candidate) -> bool {
         self.segment().shares() && !candidate.is_unshared
+    }
+
+    /// Whether even a screening run or a probe has a run of its parent beside it. A timing is only compared within a pair.
+    pub fn screens_in_pairs(&self) -> bool {
+        self.segment().scale.by_ratio && self.settings.promotion.confirm
     }
 
     /// A program that is only timed, and has no checks, must print what it always has. Doing nothing is fastest of all.
@@ -146,7 +153,7 @@ impl Record {
         self.settings.has_profiler && self.segment().profiled != Some(self.champion().id)
     }
 
-    /// Chance for one part of the search. It differs from one use to the next, and is the same in every replay.
+    /// Random numbers for one part of the search. They change with the time and the next id, and are the same in every replay.
     pub fn rng(&self, part: &str) -> fastrand::Rng {
         let key = format!("{part} {} {}", self.next_id, self.now);
         fastrand::Rng::with_seed(xxhash_rust::xxh3::xxh3_64_with_seed(key.as_bytes(), self.settings.seed))
@@ -169,10 +176,10 @@ impl Record {
     pub fn resume(&mut self, logged: Digest, next_id: ExperimentId) {
         self.digest = Arc::new(logged);
         self.next_id = self.next_id.max(next_id);
-        self.runs.values_mut().for_each(|run| run.segment.allow_appeals());
+        self.runs.values_mut().for_each(|run| run.segment.forget_mendable_patches());
     }
 
-    /// It also fills in what follows from the experiment's place in the run.
+    /// Adds a verdict of this run to the digest, and fills in what follows from the experiment's place in the run.
     pub fn add_to_digest(&mut self, finish: &mut Finish) {
         if finish.experiment.run == self.settings.run {
             let digest = Arc::make_mut(&mut self.digest);

@@ -16,12 +16,12 @@ pub struct Pace {
 
 impl Pace {
     pub fn note_proposal(&mut self, proposer: &str, seconds: f64) {
-        let average = moved(self.proposal_seconds.get(proposer).copied(), seconds);
+        let average = moving_average(self.proposal_seconds.get(proposer).copied(), seconds);
         self.proposal_seconds.insert(proposer.into(), average);
     }
 
     pub fn note_run(&mut self, seconds: f64) {
-        self.run_seconds = Some(moved(self.run_seconds, seconds));
+        self.run_seconds = Some(moving_average(self.run_seconds, seconds));
     }
 
     /// For a change that maze put together from earlier ones, it is that of the slowest kind of worker.
@@ -35,6 +35,6 @@ impl Pace {
     }
 }
 
-fn moved(average: Option<f64>, latest: f64) -> f64 {
+fn moving_average(average: Option<f64>, latest: f64) -> f64 {
     average.map_or(latest, |average| average + NEW_WEIGHT * (latest - average))
 }

@@ -21,8 +21,9 @@ pub struct Run {
     pub proposals: Proposals,
     pub proposals_since_keep: Proposals,
     pub usage: Usage,
-    /// The planner's part of that, and what of it no experiment's record holds yet.
+    /// The planner's part of that.
     pub planner_usage: Usage,
+    /// What of the planner's part no experiment's record holds yet.
     pub unrecorded_planner_usage: Option<Usage>,
     /// The agents' proposals at the planner's last answer.
     pub planned_after: Option<u64>,
@@ -31,7 +32,7 @@ pub struct Run {
     pub categories: Vec<Category>,
     /// By the worker's number.
     pub conversations: BTreeMap<usize, Conversation>,
-    /// How many experiments `usage` was spent on.
+    /// How many experiments a model was paid for.
     pub paid_experiments: u64,
     pub pace: Pace,
     /// What the user has asked to have judged again, and finished proposals that a stop kept from being judged.
@@ -93,7 +94,7 @@ impl Run {
         }
     }
 
-    /// The present one of its author.
+    /// The conversation that the candidate's author is in now.
     fn conversation_about(&mut self, candidate: &Candidate) -> Option<&mut Conversation> {
         self.conversations.get_mut(&candidate.launch.origin.author()?)
     }
@@ -187,10 +188,10 @@ impl Run {
         if experiment.status == Status::Keep {
             self.proposals_since_keep = Proposals::default();
             self.keeps_since_plan += usize::from(finish.opens.is_none());
-        }
-        if let Some(detail) = experiment.detail.as_ref().filter(|_| experiment.status == Status::Keep) {
-            self.effects_of_keeps.insert(experiment.id, (finish.gain.unwrap_or_default(), detail.moved.clone()));
-            self.dropped.extend(detail.dropped.iter().cloned());
+            if let Some(detail) = &experiment.detail {
+                self.effects_of_keeps.insert(experiment.id, (finish.gain.unwrap_or_default(), detail.moved.clone()));
+                self.dropped.extend(detail.dropped.iter().cloned());
+            }
         }
         if let Some(start) = &finish.opens {
             self.pace.note_run(start.run_seconds);

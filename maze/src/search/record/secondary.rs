@@ -59,7 +59,9 @@ impl Prices {
         let benchmark = |name| Some(compare(start, name, &pairs, alone.is_some())?.1);
         let mut benchmarks: Vec<Moved> = start.usual.benchmarks.keys().filter_map(benchmark).collect();
         moved::worst_first(&mut benchmarks);
-        benchmarks.retain(|_| start.usual.benchmarks.len() > 1);
+        if start.usual.benchmarks.len() <= 1 {
+            benchmarks.clear();
+        }
         let mut also_changed = moved_beyond_noise(start, &pairs, alone.is_some());
         also_changed.retain(|moved| !start.usual.benchmarks.contains_key(&moved.name));
         Self { benchmarks, also_changed }
@@ -78,16 +80,14 @@ fn compare(start: &SegmentStart, name: &String, pairs: &[[&Metrics; 2]], is_shar
     let lowest = values.iter().flatten().map(|value| value.0).reduce(f64::min)?;
     let Comparison { evidence, result } =
         Comparison::of(&values, scale_of(start, name, lowest), noise_of(start, name, is_shared))?;
-    Some((
-        evidence,
-        Moved { name: name.clone(), before: result.before, after: result.after, direction: direction_of(start, name) },
-    ))
+    let direction = direction_of(start, name);
+    Some((evidence, Moved { name: name.clone(), before: result.before, after: result.after, direction }))
 }
 
 /// Each pair is a rival's metrics and then a candidate's. The worst move comes first.
 fn moved_beyond_noise(start: &SegmentStart, pairs: &[[&Metrics; 2]], is_shared: bool) -> Vec<Moved> {
     let is_secondary = |name: &&String| *name != WALL_SECONDS && **name != start.conditions.metric.name;
-    let names: Vec<&String> = pairs.iter().take(1).flat_map(|[_, own]| own.keys()).filter(is_secondary).collect();
+    let names: Vec<&String> = pairs.first().into_iter().flat_map(|[_, own]| own.keys()).filter(is_secondary).collect();
     let chance = CHANCE_OF_A_FALSE_MOVE / (2 * names.len()) as f64;
     // Inverting the distribution is slow, so one value serves for all.
     let errors_needed = std::cell::OnceCell::new();

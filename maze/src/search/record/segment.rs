@@ -1,6 +1,7 @@
 //! A stretch of a run whose numbers can be compared with each other: a baseline, and all that was tried on top of it.
 
 use std::collections::{BTreeSet, HashMap};
+use std::f64::consts::SQRT_2;
 
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -39,7 +40,7 @@ pub struct Segment {
     /// How the champion uses the machine, if the baseline could share a core.
     pub activity: Option<Activity>,
     /// Whether some keep could not be judged on a shared core, so that the champion and the baseline cannot either.
-    pub has_unshared_keep: bool,
+    has_unshared_keep: bool,
     pub holdout: Holdout,
     /// Present if the baseline's metric is the mean of its cases.
     pub mean_of_cases: Option<MeanOfCases>,
@@ -54,8 +55,9 @@ pub struct Segment {
     pub failing: BTreeSet<String>,
     /// The latest champion that has been profiled.
     pub profiled: Option<ExperimentId>,
-    /// How many candidates were screened, and how many of them scored exactly as the baseline did.
+    /// How many candidates were screened.
     pub screened: usize,
+    /// How many of them scored exactly as the baseline did.
     pub screened_as_baseline: usize,
     patches: HashMap<u128, SeenPatch>,
 }
@@ -105,6 +107,11 @@ impl Segment {
         self.activity.is_some_and(|activity| gate::sharing::obstacle(activity).is_none())
     }
 
+    /// Whether pairs of the champion and the baseline share a core.
+    pub fn shares_with_baseline(&self) -> bool {
+        self.shares() && !self.has_unshared_keep
+    }
+
     /// That of the usual pair.
     pub fn noise(&self) -> Noise {
         self.noise_of_pairs(self.shares())
@@ -150,7 +157,7 @@ impl Segment {
     }
 
     /// Lets patches that crashed or broke a limit be measured again: the user may have mended the cause since.
-    pub(super) fn allow_appeals(&mut self) {
+    pub(super) fn forget_mendable_patches(&mut self) {
         self.patches.retain(|_, seen| seen.is_final);
     }
 
@@ -236,9 +243,8 @@ impl Segment {
         }
         let gains: Vec<f64> =
             shared.iter().map(|pair| self.scale.gain(pair.champion.value, pair.candidate.value).0).collect();
-        self.add_shared_errors(
-            gains.array_windows().map(|[earlier, later]| (later - earlier) / std::f64::consts::SQRT_2),
-        );
+        // The true gain cancels in the difference of two pairs, which has twice the variance of one.
+        self.add_shared_errors(gains.array_windows().map(|[earlier, later]| (later - earlier) / SQRT_2));
         self.has_unshared_keep |= !in_turns.is_empty();
         self.activity = self.activity.map(|before| keep.activity.unwrap_or(before));
     }
@@ -309,14 +315,12 @@ impl Segment {
     }
 }
 
-/// Unless the user has said, it goes by the metric's name and by the unit that the baseline printed it in.
+/// Whether the metric is a timing. Unless the user has said, that goes by its name and by the unit that the baseline printed.
 pub fn is_timing(start: &SegmentStart) -> bool {
-    let (metric, units) = (&start.conditions.metric, &start.usual.benchmark);
-    let has_unit_of_time = units.get(&metric.name).is_some_and(|unit| units::involves_time(unit));
-    start
-        .conditions
-        .timing
-        .unwrap_or_else(|| metric.is_named_like_a_timing() || has_unit_of_time || Suite::of(&start.usual).is_timing())
+    let metric = &start.conditions.metric;
+    let has_unit_of_time = start.usual.benchmark.get(&metric.name).is_some_and(|unit| units::involves_time(unit));
+    let looks_like_one = || metric.is_named_like_a_timing() || has_unit_of_time || Suite::of(&start.usual).is_timing();
+    start.conditions.timing.unwrap_or_else(looks_like_one)
 }
 
 fn patch_key(parent: ExperimentId, tree: &TreeId) -> u128 {

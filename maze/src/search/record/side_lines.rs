@@ -76,7 +76,8 @@ impl Line {
 
     /// `gap` is in the metric's units.
     pub fn status(&self, gap: f64) -> LineStatus {
-        let (steps, tries_left) = (self.steps.iter().map(|step| step.id).collect(), self.tries_left().ceil() as usize);
+        let steps = self.steps.iter().map(|step| step.id).collect();
+        let tries_left = self.tries_left().ceil() as usize;
         LineStatus { id: self.id, plan: self.plan.clone(), steps, gap, tries_left }
     }
 }

@@ -9,7 +9,7 @@ use super::assigning;
 use super::budget::Budget;
 use super::health::Health;
 use crate::model::event::Event;
-use crate::model::experiment::{ExperimentId, Millis, Phase, Reason, Usage, Verdict};
+use crate::model::experiment::{ExperimentId, Millis, Phase, Reason, Verdict};
 use crate::search::candidates::Submission;
 use crate::search::decision::Decision;
 use crate::search::protocol::{Reply, Work, WorkerFailure};
@@ -23,14 +23,16 @@ const GUESSED_PAUSES: ExponentialBuilder = ExponentialBuilder::new()
     .with_max_delay(Duration::from_secs(15 * 60))
     .without_max_times();
 /// A limit is tried again within these times, however soon or late it says that it ends.
-const STATED_PAUSE: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(3600)];
+const SHORTEST_STATED_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_STATED_PAUSE: Duration = Duration::from_secs(3600);
 /// Processes that share a login can trip over each other when they renew it. So an agent that has worked may fail to
 /// sign in this often in a row.
 const REFUSALS_FORGIVEN: usize = 3;
 
-/// In a stream an agent waits this share of its last turn's time for the verdict, and so is at work nine tenths of the night.
+/// In a stream, an agent waits for its verdict for at most this share of the time that its last turn took.
 const PATIENCE_FOR_A_VERDICT: f64 = 1.0 / 9.0;
-/// It waits longer for a change that is about to land. A turn on the code that this replaces often ends in a conflict.
+/// While anyone's change is about to land, it waits up to this share instead. A turn on the code that the change replaces
+/// often ends in a conflict.
 const PATIENCE_FOR_A_KEEP: f64 = 1.0;
 
 pub struct Agents {
@@ -40,6 +42,7 @@ pub struct Agents {
     health: BTreeMap<usize, Health>,
 }
 
+/// One agent, from one experiment to the next.
 #[derive(Default)]
 struct Seat {
     activity: Activity,
@@ -88,13 +91,33 @@ impl Agents {
         self.seats.values().any(|seat| matches!(seat.activity, Activity::Working(_)))
     }
 
-    pub fn wakes_at(&self, record: &Record, has_urgent_contender: bool) -> Option<Millis> {
+    /// When the next pause ends: that of an agent at a limit, or of a kind that keeps failing.
+    pub fn wakes_at(&self, now: Millis) -> Option<Millis> {
         let limits = self.seats.values().filter_map(|seat| match seat.activity {
             Activity::Paused { until, .. } => Some(until),
-            Activity::Idle => seat.waits_until(record, has_urgent_contender),
-            Activity::Working(_) => None,
+            Activity::Idle | Activity::Working(_) => None,
         });
-        limits.chain(self.health.values().map(Health::paused_until)).filter(|&until| until > record.now).min()
+        limits.chain(self.health.values().map(Health::paused_until)).filter(|&until| until > now).min()
+    }
+
+    /// The idle agents of a stream that wait for a verdict before their next experiment, each with when it stops waiting.
+    pub fn waiting_for_verdicts(&self, record: &Record, is_keep_near: bool) -> BTreeMap<usize, Millis> {
+        if record.settings.schedule != Schedule::Stream {
+            return BTreeMap::new();
+        }
+        let waits_until = |seat: &Seat| {
+            let turn = seat.last_turn.filter(|_| seat.is_idle())?;
+            let patience = if is_keep_near {
+                PATIENCE_FOR_A_KEEP
+            } else if record.candidate(turn.id).is_some() {
+                PATIENCE_FOR_A_VERDICT
+            } else {
+                return None;
+            };
+            let until = turn.ended_at + (patience * turn.seconds * 1e3) as Millis;
+            (record.now < until).then_some(until)
+        };
+        self.seats.iter().filter_map(|(&worker, seat)| Some((worker, waits_until(seat)?))).collect()
     }
 
     pub fn forget_closed_experiments(&mut self, record: &Record) {
@@ -105,19 +128,15 @@ impl Agents {
         }
     }
 
-    pub fn is_free(&self, record: &Record, budget: &Budget, worker: usize, has_urgent_contender: bool) -> bool {
+    pub fn is_free(&self, record: &Record, budget: &Budget, worker: usize) -> bool {
         let workers = &record.settings.workers;
-        let is_idle = |seat: &Seat| matches!(seat.activity, Activity::Idle);
-        if !is_idle(&self.seats[&worker]) || !self.health[&workers[worker].kind].may_work(record.now) {
-            return false;
-        }
-        if self.seats[&worker].waits_until(record, has_urgent_contender).is_some_and(|until| record.now < until) {
+        if !self.seats[&worker].is_idle() || !self.health[&workers[worker].kind].may_work(record.now) {
             return false;
         }
         // An agent writes its next change while its last is measured.
         let unscreened =
             record.candidates().filter(|other| other.launch.origin.worker() == Some(worker) && other.is_arriving());
-        let paid_at_work = self.seats.iter().filter(|(other, seat)| workers[**other].is_paid && !is_idle(seat));
+        let paid_at_work = self.seats.iter().filter(|(other, seat)| workers[**other].is_paid && !seat.is_idle());
         let is_covered = !workers[worker].is_paid || budget.covers_another(record, paid_at_work.count() as u64);
         unscreened.count() <= 1 && is_covered
     }
@@ -127,19 +146,17 @@ impl Agents {
         let mut decisions = Vec::new();
         let mut abandoned = Vec::new();
         for candidate in record.candidates().filter(|candidate| candidate.waits_for_author()) {
-            let Some((worker, seat)) =
-                candidate.launch.origin.author().and_then(|worker| Some((worker, self.seats.get_mut(&worker)?)))
-            else {
-                continue;
-            };
+            let Some(worker) = candidate.launch.origin.author() else { continue };
+            let Some(seat) = self.seats.get_mut(&worker) else { continue };
             let id = candidate.id();
             let is_left_out = self.health[&record.settings.workers[worker].kind].why_left_out().is_some();
             let may_spend = !is_left_out && budget.why_no_spending(record).is_none() && !budget.has_had_enough(record);
             seat.activity = match (std::mem::take(&mut seat.activity), &candidate.setback) {
                 (Activity::Working(own), _) if own == id => Activity::Working(own),
                 (Activity::Paused { id: own, reply, .. }, _) if own == id && !may_spend => {
-                    let (last, submission) = give_up_turn(candidate, *reply, "the run ended while waiting out a limit");
-                    decisions.push(last);
+                    let (decision, submission) =
+                        give_up_turn(candidate, *reply, "the run ended while waiting out a limit");
+                    decisions.push(decision);
                     abandoned.extend(submission);
                     Activity::Idle
                 }
@@ -174,10 +191,7 @@ impl Agents {
         seat.activity = Activity::Idle;
         let settings = &record.settings.workers[worker];
         let health = self.health.entry(settings.kind).or_insert_with(|| Health::new(1));
-        let mut decisions = Vec::new();
-        if reply.usage != Usage::default() {
-            decisions.push(Event::Spent { id, usage: reply.usage }.into());
-        }
+        let mut decisions = Vec::from_iter(Decision::pay(id, reply.usage));
         if reply.failure.is_none() {
             decisions.extend(budget.note_reply(record, settings, reply.usage));
         }
@@ -193,10 +207,10 @@ impl Agents {
             }
             Some(WorkerFailure::Unauthorized(why)) => {
                 let advice = "Check its key or login, then run again to resume";
-                decisions
-                    .extend(health.leave_out(worker, format!("{} cannot sign in: {why}\n\n{advice}", settings.name)));
-                let (last, submission) = give_up_turn(candidate, reply, "the worker cannot sign in");
-                decisions.push(last);
+                let why = format!("{} cannot sign in: {why}\n\n{advice}", settings.name);
+                decisions.extend(health.leave_out(worker, why));
+                let (decision, submission) = give_up_turn(candidate, reply, "the worker cannot sign in");
+                decisions.push(decision);
                 submission
             }
             None | Some(WorkerFailure::Failed(_) | WorkerFailure::OutOfTime(_)) => {
@@ -219,14 +233,8 @@ impl Agents {
 }
 
 impl Seat {
-    fn waits_until(&self, record: &Record, has_urgent_contender: bool) -> Option<Millis> {
-        let turn = self.last_turn.filter(|_| record.settings.schedule == Schedule::Stream)?;
-        let patience = match record.candidate(turn.id) {
-            _ if has_urgent_contender => PATIENCE_FOR_A_KEEP,
-            Some(_) => PATIENCE_FOR_A_VERDICT,
-            None => return None,
-        };
-        Some(turn.ended_at + (patience * turn.seconds * 1e3) as Millis)
+    fn is_idle(&self) -> bool {
+        matches!(self.activity, Activity::Idle)
     }
 
     fn pause(
@@ -237,7 +245,7 @@ impl Seat {
         why: &str,
         stated: Option<Duration>,
     ) -> [Decision; 2] {
-        let stated = stated.map(|stated| stated.clamp(STATED_PAUSE[0], STATED_PAUSE[1]));
+        let stated = stated.map(|stated| stated.clamp(SHORTEST_STATED_PAUSE, LONGEST_STATED_PAUSE));
         let pause = stated.or_else(|| GUESSED_PAUSES.build().nth(self.limits_met)).unwrap_or_default();
         self.limits_met += 1;
         self.activity = Activity::Paused { id, until: now + pause.as_millis() as Millis, reply: Box::new(reply) };

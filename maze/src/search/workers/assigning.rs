@@ -67,7 +67,7 @@ pub fn for_agent(record: &Record, worker: usize, backlog: &Backlog, tuner_has_kn
     }
     let agent = &record.settings.workers[worker];
     let conversation = record.run().conversations.get(&worker);
-    let conversation = conversation.filter(|it| it.goes_on(&agent.name, agent.conversation, record.segment()));
+    let conversation = conversation.filter(|latest| latest.goes_on(&agent.name, agent.conversation, record.segment()));
     let launch = Launch {
         parent: record.champion().id,
         origin: Origin::Agent { worker },
@@ -75,8 +75,9 @@ pub fn for_agent(record: &Record, worker: usize, backlog: &Backlog, tuner_has_kn
         conversation: Some(conversation.map_or(record.next_id(), |conversation| conversation.id)),
         ..Launch::default()
     };
-    let is_turn_of_a_line = |_: &&Line| record.rng("side lines").f64() < share_of_proposals(record.proposals_in_vain());
-    if let Some(line) = line_with_room(record).filter(is_turn_of_a_line) {
+    if let Some(line) = line_with_room(record)
+        && record.rng("side lines").f64() < share_of_proposals(record.proposals_in_vain())
+    {
         let category = least_taken(record, worker, ranking, |_| false)?;
         return Some(Launch { parent: line.base, line: Some(line.id), category, ..launch });
     }

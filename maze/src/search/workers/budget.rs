@@ -49,7 +49,8 @@ impl Budget {
 
     /// Why nothing more may be launched, and how to go on. Experiments that are under way still finish.
     pub fn why_spent(&self, record: &Record) -> Option<String> {
-        let (limits, run) = (&record.settings.budget, record.run());
+        let limits = &record.settings.budget;
+        let run = record.run();
         if let Some(target) = limits.target.filter(|_| has_reached_target(record)) {
             Some(format!("the target of {target} is reached"))
         } else if let Some(limit) = limits.experiments.filter(|&limit| run.proposals.total() >= limit) {
@@ -115,7 +116,8 @@ impl Budget {
 
 /// Which limit this many more proposals would break, at the mean cost of those so far.
 fn why_unaffordable(record: &Record, proposals: u64) -> Option<String> {
-    let (limits, run) = (&record.settings.budget, record.run());
+    let limits = &record.settings.budget;
+    let run = record.run();
     let growth = 1.0 + proposals as f64 / run.paid_experiments.max(1) as f64;
     let breaks = |used: f64, limit: f64| used >= limit || used * growth > limit * (1.0 + f64::EPSILON * 8.0);
     if let Some(limit) = limits.usd.filter(|&limit| breaks(run.usage.usd.unwrap_or(0.0), limit)) {
@@ -126,12 +128,8 @@ fn why_unaffordable(record: &Record, proposals: u64) -> Option<String> {
 }
 
 fn has_reached_target(record: &Record) -> bool {
-    let direction = record.segment().metric().direction;
-    record
-        .settings
-        .budget
-        .target
-        .is_some_and(|target| direction.gain(target.0, record.champion().sample.value.0) >= 0.0)
+    let Some(target) = record.settings.budget.target else { return false };
+    record.segment().metric().direction.gain(target.0, record.champion().sample.value.0) >= 0.0
 }
 
 fn spent(what: &str, flag: &str) -> String {

@@ -58,14 +58,13 @@ impl Health {
     pub fn note_failure(&mut self, worker: usize, why: &str, now: Millis) -> Option<Decision> {
         self.failures_in_a_row += 1;
         let failures = self.failures_in_a_row;
-        let explain = |who: String| format!("{who}. In the last one, {why}{ADVICE}");
+        let explain = |who: &str| format!("{who} failed or changed nothing. In the last one, {why}{ADVICE}");
         if !self.has_worked && failures >= FAILURES_AT_START {
-            return self
-                .leave_out(worker, explain(format!("the first {failures} workers all failed or changed nothing")));
+            return self.leave_out(worker, explain(&format!("the first {failures} workers all")));
         }
         let round = failures.checked_sub(FAILURES_BEFORE_PAUSING)? / self.workers;
         let Some(pause) = PAUSES.build().nth(round) else {
-            return self.leave_out(worker, explain(format!("{failures} workers in a row failed or changed nothing")));
+            return self.leave_out(worker, explain(&format!("{failures} workers in a row")));
         };
         (self.has_worked && now >= self.paused_until).then(|| {
             self.paused_until = now + pause.as_millis() as Millis;

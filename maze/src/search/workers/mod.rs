@@ -42,14 +42,15 @@ impl Workers {
         self.agents.breakdown()
     }
 
-    /// Whether no answer is awaited. The planner's is, only while it names the first categories.
+    /// Whether no answer is awaited. The planner is waited for only while it names the first categories.
     pub fn is_idle(&self) -> bool {
         !self.agents.are_at_work() && self.tuner.is_idle() && !self.planner.is_awaited()
     }
 
-    /// When a pause next ends.
-    pub fn wakes_at(&self, record: &Record, has_urgent_contender: bool) -> Option<Millis> {
-        self.agents.wakes_at(record, has_urgent_contender)
+    /// When a pause, or a wait for a verdict, next ends.
+    pub fn wakes_at(&self, record: &Record, is_keep_near: bool) -> Option<Millis> {
+        let waits = self.agents.waiting_for_verdicts(record, is_keep_near).into_values();
+        waits.chain(self.agents.wakes_at(record.now)).min()
     }
 
     pub fn forget_closed_experiments(&mut self, record: &Record) {
@@ -63,19 +64,20 @@ impl Workers {
         (decisions, abandoned)
     }
 
-    /// Launches one experiment, if a worker may start now. An urgent contender is about to change the champion.
-    pub fn launch(&mut self, record: &Record, budget: &Budget, has_urgent_contender: bool) -> Vec<Decision> {
+    /// Launches one experiment, if a worker may start now. Workers hold back while a keep is near.
+    pub fn launch(&mut self, record: &Record, budget: &Budget, is_keep_near: bool) -> Vec<Decision> {
         if let Some(question) = self.planner.ask_if_due(record) {
             return vec![question];
         }
         let readings = self.tuner.read_knobs(record);
-        let waits_for_verdict = has_urgent_contender && record.settings.schedule == Schedule::Batch;
-        if self.tuner.is_reading_knobs() || self.planner.is_awaited() || waits_for_verdict {
+        let batch_waits = is_keep_near && record.settings.schedule == Schedule::Batch;
+        if self.tuner.is_reading_knobs() || self.planner.is_awaited() || batch_waits {
             return readings;
         }
         let batch_is_open = record.candidates().any(|candidate| {
             candidate.is_arriving() && record.is_in_batch(candidate) && candidate.launch.at != record.now
         });
+        let waiting = self.agents.waiting_for_verdicts(record, is_keep_near);
         for (worker, settings) in record.settings.workers.iter().enumerate() {
             if batch_is_open && record.settings.works_in_batches(settings.is_tuner) {
                 continue;
@@ -84,7 +86,8 @@ impl Workers {
                 if let Some(decisions) = self.tuner.launch(record, worker) {
                     return decisions;
                 }
-            } else if self.agents.is_free(record, budget, worker, has_urgent_contender)
+            } else if !waiting.contains_key(&worker)
+                && self.agents.is_free(record, budget, worker)
                 && let Some(launch) = assigning::for_agent(record, worker, &self.backlog, self.tuner.has_knobs(record))
             {
                 return vec![Decision::Launch(launch)];

@@ -1,15 +1,15 @@
 //! When to ask the planner for ideas. It runs beside the workers, who wait only for its first categories.
 
 use crate::knowledge::detectors;
-use crate::model::event::Event;
+use crate::model::event::{Category, Event};
 use crate::search::decision::Decision;
 use crate::search::protocol::{Effect, PlanOrder, PlanReply};
 use crate::search::record::Record;
 use crate::text;
 
-/// If the categories are fixed, it is first asked once this many attempts have their verdicts. It is asked again after
-/// so many more proposals, or sooner if the search has stalled, or if keeps may have made its ideas stale.
+/// If the categories are fixed, it is first asked once this many attempts have their verdicts.
 const FIRST_RESULTS: usize = 4;
+/// It is asked again after this many more proposals. It is asked sooner in a stall, or if keeps have made its ideas stale.
 const PROPOSALS_BETWEEN: u64 = 10;
 const PROPOSALS_BETWEEN_IN_A_STALL: u64 = 6;
 const KEEPS_THAT_OUTDATE_A_PLAN: usize = 3;
@@ -38,7 +38,7 @@ impl Planner {
         self.is_awaited = lacks_categories(record);
         let has_stalled = detectors::convergence(&record.digest().segment, &record.settings.detectors).is_some();
         let order = PlanOrder {
-            baseline: record.segment().golden_path[0].commit.clone(),
+            baseline: record.baseline().commit.clone(),
             champion: record.champion().commit.clone(),
             digest: record.digest().clone(),
             benchmarks: record.segment().benchmarks(),
@@ -48,11 +48,8 @@ impl Planner {
         Some(Effect::Plan(order).into())
     }
 
-    pub fn answered(
-        &mut self,
-        record: &Record,
-        PlanReply { ideas, categories, usage, failure }: PlanReply,
-    ) -> Vec<Decision> {
+    pub fn answered(&mut self, record: &Record, reply: PlanReply) -> Vec<Decision> {
+        let PlanReply { ideas, categories, usage, failure } = reply;
         self.is_thinking = false;
         self.is_awaited = false;
         let notice = match &failure {
@@ -60,23 +57,18 @@ impl Planner {
             Some(why) => {
                 Some(Decision::warn(format!("the planner failed, and the search goes on: {}", text::gist(why))))
             }
-            None if !categories.is_empty() => {
-                let names = Vec::from_iter(categories.iter().map(|category| category.name.as_str())).join(", ");
-                let added = text::count(ideas.len(), "idea");
-                Some(Decision::note(format!(
-                    "The planner added {added} to the backlog, and named the categories: {names}"
-                )))
-            }
-            None => {
-                Some(Decision::note(format!("The planner added {} to the backlog", text::count(ideas.len(), "idea"))))
-            }
+            None => Some(Decision::note(what_was_planned(&ideas, &categories))),
         };
         self.has_failed = failure.is_some();
-        notice
-            .into_iter()
-            .chain([Event::Planned { run: record.settings.run.clone(), ideas, categories, usage }.into()])
-            .collect()
+        let planned = Event::Planned { run: record.settings.run.clone(), ideas, categories, usage };
+        notice.into_iter().chain([planned.into()]).collect()
     }
+}
+
+fn what_was_planned(ideas: &[String], categories: &[Category]) -> String {
+    let added = format!("The planner added {} to the backlog", text::count(ideas.len(), "idea"));
+    let names: Vec<&str> = categories.iter().map(|category| category.name.as_str()).collect();
+    if names.is_empty() { added } else { format!("{added}, and named the categories: {}", names.join(", ")) }
 }
 
 fn lacks_categories(record: &Record) -> bool {
@@ -84,7 +76,9 @@ fn lacks_categories(record: &Record) -> bool {
 }
 
 fn is_due(record: &Record) -> bool {
-    let (run, limits, segment) = (record.run(), &record.settings.budget, &record.digest().segment);
+    let run = record.run();
+    let limits = &record.settings.budget;
+    let segment = &record.digest().segment;
     let is_time = match run.planned_after.map(|then| run.proposals.of_agents.saturating_sub(then)) {
         None => segment.informative > FIRST_RESULTS,
         Some(PROPOSALS_BETWEEN..) => true,

@@ -93,10 +93,8 @@ impl Tuner {
         let knobs = self.knobs.get_mut(commit)?;
         let Knobs::Ready(space) = knobs else { return None };
         // A tuner has only the categories of its knobs, and cannot make the shift that convergence calls for.
-        let category =
-            least_taken(record, worker, advisor(record, &record.settings.categories).rank(space.categories()), |_| {
-                false
-            })?;
+        let ranking = advisor(record, &record.settings.categories).rank(space.categories());
+        let category = least_taken(record, worker, ranking, |_| false)?;
         let history = &tuning.observations;
         let noise = segment.noise().run_sd();
         let seed = record.rng("tuner").u64(..);
@@ -132,6 +130,8 @@ impl Tuner {
 
     /// Returns whether the experiment is the tuner's.
     pub fn finish_turn(&mut self, id: ExperimentId) -> bool {
-        self.writing.extract_if(.., |own| *own == id).next().is_some()
+        let is_its_own = self.writing.contains(&id);
+        self.writing.retain(|&other| other != id);
+        is_its_own
     }
 }
