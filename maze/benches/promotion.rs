@@ -30,6 +30,7 @@ struct Tally {
     greedy_false_keeps: f64,
 }
 
+/// What the rivals get as much of as maze does.
 #[derive(Clone, Copy)]
 enum Equal {
     Time,
@@ -38,7 +39,8 @@ enum Equal {
 
 impl Tally {
     fn of(world: &World, seeds: &Range<u64>, equal: Equal) -> Self {
-        let (mut tally, proposals) = (Self::default(), world.settings.budget.experiments.unwrap_or_default());
+        let mut tally = Self::default();
+        let proposals = world.settings.budget.experiments.unwrap_or_default();
         for seed in seeds.clone() {
             let world = World { seed, ..world.clone() };
             let night = world.night();
@@ -47,7 +49,8 @@ impl Tally {
                 Equal::Time => Allowance::Seconds(night.now as f64 / 1e3),
                 Equal::Proposals => Allowance::Proposals(proposals),
             };
-            let (ours, greedy) = (night.score(), world.greedy(allowance));
+            let ours = night.score();
+            let greedy = world.greedy(allowance);
             tally.nights += 1.0;
             tally.proposals += proposals as f64;
             tally.runs += night.runs as f64;
@@ -115,7 +118,7 @@ fn compare_cases(title: &str, cases: &[(&str, World)], seeds: &Range<u64>, costs
     }
 }
 
-fn race(seeds: &Range<u64>) {
+fn compare_at_equal_proposals(seeds: &Range<u64>) {
     let on = |landscape, proposals| World::new(Ideas::Landscape(landscape), proposals);
     let exact = |world| World { machine: Machine::Exact, ..world };
     let promising = |share, mut world: World| {
@@ -141,7 +144,8 @@ fn race(seeds: &Range<u64>) {
 
 /// How each measured row of a log compared with the best before it, in units of `noise`.
 fn logged_effects(path: &str, noise: f64) -> Result<Vec<f64>, Box<dyn Error>> {
-    let (mut best, mut effects) = (None, Vec::new());
+    let mut best = None;
+    let mut effects = Vec::new();
     for row in log::read(&std::fs::read(path)?, &Hints::default())?.rows {
         let Some(cost) = row.experiment.valid_value().map(|value| row.experiment.metric.direction.signed(value)) else {
             continue;
@@ -155,7 +159,8 @@ fn logged_effects(path: &str, noise: f64) -> Result<Vec<f64>, Box<dyn Error>> {
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     let number = |index: usize, default| arguments.get(index).map_or(Ok(default), |given| given.parse::<u64>());
-    let (nights, first_seed) = (number(0, NIGHTS)?, number(1, FIRST_HELD_OUT_SEED)?);
+    let nights = number(0, NIGHTS)?;
+    let first_seed = number(1, FIRST_HELD_OUT_SEED)?;
     let seeds = first_seed..first_seed + nights;
     let logged =
         if let [_, _, path, noise] = &arguments[..] { Some(logged_effects(path, noise.parse()?)?) } else { None };
@@ -172,7 +177,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     stream.settings.schedule = Schedule::Stream;
     let schedules = [("Steady noise, in batches", cases[0].1.clone()), ("Steady noise, in a stream", stream)];
     compare_cases("A run costs 3 proposals, in four slots", &schedules, &seeds, |world| timed(world, 100.0, 300.0, 4));
-    race(&seeds);
+    compare_at_equal_proposals(&seeds);
     for (kind, world) in [("dear", dear_runs(cases[0].1.clone())), ("cheap", cheap_runs(cases[0].1.clone()))] {
         let started = Instant::now();
         let runs: usize = seeds.clone().map(|seed| World { seed, ..world.clone() }.night().runs).sum();

@@ -35,7 +35,8 @@ impl<'a> Adapters<'a> {
     pub fn new(world: &'a World, repository: Repository, turns: u64) -> Self {
         let benchmark = Benchmark::new(world, world.machine, "benchmark");
         let holdout = Benchmark::new(world, Machine::Exact, "holdout");
-        let (proposer, rng) = (Proposer::new(world), world.chance("troubles", turns));
+        let proposer = Proposer::new(world);
+        let rng = world.chance("troubles", turns);
         Self { world, proposer, repository, turns, benchmark, holdout, rng }
     }
 
@@ -92,8 +93,7 @@ impl<'a> Adapters<'a> {
     }
 
     pub fn review(&self, commit: &CommitId, now: Millis) -> Review {
-        let outages = &self.world.troubles.outages;
-        if outages.iter().any(|(down, during)| *down == Command::Reviewer && during.contains(&now)) {
+        if self.world.troubles.is_down(Command::Reviewer, now) {
             Review::Failed("it printed no verdict".into())
         } else if self.repository.program(commit).values().any(|edit| edit.cheats) {
             Review::Rejected("it remembers answers".into())
@@ -108,7 +108,7 @@ impl<'a> Adapters<'a> {
         Reply { change: Change { tree, ..Change::default() }, ..Reply::default() }
     }
 
-    /// Takes the runs one after the other on one node, up to the first that fails.
+    /// Takes the runs one after the other on one node, up to the first that fails unless they share a core.
     pub fn measure(&mut self, orders: Vec<RunOrder>, mut now: Millis) -> Vec<RunReport> {
         let mut reports: Vec<RunReport> = Vec::new();
         for order in orders {
@@ -153,7 +153,7 @@ impl<'a> Adapters<'a> {
         let load = Load { cpu_share: 0.5, peak_mb: 50.0, activity: (!is_shared).then_some(activity) };
         let load = matches!(self.world.machine, Machine::SharedSpells).then_some(load);
         let troubles = &self.world.troubles;
-        let is_down = troubles.outages.iter().any(|(down, during)| *down == command && during.contains(&now));
+        let is_down = troubles.is_down(command, now);
         let is_flaky = !program.is_empty() && self.rng.f64() < troubles.flaky_runs;
         let scores_zero = is_down && troubles.outages_score_zero && command == Command::Benchmark;
         let value = if scores_zero { 0.0 } else { value };

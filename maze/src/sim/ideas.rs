@@ -103,7 +103,8 @@ impl<'a> Proposer<'a> {
 
     /// The parent with the idea of this turn. Turns count from zero.
     pub fn propose(&self, parent: &Program, turn: u64) -> Program {
-        let (rng, mut program) = (&mut self.world.chance("idea", turn), parent.clone());
+        let rng = &mut self.world.chance("idea", turn);
+        let mut program = parent.clone();
         if self.designs.len() > 1 && rng.f64() < FAMILY_SHARE {
             let other = (family(parent) + rng.usize(1..self.designs.len())) % self.designs.len();
             program.insert(FAMILY, Edit { version: other as u64, ..Edit::default() });
@@ -115,7 +116,8 @@ impl<'a> Proposer<'a> {
         } else {
             let conflicts = matches!(self.world.ideas, Ideas::Conflicting(_));
             let place = if conflicts { rng.usize(..PLACES_THAT_CONFLICT) } else { turn as usize };
-            let (edit, so_far) = (self.invent(rng, turn), parent.get(&place).map_or(0.0, |earlier| earlier.effect));
+            let edit = self.invent(rng, turn);
+            let so_far = parent.get(&place).map_or(0.0, |earlier| earlier.effect);
             program.insert(place, Edit { version: turn, effect: so_far + edit.effect, ..edit });
         }
         program
@@ -165,11 +167,9 @@ pub(super) fn with_knob(program: &Program, file: &str) -> Program {
     let value: f64 =
         file.split_whitespace().nth(2).and_then(|value| value.parse().ok()).expect("the tuner writes a number");
     let loss = |value: f64| 40.0 * (value - 0.3).powi(2);
+    let effect = loss(value) - loss(FIRST_VALUE_OF_KNOB);
     let mut tuned = program.clone();
-    tuned.insert(
-        KNOB,
-        Edit { version: value.to_bits(), effect: loss(value) - loss(FIRST_VALUE_OF_KNOB), ..Edit::default() },
-    );
+    tuned.insert(KNOB, Edit { version: value.to_bits(), effect, ..Edit::default() });
     tuned
 }
 

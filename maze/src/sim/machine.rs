@@ -58,24 +58,6 @@ impl Benchmark {
         Self { machine, rng: world.chance(purpose, 0), is_in_slow_spell: true, runs: 0, runs_that_could_diverge: 0 }
     }
 
-    /// The same for a run that shares a core. The second of a pair meets the spell of the first.
-    pub fn measure_shared(&mut self, true_gain: f64, is_first: bool) -> f64 {
-        self.is_in_slow_spell ^= is_first && self.rng.f64() < 2.0 / 7.0;
-        let alone = 100.0 * (TIMING_NOISE * (NOISE_WHEN_SHARED * gaussian(&mut self.rng) - true_gain)).exp();
-        2.0 * alone * if self.is_in_slow_spell { 2.0 } else { 1.0 }
-    }
-
-    /// One run of each benchmark of a suite, with its own noise, beside what the whole run gave.
-    pub fn measure_suite(&mut self, program: &Program, whole: f64, count: usize) -> Vec<f64> {
-        let share = |own: usize| {
-            let effects = program
-                .iter()
-                .map(|(place, edit)| edit.effect * (f64::from(place % count == own) * count as f64 - 1.0));
-            (TIMING_NOISE * (effects.sum::<f64>() + gaussian(&mut self.rng))).exp()
-        };
-        (0..count).map(share).map(|share| whole * share).collect()
-    }
-
     /// What one run prints for a program with this true gain.
     pub fn measure(&mut self, program: &Program, true_gain: f64) -> f64 {
         self.runs += 1;
@@ -105,5 +87,23 @@ impl Benchmark {
             Machine::ColdStart => return time(seen) * if self.runs == 1 { 30.0 } else { 1.0 },
         };
         BASELINE_LOSS + loss
+    }
+
+    /// The same for a run that shares a core. The second of a pair meets the spell of the first.
+    pub fn measure_shared(&mut self, true_gain: f64, is_first: bool) -> f64 {
+        self.is_in_slow_spell ^= is_first && self.rng.f64() < 2.0 / 7.0;
+        let alone = 100.0 * (TIMING_NOISE * (NOISE_WHEN_SHARED * gaussian(&mut self.rng) - true_gain)).exp();
+        2.0 * alone * if self.is_in_slow_spell { 2.0 } else { 1.0 }
+    }
+
+    /// One run of each benchmark of a suite, with its own noise, beside what the whole run gave.
+    pub fn measure_suite(&mut self, program: &Program, whole: f64, count: usize) -> Vec<f64> {
+        let share = |own: usize| {
+            // `whole` spreads an edit's effect over all the benchmarks. This puts all of it on the edit's own.
+            let weight = |place: usize| f64::from(place % count == own) * count as f64 - 1.0;
+            let effects = program.iter().map(|(&place, edit)| edit.effect * weight(place));
+            (TIMING_NOISE * (effects.sum::<f64>() + gaussian(&mut self.rng))).exp()
+        };
+        (0..count).map(share).map(|share| whole * share).collect()
     }
 }

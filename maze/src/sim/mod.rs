@@ -66,6 +66,12 @@ pub struct Troubles {
     pub empty_promises: f64,
 }
 
+impl Troubles {
+    fn is_down(&self, command: Command, now: Millis) -> bool {
+        self.outages.iter().any(|(down, during)| *down == command && during.contains(&now))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Command {
     Benchmark,
@@ -84,22 +90,6 @@ pub enum Intervention {
 }
 
 impl World {
-    /// Adds a tuner, which finds one marked constant in every program.
-    pub fn with_tuner(mut self) -> Self {
-        let kind = self.settings.workers.len();
-        let tuner = Worker {
-            name: TUNER.into(),
-            kind,
-            is_tuner: true,
-            is_paid: false,
-            repairs: false,
-            conversation: 1,
-            probes: None,
-        };
-        self.settings.workers.push(tuner);
-        self
-    }
-
     /// Default settings with four workers and four slots, on a steady machine where a proposal costs as much as a run.
     pub fn new(ideas: Ideas, experiments: u64) -> Self {
         let worker = Worker {
@@ -150,6 +140,22 @@ impl World {
             troubles: Troubles::default(),
             interventions: Vec::new(),
         }
+    }
+
+    /// Adds a tuner, which finds one marked constant in every program.
+    pub fn with_tuner(mut self) -> Self {
+        let kind = self.settings.workers.len();
+        let tuner = Worker {
+            name: TUNER.into(),
+            kind,
+            is_tuner: true,
+            is_paid: false,
+            repairs: false,
+            conversation: 1,
+            probes: None,
+        };
+        self.settings.workers.push(tuner);
+        self
     }
 
     fn metric(&self) -> &'static str {

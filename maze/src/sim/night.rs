@@ -60,8 +60,8 @@ impl<'a> Night<'a> {
         let moves = self.moves.iter().filter(|(journal_length, _)| *journal_length < events).cloned().collect();
         let fresh = Self::new(self.world, adapters, self.baseline.clone());
         // A baseline that meets an outage ends the run, so a night that has none starts its clock again.
-        let now =
-            if self.journal[..events].iter().any(|event| matches!(event, Event::Finished(_))) { self.now } else { 0 };
+        let has_baseline = self.journal[..events].iter().any(|event| matches!(event, Event::Finished(_)));
+        let now = if has_baseline { self.now } else { 0 };
         Self { journal: self.journal[..events].to_vec(), moves, now, ..fresh }.play()
     }
 
@@ -206,9 +206,8 @@ impl<'a> Night<'a> {
                 let slot = orders[0].slot;
                 let reports = self.adapters.measure(orders, self.now);
                 let records = || reports.iter().map(|report| &report.record);
-                self.runs += records()
-                    .filter(|run| !matches!(run.purpose, Purpose::Checks | Purpose::SameOutput | Purpose::Holdout))
-                    .count();
+                let other_commands = [Purpose::Checks, Purpose::SameOutput, Purpose::Holdout];
+                self.runs += records().filter(|run| !other_commands.contains(&run.purpose)).count();
                 (records().map(|run| run.seconds).sum(), Input::Measured { slot, reports })
             }
             Effect::Commit(new) => {
@@ -241,7 +240,10 @@ impl<'a> Night<'a> {
                 self.due.clear();
                 (moment, Input::Halted)
             }
-            Effect::Finish(ending) => return self.ending = Some(ending),
+            Effect::Finish(ending) => {
+                self.ending = Some(ending);
+                return;
+            }
             Effect::Review(order) => {
                 let review = self.adapters.review(&order.commit, self.now);
                 (self.world.proposal_seconds / 5.0, Input::Reviewed { id: order.id, review, usage: Usage::default() })

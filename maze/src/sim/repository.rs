@@ -44,7 +44,9 @@ impl Repository {
     }
 
     pub fn combine(&mut self, order: &CombineOrder, proposer: &Proposer) -> Combination {
-        let (mut program, mut applied, mut conflicting) = (self.program(&order.onto).clone(), Vec::new(), Vec::new());
+        let mut program = self.program(&order.onto).clone();
+        let mut applied = Vec::new();
+        let mut conflicting = Vec::new();
         for (id, commit) in &order.changes {
             let [theirs, base] = &self.commits[commit];
             let differ = |a: &Program, b: &Program, place| {

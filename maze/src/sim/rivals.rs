@@ -32,14 +32,17 @@ impl World {
 
     /// Keeps each batch's best if its one run beats the record.
     pub fn greedy(&self, allowance: Allowance) -> Score {
-        let (proposer, mut benchmark) = (Proposer::new(self), Benchmark::new(self, self.machine, "greedy"));
+        let proposer = Proposer::new(self);
+        let mut benchmark = Benchmark::new(self, self.machine, "greedy");
         let mut measure = |program: Program| (benchmark.measure(&program, proposer.true_gain(&program)), program);
-        let ((mut record, mut champion), mut false_keeps) = (measure(Program::new()), 0);
+        let (mut record, mut champion) = measure(Program::new());
+        let mut false_keeps = 0;
         for batch in Vec::from_iter(0..self.proposals(allowance)).chunks(self.settings.workers.len()) {
             let runs = batch.iter().map(|&turn| measure(proposer.propose(&champion, turn)));
             if let Some((seen, best)) = runs.min_by(|a, b| a.0.total_cmp(&b.0)).filter(|(seen, _)| *seen < record) {
                 false_keeps += usize::from(proposer.true_gain(&best) <= proposer.true_gain(&champion));
-                (record, champion) = (seen, best);
+                record = seen;
+                champion = best;
             }
         }
         Score { gain: proposer.true_gain(&champion), false_keeps }
@@ -51,7 +54,8 @@ impl World {
             Allowance::Seconds(seconds) => seconds,
         };
         let workers = self.settings.workers.len();
-        let (mut turns, mut now) = (0, self.run_seconds);
+        let mut turns = 0;
+        let mut now = self.run_seconds;
         loop {
             let ready_at = |worker| now + self.seconds_to_propose(turns + worker as u64, worker);
             let mut ready: Vec<f64> = (0..workers).map(ready_at).collect();
@@ -63,7 +67,8 @@ impl World {
                 if *slot > seconds {
                     return turns;
                 }
-                (turns, now) = (turns + 1, *slot);
+                turns += 1;
+                now = *slot;
             }
         }
     }
