@@ -7,6 +7,7 @@ mod measurements;
 mod merge;
 mod model_answers;
 mod notes;
+mod pairing;
 mod rows;
 mod sync;
 

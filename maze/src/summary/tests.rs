@@ -1,7 +1,8 @@
 use super::*;
+use crate::knowledge::digest::Basis;
 use crate::model::event::{Event, Outage, Verification};
 use crate::model::experiment::Detail;
-use crate::model::metric::Direction;
+use crate::model::metric::{Direction, Metric};
 use crate::stats::Estimate;
 
 /// Each keep is its value, and its gain over the champion. Each segment is a baseline and its keeps.

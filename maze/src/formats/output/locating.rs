@@ -1,51 +1,15 @@
 //! Finds the metrics that an output gives only in passing, and holds later runs to where the baseline gave them.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
+use std::collections::BTreeMap;
 
 use super::members::{self, Member};
+use super::offers::which_one;
 use super::series::Series;
 use super::survey::{Match, Survey};
 use super::{MAX_BENCHMARKS, MAX_METRICS, Reading, globs};
-use crate::formats::{log, units};
+use crate::formats::units;
 use crate::model::measurement::{Form, Label, Labels};
 use crate::model::metric::{Direction, WALL_SECONDS};
-use crate::text;
-
-const MOST_OFFERS: usize = 12;
-const LAST_BARE_NUMBER: &str = r"'^ *([-+]?\d[\d.e+-]*)[ \t]*\S*$'";
-
-/// A number in an output that could be the metric.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Offer {
-    /// The `metric.name` that means it. A number that stands alone has none.
-    pub name: Option<String>,
-    pub value: f64,
-    pub unit: String,
-    /// Whether a benchmark tool gave it as a result.
-    pub is_headline: bool,
-}
-
-impl Offer {
-    /// A unit says more than a name: `BenchmarkPass` is a time.
-    pub fn direction(&self) -> Option<Direction> {
-        units::direction_of(&self.unit).or_else(|| log::direction_of(self.name.as_ref()?))
-    }
-
-    pub fn amount(&self) -> String {
-        format!("{} {}", text::number(self.value), self.unit).trim_end().into()
-    }
-}
-
-impl fmt::Display for Offer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let setting = match &self.name {
-            Some(name) => format!("metric.name = {:?}", text::clip(name, 200)),
-            None => format!("metric.pattern = {LAST_BARE_NUMBER}"),
-        };
-        write!(f, "  {:<16} {setting}", self.amount())
-    }
-}
 
 /// Where a segment's first run has the numbers that every later run must have.
 #[derive(Default)]
@@ -179,55 +143,4 @@ impl Reading {
         }
         Ok(())
     }
-
-    /// A sentence and a list to follow the news that a name is not there, or nothing.
-    pub fn what_there_is(&self) -> String {
-        match &self.offers()[..] {
-            [] => String::new(),
-            offers => format!(" It printed these, each with the setting that chooses it:\n{}", list(offers)),
-        }
-    }
-
-    fn only_number<'a>(&self, survey: &'a Survey) -> Option<&'a Series> {
-        survey.only_number().filter(|_| self.metrics.is_empty())
-    }
-
-    /// The likeliest metrics. Those on `METRIC` lines are the only ones, if there are any.
-    pub fn offers(&self) -> Vec<Offer> {
-        let stated = |(name, &value): (&String, &f64)| {
-            let unit = self.units.get(name).cloned().unwrap_or_default();
-            Offer { name: Some(name.clone()), value, unit, is_headline: self.declared.contains(name) }
-        };
-        let mut offers = Vec::from_iter(self.metrics.iter().filter(|(_, value)| value.is_finite()).map(stated));
-        if offers.iter().any(|offer| offer.is_headline) {
-            offers.retain(|offer| offer.is_headline);
-        } else {
-            let survey = Survey::of(&self.transcript);
-            if let Some(only) = self.only_number(&survey).map(|series| survey.offer(series)) {
-                let name = units::what_it_measures(&only.unit);
-                if only.value.is_finite() && survey.fitting(name).is_empty() {
-                    return vec![Offer { name: Some(name.into()), is_headline: true, ..only }];
-                }
-            }
-            let mut names = BTreeSet::from_iter(self.metrics.keys().cloned().map(Some));
-            let mentioned = survey.candidates().into_iter().take(3 * MOST_OFFERS);
-            let named = mentioned.map(|series| (series.is_bare(), survey.offer(series)));
-            let usable = named.filter(|(is_bare, offer)| *is_bare || offer.name.is_some()).map(|(_, offer)| offer);
-            offers.extend(usable.filter(|offer| names.insert(offer.name.clone())));
-        }
-        offers.sort_by_key(|offer| !offer.is_headline);
-        offers
-    }
-}
-
-fn which_one(name: &str, rivals: &[&Series], survey: &Survey) -> String {
-    let offers = Vec::from_iter(rivals.iter().take(MOST_OFFERS).map(|series| survey.offer(series)));
-    format!("`{name}` could mean {} numbers. Choose one:\n{}", rivals.len(), list(&offers))
-}
-
-/// A line for each of the first few, with the setting that chooses it.
-fn list(offers: &[Offer]) -> String {
-    let mut lines = Vec::from_iter(offers.iter().take(MOST_OFFERS).map(Offer::to_string));
-    lines.extend((offers.len() > MOST_OFFERS).then(|| "  and more".into()));
-    lines.join("\n")
 }

@@ -13,6 +13,7 @@ mod locating;
 mod members;
 mod mention;
 mod mitata;
+mod offers;
 mod pairs;
 mod pattern;
 mod quantity;
@@ -29,8 +30,9 @@ mod transcript;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::locating::{Locations, Offer};
+pub use self::locating::Locations;
 pub use self::mention::as_metric_name;
+pub use self::offers::Offer;
 pub use self::pattern::Pattern;
 pub use self::scanner::Scanner;
 pub use self::suite::{Suite, count_members_as_benchmarks};

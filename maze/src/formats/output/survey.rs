@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::collecting::Collection;
-use super::mention::{Mention, as_metric_name, as_name};
+use super::mention::as_name;
 use super::series::{Series, words};
-use super::{Offer, Printed, Stream, Transcript};
+use super::{Stream, Transcript};
 use crate::model::measurement::Label;
 
 #[derive(Default)]
@@ -114,28 +114,5 @@ impl Survey {
             true => (as_name(&other.last.measure), other),
             false => (other.label.name.trim_start_matches('.').into(), other),
         })
-    }
-
-    /// What could be a metric, likeliest first: a tool's results, then whatever was printed last.
-    pub fn candidates(&self) -> Vec<&Series> {
-        let mut all = Vec::from_iter(self.all().filter(|series| series.printed.last.is_finite()));
-        all.sort_by_key(|series| {
-            let is_headline = series.last.is_headline;
-            (!is_headline, series.label.on_stderr, if is_headline { 0 } else { usize::MAX - series.line })
-        });
-        all
-    }
-
-    /// The series under the shortest name that means nothing else. A bare number has none.
-    pub fn offer(&self, series: &Series) -> Offer {
-        let Mention { subject, measure, is_headline, alias, .. } = &series.last;
-        let of_subject = [subject.first().cloned(), Some(subject.join("."))].into_iter().flatten();
-        let short = of_subject.filter(|_| *is_headline && alias.is_empty()).chain([measure.clone()]);
-        let qualified = [subject.last(), subject.first()].into_iter().flatten().map(|part| format!("{part}.{measure}"));
-        let means_it = |name: &String| matches!(self.find(name), Match::One(found) if found.label == series.label);
-        let names = short.chain(series.exact_name()).chain(qualified).map(|name| as_metric_name(&name));
-        let name = names.chain([series.label.name.clone()]).find(means_it);
-        let Printed { last, unit, .. } = &series.printed;
-        Offer { name, value: *last, unit: unit.clone(), is_headline: *is_headline }
     }
 }

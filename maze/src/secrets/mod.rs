@@ -1,87 +1,18 @@
-//! Hides credentials in text that is about to be stored or shown. Scores are read before it, and never from its result.
+//! Finds credentials in a change, and hides them in text that is about to be stored or shown. Scores are read before
+//! anything is hidden.
+
+mod shapes;
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
-use regex::Regex;
-
+use self::shapes::{SHAPES, SHORTEST_PASSWORD};
 use crate::text;
 
 const HIDDEN: &str = "[redacted]";
 /// Hiding a shorter value wherever it occurs would garble ordinary words. It is still hidden after its name.
 const SHORTEST: usize = 8;
-const SHORTEST_PASSWORD: usize = 6;
-
 /// A word of letters alone that is shorter than this may be in a change by chance, as `postgres` may.
 const SHORTEST_UNLIKELY_WORD: usize = 16;
-/// A value with one of these in it stands for a secret, or says where one is.
-const PLACEHOLDER_WORDS: [&str; 12] =
-    ["password", "passwd", "secret", "token", "key", "example", "dummy", "fake", "change", "your", "xxx", "redacted"];
-
-#[derive(Clone, Copy, PartialEq)]
-enum Shape {
-    UrlPassword,
-    /// A variable as `env` or a shell prints it, and a parameter of a URL or a connection string.
-    Variable,
-    /// In code or a configuration.
-    Literal,
-    Bearer,
-    /// Its issuer has marked it.
-    Token,
-    PrivateKey,
-}
-
-/// What is a secret by its shape. Each pattern's first group stays, and none reaches past the end of a JSON string.
-static SHAPES: LazyLock<Vec<(Shape, Regex)>> = LazyLock::new(|| {
-    let patterns = [
-        (Shape::UrlPassword, r#"(://[^\s:/@"'\\]*:)[^\s/"'\\]+(?<after>@)"#),
-        (
-            Shape::Variable,
-            r#"((?:PASSWORD|PASSWD|_PASS|_PWD|SECRET|_TOKEN|API_?KEY|ACCESS_KEY|SECRET_KEY)=|[?&; ](?i-u:password|pwd|access_token|api_?key)=)[^\s"'\\&;,()]+"#,
-        ),
-        (
-            Shape::Literal,
-            r#"((?i-u:password|passwd|secret|api_?key|(?:access|secret)_?key|(?:auth|access|api)_?token)["']?\s?[=:]\s?["'])[^\s"'\\]{6,}"#,
-        ),
-        (Shape::Bearer, r"(Bearer )[A-Za-z0-9._~+/=-]{16,}"),
-        (
-            Shape::Token,
-            r"()(?-u:\b)(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza|pypi-Ag|eyJ[A-Za-z0-9_-]+\.eyJ)[A-Za-z0-9_.-]{20,}",
-        ),
-        (Shape::Token, r"()(?-u:\b)(?:hf_[A-Za-z0-9]{30,}|A[KS]IA[A-Z0-9]{16})"),
-        (Shape::PrivateKey, r"(PRIVATE KEY-----)(?:(?:\s|\\[rn])+[+-]?(?:[A-Za-z0-9+/]{16,}=*|[A-Za-z0-9+/]+=+))+"),
-    ];
-    patterns.iter().map(|(shape, source)| (*shape, text::pattern(source))).collect()
-});
-
-impl Shape {
-    fn kind(self) -> &'static str {
-        match self {
-            Self::UrlPassword => "the password of a URL",
-            Self::Variable | Self::Literal => "a password or key",
-            Self::Bearer | Self::Token => "an access token",
-            Self::PrivateKey => "a private key",
-        }
-    }
-
-    /// Hiding too much costs nothing, but refusing `password=args.password` would cost a proposal. `is_code` says that
-    /// the value is in a source file and outside any string.
-    fn is_real(self, value: &str, is_code: bool) -> bool {
-        let has_digit = value.contains(|c: char| c.is_ascii_digit());
-        let lower_case = value.to_lowercase();
-        let is_template = value.starts_with(['$', '%', '<', '[', '*', '`']) || value.contains('{');
-        let is_placeholder = !has_digit && PLACEHOLDER_WORDS.iter().any(|word| lower_case.contains(word));
-        let is_literal = !is_template && !is_placeholder;
-        let is_long = value.len() >= SHORTEST_PASSWORD;
-        match self {
-            Self::PrivateKey => true,
-            Self::Token => has_digit || (value != lower_case && !is_placeholder),
-            Self::Variable => is_literal && is_long && !is_code && value.parse::<f64>().is_err(),
-            Self::UrlPassword => is_literal && is_long,
-            Self::Literal | Self::Bearer => is_literal,
-        }
-    }
-}
 
 /// A secret in a text. It cannot be printed by accident, since it is neither `Debug` nor `Display`.
 pub struct Found {
@@ -112,10 +43,8 @@ impl Secrets {
         } else if has("key pat auth credentials") || ends_a_word("apikey token secret") {
             self.add(value, SHORTEST);
         }
-        // Compiling the patterns takes milliseconds, which most commands can be spared.
-        let may_hold_a_password = value.split_once("://").is_some_and(|(_, address)| address.contains('@'));
-        if may_hold_a_password && let Some(url) = SHAPES[0].1.captures(value) {
-            self.add(url[0][url[1].len()..].trim_end_matches('@'), SHORTEST_PASSWORD);
+        if let Some(password) = shapes::password_of_url(value) {
+            self.add(password, SHORTEST_PASSWORD);
         }
     }
 
