@@ -114,7 +114,9 @@ fn with_examples(command: Command, examples: &[&str]) -> Command {
 }
 
 pub fn arrange(mut root: Command) -> Command {
-    let (bold, mut listing, mut order) = (Style::new().bold(), String::new(), 0..);
+    let bold = Style::new().bold();
+    let mut listing = String::new();
+    let mut order = 0..;
     for (title, entries) in GROUPS {
         listing += &format!("{}\n", heading(title));
         for ((name, summary, examples), position) in entries.iter().zip(&mut order) {
@@ -127,8 +129,9 @@ pub fn arrange(mut root: Command) -> Command {
         parent
             .mut_subcommand(example.split(' ').nth(2).unwrap_or_default(), |command| with_examples(command, &[example]))
     };
+    let footer = format!("Each takes --help. --version prints the version.\n{EXIT_CODES}\n");
     root.mut_subcommand("insights", |insights| INSIGHT_EXAMPLES.iter().fold(insights, illustrate))
-        .help_template(format!("{{about}}\n\n{{usage-heading}} {{usage}}\n\n{listing}Each takes --help. --version prints the version.\n{EXIT_CODES}\n"))
+        .help_template(format!("{{about}}\n\n{{usage-heading}} {{usage}}\n\n{listing}{footer}"))
 }
 
 /// Every command below `parent` that does something, in the order of the help.

@@ -68,7 +68,8 @@ pub struct Args {
 impl Args {
     fn override_settings(&self, settings: &mut Settings) {
         if self.agent.is_some() || self.worker_command.is_some() {
-            (settings.workers.agent, settings.workers.command) = (self.agent, self.worker_command.clone());
+            settings.workers.agent = self.agent;
+            settings.workers.command = self.worker_command.clone();
             settings.workers.mix.clear();
         }
         settings.workers.schedule = self.schedule.unwrap_or(settings.workers.schedule);
@@ -119,7 +120,13 @@ pub async fn search(mut project: Project, run: &str, onto: Option<String>, json:
     if json {
         let mut fields = summary.fields();
         let holdout = summary.holdout.map(|holdout| holdout.explained());
-        let own = json!({"branch": branch_name(run), "seconds": ending.seconds, "stopped": stopped, "report": report, "holdout": holdout});
+        let own = json!({
+            "branch": branch_name(run),
+            "seconds": ending.seconds,
+            "stopped": stopped,
+            "report": report,
+            "holdout": holdout,
+        });
         fields.extend(own.as_object().cloned().unwrap_or_default());
         print::json(&fields)?;
     } else {

@@ -24,8 +24,10 @@ pub(super) struct Package {
 impl Project {
     /// The Python that the benchmark command starts with, if every worktree gets the one that is here.
     pub(super) fn named_python(&self) -> Option<PathBuf> {
-        let command = Some(&self.settings.benchmark.command)
-            .filter(|command| !shell_words(command).any(|word| word.starts_with("PATH=")))?;
+        let command = &self.settings.benchmark.command;
+        if shell_words(command).any(|word| word.starts_with("PATH=")) {
+            return None;
+        }
         let program = Path::new(shell_words(command).find(|word| !word.is_empty() && !word.contains('='))?);
         if !program.file_name()?.as_encoded_bytes().starts_with(b"python") {
             return None;
@@ -73,7 +75,8 @@ impl Project {
     pub(super) async fn install_cautions(&self) -> Vec<String> {
         let editable = self.files_under_study().await;
         let Some(manifest) = self.open_manifest(&editable) else { return Vec::new() };
-        let (name, mut cautions) = (manifest.name, Vec::new());
+        let name = manifest.name;
+        let mut cautions = Vec::new();
         if let Some(lock) = manifest.lock.filter(|lock| !editable.contains(&lock.into()))
             && let Ok(repo) = self.repo()
             && repo.tracked(&[lock.into()]).await.is_ok_and(|found| !found.is_empty())

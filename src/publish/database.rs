@@ -34,11 +34,12 @@ pub struct Database {
 
 struct State {
     store: Store,
-    /// The backlog ideas of open experiments, and of finished ones that are yet to be marked as taken.
+    /// The backlog idea of each open experiment that has one.
     claimed: BTreeMap<ExperimentId, i64>,
+    /// The ideas that are yet to be marked as taken, and by which experiment.
     taken: Vec<(i64, ExperimentId)>,
-    /// The planner's ideas and lessons that are yet to be stored.
-    plans: Vec<(Vec<String>, Vec<String>)>,
+    /// Those that are yet to be stored.
+    plans: Vec<Plan>,
     latest_verdict: ExperimentId,
     /// How long the journal was when the database last caught up with it.
     synced_journal_bytes: Option<u64>,
@@ -49,14 +50,21 @@ struct State {
     notes_again_at: Instant,
 }
 
+/// What the planner has written down.
+#[derive(Clone)]
+struct Plan {
+    ideas: Vec<String>,
+    lessons: Vec<String>,
+}
+
 impl Database {
     pub fn new(files: DatabaseFiles, store: Store, run: &str, categories: CategorySet, terminal: Terminal) -> Self {
         store.wait_at_most(PATIENCE);
-        let (now, claimed, taken) = (Instant::now(), BTreeMap::new(), Vec::new());
+        let now = Instant::now();
         let state = State {
             store,
-            claimed,
-            taken,
+            claimed: BTreeMap::new(),
+            taken: Vec::new(),
             plans: Vec::new(),
             latest_verdict: ExperimentId::default(),
             synced_journal_bytes: None,
@@ -69,15 +77,18 @@ impl Database {
     }
 
     pub(super) fn follow(&self, events: &[Event]) -> Result<()> {
-        let (mut state, mut has_verdict) = (locked(&self.state), false);
+        let mut state = locked(&self.state);
+        let mut has_verdict = false;
         for event in events {
             match event {
                 Event::Launched(launch) => state.claimed.extend(launch.idea.as_ref().map(|idea| (launch.id, idea.id))),
                 Event::Finished(finish) => {
-                    let (id, was_tried) = (finish.experiment.id, finish.experiment.is_informative() || finish.resumes);
+                    let id = finish.experiment.id;
+                    let was_tried = finish.experiment.is_informative() || finish.resumes;
                     let idea = state.claimed.remove(&id).filter(|_| was_tried);
                     state.taken.extend(idea.map(|idea| (idea, id)));
-                    (has_verdict, state.latest_verdict) = (true, id);
+                    has_verdict = true;
+                    state.latest_verdict = id;
                 }
                 _ => {}
             }
@@ -87,8 +98,11 @@ impl Database {
 
     /// Catches up at once, whatever that costs.
     pub(super) fn finish(&self) -> Result<()> {
-        let (mut state, now) = (locked(&self.state), Instant::now());
-        (state.sync_again_at, state.learn_again_at, state.notes_again_at) = (now, now, now);
+        let mut state = locked(&self.state);
+        let now = Instant::now();
+        state.sync_again_at = now;
+        state.learn_again_at = now;
+        state.notes_again_at = now;
         self.catch_up(&mut state)
     }
 
@@ -110,7 +124,7 @@ impl Database {
         let waiting = state.store.backlog().unwrap_or_default();
         let latest = state.latest_verdict;
         state.taken.extend(waiting.iter().filter(|idea| stale.contains(&idea.id)).map(|idea| (idea.id, latest)));
-        state.plans.push((ideas, lessons));
+        state.plans.push(Plan { ideas, lessons });
         // If it fails, the follower says so and tries again.
         let _ = self.catch_up(&mut state);
     }
@@ -144,23 +158,20 @@ impl Database {
             state.store.take_idea(idea, experiment)?;
             state.taken.pop();
         }
-        while let Some((ideas, lessons)) = state.plans.first().cloned() {
+        while let Some(Plan { ideas, lessons }) = state.plans.first().cloned() {
             state.store.add_ideas(&ideas, crate::now())?;
-            state
-                .store
-                .observe(lessons.into_iter().map(|lesson| (state.latest_verdict, lesson)).collect(), crate::now())?;
+            let observed = lessons.into_iter().map(|lesson| (state.latest_verdict, lesson)).collect();
+            state.store.observe(observed, crate::now())?;
             state.plans.remove(0);
         }
         let started = Instant::now();
         if started >= state.learn_again_at && synced.experiments != state.learned_up_to {
             state.store.take_observations(crate::now())?;
-            state
-                .store
-                .settle_insights(self.categories.clone())?
-                .into_iter()
-                .for_each(|change| self.terminal.note(change));
-            (state.learned_up_to, state.learn_again_at) =
-                (synced.experiments, started + started.elapsed() * REST_FACTOR);
+            for change in state.store.settle_insights(self.categories.clone())? {
+                self.terminal.note(change);
+            }
+            state.learned_up_to = synced.experiments;
+            state.learn_again_at = started + started.elapsed() * REST_FACTOR;
         }
         if started >= state.notes_again_at
             && let Some(digest) = state.store.digest(&self.run)?

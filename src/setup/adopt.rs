@@ -80,14 +80,7 @@ pub fn working_folder(here: &Path) -> Result<PathBuf> {
 pub fn recognise(here: &Path, folder: &Path) -> Result<Adopted> {
     let mut adopted = match PI_LAYOUTS.iter().find(|layout| folder.join(layout.measure).is_file()) {
         Some(layout) => pi(layout, folder, &pi_config(here)?),
-        None if folder.join("prepare.py").is_file()
-            && read(folder, "train.py").is_some_and(|code| code.contains("val_bpb")) =>
-        {
-            karpathy(folder)
-        }
-        None if ["train.py", "prepare.py", "program.md"].iter().all(|name| folder.join(name).is_file()) => {
-            karpathy(folder)
-        }
+        None if is_like_karpathys(folder) => karpathy(folder),
         None => Adopted::default(),
     };
     let own_log = PI_LAYOUTS
@@ -96,17 +89,27 @@ pub fn recognise(here: &Path, folder: &Path) -> Result<Adopted> {
         .chain(log::find(folder))
         .find_map(|path| std::fs::read(path).ok());
     let reading = own_log.and_then(|bytes| log::stream(&bytes, &Hints::default(), drop).ok());
-    if let Some(metric) = reading.and_then(|reading| {
-        reading.rows.last().map(|row| row.experiment.metric.clone()).or(Some(reading.layout?.metric))
-    }) {
-        (adopted.settings.metric.name, adopted.settings.metric.direction) = (Some(metric.name), Some(metric.direction));
+    let logged_metric = reading.and_then(|reading| {
+        let of_last_row = reading.rows.last().map(|row| row.experiment.metric.clone());
+        of_last_row.or(Some(reading.layout?.metric))
+    });
+    if let Some(metric) = logged_metric {
+        adopted.settings.metric.name = Some(metric.name);
+        adopted.settings.metric.direction = Some(metric.direction);
     }
     Ok(adopted)
 }
 
+fn is_like_karpathys(folder: &Path) -> bool {
+    let has = |name: &str| folder.join(name).is_file();
+    let names_the_metric = || read(folder, "train.py").is_some_and(|code| code.contains("val_bpb"));
+    has("prepare.py") && (names_the_metric() || (has("train.py") && has("program.md")))
+}
+
 fn karpathy(folder: &Path) -> Adopted {
     let mut settings = Settings { edit: vec!["train.py".into()], ..Settings::default() };
-    (settings.metric.name, settings.metric.direction) = (Some("val_bpb".into()), Some(Direction::Lower));
+    settings.metric.name = Some("val_bpb".into());
+    settings.metric.direction = Some(Direction::Lower);
     let uses_uv = folder.join("pyproject.toml").is_file() && which::which("uv").is_ok();
     settings.benchmark.command = if uses_uv { "uv run train.py" } else { "python3 train.py" }.into();
     settings.setup = uses_uv.then(|| "uv sync".into());
@@ -116,7 +119,8 @@ fn karpathy(folder: &Path) -> Adopted {
 }
 
 fn pi(layout: &PiLayout, folder: &Path, config: &serde_json::Value) -> Adopted {
-    let (mut settings, prompt) = (Settings::default(), read(folder, layout.prompt));
+    let mut settings = Settings::default();
+    let prompt = read(folder, layout.prompt);
     let has_checks = folder.join(layout.checks).is_file();
     settings.benchmark.command = format!("bash {}", layout.measure);
     settings.benchmark.checks = has_checks.then(|| format!("bash {}", layout.checks));
@@ -135,7 +139,8 @@ fn pi(layout: &PiLayout, folder: &Path, config: &serde_json::Value) -> Adopted {
         if let Some((name, stated)) =
             pi_prompt::primary_metric(prompt, &read(folder, layout.measure).unwrap_or_default())
         {
-            (settings.metric.direction, settings.metric.name) = (stated.or(log::direction_of(&name)), Some(name));
+            settings.metric.direction = stated.or(log::direction_of(&name));
+            settings.metric.name = Some(name);
         }
     }
     let ideas = pi_prompt::open_items(&read(folder, layout.ideas).unwrap_or_default());

@@ -1,12 +1,11 @@
 //! Lines up the rows of a log with what is already known, so that nothing is doubled and nothing is dropped.
 
-use std::collections::{HashMap, HashSet, VecDeque};
-use std::hash::Hash;
+use std::collections::HashSet;
 
+use super::pairing::pair;
 use super::rows::Entry;
 use crate::formats::log::Row;
 use crate::model::experiment::{Experiment, ExperimentId};
-use crate::text;
 
 const UNNUMBERED: ExperimentId = ExperimentId(-1);
 
@@ -21,6 +20,14 @@ pub struct Ids {
     pub launched: HashSet<ExperimentId>,
 }
 
+/// The grounds on which an entry has its id.
+struct IdClaim {
+    /// It had the id before this merge, or was given one that is reserved for it.
+    is_known: bool,
+    /// Its row has the id in a column.
+    is_stated: bool,
+}
+
 impl Ids {
     /// The first id from `start` on that nothing has.
     fn free_from(&self, mut start: ExperimentId) -> ExperimentId {
@@ -32,10 +39,10 @@ impl Ids {
 
     /// Leaves an entry the id that it has or states, unless that is another's. A row that states the id of a launch
     /// is that launch's verdict, which the journal has lost.
-    fn settle(&mut self, entry: &mut Entry, is_known: bool, states_id: bool) {
+    fn settle(&mut self, entry: &mut Entry, claim: IdClaim) {
         let id = &mut entry.experiment.id;
-        let is_mazes = self.own.contains(id) || (self.launched.contains(id) && !states_id);
-        let is_free = is_known || (states_id && !self.taken.contains(id));
+        let is_mazes = self.own.contains(id) || (self.launched.contains(id) && !claim.is_stated);
+        let is_free = claim.is_known || (claim.is_stated && !self.taken.contains(id));
         if entry.experiment.detail.is_none() && (is_mazes || !is_free) {
             *id = self.free_from(self.next);
         }
@@ -50,38 +57,38 @@ pub fn merge(known: Vec<Entry>, rows: Vec<Row>, ids: &mut Ids) -> Vec<Entry> {
     let partners = pair(&known, &rows);
     ids.taken.extend(known.iter().map(|entry| entry.experiment.id));
     let mut rows_of_known: Vec<Option<Row>> = known.iter().map(|_| None).collect();
-    let (mut new_rows, mut above) = (Vec::new(), 0);
+    let mut new_rows = Vec::new();
+    let mut above = 0;
     for (row, partner) in rows.into_iter().zip(&partners) {
         match *partner {
-            Some(index) => (rows_of_known[index], above) = (Some(row), above.max(index + 1)),
+            Some(index) => {
+                rows_of_known[index] = Some(row);
+                above = above.max(index + 1);
+            }
             None => new_rows.push(NewRow { row, above, id: None }),
         }
     }
     if !partners.iter().flatten().is_sorted() {
         place_by_id(&mut new_rows, &known, ids);
     }
-    let (mut merged, mut new_rows) = (Vec::with_capacity(partners.len()), new_rows.into_iter().peekable());
-    let mut place = |mut entry: Entry, is_known: bool, states_id: bool| {
-        ids.settle(&mut entry, is_known, states_id);
+    let mut merged = Vec::with_capacity(partners.len());
+    let mut new_rows = new_rows.into_iter().peekable();
+    let mut place = |(mut entry, claim): (Entry, IdClaim)| {
+        ids.settle(&mut entry, claim);
         merged.push(entry);
     };
     for (index, (entry, row)) in known.into_iter().zip(rows_of_known).enumerate() {
         // A known experiment that the log does not hold stays behind the one that it followed.
-        while let Some(NewRow { row, id, .. }) = new_rows.next_if(|new| new.above <= index && row.is_some()) {
-            let states_id = row.numbered;
-            place(from_row(row, id), id.is_some(), states_id);
+        while let Some(new) = new_rows.next_if(|new| new.above <= index && row.is_some()) {
+            place(from_row(new.row, new.id));
         }
         match row {
-            Some(row) if entry.own().is_none() => {
-                let states_id = row.numbered;
-                place(from_row(row, Some(entry.experiment.id)), true, states_id);
-            }
-            row => place(Entry { in_log: row.is_some(), ..entry }, true, false),
+            Some(row) if entry.own().is_none() => place(from_row(row, Some(entry.experiment.id))),
+            row => place((Entry { in_log: row.is_some(), ..entry }, IdClaim { is_known: true, is_stated: false })),
         }
     }
-    for NewRow { row, id, .. } in new_rows {
-        let states_id = row.numbered;
-        place(from_row(row, id), id.is_some(), states_id);
+    for new in new_rows {
+        place(from_row(new.row, new.id));
     }
     merged
 }
@@ -100,7 +107,8 @@ fn place_by_id(new_rows: &mut [NewRow], known: &[Entry], ids: &mut Ids) {
         *highest = entry.experiment.id.max(*highest);
         Some(*highest)
     });
-    let (highest_so_far, mut gap) = (Vec::from_iter(highest_so_far), ExperimentId(0));
+    let highest_so_far = Vec::from_iter(highest_so_far);
+    let mut gap = ExperimentId(0);
     for new in new_rows.iter_mut() {
         if !new.row.numbered {
             gap = ids.free_from(gap);
@@ -126,99 +134,14 @@ pub fn after_the_last_logged(own: Vec<Experiment>, rows: &[Row]) -> Vec<Experime
     known.into_iter().skip(logged).map(|entry| entry.experiment).collect()
 }
 
-fn from_row(row: Row, known_id: Option<ExperimentId>) -> Entry {
+fn from_row(row: Row, known_id: Option<ExperimentId>) -> (Entry, IdClaim) {
     let Row { mut experiment, numbered, opens_segment, fingerprint, .. } = row;
     experiment.id = known_id.unwrap_or(if numbered { experiment.id } else { UNNUMBERED });
     if !numbered {
-        (experiment.parent, experiment.run) = (None, String::new());
+        experiment.parent = None;
+        experiment.run = String::new();
     }
-    Entry { category_stated: !experiment.category.is_empty(), experiment, in_log: true, fingerprint, opens_segment }
-}
-
-/// For each row, the index of the known experiment that it records.
-fn pair(known: &[Entry], rows: &[Row]) -> Vec<Option<usize>> {
-    let mut pairing = Pairing { known, rows, partners: vec![None; rows.len()], used: vec![false; known.len()] };
-    // maze's own rows, by the most exact column that the log has. Their content is the journal's, whatever they say.
-    pairing.by_key(
-        |entry| entry.own().map(|own| (own.id, own.run.clone())),
-        |row| row.numbered.then(|| (row.experiment.id, row.experiment.run.clone())),
-    );
-    pairing.by_key(
-        |entry| entry.own().map(|own| text::short_commit(&own.commit)),
-        |row| Some(row.experiment.commit.as_str()),
-    );
-    pairing.by_key(
-        |entry| entry.own().map(|own| words(&own.description)),
-        |row| row.experiment.commit.is_empty().then(|| words(&row.experiment.description)),
-    );
-
-    let present: Vec<usize> =
-        (0..known.len()).filter(|&index| known[index].in_log && known[index].own().is_none()).collect();
-    let foreign: Vec<usize> = (0..rows.len()).filter(|&row| pairing.partners[row].is_none()).collect();
-    let in_place = || foreign.iter().copied().zip(present.iter().copied());
-    pairing.where_alike(in_place(), |entry, row| entry.fingerprint == row.fingerprint);
-    pairing.by_key(|entry| entry.own().is_none().then_some(entry.fingerprint), |row| Some(row.fingerprint));
-
-    let unchanged = pairing.partners.clone();
-    pairing.where_alike(in_place(), |entry, row| is_correction(&entry.experiment, &row.experiment));
-    pairing.by_key(
-        |entry| {
-            (entry.in_log && entry.own().is_none()).then_some((&entry.experiment.commit, &entry.experiment.description))
-        },
-        |row| Some((&row.experiment.commit, &row.experiment.description)),
-    );
-    // When most of the old rows are gone, this is another log, and a resemblance is a coincidence.
-    let surviving = present.iter().filter(|&&index| pairing.used[index]).count();
-    if surviving * 2 > present.len() { pairing.partners } else { unchanged }
-}
-
-/// A description without the punctuation that writing it to a log may add or change.
-fn words(description: &str) -> String {
-    description.chars().filter(char::is_ascii_alphanumeric).take(60).collect()
-}
-
-/// Whether `new` is `old` with one cell corrected, or with its half-written description finished.
-fn is_correction(old: &Experiment, new: &Experiment) -> bool {
-    let agreements = [old.commit == new.commit, old.value == new.value, new.description.starts_with(&old.description)];
-    agreements.into_iter().filter(|&agrees| agrees).count() >= 2
-}
-
-struct Pairing<'a> {
-    known: &'a [Entry],
-    rows: &'a [Row],
-    partners: Vec<Option<usize>>,
-    used: Vec<bool>,
-}
-
-impl<'a> Pairing<'a> {
-    /// Pairs what is still unpaired and has equal keys, first with first.
-    fn by_key<K: Hash + Eq>(
-        &mut self,
-        of_entry: impl Fn(&'a Entry) -> Option<K>,
-        of_row: impl Fn(&'a Row) -> Option<K>,
-    ) {
-        let mut waiting: HashMap<K, VecDeque<usize>> = HashMap::new();
-        for (index, entry) in self.known.iter().enumerate().filter(|(index, _)| !self.used[*index]) {
-            if let Some(key) = of_entry(entry) {
-                waiting.entry(key).or_default().push_back(index);
-            }
-        }
-        if waiting.is_empty() {
-            return;
-        }
-        for (row, partner) in self.rows.iter().zip(&mut self.partners).filter(|(_, partner)| partner.is_none()) {
-            *partner = of_row(row).and_then(|key| waiting.get_mut(&key)?.pop_front());
-            if let Some(index) = *partner {
-                self.used[index] = true;
-            }
-        }
-    }
-
-    fn where_alike(&mut self, pairs: impl Iterator<Item = (usize, usize)>, alike: impl Fn(&Entry, &Row) -> bool) {
-        for (row, index) in pairs {
-            if self.partners[row].is_none() && !self.used[index] && alike(&self.known[index], &self.rows[row]) {
-                (self.partners[row], self.used[index]) = (Some(index), true);
-            }
-        }
-    }
+    let category_stated = !experiment.category.is_empty();
+    let entry = Entry { experiment, in_log: true, fingerprint, opens_segment, category_stated };
+    (entry, IdClaim { is_known: known_id.is_some(), is_stated: numbered })
 }

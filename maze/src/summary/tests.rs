@@ -1,7 +1,8 @@
 use super::*;
+use crate::knowledge::digest::Basis;
 use crate::model::event::{Event, Outage, Verification};
 use crate::model::experiment::Detail;
-use crate::model::metric::Direction;
+use crate::model::metric::{Direction, Metric};
 use crate::stats::Estimate;
 
 /// Each keep is its value, and its gain over the champion. Each segment is a baseline and its keeps.
@@ -67,7 +68,8 @@ fn lucky_pairs_give_way_to_the_rows_and_a_drifting_machine_to_the_pairs() {
 
 #[test]
 fn a_verification_leads_while_it_is_about_the_best() {
-    let (baseline, champion) = (ExperimentId(0), ExperimentId(1));
+    let baseline = ExperimentId(0);
+    let champion = ExperimentId(1);
     let verification = Verification { baseline, champion, result: lower(100.0, 97.0, 2.0), pairs: 12 };
     let mut timelines = Timelines::default();
     timelines.apply(&Event::Verified { run: "main".into(), verification });
@@ -89,8 +91,22 @@ fn the_holdout_is_for_the_terminal_alone() {
 }
 
 #[test]
+fn a_suites_members_are_not_among_what_also_changed() {
+    let halved = |name: &str| Moved { name: name.into(), before: 2.0, after: 1.0, direction: None };
+    let mut digest = digest(0.0, &[(100.0, &[(60.0, 40.0)])]);
+    digest.segment.moved = vec![halved("BenchmarkSort"), halved("peak_mb")];
+    let mut timeline = Timeline::default();
+    timeline.suite.insert("BenchmarkSort".into());
+    let summary = Summary::of(&digest, timeline, false);
+    assert_eq!(text(&summary, "Also changed"), "peak_mb 2 → 1");
+    assert_eq!(summary.to_json()["also_changed"], json!([halved("peak_mb")]));
+}
+
+#[test]
 fn time_counts_only_while_a_run_is_alive() {
-    let (run, mut timelines, digest) = (|| "main".to_owned(), Timelines::default(), Digest::default());
+    let run = || "main".to_owned();
+    let mut timelines = Timelines::default();
+    let digest = Digest::default();
     timelines.apply(&Event::Began {
         run: run(),
         at: 1_000,

@@ -30,6 +30,8 @@ pub struct Timeline {
     /// The user's commit that the run's keeps are on top of.
     pub base: Option<CommitId>,
     pub has_holdout: bool,
+    /// The members of the latest segment's metric, if that is a suite.
+    pub suite: BTreeSet<String>,
     /// Over every time that it was started.
     pub millis: Millis,
     /// The last sign of life of a run that has begun, and has not ended since.
@@ -76,13 +78,15 @@ impl Timelines {
                     });
                 }
                 timeline.end_outage();
-                (timeline.last_seen, timeline.end) = (Some(*at), None);
+                timeline.last_seen = Some(*at);
+                timeline.end = None;
             }
             Event::Ended { run, end } => {
                 let timeline = self.run(run);
                 timeline.advance_to(end.at);
                 timeline.end_outage();
-                (timeline.last_seen, timeline.end) = (None, Some(end.clone()));
+                timeline.last_seen = None;
+                timeline.end = Some(end.clone());
             }
             Event::Verified { run, verification } => {
                 push_bounded(&mut self.run(run).verifications, *verification, VERIFICATIONS_KEPT);
@@ -130,6 +134,11 @@ impl Timelines {
 }
 
 impl Timeline {
+    /// The latest verification of `champion` against `baseline`.
+    pub(super) fn verification(&self, baseline: ExperimentId, champion: ExperimentId) -> Option<&Verification> {
+        self.verifications.iter().rfind(|found| found.baseline == baseline && found.champion == champion)
+    }
+
     /// Takes in a sign of life, and counts the time since the one before.
     fn advance_to(&mut self, now: Millis) {
         if let Some(last) = self.last_seen.as_mut().filter(|last| now > **last) {
@@ -147,7 +156,9 @@ impl Timeline {
     fn finish(&mut self, finish: &Finish, met: Met) {
         let Finish { experiment, opens, resumes, .. } = finish;
         if let Some(start) = opens {
-            (self.base, self.has_holdout) = (Some(start.head.clone()), start.conditions.holdout.is_some());
+            self.base = Some(start.head.clone());
+            self.has_holdout = start.conditions.holdout.is_some();
+            self.suite = start.usual.suite.iter().cloned().collect();
             self.checked.add_baseline(finish, start, met);
         } else if experiment.reason == Some(Reason::Improved) {
             self.checked.add_keep(met);

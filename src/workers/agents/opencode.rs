@@ -25,7 +25,7 @@ impl Driver for Opencode {
             .with(["run", "--format", "json", "--title", "maze", "--agent", "maze"])
             .with_path("--dir", question.folder)
             .with(question.session.into_iter().flat_map(|session| ["--session", session]))
-            .with_choices(question.worker)
+            .with_model_and_args(question.worker)
             // Runs that share a database fail on its lock.
             .env("OPENCODE_DB", store.join("opencode.db"))
             .env(CONFIG_VARIABLE, config(&inherited, question.role, question.wrapper).to_string()))
@@ -70,7 +70,8 @@ fn config(inherited: &str, role: &Role, wrapper: Option<&Path>) -> Value {
     if let Some(ProbeServer { program, mailbox, timeout }) = role.probes()
         && let Value::Object(servers) = config.entry("mcp").or_insert(json!({}))
     {
-        let (env, timeout) = (json!({mailbox::VARIABLE: mailbox}), timeout.as_millis() as u64);
+        let env = json!({mailbox::VARIABLE: mailbox});
+        let timeout = timeout.as_millis() as u64;
         let server = json!({"type": "local", "command": [program, "mcp"], "environment": env, "timeout": timeout});
         servers.insert("maze".into(), server);
     }

@@ -42,9 +42,8 @@ impl Prompt {
         } else {
             "# Editable files\n\n"
         });
-        for (name, content) in
-            self.files.iter().filter(|(name, text)| known.is_none_or(|it| it.get(*name) != Some(text)))
-        {
+        let unseen = self.files.iter().filter(|(name, text)| known.is_none_or(|known| known.get(*name) != Some(text)));
+        for (name, content) in unseen {
             request += &format!("{name}\n{}\n\n", text::fenced(content));
         }
         if !self.left_out.is_empty() {
@@ -92,7 +91,8 @@ impl Prompt {
     fn drop_largest_files(&mut self) -> bool {
         let mut sizes: Vec<_> = self.files.iter().map(|(name, text)| (text.len(), name.clone())).collect();
         sizes.sort();
-        let (total, mut dropped) = (sizes.iter().map(|(size, _)| size).sum::<usize>(), 0);
+        let total = sizes.iter().map(|(size, _)| size).sum::<usize>();
+        let mut dropped = 0;
         for (size, name) in sizes.iter().skip(1).rev() {
             self.files.remove(name);
             self.left_out.push(name.clone());

@@ -68,7 +68,8 @@ fn open(path: &Path) -> io::Result<File> {
 
 /// Puts back a lost event as line `index`, counted from 0. A [`Journal`] that is open must be opened again.
 pub fn insert(path: &Path, index: usize, event: &Event) -> io::Result<()> {
-    let (content, line) = (std::fs::read(path)?, serde_json::to_string(event)?);
+    let content = std::fs::read(path)?;
+    let line = serde_json::to_string(event)?;
     let offset = content.split_inclusive(|&byte| byte == b'\n').take(index).map(<[u8]>::len).sum();
     let (before, after) = content.split_at(offset);
     files::replace(path, &[before, line.as_bytes(), b"\n", after].concat(), Durability::Flushed)
@@ -80,20 +81,22 @@ pub fn read(path: &Path, mut offset: u64, mut apply: impl FnMut(Event)) -> io::R
     file.seek(SeekFrom::Start(offset))?;
     let mut reader = BufReader::with_capacity(1 << 16, file);
     let mut line = Vec::new();
+    let refuse = |problem: String| {
+        Err(io::Error::new(io::ErrorKind::InvalidData, format!("the journal {} {problem}", path.display())))
+    };
     while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
-        let problem = match older_formats::read(&line) {
+        match older_formats::read(&line) {
             Ok(Some(Event::Format { version })) if version > FORMAT_VERSION => {
-                format!("was written by a newer maze (format {version}). Upgrade maze to use it")
+                return refuse(format!("was written by a newer maze (format {version}). Upgrade maze to use it"));
             }
-            Ok(event) => {
-                event.into_iter().for_each(&mut apply);
-                offset += line.len() as u64;
-                line.clear();
-                continue;
+            Ok(Some(event)) => apply(event),
+            Ok(None) => {}
+            Err(error) => {
+                return refuse(format!("is damaged at byte {offset} ({error}). Restore the file, or delete that line"));
             }
-            Err(error) => format!("is damaged at byte {offset} ({error}). Restore the file, or delete that line"),
-        };
-        return Err(io::Error::new(io::ErrorKind::InvalidData, format!("the journal {} {problem}", path.display())));
+        }
+        offset += line.len() as u64;
+        line.clear();
     }
     Ok(offset)
 }

@@ -13,6 +13,7 @@ mod locating;
 mod members;
 mod mention;
 mod mitata;
+mod offers;
 mod pairs;
 mod pattern;
 mod quantity;
@@ -29,8 +30,9 @@ mod transcript;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::locating::{Locations, Offer};
+pub use self::locating::Locations;
 pub use self::mention::as_metric_name;
+pub use self::offers::Offer;
 pub use self::pattern::Pattern;
 pub use self::scanner::Scanner;
 pub use self::suite::{Suite, count_members_as_benchmarks};
@@ -40,6 +42,7 @@ use crate::model::measurement::{Cases, Form, Units};
 use crate::model::metric::Metrics;
 
 const MAX_METRICS: usize = 200;
+const MAX_DISTINCT_VALUES: usize = 4;
 /// Every run is recorded with a value for each, so this bounds the journal.
 const MAX_BENCHMARKS: usize = 2000;
 
@@ -107,8 +110,12 @@ pub struct Printed {
 
 impl Printed {
     fn add(&mut self, value: f64, unit: &str) {
-        (self.count, self.last, self.unit, self.ends_in_words) = (self.count + 1, value, unit.into(), false);
-        if self.distinct.len() < 4 && !self.distinct.iter().any(|seen| seen.total_cmp(&value).is_eq()) {
+        self.count += 1;
+        self.last = value;
+        self.unit = unit.into();
+        self.ends_in_words = false;
+        if self.distinct.len() < MAX_DISTINCT_VALUES && !self.distinct.iter().any(|seen| seen.total_cmp(&value).is_eq())
+        {
             self.distinct.push(value);
         }
     }

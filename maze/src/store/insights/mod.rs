@@ -48,15 +48,16 @@ impl Store {
     /// Returns its id. If the same text is already there, that one becomes active.
     pub fn add_insight(&mut self, text: &str, who: &str, now: Millis) -> Result<String> {
         self.change_insights(Author { who, reason: None }, |db| match select(db, "text = ?", [text])?.pop() {
-            Some(known) => update(
-                db,
-                &Insight { status: InsightStatus::Active, reason: None, superseded_by: None, ..known.clone() },
-            )
-            .map(|()| known.id),
-            None => insert(
-                db,
-                &Insight { text: text.into(), source: USER.into(), created_at: time(now), ..Insight::default() },
-            ),
+            Some(known) => {
+                let active = Insight { status: InsightStatus::Active, reason: None, superseded_by: None, ..known };
+                update(db, &active)?;
+                Ok(active.id)
+            }
+            None => {
+                let new =
+                    Insight { text: text.into(), source: USER.into(), created_at: time(now), ..Insight::default() };
+                insert(db, &new)
+            }
         })
     }
 
@@ -129,10 +130,13 @@ fn retirement_changes(db: &Connection, retired: &[Retired], now: Millis) -> Resu
     for Retired { technique, why } in retired {
         let text = format!("Diminishing returns from {technique}: {why}");
         match select(db, "retires = ?", [technique])?.pop() {
-            None => {
-                let (source, retires) = (DETECTOR.into(), Some(technique.clone()));
-                changes.push(Insight { text, source, retires, created_at: time(now), ..Insight::default() });
-            }
+            None => changes.push(Insight {
+                text,
+                source: DETECTOR.into(),
+                retires: Some(technique.clone()),
+                created_at: time(now),
+                ..Insight::default()
+            }),
             Some(known) if known.reason.as_deref() == Some(LAPSED) => {
                 changes.push(Insight { text, status: InsightStatus::Active, reason: None, ..known });
             }

@@ -8,7 +8,7 @@ use crate::formats::log::columns::Role;
 use crate::formats::log::numbers::{self, is_placeholder};
 use crate::formats::log::warnings::{Warnings, excerpt};
 use crate::formats::log::{LogForm, Row, Section, words};
-use crate::model::experiment::{ExperimentId, Reason, Status};
+use crate::model::experiment::{Reason, Status};
 use crate::model::metric::Direction;
 
 /// A table and the cells of its rows, each with its line number.
@@ -38,7 +38,8 @@ impl TableBlock<'_> {
                 ),
             );
         }
-        let (mut stretches, name_at) = (vec![(None, Vec::new())], table.position(Role::MetricName));
+        let mut stretches = vec![(None, Vec::new())];
+        let name_at = table.position(Role::MetricName);
         for (index, (number, cells)) in records.into_iter().enumerate() {
             let name =
                 name_at.and_then(|at| cells.get(at)).filter(|cell| !is_placeholder(cell)).map(|it| words::clean(it));
@@ -69,7 +70,9 @@ impl TableBlock<'_> {
 impl Table {
     fn row(&mut self, cells: &Cells, number: usize, is_first: bool, warnings: &mut Warnings) -> Row {
         let mut row = Row::default();
-        let (mut id, mut reason, mut crashed) = (None, None, false);
+        let mut id = None;
+        let mut reason = None;
+        let mut crashed = false;
         let status = self.position(Role::Status).and_then(|at| cells.get(at)).map_or("", AsRef::as_ref);
         let is_unjudged = words::outcome(status).is_none();
         let calls_itself_baseline = is_unjudged && cells.iter().any(|cell| words::is_baseline(cell));
@@ -97,7 +100,8 @@ impl Table {
                 Role::Number => match self.marks.parse(cell).or_else(|| numbers::compound(cell)) {
                     Some((value, unit)) => {
                         let value = column.in_own_unit(value, unit).unwrap_or_else(|| {
-                            let (cell, name) = (excerpt(cell), &column.name);
+                            let cell = excerpt(cell);
+                            let name = &column.name;
                             warnings
                                 .at(number, format_args!("\"{cell}\" is not in the unit of column {name}; check it"));
                             value
@@ -122,13 +126,9 @@ impl Table {
         if crashed {
             experiment.status = Status::Crash;
         }
-        // A status corrected by hand outweighs the reason that was left beside it.
-        experiment.reason = reason.filter(|reason| reason.status() == experiment.status).or(experiment.reason);
-        experiment.id = ExperimentId(id.unwrap_or_default().into());
-        row.numbered = id.is_some() && reason.is_some();
         let is_baseline = experiment.status == Status::Keep && (calls_itself_baseline || words::is_baseline(status));
         row.is_later_baseline = is_baseline && !is_first;
-        row.opens_segment = experiment.reason == Some(Reason::Baseline);
+        row.set_id_and_reason(id, reason);
         row
     }
 }
