@@ -23,7 +23,6 @@ use crate::model::before_after::BeforeAfter;
 use crate::model::event::End;
 use crate::model::experiment::{Experiment, ExperimentId, Millis, Status, branch_name};
 use crate::model::ids::CommitId;
-use crate::model::moved::Moved;
 use crate::model::size::Size;
 
 pub struct Summary<'a> {
@@ -173,7 +172,7 @@ impl<'a> Summary<'a> {
             "attempts": self.attempts(),
             "keeps": self.keeps(),
             "checked": self.timeline.checked.coverage(),
-            "also_changed": self.also_changed(),
+            "also_changed": self.digest.segment.moved,
             "size": self.size,
             "dropped": self.digest.dropped,
             "seconds": self.seconds(),
@@ -181,11 +180,6 @@ impl<'a> Summary<'a> {
             "lines": self.lines(),
             "next": self.next_steps(),
         })
-    }
-
-    /// The other metrics that moved, the worst first. A suite's members are the goal itself, so they are left out.
-    fn also_changed(&self) -> Vec<Moved> {
-        self.digest.segment.moved.iter().filter(|moved| !self.timeline.suite.contains(&moved.name)).cloned().collect()
     }
 
     /// Baselines are neither attempts nor keeps.

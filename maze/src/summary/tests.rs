@@ -91,18 +91,6 @@ fn the_holdout_is_for_the_terminal_alone() {
 }
 
 #[test]
-fn a_suites_members_are_not_among_what_also_changed() {
-    let halved = |name: &str| Moved { name: name.into(), before: 2.0, after: 1.0, direction: None };
-    let mut digest = digest(0.0, &[(100.0, &[(60.0, 40.0)])]);
-    digest.segment.moved = vec![halved("BenchmarkSort"), halved("peak_mb")];
-    let mut timeline = Timeline::default();
-    timeline.suite.insert("BenchmarkSort".into());
-    let summary = Summary::of(&digest, timeline, false);
-    assert_eq!(text(&summary, "Also changed"), "peak_mb 2 → 1");
-    assert_eq!(summary.to_json()["also_changed"], json!([halved("peak_mb")]));
-}
-
-#[test]
 fn time_counts_only_while_a_run_is_alive() {
     let run = || "main".to_owned();
     let mut timelines = Timelines::default();

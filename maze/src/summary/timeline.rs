@@ -30,8 +30,6 @@ pub struct Timeline {
     /// The user's commit that the run's keeps are on top of.
     pub base: Option<CommitId>,
     pub has_holdout: bool,
-    /// The members of the latest segment's metric, if that is a suite.
-    pub suite: BTreeSet<String>,
     /// Over every time that it was started.
     pub millis: Millis,
     /// The last sign of life of a run that has begun, and has not ended since.
@@ -158,7 +156,6 @@ impl Timeline {
         if let Some(start) = opens {
             self.base = Some(start.head.clone());
             self.has_holdout = start.conditions.holdout.is_some();
-            self.suite = start.usual.suite.iter().cloned().collect();
             self.checked.add_baseline(finish, start, met);
         } else if experiment.reason == Some(Reason::Improved) {
             self.checked.add_keep(met);

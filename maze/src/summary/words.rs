@@ -78,9 +78,9 @@ impl Summary<'_> {
             lines.push(line("Evidence", self.evidence(total)));
         }
         lines.extend(self.checked().map(|text| line("Checked", text)));
-        let moves = self.also_changed();
+        let moves = &self.digest.segment.moved;
         if !moves.is_empty() {
-            lines.push(line("Also changed", moved::in_words(&moves, MOVES_SHOWN)));
+            lines.push(line("Also changed", moved::in_words(moves, MOVES_SHOWN)));
         }
         lines.extend(self.size.map(|size| line("Size", size.to_string())));
         lines

@@ -23,8 +23,8 @@ use crate::knowledge::categories::{self, CategorySet};
 use crate::model::experiment::{Experiment, ExperimentId, Millis, Reason, Status, Usage};
 use crate::text;
 
-/// Raise it when a digest or a timeline learns something new, so that stored ones are folded again.
-pub const REVISION: u32 = 7;
+/// Raise it when a digest learns something new, so that stored ones are folded again.
+pub const REVISION: u32 = 6;
 
 const SEGMENTS_KEPT: usize = 50;
 const DROPS_KEPT: usize = 20;
