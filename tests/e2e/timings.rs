@@ -70,3 +70,17 @@ fn with_a_focus_only_the_first_run_and_a_winner_take_the_whole_suite() {
     assert_eq!(project.reasons(), ["worse", "limit", "improved"]);
     assert_eq!(project.scratched("runs").matches("all").count(), 1 + 2 + 2);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_probe_that_its_worker_has_left_behind_frees_the_slot() {
+    let leaves = r#"echo -1 > parts/probed; maze probe &
+        until [ -e "$SCRATCH/probing" ]; do sleep 0.05; done; rm parts/probed; kill $!"#;
+    let waits = r#"if [ -e parts/probed ]; then touch "$SCRATCH/probing"
+        until grep -q no_change "$REPO/results.tsv"; do sleep 0.05; done; fi"#;
+    let settings = format!("{TIMING}benchmark.pairing = 'together'\nworkers.probes = 1\nworkers.schedule = 'stream'");
+    let project = Project::new(&by_id(&[leaves, "echo -20 > parts/a"]), &format!("{waits}\n{WORKS}"), &settings);
+    let mut run = project.start(&["run", "--experiments", "2"]);
+    assert_eq!(run.exit_code(), Some(0));
+    assert_eq!(project.reasons(), ["no_change", "improved"]);
+}

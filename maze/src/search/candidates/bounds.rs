@@ -68,7 +68,8 @@ impl Bounding {
         self.with_baseline.len()
     }
 
-    pub fn after_pair(mut self, record: &Record, baseline: Sample, own: Sample) -> Standing {
+    pub fn after_pair(mut self, record: &Record, baseline: Sample, own: Sample, was_shared: bool) -> Standing {
+        self.is_shared &= was_shared;
         self.own.push(own.clone());
         self.with_baseline.push([baseline, own]);
         self.pairs_left = self.pairs_left.saturating_sub(1);

@@ -99,7 +99,8 @@ impl Stage {
             (Self::Bounding(winner, bounding), News::Measured(Outcome::Paired { own, rival, rival_sample }))
                 if rival == record.baseline().id && own.report.record.commit == winner.stacked.commit =>
             {
-                after_bounds(record, candidate, winner, bounding.after_pair(record, rival_sample, own.sample))
+                let standing = bounding.after_pair(record, rival_sample, own.sample, own.report.record.is_shared);
+                after_bounds(record, candidate, winner, standing)
             }
             (stage, News::Measured(Outcome::Paired { own, rival, rival_sample })) => match guards::on_run(record, &own)
             {

@@ -80,8 +80,9 @@ impl Machine {
                 return (decisions, Some((id, outcome)));
             }
             Next::Job(job) => {
-                let is_still_wanted = record.candidate(id).is_some() && !self.is_down(record, slot);
-                if is_still_wanted || matches!(job.test, Test::Probe(_)) {
+                // Nobody asks for a probe twice, so it goes on even in a slot that is down.
+                let can_go_on = matches!(job.test, Test::Probe(_)) || !self.is_down(record, slot);
+                if record.candidate(id).is_some() && can_go_on {
                     decisions.push(self.slots.start(record, slot, job));
                 }
             }
