@@ -47,9 +47,11 @@ fn a_shareable_page_holds_only_what_was_meant_as_a_description() {
         "echo 2 > parts/a; touch acme.txt; echo DESCRIPTION: rewrite; echo FOLLOW-UP: ask acme",
         "echo acme has nothing to change",
         "echo 3 > parts/acme",
+        "echo -3 > parts/b; echo tuned for acme",
     ]);
     std::fs::write(project.scratch.join("worker.sh"), worker).unwrap();
-    project.run(6);
+    project.run(7);
+    project.maze(&["drop", "7", "-m", "acme objects"]);
     let output = project.attempt(&["viz", "--shareable", "--output", "page.html"]);
     let page = project.read("page.html");
     let data = page.lines().find(|line| line.starts_with("<script id=\"data\"")).unwrap();

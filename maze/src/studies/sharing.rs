@@ -34,6 +34,10 @@ fn strip_detail(detail: &mut Detail, reason: Option<Reason>) {
     detail.notes = Vec::new();
     detail.insights = Lessons::default();
     detail.review = None;
+    for keep in &mut detail.dropped {
+        keep.description.clear();
+        keep.why.clear();
+    }
     detail.line.iter_mut().for_each(|line| line.plan.clear());
 }
 

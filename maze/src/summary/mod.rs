@@ -39,6 +39,8 @@ pub struct Summary<'a> {
     pub merge: Option<String>,
     /// The size of the whole change. The caller fills it in, since that takes git.
     pub size: Option<Size>,
+    /// Each keep that the user took out, with their reason.
+    dropped: Vec<&'a str>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -74,7 +76,8 @@ impl<'a> Summary<'a> {
             digest.segment.best.as_ref().is_some_and(|best| !best.commit.is_empty() && best.commit != base.as_str())
         });
         let merge = has_keeps.then(|| format!("git merge {}", branch_name(&digest.run)));
-        Self { digest, timeline, state, segments, totals, holdout: None, merge, size: None }
+        let dropped = digest.dropped.iter().map(String::as_str).collect();
+        Self { digest, timeline, state, segments, totals, holdout: None, merge, size: None, dropped }
     }
 
     pub fn headline(&self) -> Option<&Stretch> {
@@ -123,6 +126,7 @@ impl<'a> Summary<'a> {
             end.why = "an error".into();
         }
         self.merge = None;
+        self.dropped.clear();
         self
     }
 
@@ -174,7 +178,7 @@ impl<'a> Summary<'a> {
             "checked": self.timeline.checked.coverage(),
             "also_changed": self.digest.segment.moved,
             "size": self.size,
-            "dropped": self.digest.dropped,
+            "dropped": self.dropped,
             "seconds": self.seconds(),
             "losses": self.timeline.losses,
             "lines": self.lines(),

@@ -61,12 +61,12 @@ impl Summary<'_> {
 
     /// The same for the user's own eyes: with the holdout, the best's description and what was dropped.
     pub fn private_lines(&self) -> Vec<Line> {
-        let Digest { segment, dropped, .. } = self.digest;
+        let segment = &self.digest.segment;
         let best = segment.best.as_ref().filter(|_| segment.improvements > 0);
         let mut lines = self.result_lines();
         lines.extend(self.holdout.zip(self.segments.last()).map(|(holdout, latest)| on_holdout(holdout, latest)));
         lines.extend(best.map(|best| line("Best", format!("#{}: {}", best.id, text::clip(&best.description, 80)))));
-        lines.extend(dropped.iter().rev().take(DROPS_SHOWN).rev().map(|keep| line("Dropped", keep)));
+        lines.extend(self.dropped.iter().rev().take(DROPS_SHOWN).rev().map(|&keep| line("Dropped", keep)));
         lines.extend(self.effort_lines());
         lines
     }
