@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -80,21 +80,43 @@ impl Project {
 
 /// A hash of the names, sizes and modification times of all files under `paths`. Zero when there are none.
 pub fn fingerprint(paths: impl IntoIterator<Item = PathBuf>) -> u64 {
-    let mut waiting = Vec::from_iter(paths);
+    // Names start at the given paths, so that moving the whole project changes nothing.
+    let named = |within: &Path, path: PathBuf| (within.join(path.file_name().unwrap_or_default()), path);
+    let mut waiting = Vec::from_iter(paths.into_iter().map(|path| named(Path::new(""), path)));
     let mut sum: u64 = 0;
     let mut seen = 0;
-    while let Some(path) = waiting.pop().filter(|_| seen < MAX_ENTRIES) {
+    while let Some((name, path)) = waiting.pop().filter(|_| seen < MAX_ENTRIES) {
         seen += 1;
         match path.metadata() {
             // Python writes its bytecode beside whatever it imports.
             Ok(found) if found.is_dir() && path.ends_with("__pycache__") => {}
-            Ok(found) if found.is_dir() => waiting.extend(disk::entries(&path)),
+            Ok(found) if found.is_dir() => {
+                waiting.extend(disk::entries(&path).into_iter().map(|entry| named(&name, entry)))
+            }
             Ok(file) => {
-                let facts = format!("{:?} {} {} {}", path.file_name(), file.len(), file.mtime(), file.mtime_nsec());
+                let facts = format!("{name:?} {} {} {}", file.len(), file.mtime(), file.mtime_nsec());
                 sum = sum.wrapping_add(xxh3_64(facts.as_bytes()));
             }
             Err(_) => {}
         }
     }
     sum
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_moves_between_folders_is_a_change_and_a_project_that_moves_is_none() {
+        let top = tempfile::tempdir().unwrap();
+        let at = |name: &str| top.path().join(name);
+        disk::write(&at("old/data/valid/hard.csv"), "1").unwrap();
+        disk::write(&at("old/data/train/easy.csv"), "2").unwrap();
+        let before = fingerprint([at("old/data")]);
+        std::fs::rename(at("old"), at("new")).unwrap();
+        assert_eq!(fingerprint([at("new/data")]), before);
+        std::fs::rename(at("new/data/valid/hard.csv"), at("new/data/train/hard.csv")).unwrap();
+        assert_ne!(fingerprint([at("new/data")]), before);
+    }
 }
