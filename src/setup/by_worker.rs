@@ -53,10 +53,24 @@ struct Session<'a> {
 }
 
 /// The project's settings become those of the last trial. After an error, they and the checkout are as they were.
-pub async fn set_up(project: &mut Project, mut faults: Vec<String>, request: &Request) -> Result<SetUp> {
+pub async fn set_up(project: &mut Project, faults: Vec<String>, request: &Request) -> Result<SetUp> {
     let started = Instant::now();
     let session = Session::open(project, request).await?;
     let mut set_up = SetUp::default();
+    if let Err(error) = take_turns(&session, project, faults, &mut set_up).await {
+        session.take_back(project, &mut set_up)?;
+        return Err(error);
+    }
+    Ok(SetUp { seconds: started.elapsed().as_secs_f64(), ..set_up })
+}
+
+async fn take_turns(
+    session: &Session<'_>,
+    project: &mut Project,
+    mut faults: Vec<String>,
+    set_up: &mut SetUp,
+) -> Result<()> {
+    let request = session.request;
     let mut has_heard_cautions = false;
     for turn in 1..=MOST_TURNS {
         request.terminal.note(match faults.first().filter(|_| turn > 1) {
@@ -67,8 +81,7 @@ pub async fn set_up(project: &mut Project, mut faults: Vec<String>, request: &Re
                 session.logs.display()
             ),
         });
-        set_up.new_files.drain(..).try_for_each(|name| disk::remove(&project.folder.join(name)))?;
-        project.settings = session.draft.clone();
+        session.take_back(project, set_up)?;
         set_up.usage += session.ask(turn, &faults).await?;
         set_up.findings = match session.take_work(project).await {
             Ok(new_files) => {
@@ -87,7 +100,7 @@ pub async fn set_up(project: &mut Project, mut faults: Vec<String>, request: &Re
         }
         has_heard_cautions |= is_sound;
     }
-    Ok(SetUp { seconds: started.elapsed().as_secs_f64(), ..set_up })
+    Ok(())
 }
 
 async fn try_out(project: &mut Project, request: &Request) -> Result<Vec<Finding>> {
@@ -133,6 +146,12 @@ impl<'a> Session<'a> {
         let conversation = Conversation::open(&pool.folder.join("setup.conversation"), &Turn::default())?;
         let logs = project.folders().readable().join("setup");
         Ok(Self { worker, shell, pool, tree, conversation, draft, folder: project.folder.clone(), logs, request })
+    }
+
+    /// Undoes [`Self::take_work`].
+    fn take_back(&self, project: &mut Project, set_up: &mut SetUp) -> Result<()> {
+        project.settings = self.draft.clone();
+        set_up.new_files.drain(..).try_for_each(|name| disk::remove(&project.folder.join(name)))
     }
 
     async fn ask(&self, turn: usize, faults: &[String]) -> Result<Usage> {

@@ -1,6 +1,8 @@
 //! What `maze init` finds out by itself, and what `maze doctor` leaves for the run.
 
-use crate::project::{Project, SUM, text};
+use nix::sys::signal::Signal;
+
+use crate::project::{Project, SUM, text, wait_for};
 
 const WORKER: &str = "echo 'LOSS = 1' > model.py";
 
@@ -220,6 +222,18 @@ fn a_worker_mends_its_blind_benchmark_and_its_script_measures_each_candidate_but
     assert!(["sandbox", "hooks"].iter().all(|key| !settings(&project).contains_key(*key)));
     project.run(1);
     assert_eq!((project.reasons(), project.landed()), (vec!["improved".into()], vec!["model.py".into()]));
+}
+
+#[test]
+fn an_interrupted_trial_leaves_none_of_the_workers_files() {
+    let project = without_a_benchmark(
+        r#"echo 'import os, time; open(os.environ["SCRATCH"] + "/trying", "w"); time.sleep(500)' > tools/score.py"#,
+    );
+    let mut init = project.start(&WITH_A_GOAL);
+    wait_for("the trial", || project.scratch.join("trying").exists());
+    init.signal(Signal::SIGINT);
+    assert_eq!(init.exit_code(), Some(130));
+    assert_eq!(project.git(&["status", "--short"]), "");
 }
 
 #[test]
