@@ -13,7 +13,7 @@ use super::live::Live;
 use super::reader::Reader;
 use super::{print, summary, viz};
 use crate::engine::{self, Request};
-use crate::error::Interrupted;
+use crate::error::{Interrupted, refuse};
 use crate::project::Project;
 use crate::settings::{self, Agent, Schedule, Settings};
 use crate::setup::{doctor, worker_count};
@@ -66,11 +66,12 @@ pub struct Args {
 }
 
 impl Args {
-    fn override_settings(&self, settings: &mut Settings) {
+    fn override_settings(&self, settings: &mut Settings) -> Result<()> {
         if self.agent.is_some() || self.worker_command.is_some() {
-            settings.workers.agent = self.agent;
-            settings.workers.command = self.worker_command.clone();
-            settings.workers.mix.clear();
+            settings.workers.switch_to(self.agent, self.worker_command.clone());
+        }
+        if self.model.is_some() && !settings.workers.mix.is_empty() {
+            refuse!("--model cannot tell which of [[workers.mix]] it is for. Add --agent, or set `model` in maze.toml");
         }
         settings.workers.schedule = self.schedule.unwrap_or(settings.workers.schedule);
         set(&mut settings.workers.count, &self.workers);
@@ -81,12 +82,13 @@ impl Args {
         set(&mut settings.budget.tokens, &self.tokens);
         set(&mut settings.budget.target, &self.target);
         set(&mut settings.budget.usd, &self.usd);
+        Ok(())
     }
 }
 
 pub async fn execute(args: Args) -> Result<()> {
     let mut project = args.measure.project().await?;
-    args.override_settings(&mut project.settings);
+    args.override_settings(&mut project.settings)?;
     search(project, &args.run.run, args.run.onto, args.json).await
 }
 

@@ -52,9 +52,10 @@ impl Project {
     /// The measuring commands, and the scripts that they name.
     pub fn measuring_code(&self) -> String {
         let benchmark = &self.settings.benchmark;
-        let commands =
-            [Some(&benchmark.command), benchmark.build.as_ref(), benchmark.checks.as_ref(), benchmark.holdout.as_ref()];
-        let mut mentions: String = commands.into_iter().flatten().map(|command| format!("{command}\n")).collect();
+        let others =
+            [&benchmark.build, &benchmark.focus, &benchmark.checks, &benchmark.same_output, &benchmark.holdout];
+        let commands = [&benchmark.command].into_iter().chain(others.into_iter().flatten());
+        let mut mentions: String = commands.map(|command| format!("{command}\n")).collect();
         let named: Vec<_> = shell_words(&mentions).map(|word| self.folder.join(word)).collect();
         let is_script =
             |path: &&PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.len() < MAX_SCRIPT_BYTES);

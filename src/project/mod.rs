@@ -96,7 +96,7 @@ impl Project {
             Ok(settings) => (settings, None),
             Err(error) => (Settings::default(), Some(format!("{error:#}"))),
         };
-        crate::secrets::learn(&folder, settings.workers.roster().into_iter().filter_map(|worker| worker.key_env));
+        crate::secrets::learn(&folder, settings.workers.kinds().filter_map(|worker| worker.key_env.clone()));
         if let Ok(repo) = &repo {
             migration::move_histories_out_of_worktrees(repo);
         }

@@ -72,18 +72,33 @@ impl WorkerSettings {
         self.agent.is_some() || self.command.is_some() || !self.mix.is_empty()
     }
 
+    /// This table, and each of its mix.
+    pub fn kinds(&self) -> impl Iterator<Item = &Self> {
+        self.mix.iter().chain([self])
+    }
+
+    /// Makes all workers of one kind. One agent's model, arguments and price mean nothing to another.
+    pub fn switch_to(&mut self, agent: Option<Agent>, command: Option<String>) {
+        if agent != self.agent || !self.mix.is_empty() {
+            let Self { count, timeout, schedule, gpu, repair, shell, conversation, probes, .. } = *self;
+            *self = Self { count, timeout, schedule, gpu, repair, shell, conversation, probes, ..Self::default() };
+        }
+        self.agent = agent;
+        self.command = command;
+    }
+
     pub fn check(&self) -> Result<()> {
-        let kinds = |entry: &Self| {
+        let choices = |entry: &Self| {
             usize::from(entry.agent.is_some())
                 + usize::from(entry.command.is_some())
                 + usize::from(!entry.mix.is_empty())
         };
-        if kinds(self) > 1 || self.mix.iter().any(|entry| kinds(entry) != 1 || !entry.mix.is_empty()) {
+        if choices(self) > 1 || self.mix.iter().any(|entry| choices(entry) != 1 || !entry.mix.is_empty()) {
             refuse!(
                 "give [workers] one of `agent`, `command` and `mix`, and each [[workers.mix]] one of `agent` and `command`"
             );
         }
-        if self.mix.iter().chain([self]).any(|entry| entry.agent == Some(Agent::None)) {
+        if self.kinds().any(|entry| entry.agent == Some(Agent::None)) {
             refuse!(
                 "agent = \"none\" only turns the planner or the reviewer off. Name the workers' agent, or give them a `command`"
             );
@@ -91,7 +106,7 @@ impl WorkerSettings {
         if self.mix.iter().any(|entry| entry.count.is_some_and(|count| !(1..=super::MAX_WORKERS).contains(&count))) {
             refuse!("each `count` under [[workers.mix]] must be from 1 to {}", super::MAX_WORKERS);
         }
-        if self.mix.iter().chain([self]).any(|entry| entry.conversation == Some(0)) {
+        if self.kinds().any(|entry| entry.conversation == Some(0)) {
             refuse!("workers.conversation is how many experiments a conversation has. Use 1 to start afresh each time");
         }
         Ok(())
@@ -250,6 +265,18 @@ mod tests {
         let counts =
             [(64, 1), (64, 2), (64, 32), (6, 1), (1, 1), (768, 256)].map(|(cores, slots)| default_count(cores, slots));
         assert_eq!(counts, [4, 8, 32, 3, 1, 256]);
+    }
+
+    #[test]
+    fn only_the_same_agent_keeps_its_model_and_arguments() {
+        let switched = |agent| {
+            let mut workers: WorkerSettings =
+                toml::from_str("agent = 'claude'\nmodel = 'opus'\nargs = ['-x']\ncount = 3").unwrap();
+            workers.switch_to(Some(agent), None);
+            (workers.name(), workers.args.len(), workers.count())
+        };
+        assert_eq!(switched(Agent::Claude), ("claude:opus".into(), 1, 3));
+        assert_eq!(switched(Agent::Codex), ("codex".into(), 0, 3));
     }
 
     #[test]

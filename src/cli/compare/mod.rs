@@ -62,7 +62,6 @@ fn command(arguments: &[&str]) -> String {
 
 fn judge_file(path: &Path, as_json: bool) -> Result<Judgement> {
     let benchmark = Benchmark::parse(&input::read("benchmark", path, MOST_BENCHMARK_KB)?).map_err(|why| {
-        let why = maze_core::formats::complaints::in_users_words(&why.to_string());
         BadInput(format!(
             "{}: {why}.\nIt needs at least {{\"summary\": {{\"pass_rate\": 0.7, \"baseline_pass_rate\": 0.4}}}}",
             path.display()

@@ -54,7 +54,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "goal")]
     no_agent: bool,
     /// Instead, install instructions for an agent that drives maze itself with `maze try`
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["goal", "MeasureFlags", "checks", "agent", "worker_command", "tune", "usd"])]
     skill: bool,
 }
 

@@ -21,7 +21,7 @@ const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 /// Under the minute that many clients allow a call, whatever progress it reports.
 const VERDICT_WAIT: Duration = Duration::from_secs(25);
 
-/// Serve status, next, try, verdict, history, show, insight, strategy and idea to an agent, over MCP on stdio
+/// Serve status, next, try, verdict, history, show, insight, strategy, idea and drop to an agent, over MCP on stdio
 #[derive(clap::Args)]
 pub struct Args {}
 

@@ -21,6 +21,7 @@ const MOST_CATEGORIES: usize = 30;
 const TECHNIQUES_PER_CATEGORY: usize = 12;
 const CRASHES_KEPT: usize = 3;
 const MOVES_SHOWN: usize = 3;
+const BEFORE_MOVES: &str = ". Moved: ";
 const CRASH_LINES: usize = 8;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -68,7 +69,7 @@ impl History {
         let mut line =
             format!("#{id} [{}] {description}: {result}{}", text::clip(category, 30), outcome(experiment, gain));
         if let Some(detail) = experiment.detail.as_ref().filter(|detail| !detail.moved.is_empty()) {
-            line += &format!(". Moved: {}", moved::in_words(&detail.moved, MOVES_SHOWN));
+            line += &format!("{BEFORE_MOVES}{}", moved::in_words(&detail.moved, MOVES_SHOWN));
         }
         if let Some(detail) = experiment.detail.as_ref().filter(|_| experiment.status == Status::Crash) {
             let crash = format!("#{id} {description}\n{}", text::last_lines(&detail.why, CRASH_LINES));
@@ -91,7 +92,7 @@ impl History {
     pub(super) fn mark_dropped(&mut self, id: ExperimentId) {
         let start = format!("#{id} [");
         if let Some(attempt) = self.latest.iter_mut().find(|attempt| attempt.line.starts_with(&start))
-            && let Some((up_to_outcome, _)) = attempt.line.rsplit_once(", kept")
+            && let Some((up_to_outcome, _)) = without_moves(&attempt.line).rsplit_once(", kept")
         {
             let line = format!("{up_to_outcome}, dropped by the user");
             self.bytes += line.len() - attempt.line.len();
@@ -149,6 +150,10 @@ fn effect(gain: Estimate, before: f64) -> String {
 }
 
 /// In words that do not make a failure of a gain which was only too small to prove.
+fn without_moves(line: &str) -> &str {
+    line.rsplit_once(BEFORE_MOVES).map_or(line, |(before, _)| before)
+}
+
 fn outcome(experiment: &Experiment, gain: Option<Estimate>) -> String {
     let gain = gain.map_or(0.0, |gain| gain.value);
     let detail = experiment.detail.as_deref();

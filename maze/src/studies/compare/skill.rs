@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::cases::family;
 use super::judgement::{FailureMode, Findings, Judgement, Overhead};
+use crate::formats::complaints::in_users_words;
 use crate::text;
 
 /// An assertion that both arms pass in this share of its cases tells them apart too rarely.
@@ -94,7 +95,8 @@ impl SkillCase {
 
 impl Benchmark {
     pub fn parse(json: &str) -> Result<Self, String> {
-        let benchmark: Self = serde_json::from_str(json).map_err(|error| text::clip(&error.to_string(), 300))?;
+        let benchmark: Self =
+            serde_json::from_str(json).map_err(|error| text::clip(&in_users_words(&error.to_string()), 300))?;
         let Summary { pass_rate, baseline_pass_rate, delta_pass_rate, non_discriminating_rate, .. } = benchmark.summary;
         let shares = [
             ("pass_rate", Some(pass_rate)),
