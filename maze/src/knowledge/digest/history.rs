@@ -95,7 +95,7 @@ impl History {
             && let Some((up_to_outcome, _)) = without_moves(&attempt.line).rsplit_once(", kept")
         {
             let line = format!("{up_to_outcome}, dropped by the user");
-            self.bytes += line.len() - attempt.line.len();
+            self.bytes = self.bytes + line.len() - attempt.line.len();
             attempt.line = line;
             attempt.kept = false;
         }
