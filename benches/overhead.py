@@ -109,7 +109,8 @@ def stream(maze: str, root: str) -> None:
 
 
 PARTS: list[Callable[[str, str], None]] = [experiments, queries, ageing, stream]
-for part in PARTS:
-    if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
-        with tempfile.TemporaryDirectory() as folder:
-            part(os.path.abspath(sys.argv[1]), folder)
+if __name__ == "__main__":
+    for part in PARTS:
+        if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
+            with tempfile.TemporaryDirectory() as folder:
+                part(os.path.abspath(sys.argv[1]), folder)
