@@ -149,6 +149,12 @@ pub async fn search(mut project: Project, run: &str, onto: Option<String>, json:
 
 /// The run's results are safe by now, so a page that cannot be written is no failure of the run.
 async fn write_report(folder: &Path, run: &str) -> Option<String> {
+    // glibc keeps what the search's threads have freed for those threads, so the page's memory would come on top.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes no pointer, and only hands free pages back.
+    unsafe {
+        libc::malloc_trim(0);
+    }
     let written =
         async { viz::write(&Reader::of(Project::at_despite_settings(folder).await?, Some(run))?, None, false).await };
     let path = written.await.inspect_err(|error| print::warning(&format!("{error:#}. Try again with `maze viz`")));

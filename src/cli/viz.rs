@@ -63,7 +63,7 @@ pub async fn execute(args: Args) -> Result<()> {
 pub async fn write(reader: &Reader, path: Option<PathBuf>, shareable: bool) -> Result<PathBuf> {
     let name = if shareable { SHAREABLE_REPORT } else { REPORT };
     let path = std::path::absolute(path.unwrap_or_else(|| reader.project.folders().readable().join(name)))?;
-    REPLAY.write(&data(reader, &mut Replay::new(shareable, false)).await?, &path)?;
+    REPLAY.write(data(reader, &mut Replay::new(shareable, false)).await?, &path)?;
     Ok(path)
 }
 
@@ -116,7 +116,7 @@ async fn follow(mut reader: Reader, args: &Args) -> Result<()> {
         // The settings, the log's name and even the database may have been replaced since the last request.
         reader = Reader::of(Project::at_despite_settings(&reader.project.folder).await?, args.read.run.as_deref())?;
         let data = data(&reader, &mut replay).await?;
-        if let Resource::Page = resource { REPLAY.render(&data) } else { Ok(data) }
+        if let Resource::Page = resource { REPLAY.render(data) } else { Ok(data) }
     })
     .await
 }

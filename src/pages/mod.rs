@@ -11,11 +11,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use maze_core::files::{self, Durability};
-use minijinja::value::Serde;
-use serde_json::json;
+use minijinja::{Environment, context};
 
 pub use replay::{Replay, Sources};
 
+const SHELL: &str = include_str!("../../viz/shell.html");
 /// Later rules prevail, so the order matters.
 const STYLE: &str = concat!(
     include_str!("../../viz/style/base.css"),
@@ -51,21 +51,21 @@ pub const ANALYSIS: Page =
 
 impl Page {
     /// `data` is JSON.
-    pub fn render(&self, data: &str) -> Result<String> {
-        let parts = json!({
-            // Only the scripts that are written here carry it, so no text in the data can ever run.
-            "nonce": format!("{:032x}", fastrand::u128(..)),
-            "style": STYLE,
-            "body": self.body,
-            "script": self.script,
-            "caveat": caveat(),
-            // In JSON a `<` can only be inside a string, where this means the same.
-            "data": data.replace('<', "\\u003c"),
-        });
-        Ok(minijinja::Environment::new().render_str(include_str!("../../viz/shell.html"), Serde(&parts))?)
+    pub fn render(&self, data: String) -> Result<String> {
+        // Only the scripts that are written here carry it, so no text in the data can ever run.
+        let nonce = format!("{:032x}", fastrand::u128(..));
+        let parts = context! { nonce, style => STYLE, body => self.body, script => self.script, caveat => caveat() };
+        // The data can be tens of megabytes, which the template would copy several times.
+        let (before, after) = SHELL.split_once("{{ data }}").context("the page has no place for its data")?;
+        let templates = Environment::new();
+        // In JSON a `<` can only be inside a string, where this means the same.
+        let mut html = data.replace('<', "\\u003c");
+        drop(data);
+        html.insert_str(0, &templates.render_str(before, parts.clone())?);
+        Ok(html + &templates.render_str(after, parts)?)
     }
 
-    pub fn write(&self, data: &str, path: &Path) -> Result<()> {
+    pub fn write(&self, data: String, path: &Path) -> Result<()> {
         let html = self.render(data)?;
         let cannot_write = || format!("cannot write {}", path.display());
         path.parent().map_or(Ok(()), std::fs::create_dir_all).with_context(cannot_write)?;

@@ -81,7 +81,7 @@ struct Data<'a> {
     /// The page has no list of reasons: each node brings its status, and these are marked as refused.
     refusals: Vec<Reason>,
     omitted: Omitted,
-    details: BTreeMap<ExperimentId, Detail>,
+    details: BTreeMap<ExperimentId, &'a Detail>,
     /// In one line each: what went wrong with an experiment, and what else it moved.
     causes: BTreeMap<ExperimentId, String>,
     moved: BTreeMap<ExperimentId, String>,
@@ -143,7 +143,6 @@ impl Replay {
         for experiment in experiments.iter().filter(|experiment| experiment.detail.is_some()) {
             measurements.insert(experiment.id, store.measurements(experiment.id)?.iter().map(Reading::of).collect());
         }
-        let detail = |experiment: &Experiment| Some((experiment.id, *experiment.detail.clone()?));
         let graph = Graph::of(&digest.run, &experiments);
         let settings_error = project.settings_error.as_deref().filter(|_| self.live);
         Ok(serde_json::to_string(&Data {
@@ -160,7 +159,10 @@ impl Replay {
             graph,
             refusals: Reason::refusals(),
             omitted,
-            details: experiments.iter().filter_map(detail).collect(),
+            details: experiments
+                .iter()
+                .filter_map(|experiment| Some((experiment.id, experiment.detail.as_deref()?)))
+                .collect(),
             causes: experiments.iter().filter_map(cause).collect(),
             moved: experiments.iter().filter_map(moves).collect(),
             side_lines,

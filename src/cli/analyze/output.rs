@@ -43,7 +43,7 @@ pub async fn write(
         "map": idea_map(project, runs).await?,
     });
     pages::caveat().into_iter().for_each(print::warning);
-    ANALYSIS.write(&data.to_string(), &folder.join("report.html"))
+    ANALYSIS.write(data.to_string(), &folder.join("report.html"))
 }
 
 fn with_ideas(run: &RunAnalysis) -> Value {
