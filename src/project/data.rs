@@ -90,9 +90,7 @@ pub fn fingerprint(paths: impl IntoIterator<Item = PathBuf>) -> u64 {
         match path.metadata() {
             // Python writes its bytecode beside whatever it imports.
             Ok(found) if found.is_dir() && path.ends_with("__pycache__") => {}
-            Ok(found) if found.is_dir() => {
-                waiting.extend(disk::entries(&path).into_iter().map(|entry| named(&name, entry)))
-            }
+            Ok(found) if found.is_dir() => waiting.extend(disk::entries(&path).map(|entry| named(&name, entry))),
             Ok(file) => {
                 let facts = format!("{name:?} {} {} {}", file.len(), file.mtime(), file.mtime_nsec());
                 sum = sum.wrapping_add(xxh3_64(facts.as_bytes()));
