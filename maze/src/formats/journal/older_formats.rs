@@ -4,9 +4,20 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use crate::model::event::{Event, Finish};
-use crate::model::experiment::Detail;
+use crate::model::experiment::{Detail, ExperimentId};
 use crate::model::origin::Origin;
 use crate::model::scale::{Gain, Scale, Value};
+
+/// The fields of a launch over which its origin was spread.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct OlderOrigin {
+    worker: Option<usize>,
+    proposer: String,
+    members: Vec<ExperimentId>,
+    retry_of: Option<ExperimentId>,
+    promise: Option<Gain>,
+}
 
 /// `None` for an event that no longer means anything.
 pub fn read(line: &[u8]) -> serde_json::Result<Option<Event>> {
@@ -19,9 +30,9 @@ pub fn read(line: &[u8]) -> serde_json::Result<Option<Event>> {
     match fields["event"].as_str() {
         // The runs that these refer to are events of their own.
         Some("rechecked" | "unstacked") => Ok(None),
-        // Its origin was spread over the same fields as in a verdict's detail.
         Some("launched") => {
-            let origin = Origin::of(&Detail::deserialize(&fields)?, fields["promise"].as_f64().map(Gain));
+            let OlderOrigin { worker, proposer, members, retry_of, promise } = OlderOrigin::deserialize(&fields)?;
+            let origin = Origin::of(&Detail { worker, proposer, members, retry_of, ..Detail::default() }, promise);
             fields["origin"] = serde_json::to_value(origin)?;
             serde_json::from_value(fields).map(Some)
         }
@@ -44,7 +55,6 @@ fn with_promise(mut finish: Box<Finish>) -> Box<Finish> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::experiment::ExperimentId;
 
     fn origin(fields: &str) -> Origin {
         let line = format!(r#"{{"event":"launched","id":4,"run":"main","parent":0,"category":"c","at":1,{fields}}}"#);
@@ -63,6 +73,13 @@ mod tests {
         );
         let bundle = Origin::Bundle { members: vec![ExperimentId(2), ExperimentId(3)], promise: Gain(1.5) };
         assert_eq!(origin(r#""proposer":"bundle","members":[2,3],"promise":1.5"#), bundle);
+    }
+
+    #[test]
+    fn an_older_step_of_a_side_line_keeps_its_line() {
+        let line = br#"{"event":"launched","id":14,"run":"main","parent":0,"category":"c","worker":1,"proposer":"command","at":1,"line":4}"#;
+        let Ok(Some(Event::Launched(launch))) = read(line) else { panic!("it does not read") };
+        assert_eq!((launch.origin, launch.line), (Origin::Agent { worker: 1 }, Some(ExperimentId(4))));
     }
 
     #[test]
