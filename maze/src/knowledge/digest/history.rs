@@ -149,11 +149,11 @@ fn effect(gain: Estimate, before: f64) -> String {
     format!("{}{}{margin}", if gain.value > 0.0 { "+" } else { "" }, size(gain.value))
 }
 
-/// In words that do not make a failure of a gain which was only too small to prove.
 fn without_moves(line: &str) -> &str {
     line.rsplit_once(BEFORE_MOVES).map_or(line, |(before, _)| before)
 }
 
+/// In words that do not make a failure of a gain which was only too small to prove.
 fn outcome(experiment: &Experiment, gain: Option<Estimate>) -> String {
     let gain = gain.map_or(0.0, |gain| gain.value);
     let detail = experiment.detail.as_deref();
