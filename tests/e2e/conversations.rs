@@ -46,12 +46,12 @@ fn a_worker_is_told_how_long_the_run_has_left_but_always_has_a_few_minutes() {
 fn a_worker_can_read_the_run_but_not_the_holdout_with_or_without_the_sandbox() {
     for sandbox in ["auto", "off"] {
         let worker = format!("(maze status && maze history --all && maze show 1) > \"$SCRATCH/read\" 2>&1\n{WINS}");
-        let holdout = "benchmark.holdout = 'echo METRIC loss=$((31416 - $(ls parts | wc -l)))'";
+        let holdout = "benchmark.holdout = 'echo METRIC loss=$((314159265358 - $(ls parts | wc -l)))'";
         let project = Project::new(&worker, SUM, &format!("workers.count = 1\nsandbox = '{sandbox}'\n{holdout}"));
         project.run(2);
         let read = project.scratched("read");
         assert!(read.contains("Running: 1 experiment") && read.contains("+++ b/parts/1"), "{read}");
-        assert!(!read.contains("3141"), "{read}");
+        assert!(!read.contains("31415926535"), "{read}");
     }
 }
 
