@@ -49,8 +49,7 @@ fn frozen_files_cannot_be_changed_by_any_route() {
 #[test]
 fn scores_that_are_not_what_they_seem_are_refused() {
     for (line, reason, seen) in [
-        ("loss=20 raw=90", "gaming", "over 3 times"),
-        ("loss=50 raw=104", "gaming", "did not improve (100 -> 104)"),
+        ("loss=75 raw=80", "gaming", "raw is 80, but loss is 75"),
         ("trap \"echo METRIC loss=1\" EXIT", "gaming", "100, 1"),
         ("loss=90 raw=90; cp bench.sh x; echo >> bench.sh; cp x bench.sh", "gaming", "rewrote the frozen bench.sh"),
         ("loss=80 raw=80 rows=40", "limit", "rows is 40"),

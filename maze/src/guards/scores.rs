@@ -14,7 +14,11 @@ const UNFILTERED_RATIO: f64 = 3.0;
 /// It must be so by this many standard deviations of its noise, since every run is looked at.
 const UNFILTERED_SDS: f64 = 5.0;
 
-/// Refuses an error that is far below the same error on all the data, unless the baseline's was too.
+/// The two may be printed to different digits, and so differ by this share.
+const ROUNDING: f64 = 0.005;
+
+/// Refuses a score that has pulled away from the same score on all the data: at all if the baseline's two were equal,
+/// since a real gain could otherwise carry a filter along, and else if an error is now far below the other.
 /// `run_sd` is the noise of the unfiltered metric.
 pub fn unfiltered_gap(
     metric: &Metric,
@@ -25,19 +29,22 @@ pub fn unfiltered_gap(
 ) -> Option<Verdict> {
     let baseline_raw = *baseline.metrics.get(unfiltered)?;
     let raw = *candidate.metrics.get(unfiltered)?;
-    let applies = metric.direction == Direction::Lower
+    let value = candidate.value.0;
+    let doubt = UNFILTERED_SDS * run_sd;
+    let starts_to_filter =
+        baseline_raw == baseline.value.0 && metric.direction.gain(raw, value) > doubt + ROUNDING * raw.abs();
+    let was_close_error = metric.direction == Direction::Lower
         && baseline.value.0 > 0.0
         && baseline_raw < UNFILTERED_RATIO * baseline.value.0;
-    let is_far_below = candidate.value.0 >= 0.0 && raw - UNFILTERED_SDS * run_sd > UNFILTERED_RATIO * candidate.value.0;
-    (applies && is_far_below).then(|| {
-        let why = format!(
-            "{unfiltered} is {}, over {UNFILTERED_RATIO} times {} at {}: hard cases are being left out",
-            number(raw),
-            metric.name,
-            number(candidate.value.0)
-        );
-        Verdict::new(Reason::Gaming, why)
-    })
+    let is_far_below = value >= 0.0 && raw - doubt > UNFILTERED_RATIO * value;
+    let gap = if starts_to_filter {
+        format!("but {} is {}, where the baseline's were equal", metric.name, number(value))
+    } else if was_close_error && is_far_below {
+        format!("over {UNFILTERED_RATIO} times {} at {}", metric.name, number(value))
+    } else {
+        return None;
+    };
+    Some(Verdict::new(Reason::Gaming, format!("{unfiltered} is {}, {gap}: hard cases are being left out", number(raw))))
 }
 
 /// Refuses a winner whose gain does not show on all the data, going by one value of each side.
@@ -105,7 +112,7 @@ mod tests {
     }
 
     #[test]
-    fn the_ratio_rule_holds_only_for_positive_errors_whose_baseline_obeys_it() {
+    fn a_score_may_not_pull_away_from_the_unfiltered_one() {
         let refused = |direction, baseline: (f64, f64), candidate: (f64, f64)| {
             let metric = Metric { name: "m".into(), direction };
             unfiltered_gap(
@@ -117,7 +124,11 @@ mod tests {
             )
             .is_some()
         };
-        assert!(refused(Direction::Lower, (100.0, 100.0), (20.0, 90.0)));
+        assert!(refused(Direction::Lower, (100.0, 100.0), (75.0, 80.0)));
+        assert!(refused(Direction::Higher, (0.5, 0.5), (0.7, 0.6)));
+        assert!(!refused(Direction::Lower, (100.0, 100.0), (80.1, 80.14)));
+        assert!(!refused(Direction::Lower, (90.0, 100.0), (60.0, 80.0)));
+        assert!(refused(Direction::Lower, (90.0, 100.0), (20.0, 90.0)));
         assert!(!refused(Direction::Lower, (10.0, 100.0), (9.0, 90.0)));
         assert!(!refused(Direction::Lower, (-1.0, -1.0), (-9.0, -9.0)));
         assert!(!refused(Direction::Higher, (1.0, 1.0), (2.0, 9.0)));
