@@ -89,8 +89,17 @@ impl EventLoop {
             };
             let Reaction { events, effects } = self.search.handle(crate::now(), input);
             let events = Arc::<[Event]>::from(events);
-            self.record(&events).await?;
-            let ending = effects.into_iter().find_map(|effect| self.start(effect));
+            if !events.is_empty() {
+                self.append(events.clone(), Durability::Cached).await?;
+            }
+            // Nothing lasting follows from starting a worker, so it need not wait for the disk.
+            let (turns, others): (Vec<_>, Vec<_>) =
+                effects.into_iter().partition(|effect| matches!(effect, Effect::Propose(_)));
+            for turn in turns {
+                self.start(turn);
+            }
+            self.publish(&events).await?;
+            let ending = others.into_iter().find_map(|effect| self.start(effect));
             // These must survive a power cut too, but nothing lasting follows from them before the next input. So their
             // effects need not wait for the disk.
             let is_paid_for = events.iter().any(|event| matches!(event, Event::Spent { .. } | Event::Proposed(_)));
@@ -138,11 +147,10 @@ impl EventLoop {
         }
     }
 
-    async fn record(&mut self, events: &Arc<[Event]>) -> Result<()> {
+    async fn publish(&mut self, events: &Arc<[Event]>) -> Result<()> {
         if events.is_empty() {
             return Ok(());
         }
-        self.append(events.clone(), Durability::Cached).await?;
         if let Some(verdict) = latest_verdict(events) {
             // The branch and the log follow from a verdict, and a power cut must not leave them ahead of the journal.
             self.flush_journal().await?;

@@ -2,14 +2,18 @@
 
 use std::ffi::OsStr;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail, ensure};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 
 use crate::error::refuse;
+
+/// It is looked for once, since every experiment starts it a dozen times.
+static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| which::which("git").unwrap_or_else(|_| "git".into()));
 
 /// Merging without a checkout is what older versions lack.
 const OLDEST_VERSION: [u32; 2] = [2, 39];
@@ -58,7 +62,7 @@ impl Git {
     }
 
     fn with_settings(folder: &Path, verb: &str, settings: &[&str]) -> Self {
-        let mut command = Command::new("git");
+        let mut command = Command::new(&*PROGRAM);
         let is_inherited = |name: &str| INHERITED.iter().any(|start| name.starts_with(start));
         for (name, _) in std::env::vars_os() {
             if name.to_str().is_some_and(|name| name.starts_with("GIT_") && !is_inherited(name)) {

@@ -1,6 +1,7 @@
 //! What a worker, the planner or the reviewer is told. Every part is bounded, so a brief stops growing however long the run is.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use maze_core::gate::MeanOfCases;
@@ -29,6 +30,23 @@ const DEFAULT_PROGRAM: &str = include_str!("../../program.md");
 const MAX_PROGRAM_CHARS: usize = 32_000;
 const COLLEAGUES: usize = 12;
 const FEWEST_CATEGORIES: usize = 4;
+
+static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
+    let mut templates = Environment::new();
+    templates.set_syntax(SyntaxConfig::builder().trim_blocks(true).build().expect("the delimiters are the usual ones"));
+    for (name, source) in [
+        ("brief", include_str!("brief.md")),
+        ("news", include_str!("news.md")),
+        ("plan", include_str!("plan.md")),
+        ("review", include_str!("review.md")),
+        ("known", include_str!("known.md")),
+        ("assignment", include_str!("assignment.md")),
+        ("setback", include_str!("setback.md")),
+    ] {
+        templates.add_template(name, source).expect("every test that makes a brief would fail on a broken template");
+    }
+    templates
+});
 
 /// What stays the same from one brief to the next.
 pub struct Briefer {
@@ -143,9 +161,8 @@ impl Briefer {
         let render = |template, records| self.render(template, store, &digest.segment, categories, records, &facts);
         latest.extend([insight_lines, colleagues]);
         latest.retain(|_| subject.setback.is_none());
-        let news =
-            turn.filter(|turn| turn.is_continued).map(|_| render(include_str!("news.md"), latest)).transpose()?;
-        Ok(Brief { whole: render(include_str!("brief.md"), known)?, news, lessons: insights.lessons() })
+        let news = turn.filter(|turn| turn.is_continued).map(|_| render("news", latest)).transpose()?;
+        Ok(Brief { whole: render("brief", known)?, news, lessons: insights.lessons() })
     }
 
     /// `files` are the editable ones, each as its path and text.
@@ -171,7 +188,7 @@ impl Briefer {
             "category": "any",
         });
         known.push(waiting);
-        self.render(include_str!("plan.md"), store, &digest.segment, categories, known, &facts)
+        self.render("plan", store, &digest.segment, categories, known, &facts)
     }
 
     /// `files` are those that the change touches and those of the benchmark, each as its path and text.
@@ -186,7 +203,7 @@ impl Briefer {
         });
         let segment = SegmentDigest::empty(self.settings.metric());
         let categories = Categories::from(self.settings.job(&segment.metric));
-        self.render(include_str!("review.md"), &Store::in_memory()?, &segment, &categories, Vec::new(), &facts)
+        self.render("review", &Store::in_memory()?, &segment, &categories, Vec::new(), &facts)
     }
 
     fn render(
@@ -221,12 +238,7 @@ impl Briefer {
             facts[name] = value.clone();
         }
         facts["program"] = text::clip(&fill(&self.instructions()?, &facts), MAX_PROGRAM_CHARS).into();
-        let mut templates = Environment::new();
-        templates.set_syntax(SyntaxConfig::builder().trim_blocks(true).build()?);
-        templates.add_template("known", include_str!("known.md"))?;
-        templates.add_template("assignment", include_str!("assignment.md"))?;
-        templates.add_template("setback", include_str!("setback.md"))?;
-        Ok(templates.render_str(template, Serde(&facts))? + "\n")
+        Ok(TEMPLATES.get_template(template)?.render(Serde(&facts))? + "\n")
     }
 
     /// The user's instructions as they are now, so that an edit takes effect without a restart.

@@ -90,7 +90,13 @@ impl Sandbox {
 
     /// What to put before a command that works in `folder`. `granted` prevails over the policy.
     pub fn prefix(&self, granted: &Rules, folder: &Path) -> Vec<OsString> {
-        let mut argv = command_line(&self.rules_with(granted), self.layering, &self.own_folder, folder);
+        let mut rules = self.rules_with(granted);
+        // An empty folder has nothing to show through a layer, and a fresh one is far quicker to mount.
+        let is_empty = |path: &Path| path.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+        for (_, access) in rules.iter_mut().filter(|(path, access)| **access == Access::Throwaway && is_empty(path)) {
+            *access = Access::Hidden;
+        }
+        let mut argv = command_line(&rules, self.layering, &self.own_folder, folder);
         if dirs::home_dir().is_some_and(|home| !self.can_throw_away(&home.canonicalize().unwrap_or(home))) {
             let redirect = |name: &str| ["--setenv".into(), name.into(), format!("/tmp/{name}").into()];
             let end = argv.len() - 1;
