@@ -73,6 +73,26 @@ fn further_winners_stack_only_if_they_still_help() {
 }
 
 #[test]
+fn a_larger_gain_takes_the_place_of_a_keep_that_it_cannot_stand_on() {
+    let once_the_first_is_kept = r#"for _ in $(seq 600); do [ -e "$SCRATCH/kept" ] || sleep 0.1; done"#;
+    let clash = format!("[ -e parts/a ] && [ -e parts/b ] && echo METRIC loss=150 && exit\n{SUM}");
+    let hook = r#"hooks.keep = 'touch "$SCRATCH/kept"'"#;
+    for file in ["parts/a", "parts/b"] {
+        let second = format!("{once_the_first_is_kept}; echo -9 > {file}; echo DESCRIPTION: second");
+        let workers = by_id(&["echo -5 > parts/a", &second]);
+        let project =
+            Project::new(&workers, &clash, &format!("workers.count = 2\nworkers.schedule = 'stream'\n{hook}"));
+        project.run(2);
+        assert_eq!(project.reasons(), ["improved", "outranked", "improved"]);
+        assert_eq!(project.rows()[3]["description"], "second (in place of #1)");
+        assert_eq!(
+            (project.landed(), project.json(&["status"])["best"]["value"].clone()),
+            (vec![file.into()], 91.0.into())
+        );
+    }
+}
+
+#[test]
 fn flags_alone_extend_an_existing_log_in_its_own_columns() {
     let project = Project::new("", "echo 'val_bpb:  0.9979'; echo 'memory_gb: 44.0'\n", "");
     project.git(&["rm", "-q", "maze.toml"]);

@@ -85,7 +85,22 @@ fn a_gain_on_a_sample_must_hold_across_its_rows() {
     assert_eq!(trusting.reasons(), ["improved"; 2]);
     let careful = scripted(&changes, start, bench, "");
     assert!(careful.reasons() == ["unproven", "improved"] && careful.why(1).contains("these 40 cases"));
+    assert!(!trusting.maze(&["status"]).contains("Other rows"));
     assert!(Project::new("", SUM, "metric.sampled = true").fails(1, &["run"]).contains("no `CASE"));
+}
+
+#[test]
+fn a_gain_on_a_sample_is_not_shut_out_for_being_refined_and_comes_with_its_interval() {
+    // Half of the rows lose 10, and the others gain `saving`. The bar is 2.0 standard errors, and 2.3 after the first.
+    let bench = r#"awk -v saving=$saving 'BEGIN { for (row = 0; row < 40; row++) {
+        error = 100 + (saving == 0 ? 0 : row % 2 ? 10 : -saving); total += error; print "CASE row" row "=" error }
+        print "METRIC loss=" total / 40 }'"#;
+    // These gain 0.3, 2.1, 2.2, 2.3 and 2.4 standard errors.
+    let changes = ["saving=11", "saving=20", "saving=21", "saving=21.5", "saving=22.6"];
+    let project = scripted(&changes, "saving=0", bench, "");
+    assert_eq!(project.reasons(), ["unproven", "unproven", "unproven", "unproven", "improved"]);
+    let status = project.maze(&["status"]);
+    assert!(status.contains("a gain of 6.3 ± 5.3 (95% interval)"), "{status}");
 }
 
 #[test]

@@ -56,8 +56,9 @@ pub struct CaseCosts(BTreeMap<String, (f64, usize)>);
 /// The paired test over the cases that both sides printed.
 pub struct CaseTest {
     pub cases: usize,
-    /// The mean gain of a case. Its margin is the gain that it must exceed.
-    pub gain: Estimate,
+    /// The mean gain of a case.
+    pub gain: f64,
+    standard_error: f64,
 }
 
 impl CaseCosts {
@@ -78,20 +79,31 @@ impl CaseCosts {
 }
 
 impl CaseTest {
-    /// `None` when fewer than two cases are shared. `tested_in_vain` counts the other candidates since the last keep.
-    pub fn of(champion: &CaseCosts, candidate: &CaseCosts, tested_in_vain: usize) -> Option<Self> {
+    /// `None` when fewer than two cases are shared.
+    pub fn of(champion: &CaseCosts, candidate: &CaseCosts) -> Option<Self> {
         let gain_on = |name: &String| Some(champion.mean(name)? - candidate.mean(name)?);
         let gains: Vec<f64> = champion.0.keys().filter_map(gain_on).collect();
-        let count = gains.len() as f64;
-        let chance = FIRST_CHANCE / (1 + tested_in_vain) as f64;
-        (gains.len() >= 2).then(|| {
-            let margin = stats::t_exceeded_with(chance, count - 1.0) * stats::standard_deviation(&gains) / count.sqrt();
-            Self { cases: gains.len(), gain: Estimate { value: stats::mean(&gains), margin } }
-        })
+        let standard_error = stats::standard_deviation(&gains) / (gains.len() as f64).sqrt();
+        (gains.len() >= 2).then(|| Self { cases: gains.len(), gain: stats::mean(&gains), standard_error })
     }
 
-    pub fn passes(&self) -> bool {
-        self.gain.value > self.gain.margin
+    /// The gain that it must exceed, after so many others that luck may have put ahead of the same champion.
+    pub fn lucky_gain(&self, others: usize) -> f64 {
+        stats::t_exceeded_with(FIRST_CHANCE / (1 + others) as f64, self.degrees_of_freedom()) * self.standard_error
+    }
+
+    pub fn passes_after(&self, others: usize) -> bool {
+        self.gain > self.lucky_gain(others)
+    }
+
+    /// The half-width of the gain's 95% interval, as a share of the gain. A share holds in the metric's units too.
+    pub fn relative_margin(&self) -> Option<f64> {
+        let Estimate { value, margin } = Estimate::new(self.gain, self.standard_error, self.degrees_of_freedom());
+        (value > 0.0).then(|| margin / value)
+    }
+
+    fn degrees_of_freedom(&self) -> f64 {
+        self.cases as f64 - 1.0
     }
 }
 
@@ -113,19 +125,32 @@ mod tests {
         assert_eq!([mean_of_cases(40, 10.0), mean_of_cases(8, 0.25)], [None, None]);
     }
 
+    /// A model whose errors on 100 rows have this mean.
+    fn model(error: f64, rng: &mut fastrand::Rng) -> CaseCosts {
+        let cases = (0..100).map(|row| (row.to_string(), CaseResult::Score(error + stats::gaussian(rng))));
+        let mut costs = CaseCosts::default();
+        costs.add(&cases.collect(), Direction::Lower);
+        costs
+    }
+
     #[test]
     fn a_change_that_only_shuffles_the_errors_seldom_passes_and_one_that_lowers_them_does() {
         let mut rng = fastrand::Rng::with_seed(1);
-        let mut model = |error: f64| {
-            let cases = (0..100).map(|row| (row.to_string(), CaseResult::Score(error + stats::gaussian(&mut rng))));
-            let mut costs = CaseCosts::default();
-            costs.add(&cases.collect(), Direction::Lower);
-            costs
-        };
-        let mut passes = |error, tested| {
-            (0..400).filter(|_| CaseTest::of(&model(5.0), &model(error), tested).unwrap().passes()).count()
+        let mut passes = |error, others| {
+            let mut test = || CaseTest::of(&model(5.0, &mut rng), &model(error, &mut rng)).unwrap();
+            (0..400).filter(|_| test().passes_after(others)).count()
         };
         assert!((2..20).contains(&passes(5.0, 0)) && passes(5.0, 30) < 3);
         assert!(passes(4.2, 30) > 380);
+    }
+
+    #[test]
+    fn the_interval_holds_the_true_gain_nineteen_times_in_twenty() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut holds = || {
+            let test = CaseTest::of(&model(5.0, &mut rng), &model(4.0, &mut rng)).unwrap();
+            (test.gain - 1.0).abs() <= test.relative_margin().unwrap() * test.gain
+        };
+        assert!((1865..1935).contains(&(0..2000).filter(|_| holds()).count()));
     }
 }

@@ -215,6 +215,9 @@ pub struct Detail {
     /// The smallest gain that the gate could prove at the verdict, as a share of the champion's value.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provable: Option<f64>,
+    /// For a keep on a sample of rows: how far its gain over the baseline may differ on other rows, as a share of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub margin_on_rows: Option<f64>,
     /// For a baseline: whether its segment compares values by their ratios, as for a timing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub by_ratio: Option<bool>,

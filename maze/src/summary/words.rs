@@ -77,6 +77,7 @@ impl Summary<'_> {
         if let Some(total) = self.headline().filter(|total| total.steps > 0) {
             lines.push(line("Evidence", self.evidence(total)));
         }
+        lines.extend(self.on_other_rows());
         lines.extend(self.checked().map(|text| line("Checked", text)));
         let moves = &self.digest.segment.moved;
         if !moves.is_empty() {
@@ -84,6 +85,15 @@ impl Summary<'_> {
         }
         lines.extend(self.size.map(|size| line("Size", size.to_string())));
         lines
+    }
+
+    fn on_other_rows(&self) -> Option<Line> {
+        let latest = self.segments.last()?;
+        let margin = self.digest.segment.margin_on_rows? * latest.result.gain().value.abs();
+        let Words { gain, .. } = BeforeAfter { margin: margin.max(latest.result.margin), ..latest.result }.words();
+        let since = if self.segments.len() > 1 { format!(" since #{}", latest.baseline) } else { String::new() };
+        let caveat = "These rows chose the keeps, so expect the lower end";
+        Some(line("Other rows", format!("a gain of {gain}{since} (95% interval). {caveat}")))
     }
 
     /// How the run went, and what it took.

@@ -50,6 +50,9 @@ pub struct SegmentDigest {
     pub(super) baseline_noise: f64,
     /// The smallest gain that the gate can prove, as a share of the best.
     pub provable: Option<f64>,
+    /// How far the best's gain may differ on other rows, as a share of it.
+    #[serde(default)]
+    pub margin_on_rows: Option<f64>,
     pub(super) by_ratio: Option<bool>,
     /// The side lines that may go on, the one with the latest step last.
     #[serde(default)]
@@ -240,6 +243,7 @@ impl SegmentDigest {
         }
         self.best = Some(note.clone());
         self.best_metrics = experiment.metrics.clone();
+        self.margin_on_rows = experiment.detail.as_ref().and_then(|detail| detail.margin_on_rows);
         push_bounded(&mut self.wins, note.clone(), WINS_KEPT);
         self.add_moves(experiment.detail.iter().flat_map(|detail| &detail.moved));
     }

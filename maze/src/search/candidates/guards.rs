@@ -2,7 +2,7 @@
 
 use super::bounds;
 use super::figures::Figures;
-use crate::gate::{CaseTest, Evidence, Noise};
+use crate::gate::{Evidence, Noise};
 use crate::guards;
 use crate::model::experiment::{Reason, Verdict};
 use crate::model::ids::CommitId;
@@ -121,22 +121,21 @@ pub fn unfiltered_stalls(record: &Record, candidate: &Candidate, figures: &Figur
 /// Where the cases are a sample, refuses a gain that other rows might not show.
 fn luck_of_the_sample(record: &Record, candidate: &Candidate, _: &Figures, commit: &CommitId) -> Option<Verdict> {
     let segment = record.segment();
-    let is_sampled = record.settings.is_sampled.unwrap_or(segment.mean_of_cases.is_some());
-    if !is_sampled || !record.settings.promotion.confirm {
+    if !record.is_sampled() || !record.settings.promotion.confirm {
         return None;
     }
-    let sides = candidate.cases.get(&record.champion().commit).zip(candidate.cases.get(commit));
     // Fresh pairs undo the luck of being the tuner's best run, but not that of being its best fit to the same rows.
     // An agent's own change was not picked from among those tries.
     let is_agents_own = matches!(candidate.launch.origin, Origin::Agent { .. }) && candidate.line.is_none();
-    let chosen_over = segment.tested_in_vain + if is_agents_own { 0 } else { segment.tuned_in_vain };
-    let why = match sides.and_then(|(champion, own)| CaseTest::of(champion, own, chosen_over)) {
-        Some(test) if test.passes() => return None,
-        Some(CaseTest { cases, gain }) => format!(
-            "it may only suit these {cases} cases: their mean gain is {}, and luck could give {}. \
+    let chosen_over = segment.middling_on_rows + if is_agents_own { 0 } else { segment.tuned_in_vain };
+    let why = match candidate.case_test(&record.champion().commit, commit) {
+        Some(test) if test.passes_after(chosen_over) => return None,
+        Some(test) => format!(
+            "it may only suit these {} cases: their mean gain is {}, and luck could give {}. \
              If they are no sample, set metric.sampled = false",
-            text::significant(gain.value, 3),
-            text::significant(gain.margin, 3)
+            test.cases,
+            text::significant(test.gain, 3),
+            text::significant(test.lucky_gain(chosen_over), 3)
         ),
         None => "the metric is a mean over cases, but it did not print the champion's `CASE` lines".into(),
     };

@@ -66,6 +66,11 @@ impl SecondChances {
         let mut members: Vec<&NearMiss> =
             near_misses.iter().filter(|miss| !self.set_aside.contains(&miss.id)).collect();
         members.sort_by(|a, b| b.promise.0.total_cmp(&a.promise.0));
+        let (replacements, members): (Vec<_>, Vec<_>) =
+            members.into_iter().partition(|miss| miss.replaces_since.is_some());
+        if let Some(&best) = replacements.first().filter(|best| is_worth_a_hearing(record, best.promise)) {
+            return Some(self.combine(record, Plan::Bundle(vec![best.clone()], moment)));
+        }
         let (mut tuned, mut written): (Vec<_>, Vec<_>) = members.into_iter().partition(|miss| miss.is_tuned);
         // The tuner has its own best tested. Only if it has ended in the middle of a round is that done for it.
         tuned.truncate(usize::from(moment == Moment::LastChance));
@@ -75,12 +80,15 @@ impl SecondChances {
     }
 
     fn combine(&mut self, record: &Record, plan: Plan) -> Decision {
-        let changes = match &plan {
-            Plan::Retry(retry) => vec![(retry.id, retry.commit.clone())],
-            Plan::Bundle(members, _) => members.iter().map(|miss| (miss.id, miss.commit.clone())).collect(),
+        let (changes, base) = match &plan {
+            Plan::Retry(retry) => (vec![(retry.id, retry.commit.clone())], None),
+            Plan::Bundle(members, _) => {
+                (members.iter().map(|miss| (miss.id, miss.commit.clone())).collect(), members[0].replaces_since)
+            }
         };
+        let onto = base.and_then(|id| record.segment().kept(id)).unwrap_or(record.champion()).commit.clone();
         self.combining = Some((record.champion().id, plan));
-        Effect::Combine(CombineOrder { contender: None, onto: record.champion().commit.clone(), changes }).into()
+        Effect::Combine(CombineOrder { contender: None, onto, changes }).into()
     }
 
     /// What git has put together, if that is still worth judging.
@@ -99,7 +107,7 @@ impl SecondChances {
                 if !misfits.is_empty() && !is_worth_bundling(record, &members, moment) {
                     return None;
                 }
-                let (launch, description) = bundle_of(&members);
+                let (launch, description) = bundle_of(record, &members);
                 (launch, description, None)
             }
         };
@@ -129,21 +137,27 @@ fn promise(members: &[&NearMiss]) -> Gain {
     members.iter().map(|miss| miss.promise).sum()
 }
 
+pub fn is_worth_a_hearing(record: &Record, promise: Gain) -> bool {
+    promise.0 > 0.0 && promise >= record.provable_gain(record.effort(BUNDLE, false).for_last_hearing())
+}
+
 fn is_worth_bundling(record: &Record, members: &[&NearMiss], moment: Moment) -> bool {
-    let effort = record.effort(BUNDLE, false);
-    let needed = || match moment {
-        Moment::MidRun => MID_RUN_PROMISE * record.provable_gain(effort).0,
-        Moment::LastChance => record.provable_gain(effort.for_last_hearing()).0,
-    };
-    !members.is_empty() && promise(members).0 >= needed()
+    let promise = promise(members);
+    let is_large = || promise.0 >= MID_RUN_PROMISE * record.provable_gain(record.effort(BUNDLE, false)).0;
+    !members.is_empty() && if moment == Moment::MidRun { is_large() } else { is_worth_a_hearing(record, promise) }
 }
 
 /// A bundle of one is recorded as a retry.
-fn bundle_of(members: &[&NearMiss]) -> (Launch, String) {
+fn bundle_of(record: &Record, members: &[&NearMiss]) -> (Launch, String) {
     let origin = Origin::Bundle { members: members.iter().map(|miss| miss.id).collect(), promise: promise(members) };
     let launch = Launch { category: members[0].category.clone(), origin, ..Launch::default() };
     if let [only] = members {
-        return (Launch { proposer: RETRY.into(), ..launch }, only.description.clone());
+        let mut description = only.description.clone();
+        if let Some(parent) = only.replaces_since {
+            let replaced = record.segment().keeps_since(parent).iter().map(|keep| keep.id);
+            description += &format!(" (in place of {})", ExperimentId::list(replaced));
+        }
+        return (Launch { proposer: RETRY.into(), ..launch }, description);
     }
     let ids = ExperimentId::list(members.iter().map(|miss| miss.id));
     let descriptions: Vec<&str> = members.iter().map(|miss| miss.description.as_str()).collect();

@@ -3,7 +3,9 @@
 use super::figures::{Figures, runs_are_lost};
 use super::guards;
 use super::queue::{Contender, is_part_of_round};
+use super::second_chances::is_worth_a_hearing;
 use crate::model::experiment::{Dropped, ExperimentId, Reason, Verdict};
+use crate::model::scale::Gain;
 use crate::search::record::{Candidate, Conclusion, Consequence, Record};
 
 /// Why a change cannot stand on a champion that it was not written on.
@@ -25,26 +27,27 @@ pub fn given_up(record: &Record, candidate: &Candidate, contender: &Contender) -
         on_parent.is_clearly_ahead() && (gain.0 <= 0.0 || gain.0 + margin < on_parent.evidence.gain.0 / 2.0)
     };
     let on_parent = (latest_rival != parent).then(|| Figures::of(record, candidate, parent)).flatten();
-    let on_parent = on_parent.filter(has_lost_its_gain);
-    let (reason, why) = if on_parent.is_some() {
-        (Reason::Outranked, format!("it beat #{parent}, but does not gain on top of #{latest_rival}"))
-    } else if gain.0 <= -margin {
-        (Reason::Worse, "no better".into())
+    if let Some(on_parent) = on_parent.filter(has_lost_its_gain) {
+        let why = format!("does not gain on top of #{latest_rival}: {figures}");
+        return beaten_by_a_sibling(record, candidate, &on_parent, &why);
+    }
+    let (reason, why) = if gain.0 <= -margin {
+        (Reason::Worse, "no better")
     } else if gain.0 > 0.0 && is_part_of_round(record, candidate) {
-        (Reason::Unproven, "ahead, but only the best of the tuner's round is tested".into())
+        (Reason::Unproven, "ahead, but only the best of the tuner's round is tested")
     } else if gain.0 > margin && gain < record.standard(contender.effort).min_gain {
-        (Reason::Unproven, "under promotion.min_gain".into())
+        (Reason::Unproven, "under promotion.min_gain")
     } else if gain.0 > margin {
-        (Reason::Unproven, "ahead, but by less than luck gives one of many candidates".into())
+        (Reason::Unproven, "ahead, but by less than luck gives one of many candidates")
     } else {
-        (Reason::Unproven, "too little to tell from noise".into())
+        (Reason::Unproven, "too little to tell from noise")
     };
     let verdict = Verdict::new(reason, format!("{why}: {figures}"));
     let had_second_chance = candidate.launch.origin.promise().is_some();
     let may_return = !had_second_chance && guards::unfiltered_stalls(record, candidate, &figures).is_none();
     let promise = contender.outlook.promise(contender.effort).filter(|_| may_return);
     let consequence = promise.map_or(Consequence::Nothing, |promise| Consequence::NearMiss { promise });
-    Conclusion { consequence, ..on_parent.unwrap_or(figures).conclusion(verdict) }
+    Conclusion { consequence, ..figures.conclusion(verdict) }
 }
 
 /// Its row keeps the figures on its own parent.
@@ -59,13 +62,26 @@ pub fn outranked(record: &Record, candidate: &Candidate, obstacle: Obstacle) -> 
         Obstacle::Failure(why) => format!("fails on top of #{champion}: {why}"),
     };
     match Figures::of(record, candidate, parent) {
-        Some(figures) if figures.is_clearly_ahead() => {
-            figures.conclusion(Verdict::new(Reason::Outranked, format!("it beat #{parent}, but {why}")))
-        }
+        Some(figures) if figures.is_clearly_ahead() => beaten_by_a_sibling(record, candidate, &figures, &why),
         Some(figures) => {
             figures.conclusion(Verdict::new(Reason::Unproven, format!("not yet proven ({figures}), and it {why}")))
         }
         None => Verdict::new(Reason::Outranked, format!("it {why}")).into(),
+    }
+}
+
+/// The first gain to land must not shut out a larger one that cannot stand on top of it, so that gets a second chance.
+fn beaten_by_a_sibling(record: &Record, candidate: &Candidate, on_parent: &Figures, why: &str) -> Conclusion {
+    let parent = candidate.launch.parent;
+    let why = format!("it beat #{parent}, but {why}");
+    let promise = Gain(on_parent.evidence.gain.0 - record.segment().gained_since(parent).0);
+    if candidate.launch.origin.promise().is_some() || !is_worth_a_hearing(record, promise) {
+        return on_parent.conclusion(Verdict::new(Reason::Outranked, why));
+    }
+    let why = format!("{why}. By itself it is ahead, so maze tries it in place of the keeps since #{parent}");
+    Conclusion {
+        consequence: Consequence::NearMiss { promise },
+        ..on_parent.conclusion(Verdict::new(Reason::Outranked, why))
     }
 }
 

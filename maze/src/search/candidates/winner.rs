@@ -3,7 +3,7 @@
 use super::figures::{Figures, runs_are_lost};
 use super::guards;
 use crate::formats::commit_message;
-use crate::gate::{Outlook, Step};
+use crate::gate::{CaseTest, Outlook, Step};
 use crate::model::before_after::Words;
 use crate::model::experiment::{ExperimentId, Reason, Verdict};
 use crate::model::ids::{CommitId, TreeId};
@@ -105,7 +105,10 @@ impl Winner {
         let note = caveat.as_ref().filter(|_| is_first_keep);
         let note =
             note.map(|caveat| Decision::note(format!("#{id} is {caveat}, and so does promotion.rebuild = true")));
+        let own_cases = record.candidate(id).and_then(|candidate| candidate.cases.get(&self.stacked.commit));
+        let since_baseline = own_cases.and_then(|own| CaseTest::of(&record.segment().baseline_cases, own));
         let conclusion = Conclusion {
+            margin_on_rows: since_baseline.filter(|_| record.is_sampled()).and_then(|test| test.relative_margin()),
             notes: caveat.into_iter().chain(self.was_forgiven.then(|| FORGIVEN.into())).collect(),
             review: self.review.clone(),
             consequence: Consequence::Champion { commit, gain: self.gain },

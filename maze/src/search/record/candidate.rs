@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::side_lines::Line;
-use crate::gate::CaseCosts;
+use crate::gate::{CaseCosts, CaseTest};
 use crate::model::event::{Launch, Pair, Proposal, Screen};
 use crate::model::experiment::{ExperimentId, Millis, Phase, Usage, Verdict};
 use crate::model::ids::CommitId;
@@ -29,6 +29,8 @@ pub struct Candidate {
     pub is_unshared: bool,
     /// The cases of the runs in its pairs, by the commit that ran.
     pub cases: HashMap<CommitId, CaseCosts>,
+    /// What ran on its side of the latest pair: its own commit, or that stacked on a later champion.
+    pub paired_commit: CommitId,
     /// The cases that its latest run failed.
     pub failing: BTreeSet<String>,
     /// Those that it passed although the champion fails them.
@@ -51,6 +53,8 @@ pub struct NearMiss {
     pub promise: Gain,
     /// Whether it is one of the tuner's tries. Those are alternatives to each other, so their gains do not add up.
     pub is_tuned: bool,
+    /// For one that does not stack, but is ahead by itself: its parent. It would take the place of the keeps since then.
+    pub replaces_since: Option<ExperimentId>,
     pub category: String,
     pub description: String,
 }
@@ -110,6 +114,10 @@ impl Candidate {
 
     pub fn pairs_against(&self, champion: ExperimentId) -> impl Iterator<Item = &Pair> {
         self.pairs.iter().filter(move |pair| pair.champion_id == champion && !(pair.is_shared && self.is_unshared))
+    }
+
+    pub fn case_test(&self, champion: &CommitId, own: &CommitId) -> Option<CaseTest> {
+        CaseTest::of(self.cases.get(champion)?, self.cases.get(own)?)
     }
 
     pub fn skips_review(&self) -> bool {

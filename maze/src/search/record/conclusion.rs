@@ -18,6 +18,7 @@ pub struct Conclusion {
     /// In the metric's units.
     pub gain: Option<Estimate>,
     pub provable: Option<f64>,
+    pub margin_on_rows: Option<f64>,
     pub moved: Vec<Moved>,
     pub review: Option<String>,
     pub notes: Vec<String>,
@@ -47,6 +48,7 @@ impl From<Verdict> for Conclusion {
             sample: None,
             gain: None,
             provable: None,
+            margin_on_rows: None,
             moved: Vec::new(),
             review: None,
             notes: Vec::new(),
@@ -58,7 +60,7 @@ impl From<Verdict> for Conclusion {
 
 impl Conclusion {
     pub(super) fn write_up(self, candidate: &Candidate, segment: &Segment, now: Millis) -> Finish {
-        let Self { verdict, sample, gain, provable, moved, review, notes, holdout, consequence } = self;
+        let Self { verdict, sample, gain, provable, margin_on_rows, moved, review, notes, holdout, consequence } = self;
         let launch = candidate.launch.clone();
         let proposal = candidate.proposal.clone().unwrap_or_default();
         let screened = candidate.screen.as_ref().map(|screen| &screen.sample);
@@ -82,6 +84,7 @@ impl Conclusion {
             gain,
             noise,
             provable,
+            margin_on_rows,
             moved,
             review,
             notes: [proposal.notes, notes].concat(),

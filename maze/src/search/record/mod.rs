@@ -111,6 +111,11 @@ impl Record {
         self.claimed_ideas.iter().any(|(_, claimed)| claimed == idea)
     }
 
+    /// Whether the cases are a sample of rows, so that a gain must hold on others.
+    pub fn is_sampled(&self) -> bool {
+        self.settings.is_sampled.unwrap_or(self.segment().mean_of_cases.is_some())
+    }
+
     /// How many runs may be under way at once.
     pub fn slots(&self) -> usize {
         if self.segment().start.takes_turns { 1 } else { self.settings.slots }

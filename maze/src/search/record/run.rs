@@ -153,6 +153,11 @@ impl Run {
         if matches!(measurement.purpose, Purpose::Confirm | Purpose::Champion) && !measurement.cases.is_empty() {
             let direction = segment.mean_of_cases.unwrap_or(MeanOfCases::Rises).direction(segment.metric().direction);
             candidate.cases.entry(measurement.commit.clone()).or_default().add(&measurement.cases, direction);
+            if measurement.purpose == Purpose::Confirm {
+                candidate.paired_commit = measurement.commit.clone();
+            } else if segment.golden_path.first().is_some_and(|baseline| baseline.commit == measurement.commit) {
+                segment.baseline_cases.add(&measurement.cases, direction);
+            }
         }
         if matches!(measurement.purpose, Purpose::Screen | Purpose::Confirm) {
             let passes = |name: &&String| measurement.cases.get(*name) == Some(&CaseResult::Passed(true));

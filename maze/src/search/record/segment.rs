@@ -11,7 +11,7 @@ use super::tuning::Tuning;
 use crate::bounded::keep_latest;
 use crate::formats::output::Suite;
 use crate::formats::units;
-use crate::gate::{self, ChampionRuns, Holdout, MeanOfCases, Noise};
+use crate::gate::{self, CaseCosts, ChampionRuns, Holdout, MeanOfCases, Noise};
 use crate::model::event::{Finish, SegmentStart};
 use crate::model::experiment::{Experiment, ExperimentId, Reason, Status};
 use crate::model::ids::{CommitId, TreeId};
@@ -44,9 +44,14 @@ pub struct Segment {
     pub holdout: Holdout,
     /// Present if the baseline's metric is the mean of its cases.
     pub mean_of_cases: Option<MeanOfCases>,
+    /// The baseline's cases, from the pairs that it ran in.
+    pub baseline_cases: CaseCosts,
     /// How many candidates have had pairs and ended ahead since the last keep.
     pub tested_in_vain: usize,
-    /// How many of the tuner's tries have had only a screening run since then.
+    /// How many of those would not have passed the test over the cases even as the first. The rest are no sign of luck,
+    /// and counting them would shut out a real gain for being refined again and again.
+    pub middling_on_rows: usize,
+    /// How many of the tuner's tries have had only a screening run, and were ahead in it, since then.
     pub tuned_in_vain: usize,
     pub near_misses: Vec<NearMiss>,
     pub tuning: Tuning,
@@ -190,13 +195,9 @@ impl Segment {
             self.screened_as_baseline += usize::from(is_as_baseline);
         }
         self.holdout.absorb(&Vec::from_iter(finish.holdout.iter().map(|&signed| Cost(signed))), kept);
-        self.update_near_misses(finish, candidate.is_some_and(Candidate::tunes_champion));
+        self.update_near_misses(finish, candidate);
         if let Some(candidate) = candidate {
-            // One that ended behind was most likely harmful, and gave luck no real chance.
-            let ended_behind =
-                experiment.detail.as_ref().and_then(|detail| detail.gain).is_some_and(|gain| gain.value <= 0.0);
-            self.tested_in_vain += usize::from(!candidate.pairs.is_empty() && !ended_behind);
-            self.tuned_in_vain += usize::from(candidate.launch.origin.is_tuner() && candidate.pairs.is_empty());
+            self.count_try(candidate, experiment);
             self.teach_tuner(candidate, finish);
             self.settle_patch(candidate, experiment);
         }
@@ -204,6 +205,22 @@ impl Segment {
         if kept && (finish.opens.is_some() || !self.golden_path.is_empty()) {
             self.crown(finish, candidate);
         }
+    }
+
+    /// Notes a chance that luck has had against the champion.
+    fn count_try(&mut self, candidate: &Candidate, experiment: &Experiment) {
+        // One that ended behind was most likely harmful, and gave luck no real chance.
+        if experiment.detail.as_ref().and_then(|detail| detail.gain).is_some_and(|gain| gain.value <= 0.0) {
+            return;
+        }
+        if candidate.pairs.is_empty() {
+            self.tuned_in_vain += usize::from(candidate.launch.origin.is_tuner());
+            return;
+        }
+        self.tested_in_vain += 1;
+        let champion = self.golden_path.last();
+        let test = champion.and_then(|champion| candidate.case_test(&champion.commit, &candidate.paired_commit));
+        self.middling_on_rows += usize::from(!test.is_some_and(|test| test.passes_after(0)));
     }
 
     fn crown(&mut self, finish: &Finish, candidate: Option<&Candidate>) {
@@ -223,7 +240,11 @@ impl Segment {
             gain,
             description: description.clone(),
         });
+        for miss in self.near_misses.iter_mut().filter(|miss| miss.replaces_since.is_some()) {
+            miss.promise.0 -= gain.0;
+        }
         self.tested_in_vain = 0;
+        self.middling_on_rows = 0;
         self.tuned_in_vain = 0;
     }
 
@@ -249,23 +270,24 @@ impl Segment {
         self.activity = self.activity.map(|before| keep.activity.unwrap_or(before));
     }
 
-    fn update_near_misses(&mut self, finish: &Finish, is_tuned: bool) {
+    fn update_near_misses(&mut self, finish: &Finish, candidate: Option<&Candidate>) {
         let experiment = &finish.experiment;
+        let is_tuned = candidate.is_some_and(Candidate::tunes_champion);
         let Some(detail) = experiment.detail.as_ref().filter(|_| experiment.is_informative()) else { return };
         let retries_tuned = self.near_misses.iter().any(|miss| miss.is_tuned && detail.retry_of == Some(miss.id));
         if experiment.status == Status::Keep && (is_tuned || retries_tuned) {
             self.near_misses.retain(|miss| !miss.is_tuned);
         }
         self.near_misses.retain(|miss| !detail.members.contains(&miss.id) && detail.retry_of != Some(miss.id));
-        if let Some(promise) = finish.gain.filter(|_| finish.near_miss) {
-            let Experiment { id, commit, category, description, .. } = experiment.clone();
+        if let Some((promise, candidate)) = finish.gain.filter(|_| finish.near_miss).zip(candidate) {
             self.near_misses.push(NearMiss {
-                id,
-                commit: CommitId::new(commit),
+                id: experiment.id,
+                commit: CommitId::new(&experiment.commit),
                 promise,
                 is_tuned,
-                category,
-                description,
+                replaces_since: (experiment.reason == Some(Reason::Outranked)).then_some(candidate.launch.parent),
+                category: experiment.category.clone(),
+                description: candidate.whole_description(),
             });
             keep_latest(&mut self.near_misses, NEAR_MISSES_KEPT);
         }
