@@ -193,8 +193,16 @@ impl Effects {
         let label = if matches!(new.role, CommitRole::Keep) { "-kept" } else { "" };
         let commit_and_pin = async {
             let commit = self.repo.commit(&new.tree, &new.parent, &new.message).await?;
-            let (pinned, flushed) =
-                tokio::join!(self.repo.pin(&new.run, new.id, label, &commit), self.repo.flush_commit(&commit));
+            let get_ready = async {
+                if self.overlaps_chores && matches!(new.role, CommitRole::Proposal) {
+                    self.bench.expect(&commit).await
+                }
+            };
+            let (pinned, flushed, ()) = tokio::join!(
+                self.repo.pin(&new.run, new.id, label, &commit),
+                self.repo.flush_commit(&commit),
+                get_ready
+            );
             pinned.and(flushed).map(|()| commit)
         };
         let (commit, tree_flushed) = tokio::join!(commit_and_pin, self.repo.flush_tree(&new.tree, &new.parent));

@@ -150,7 +150,15 @@ impl Worktree {
         }
     }
 
-    /// The same straight after a snapshot, which has already looked at every tracked file.
+    /// Does the rest of that, once the commit is known.
+    pub async fn switch_if_pristine(&mut self, commit: &CommitId) {
+        if std::mem::take(&mut self.is_pristine) {
+            self.commit = commit.clone();
+            self.is_pristine = self.checkout.switch(commit).await.is_ok();
+        }
+    }
+
+    /// Tidies straight after a snapshot, which has already looked at every tracked file.
     pub async fn rewind(&mut self) {
         self.is_pristine =
             self.checkout.clean(&self.lasting()).await.is_ok() && self.checkout.switch(&self.commit).await.is_ok();

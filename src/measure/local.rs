@@ -65,6 +65,10 @@ impl Local {
         self.trees.tidy().await;
     }
 
+    pub async fn expect(&self, commit: &CommitId) {
+        self.trees.expect(commit).await;
+    }
+
     pub async fn folder_of(&self, commit: &CommitId) -> Option<PathBuf> {
         Some(self.trees.lend(commit).await.ok()?.tree.folder())
     }

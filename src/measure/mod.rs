@@ -174,6 +174,13 @@ impl Bench {
         }
     }
 
+    /// Gets ready for a commit that is likely to be measured next.
+    pub async fn expect(&self, commit: &CommitId) {
+        if let Backend::Local(local) = &self.backend {
+            local.expect(commit).await;
+        }
+    }
+
     /// Cancels the jobs that an earlier run left on the cluster, but for the screening runs of `spared`.
     pub async fn cancel_orphans(&self, spared: &[ExperimentId]) {
         if let Backend::Cluster(cluster) = &self.backend {

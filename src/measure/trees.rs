@@ -36,18 +36,33 @@ impl Trees {
         }
     }
 
-    /// An idle tree that holds the commit. Otherwise the one used last is spared, since two commits usually alternate,
-    /// unless that would take a new tree and save no build.
     pub async fn lend(&self, commit: &CommitId) -> Result<Loan<'_>> {
         let index = {
             let mut idle = locked(&self.idle);
-            let last = idle.len().checked_sub(1).context("no worktree is free")?;
-            let before_last = last.saturating_sub(1);
-            let other = if self.builds || idle[before_last].1.is_some() { before_last } else { last };
-            let position = idle.iter().rposition(|(_, held)| held.as_ref() == Some(commit)).unwrap_or(other);
+            let position = self.position_for(&idle, commit).context("no worktree is free")?;
             idle.remove(position).0
         };
         Ok(Loan { tree: self.all[index].lock().await, lender: self, index, commit: commit.clone(), gives_way: false })
+    }
+
+    /// An idle tree that holds the commit. Otherwise the one used last is spared, since two commits usually alternate,
+    /// unless that would take a new tree and save no build.
+    fn position_for(&self, idle: &[(usize, Option<CommitId>)], commit: &CommitId) -> Option<usize> {
+        let last = idle.len().checked_sub(1)?;
+        let before_last = last.saturating_sub(1);
+        let other = if self.builds || idle[before_last].1.is_some() { before_last } else { last };
+        Some(idle.iter().rposition(|(_, held)| held.as_ref() == Some(commit)).unwrap_or(other))
+    }
+
+    /// Checks out a commit that is likely to be measured next, unless a wrong guess would cost a build.
+    pub async fn expect(&self, commit: &CommitId) {
+        let index = {
+            let idle = locked(&self.idle);
+            self.position_for(&idle, commit).filter(|_| !self.builds).map(|position| idle[position].0)
+        };
+        if let Some(mut tree) = index.and_then(|index| self.all[index].try_lock().ok()) {
+            tree.switch_if_pristine(commit).await;
+        }
     }
 
     /// Cleans up after earlier measurements, so that the next ones need not.

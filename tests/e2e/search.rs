@@ -146,6 +146,7 @@ fn mistakes_stop_the_run_before_any_worker_starts() {
         (SUM, "share = ['nowhere']", 2, "does not exist"),
         (SUM, "setup = 'echo no wheels; false'", 1, "no wheels"),
         (SUM, "workers.agent = 'tune'", 2, "nothing to tune"),
+        (SUM, "workers.count = 9223372036854775807", 2, "from 1 to 256"),
     ] {
         let project = Project::new("touch \"$SCRATCH/started\"", bench, settings);
         let complaint = project.fails(code, &["run"]);
@@ -157,4 +158,7 @@ fn mistakes_stop_the_run_before_any_worker_starts() {
     assert!(project.fails(2, &["run"]).contains("needs a git repository"));
     project.git(&["init", "-q"]);
     assert!(project.fails(2, &["run"]).contains("no commit yet"));
+    let mixed = Project::new("", SUM, "");
+    mixed.write("maze.toml", "workers.mix = [{ command = 'true' }, { agent = 'tune' }]");
+    assert!(mixed.fails(2, &["run", "--model", "m"]).contains("cannot tell which"));
 }

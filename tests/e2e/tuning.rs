@@ -14,6 +14,17 @@ fn the_tuner_finds_the_optimum_and_never_repeats_itself() {
     assert!(project.rows().iter().any(|row| row["description"] == "B 2 -> 0" && row["category"] == "loss"));
 }
 
+#[test]
+fn gains_that_are_each_too_small_are_built_on_until_they_pass_together() {
+    let knobs = "abcdef".chars().map(|name| format!("{name}=0  # maze: 0 | 1 @kind-{name}\n\n\n"));
+    let bench = ". parts/knobs; echo METRIC loss=$((100 - a - b - c - d - e - f))";
+    let project = Project::new("", bench, "workers.agent = 'tune'\nworkers.count = 1\npromotion.min_gain = 2.5");
+    project.write("parts/knobs", &String::from_iter(knobs));
+    project.commit();
+    project.run(4);
+    assert_eq!(project.reasons()[..3], ["unproven", "unproven", "improved"]);
+}
+
 /// Sets `$noise` to a number from -3 to 3, which differs from one run to the next.
 const NOISE: &str = r#". parts/knobs; echo >> "$SCRATCH/runs"; set -- 3 -3 0 2 -2 1 -1
     shift $(($(wc -l < "$SCRATCH/runs") % 7)); noise=$1"#;

@@ -38,6 +38,16 @@ impl<'a> History<'a> {
         Self { knobs, champion, trials, taken }
     }
 
+    /// The point with the lowest cost, unless that is no lower than the champion's.
+    pub fn best(&self) -> &Point {
+        let costs = self.trials.iter().filter_map(|trial| match trial.outcome {
+            Outcome::Cost(cost) => Some((&trial.point, (cost, trial.point != self.champion))),
+            _ => None,
+        });
+        let lowest = costs.min_by(|(_, a), (_, b)| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        lowest.map_or(&self.champion, |(point, _)| point)
+    }
+
     pub fn is_new(&self, point: &[f64]) -> bool {
         !self.taken.contains(&identity(self.knobs, point))
     }

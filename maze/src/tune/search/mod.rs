@@ -34,7 +34,7 @@ type Point = Vec<f64>;
 /// The next configuration to try, which is neither the current one nor any in `history`. `noise` is the standard
 /// deviation of one cost.
 ///
-/// It differs from the current one only in knobs of `category`, unless changing others promises far more. If that has no
+/// It differs from the one that it starts from only in knobs of `category`, unless changing others promises far more. If that has no
 /// knobs or is used up, another category stands in. `None` means that the whole space is used up. The same arguments
 /// always give the same proposal.
 pub fn propose(space: &Space, category: &str, history: &[Observation], noise: f64, seed: u64) -> Option<Proposal> {
@@ -51,7 +51,9 @@ pub fn propose(space: &Space, category: &str, history: &[Observation], noise: f6
     let favoured = if has_categories { rng.choose_multiple(own_knobs.clone(), FAVOURED_KNOBS) } else { Vec::new() };
     let surrogate = &Surrogate::fit(knobs, history, noise, &favoured, &mut rng);
     let margin = goal::draw_margin(&mut rng);
-    let varying = |free: Vec<usize>| Goal::varying(free, &history.champion, surrogate, margin);
+    // An exact gain that was too small to be kept is built on, so that several can pass together.
+    let start = if noise == 0.0 { history.best() } else { &history.champion };
+    let varying = |free: Vec<usize>| Goal::varying(free, start, surrogate, margin);
     let pursue = |goal: Goal, rng: &mut Rng| PointSearch { knobs, history, surrogate, goal: &goal }.best_point(rng);
 
     let all_knobs = Vec::from_iter(0..knobs.len());
