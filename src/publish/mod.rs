@@ -9,6 +9,7 @@ mod notes;
 mod terminal;
 
 use std::sync::{Arc, Mutex, mpsc};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use maze_core::formats::journal::Journal;
@@ -25,6 +26,9 @@ pub use terminal::{Terminal, Update};
 use crate::folders::Folders;
 use crate::mutex::locked;
 use crate::project::Project;
+
+/// Replacing a file makes the disk work, and quick experiments would have that done a hundred times a second.
+const BOARD_REST: Duration = Duration::from_millis(100);
 
 pub struct Publishers {
     log: Follower<()>,
@@ -64,7 +68,7 @@ impl Publishers {
         let publishers = Self {
             log: Follower::start(&terminal, move |_| locked(&log).catch_up()),
             database: Follower::start(&terminal, move |news: Vec<Arc<[Event]>>| database.follow(&news.concat())),
-            board: Follower::start(&terminal, move |news: Vec<Arc<[Event]>>| {
+            board: Follower::resting(BOARD_REST, &terminal, move |news: Vec<Arc<[Event]>>| {
                 news.iter().flat_map(|events| events.iter()).for_each(|event| board.apply(event));
                 board.save(&folders)
             }),
@@ -121,14 +125,26 @@ impl Publishers {
 }
 
 impl<T: Send + 'static> Follower<T> {
-    /// A failure is reported once, until `publish` has worked again.
-    fn start(terminal: &Terminal, mut publish: impl FnMut(Vec<T>) -> Result<()> + Send + 'static) -> Self {
+    fn start(terminal: &Terminal, publish: impl FnMut(Vec<T>) -> Result<()> + Send + 'static) -> Self {
+        Self::resting(Duration::ZERO, terminal, publish)
+    }
+
+    /// What arrives within `rest` of the last time is published together. A failure is reported once, until `publish`
+    /// has worked again.
+    fn resting(
+        rest: Duration,
+        terminal: &Terminal,
+        mut publish: impl FnMut(Vec<T>) -> Result<()> + Send + 'static,
+    ) -> Self {
         let (queue, arrivals) = mpsc::channel();
         let terminal = terminal.clone();
         let thread = spawn_blocking(move || {
             let mut is_failing = false;
+            let mut rests_until = Instant::now();
             while let Ok(first) = arrivals.recv() {
-                let outcome = publish(std::iter::once(first).chain(arrivals.try_iter()).collect());
+                let next = || arrivals.recv_timeout(rests_until.saturating_duration_since(Instant::now())).ok();
+                let outcome = publish(std::iter::once(first).chain(std::iter::from_fn(next)).collect());
+                rests_until = Instant::now() + rest;
                 if let (Err(error), false) = (&outcome, is_failing) {
                     terminal.warn(format!("{error:#}. The search goes on, and nothing is lost"));
                 }
