@@ -126,12 +126,12 @@ async fn measure_alone(
     let mut tip = base.clone();
     let mut faults = Vec::new();
     for change in &mut changes {
-        match pruning::apply(repo, &tip, std::slice::from_ref(change)).await? {
-            Ok(next) => {
+        match pruning::apply(repo, &tip, change).await? {
+            Some(next) => {
                 change.size = repo.size_between(&tip, &next).await?;
                 tip = next;
             }
-            Err(_) => faults.push(format!("this does not apply: {}", change.description())),
+            None => faults.push(format!("this does not apply: {}", change.description())),
         }
     }
     let sides = [(SCRATCH_ID, base), (SCRATCH_ID, &tip)];

@@ -1,5 +1,7 @@
 //! Finds the smallest change that holds a run's gain.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use maze_core::formats::commit_message;
 use maze_core::model::experiment::{Experiment, ExperimentId, SCRATCH_ID};
@@ -24,13 +26,16 @@ pub struct Pruning<'a> {
     pub changes: Vec<Change>,
     tip: CommitId,
     pub left_out: Vec<Change>,
+    /// What a change, by its commits and message, gave on a parent. The lists that are tried share most of their steps.
+    applied: HashMap<(CommitId, Vec<CommitId>, String), CommitId>,
 }
 
 impl<'a> Pruning<'a> {
     /// Takes bundles apart, and puts together what overwrites each other. The files come out as they are at `tip`.
     pub async fn of(repo: &'a Repo, store: &Store, base: &'a CommitId, tip: &CommitId) -> Result<Self> {
         let all = repo.messages_between(base, tip).await?;
-        let mut pruning = Self { repo, base, changes: Vec::new(), tip: tip.clone(), left_out: Vec::new() };
+        let mut pruning =
+            Self { repo, base, changes: Vec::new(), tip: tip.clone(), left_out: Vec::new(), applied: HashMap::new() };
         let overwritten = repo.overwritten(base, tip).await?;
         let mut bundles = Vec::new();
         for (commit, message) in all.clone() {
@@ -69,7 +74,7 @@ impl<'a> Pruning<'a> {
             terminal.note(format!("Measuring the result without: {}", text::clip(change.description(), 80)));
             let mut rest = self.changes.clone();
             rest.remove(position);
-            let Ok(without) = apply(self.repo, self.base, &rest).await? else {
+            let Ok(without) = self.apply_all(&rest).await? else {
                 self.changes[position].worth = Worth::Needed;
                 continue;
             };
@@ -110,7 +115,7 @@ impl<'a> Pruning<'a> {
             };
             let mut changes = self.changes.clone();
             let overwritten = changes.remove(position);
-            if let Err(needs_it) = apply(self.repo, self.base, &changes).await? {
+            if let Err(needs_it) = self.apply_all(&changes).await? {
                 changes[needs_it].absorb(overwritten);
             }
             self.take_if_same(changes).await?;
@@ -134,9 +139,23 @@ impl<'a> Pruning<'a> {
         Ok(())
     }
 
+    /// One commit for each change. The inner error is the position of the first that does not apply.
+    async fn apply_all(&mut self, changes: &[Change]) -> Result<Result<CommitId, usize>> {
+        let mut tip = self.base.clone();
+        for (position, change) in changes.iter().enumerate() {
+            let step = (tip, change.commits.clone(), change.message.clone());
+            if !self.applied.contains_key(&step) {
+                let Some(next) = apply(self.repo, &step.0, change).await? else { return Ok(Err(position)) };
+                self.applied.insert(step.clone(), next);
+            }
+            tip = self.applied[&step].clone();
+        }
+        Ok(Ok(tip))
+    }
+
     /// Takes `changes` for its own if they give the same files.
     async fn take_if_same(&mut self, changes: Vec<Change>) -> Result<()> {
-        if let Ok(tip) = apply(self.repo, self.base, &changes).await?
+        if let Ok(tip) = self.apply_all(&changes).await?
             && self.repo.tree_of(&tip).await? == self.repo.tree_of(&self.tip).await?
         {
             self.changes = changes;
@@ -177,15 +196,12 @@ async fn worth_of(
     })
 }
 
-/// One commit for each change. The inner error is the position of the first that does not apply.
-pub async fn apply(repo: &Repo, base: &CommitId, changes: &[Change]) -> Result<Result<CommitId, usize>> {
-    let mut tip = base.clone();
-    for (position, change) in changes.iter().enumerate() {
-        let parent = tip.clone();
-        for commit in &change.commits {
-            let Some(tree) = repo.cherry_pick(commit, &tip).await? else { return Ok(Err(position)) };
-            tip = repo.commit(&tree, &parent, &change.message).await?;
-        }
+/// The change as one commit on `parent`, unless it does not apply.
+pub async fn apply(repo: &Repo, parent: &CommitId, change: &Change) -> Result<Option<CommitId>> {
+    let mut tip = parent.clone();
+    for commit in &change.commits {
+        let Some(tree) = repo.cherry_pick(commit, &tip).await? else { return Ok(None) };
+        tip = repo.commit(&tree, parent, &change.message).await?;
     }
-    Ok(Ok(tip))
+    Ok(Some(tip))
 }
