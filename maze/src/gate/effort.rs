@@ -9,12 +9,12 @@ const REACH_PER_SQUARE: f64 = 0.33;
 /// ones share the pairs of a bundle. Twice this loses 3 points.
 const SHORTEST_REACH: f64 = 0.4;
 /// Beyond this the reach is half of a proposal's cost in runs, or the slots would not keep up.
-const AMPLE_REACH: f64 = 32.0;
+const AMPLE_REACH: f64 = 38.0;
 const LONGEST_REACH: f64 = 400.0;
 /// A last hearing has at least this reach, however dear a run is. Without one, dear runs lose 12 to 40 points.
 const REACH_OF_A_LAST_HEARING: f64 = 8.0;
 /// The cap on a candidate's pairs is this many times its reach, and at least `LOWEST_CAP`.
-const CAP_PER_REACH: f64 = 1.5;
+const CAP_PER_REACH: f64 = 1.2;
 const LOWEST_CAP: usize = 8;
 /// The benefit of the doubt, in standard errors, grows by this much each time that the reach grows e-fold.
 /// Without any, cheap runs lose 2 to 4 points.
