@@ -150,7 +150,7 @@ impl Worktree {
         }
     }
 
-    /// Does the rest of that, once the commit is known.
+    /// Moves a tidy worktree to the commit that the next [`Self::prepare`] is likely to ask for.
     pub async fn switch_if_pristine(&mut self, commit: &CommitId) {
         if std::mem::take(&mut self.is_pristine) {
             self.commit = commit.clone();
