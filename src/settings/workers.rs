@@ -126,6 +126,8 @@ impl WorkerSettings {
 
     /// Each worker, by its number. A mix repeats when there are more workers than it names.
     pub fn roster(&self) -> Vec<Self> {
+        // It is asked for before a count that is too large has been refused.
+        let bounded = |count: usize| count.min(super::MAX_WORKERS);
         let inherit = |entry: &Self| {
             let worker = Self {
                 timeout: entry.timeout.or(self.timeout),
@@ -136,10 +138,10 @@ impl WorkerSettings {
                 probes: entry.probes.or(self.probes),
                 ..entry.clone()
             };
-            vec![worker; entry.count.unwrap_or(1)]
+            vec![worker; bounded(entry.count.unwrap_or(1))]
         };
         let round = if self.mix.is_empty() { vec![self.clone()] } else { self.mix.iter().flat_map(inherit).collect() };
-        round.into_iter().cycle().take(self.count()).collect()
+        round.into_iter().cycle().take(bounded(self.count())).collect()
     }
 
     /// What its experiments are recorded under, such as `claude:opus`.
