@@ -38,14 +38,15 @@ impl<'a> History<'a> {
         Self { knobs, champion, trials, taken }
     }
 
-    /// The point with the lowest cost, unless that is no lower than the champion's.
+    /// The point with the lowest cost, if that is known to be lower than the champion's. Otherwise the champion.
     pub fn best(&self) -> &Point {
         let costs = self.trials.iter().filter_map(|trial| match trial.outcome {
-            Outcome::Cost(cost) => Some((&trial.point, (cost, trial.point != self.champion))),
+            Outcome::Cost(cost) => Some((&trial.point, cost)),
             _ => None,
         });
-        let lowest = costs.min_by(|(_, a), (_, b)| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-        lowest.map_or(&self.champion, |(point, _)| point)
+        let of_champion = costs.clone().rfind(|(point, _)| **point == self.champion).map(|(_, cost)| cost);
+        let better = costs.filter(|&(_, cost)| of_champion.is_some_and(|of_champion| cost < of_champion));
+        better.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(&self.champion, |(point, _)| point)
     }
 
     pub fn is_new(&self, point: &[f64]) -> bool {
